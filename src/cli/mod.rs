@@ -1,0 +1,134 @@
+//! The command line: one file a subcommand.
+
+mod batches;
+mod generate;
+mod inputs;
+mod progress;
+mod remote;
+mod serve;
+mod show;
+mod solve;
+
+pub(crate) use serve::ServeArgs;
+
+use crate::formats::printable;
+use crate::server::Token;
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser, Subcommand};
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+/// Finds the fewest slides and turns that take a 2x1 robot across a board of walls
+#[derive(Parser)]
+#[command(
+    name = "blockmove",
+    version,
+    after_help = "\
+Examples:
+  blockmove solve examples/standard.json --path
+  blockmove generate maze --size 20x50 | blockmove show
+  blockmove serve --listen 127.0.0.1:50051
+
+Exit codes: 0 when every puzzle was solved or unreachable, 1 when some were invalid, 2 when the \
+run could not finish."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Solve(solve::SolveArgs),
+    Serve(ServeArgs),
+    Generate(generate::GenerateArgs),
+    Show(show::ShowArgs),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(blockmove completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a run ended, from best to worst. The numbers are its exit codes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Ending {
+    Done = 0,
+    SomeInvalid = 1,
+    Unfinished = 2,
+}
+
+/// Runs the command line of this process.
+pub fn run_cli() -> ExitCode {
+    let ended = match Cli::parse().command {
+        Command::Solve(args) => solve::run(args),
+        Command::Serve(args) => serve::run(&args),
+        Command::Generate(args) => generate::run(&args),
+        Command::Show(args) => show::run(&args),
+        Command::Completions { shell } => completions(shell),
+    };
+    let ending = ended.unwrap_or_else(|error| {
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return Ending::Done;
+        }
+        tell(format_args!("error: {error:#}"));
+        Ending::Unfinished
+    });
+    ExitCode::from(ending as u8)
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<Ending> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "blockmove", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(Ending::Done)
+}
+
+/// A line on standard error, which may be closed.
+fn tell(message: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", printable(&message.to_string()));
+}
+
+/// The named file, or standard output.
+fn open_output(path: Option<&Path>) -> Result<BufWriter<Box<dyn Write>>> {
+    let out: Box<dyn Write> = match path.filter(|&path| path != "-") {
+        Some(path) => Box::new(
+            File::create(path).with_context(|| format!("cannot write {}", path.display()))?,
+        ),
+        None => Box::new(io::stdout().lock()),
+    };
+    Ok(BufWriter::with_capacity(64 << 10, out))
+}
+
+fn has_extension(path: Option<&PathBuf>, extension: &str) -> bool {
+    path.and_then(|path| path.extension())
+        .is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// There is no flag for the token itself, since other users can read a process's arguments.
+fn read_token(file: Option<&Path>) -> Result<Option<Token>> {
+    match (file, std::env::var_os("BLOCKMOVE_TOKEN")) {
+        (Some(path), _) => {
+            let read = || Token::new(&std::fs::read_to_string(path)?);
+            read()
+                .map(Some)
+                .with_context(|| format!("cannot use the token file {}", path.display()))
+        }
+        (None, Some(text)) => {
+            Token::new(&text.to_string_lossy()).map(Some).context("cannot use BLOCKMOVE_TOKEN")
+        }
+        (None, None) => Ok(None),
+    }
+}
+
+fn parse_workers(text: &str) -> Result<std::num::NonZeroUsize, String> {
+    let workers =
+        text.parse().ok().filter(|workers: &std::num::NonZeroUsize| workers.get() <= 4096);
+    workers.ok_or_else(|| "give a number from 1 to 4096".into())
+}

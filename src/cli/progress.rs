@@ -1,0 +1,101 @@
+//! What `solve` says on standard error: doubts about the input and, on a terminal, a progress
+//! bar and a closing summary.
+
+use super::inputs::InputArgs;
+use super::tell;
+use crate::formats::Origin;
+use crate::puzzle::Outcome;
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use std::io::{self, IsTerminal};
+use std::time::{Duration, Instant};
+
+/// Later doubts are still in their answers' `note`.
+const MOST_WARNINGS: u64 = 20;
+
+pub(super) struct Progress {
+    /// Counts the bytes read.
+    pub bar: ProgressBar,
+    began: Instant,
+    shares_terminal: bool,
+    solved: u64,
+    unreachable: u64,
+    pub invalid: u64,
+    warnings: u64,
+}
+
+impl Progress {
+    pub fn new(inputs: &InputArgs) -> Self {
+        let (bar, template) = match inputs.total_bytes() {
+            _ if inputs.reads_a_terminal() => (ProgressBar::hidden(), ""),
+            Some(total) => (
+                ProgressBar::new(total),
+                "{wide_bar} {percent}%  {msg}  {bytes_per_sec}  {eta} left",
+            ),
+            None => (ProgressBar::no_length(), "{spinner} {msg}  {bytes}  {bytes_per_sec}"),
+        };
+        if let (false, Ok(style)) = (bar.is_hidden(), ProgressStyle::with_template(template)) {
+            bar.set_style(style);
+            bar.enable_steady_tick(Duration::from_millis(100));
+        }
+        let shares_terminal = io::stdout().is_terminal();
+        Self {
+            bar,
+            began: Instant::now(),
+            shares_terminal,
+            solved: 0,
+            unreachable: 0,
+            invalid: 0,
+            warnings: 0,
+        }
+    }
+
+    pub fn answered(&self) -> u64 {
+        self.solved + self.unreachable + self.invalid
+    }
+
+    pub fn count(&mut self, origin: &Origin, outcome: &Outcome) {
+        *match outcome {
+            Outcome::Solved { .. } => &mut self.solved,
+            Outcome::Unreachable => &mut self.unreachable,
+            Outcome::Invalid(_) => &mut self.invalid,
+        } += 1;
+        if let Some(note) = &origin.note {
+            self.warnings += 1;
+            if self.warnings <= MOST_WARNINGS {
+                self.bar.suspend(|| tell(format_args!("warning: {origin}: {note}")));
+            }
+        }
+    }
+
+    /// Runs `write` with the bar out of its way.
+    pub fn while_writing<T>(&self, write: impl FnOnce() -> T) -> T {
+        if !self.bar.is_hidden() {
+            self.bar.set_message(format!("{} answers", HumanCount(self.answered())));
+        }
+        if self.shares_terminal { self.bar.suspend(write) } else { write() }
+    }
+
+    pub fn finish(&self) {
+        self.bar.finish_and_clear();
+        if self.warnings > MOST_WARNINGS {
+            tell(format_args!(
+                "warning: {} more answers have a note",
+                self.warnings - MOST_WARNINGS
+            ));
+        }
+        if io::stderr().is_terminal() && self.answered() > 0 {
+            let [solved, unreachable, invalid] =
+                [self.solved, self.unreachable, self.invalid].map(HumanCount);
+            let seconds = self.began.elapsed().as_secs_f64();
+            tell(format_args!(
+                "{solved} solved, {unreachable} unreachable, {invalid} invalid, in {seconds:.2} s"
+            ));
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,76 @@
+//! `solve`'s flags for using workers, and the client they describe.
+
+use super::read_token;
+use super::serve::parse_time;
+use crate::client::{Client, Compression};
+use crate::pem;
+use anyhow::Result;
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Workers")]
+pub(super) struct RemoteArgs {
+    /// Solve on this worker or load balancer: http://HOST:PORT, https://HOST:PORT or unix:PATH.
+    /// Repeat it to use several
+    #[arg(long = "server", env = "BLOCKMOVE_SERVER", value_name = "URL", value_delimiter = ',')]
+    pub servers: Vec<String>,
+    /// Streams to keep under way [default: four for each server]
+    #[arg(long, value_name = "N", requires = "servers", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    streams: Option<u16>,
+    /// Give up when no worker has answered for this long
+    #[arg(long, default_value = "10s", value_name = "TIME", value_parser = parse_time)]
+    retry_for: Duration,
+    /// Compress requests and responses
+    #[arg(long, value_name = "METHOD", requires = "servers")]
+    compression: Option<Method>,
+    /// Trust this PEM authority instead of the system's
+    #[arg(long, value_name = "FILE", requires = "servers")]
+    tls_ca: Option<PathBuf>,
+    /// Present this PEM client certificate
+    #[arg(long, value_name = "FILE", requires_all = ["tls_key", "servers"])]
+    tls_cert: Option<PathBuf>,
+    /// The client certificate's PEM private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Expect this name in the worker's certificate instead of the URL's host
+    #[arg(long, value_name = "NAME", requires = "servers")]
+    tls_name: Option<String>,
+    /// Send the bearer token in this file; or put the token itself in BLOCKMOVE_TOKEN
+    #[arg(long, env = "BLOCKMOVE_TOKEN_FILE", value_name = "FILE")]
+    token_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Method {
+    Gzip,
+    Zstd,
+}
+
+impl RemoteArgs {
+    pub fn client(&self) -> Result<Client> {
+        let mut builder = Client::builder(&self.servers).retry_for(self.retry_for);
+        if let Some(streams) = self.streams {
+            builder = builder.streams(streams.into());
+        }
+        if let Some(method) = self.compression {
+            builder = builder.compression(match method {
+                Method::Gzip => Compression::Gzip,
+                Method::Zstd => Compression::Zstd,
+            });
+        }
+        if let Some(path) = &self.tls_ca {
+            builder = builder.tls_ca(pem::certificates(path)?);
+        }
+        if let (Some(certificate), Some(key)) = (&self.tls_cert, &self.tls_key) {
+            builder = builder.tls_identity(pem::certificates(certificate)?, pem::private_key(key)?);
+        }
+        if let Some(name) = &self.tls_name {
+            builder = builder.tls_name(name);
+        }
+        if let Some(token) = read_token(self.token_file.as_deref())? {
+            builder = builder.token(token.reveal());
+        }
+        Ok(builder.build()?)
+    }
+}

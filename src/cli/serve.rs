@@ -1,0 +1,246 @@
+//! `blockmove serve`.
+
+use super::{Ending, parse_workers, read_token};
+use crate::pool::Pool;
+use crate::puzzle::{BoardLimits, MAX_ID_BYTES};
+use crate::server::{Config, Limits, Server, Tls};
+use crate::wire::PuzzleLimits;
+use anyhow::{Context, Result};
+use clap::value_parser;
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+use tokio::sync::oneshot;
+
+/// One I/O thread moves about as many bytes as this many workers can solve.
+const WORKERS_AN_IO_THREAD: usize = 3;
+
+/// Run the gRPC worker
+#[derive(clap::Parser)]
+#[command(after_help = "\
+Examples:
+  blockmove serve
+  blockmove serve --listen unix:/tmp/blockmove.sock --workers 4
+  blockmove serve --listen 0.0.0.0:50051 --tls-cert cert.pem --tls-key key.pem \\
+      --token-file token --metrics-listen 0.0.0.0:9090")]
+pub(crate) struct ServeArgs {
+    /// HOST:PORT or unix:PATH; port 0 picks a free one
+    #[arg(long, env = "BLOCKMOVE_LISTEN", default_value = "127.0.0.1:50051", value_name = "ADDR")]
+    listen: String,
+    /// Search threads [default: one for each core]
+    #[arg(long, env = "BLOCKMOVE_WORKERS", value_name = "N", value_parser = parse_workers)]
+    workers: Option<NonZeroUsize>,
+    /// How long open streams may go on after SIGTERM or SIGINT
+    #[arg(long, env = "BLOCKMOVE_DRAIN_TIMEOUT", default_value = "25s", value_name = "TIME", value_parser = parse_time)]
+    drain_timeout: Duration,
+    /// Ping a connection that has been silent this long
+    #[arg(long, env = "BLOCKMOVE_KEEPALIVE", default_value = "60s", value_name = "TIME", value_parser = parse_period)]
+    keepalive: Duration,
+    /// Close a connection that does not answer a ping in this time
+    #[arg(long, env = "BLOCKMOVE_KEEPALIVE_TIMEOUT", default_value = "20s", value_name = "TIME", value_parser = parse_period)]
+    keepalive_timeout: Duration,
+    /// Serve /metrics and /ready over plain HTTP here
+    #[arg(long, env = "BLOCKMOVE_METRICS_LISTEN", value_name = "ADDR")]
+    metrics_listen: Option<String>,
+    /// How to write the log, on standard error
+    #[arg(long, env = "BLOCKMOVE_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    log_format: LogFormat,
+    /// off, error, warn, info or debug
+    #[arg(long, env = "BLOCKMOVE_LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
+    log_level: tracing::level_filters::LevelFilter,
+    #[command(flatten)]
+    access: AccessArgs,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Access")]
+struct AccessArgs {
+    /// Serve TLS with this PEM certificate chain
+    #[arg(long, env = "BLOCKMOVE_TLS_CERT", requires = "tls_key", value_name = "FILE")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's PEM private key
+    #[arg(long, env = "BLOCKMOVE_TLS_KEY", requires = "tls_cert", value_name = "FILE")]
+    tls_key: Option<PathBuf>,
+    /// Require client certificates signed by this PEM authority
+    #[arg(long, env = "BLOCKMOVE_TLS_CLIENT_CA", requires = "tls_cert", value_name = "FILE")]
+    tls_client_ca: Option<PathBuf>,
+    /// Require the bearer token in this file; or put the token itself in BLOCKMOVE_TOKEN
+    #[arg(long, env = "BLOCKMOVE_TOKEN_FILE", value_name = "FILE")]
+    token_file: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+struct LimitArgs {
+    /// Cells in a board
+    #[arg(long, env = "BLOCKMOVE_MAX_CELLS", default_value_t = BoardLimits::DEFAULT.cells, value_name = "N", value_parser = value_parser!(u64).range(1..=BoardLimits::HIGHEST.cells))]
+    max_cells: u64,
+    /// A board's height or width
+    #[arg(long, env = "BLOCKMOVE_MAX_SIDE", default_value_t = BoardLimits::DEFAULT.side, value_name = "N", value_parser = value_parser!(u64).range(1..=BoardLimits::HIGHEST.side))]
+    max_side: u64,
+    /// An id
+    #[arg(long, env = "BLOCKMOVE_MAX_ID_BYTES", default_value_t = MAX_ID_BYTES, value_name = "SIZE", value_parser = parse_size)]
+    max_id_bytes: usize,
+    /// A request, before and after decompression
+    #[arg(long, env = "BLOCKMOVE_MAX_MESSAGE_BYTES", default_value = "32MiB", value_name = "SIZE", value_parser = parse_size)]
+    max_message_bytes: usize,
+    /// Puzzles in a request
+    #[arg(long, env = "BLOCKMOVE_MAX_PUZZLES", default_value_t = 100_000, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    max_puzzles: u32,
+    /// Calls at once, on all connections
+    #[arg(long, env = "BLOCKMOVE_MAX_STREAMS", default_value_t = 512, value_name = "N", value_parser = value_parser!(u32).range(1..=1 << 24))]
+    max_streams: u32,
+    /// Calls at once on one connection; a client queues the rest
+    #[arg(long, env = "BLOCKMOVE_MAX_STREAMS_PER_CONNECTION", default_value_t = 128, value_name = "N", value_parser = value_parser!(u32).range(1..=1024))]
+    max_streams_per_connection: u32,
+    /// Connections at once
+    #[arg(long, env = "BLOCKMOVE_MAX_CONNECTIONS", default_value_t = 512, value_name = "N", value_parser = value_parser!(u32).range(1..=1 << 24))]
+    max_connections: u32,
+    /// Messages, searches and answers in flight, on all streams
+    #[arg(long, env = "BLOCKMOVE_MAX_IN_FLIGHT_BYTES", default_value = "384MiB", value_name = "SIZE", value_parser = parse_size)]
+    max_in_flight_bytes: usize,
+    /// Messages and answers in flight on one stream
+    #[arg(long, env = "BLOCKMOVE_MAX_STREAM_BYTES", default_value = "80MiB", value_name = "SIZE", value_parser = parse_size)]
+    max_stream_bytes: usize,
+    /// End a stream whose client reads nothing, or stops in mid-message, for this long
+    #[arg(long, env = "BLOCKMOVE_STALL_TIMEOUT", default_value = "30s", value_name = "TIME", value_parser = parse_period)]
+    stall_timeout: Duration,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+fn parse_size(text: &str) -> Result<usize, String> {
+    let bytes = text
+        .parse::<bytesize::ByteSize>()
+        .ok()
+        .and_then(|size| usize::try_from(size.as_u64()).ok());
+    bytes
+        .filter(|&bytes| bytes > 0)
+        .ok_or_else(|| "give a size above zero, such as 4096, 512KiB or 32MiB".into())
+}
+
+pub(super) fn parse_time(text: &str) -> Result<Duration, String> {
+    let time = humantime::parse_duration(text).ok().filter(|time| time.as_secs() <= 24 * 3600);
+    time.ok_or_else(|| "give a time with its unit, such as 500ms, 2s or 5m, up to 24h".into())
+}
+
+fn parse_period(text: &str) -> Result<Duration, String> {
+    Some(parse_time(text)?)
+        .filter(|time| !time.is_zero())
+        .ok_or_else(|| "give a time above zero".into())
+}
+
+impl ServeArgs {
+    pub(crate) fn config(&self) -> Result<Config> {
+        let Self { access, limits, .. } = self;
+        let identity = access.tls_cert.clone().zip(access.tls_key.clone());
+        let board = BoardLimits { cells: limits.max_cells, side: limits.max_side };
+        Ok(Config {
+            listen: self.listen.as_str().into(),
+            metrics_listen: self.metrics_listen.clone(),
+            tls: identity.map(|(certificate, key)| Tls {
+                certificate,
+                key,
+                client_ca: access.tls_client_ca.clone(),
+            }),
+            token: read_token(access.token_file.as_deref())?,
+            limits: Limits {
+                puzzle: PuzzleLimits { board, id_bytes: limits.max_id_bytes },
+                message_bytes: limits.max_message_bytes,
+                puzzles: limits.max_puzzles as usize,
+                streams: limits.max_streams as usize,
+                streams_per_connection: limits.max_streams_per_connection,
+                connections: limits.max_connections as usize,
+                in_flight_bytes: limits.max_in_flight_bytes,
+                stream_bytes: limits.max_stream_bytes,
+                stall_timeout: limits.stall_timeout,
+            },
+            drain_timeout: self.drain_timeout,
+            keepalive: self.keepalive,
+            keepalive_timeout: self.keepalive_timeout,
+        })
+    }
+
+    fn start_logging(&self) {
+        let log = tracing_subscriber::fmt()
+            .with_writer(std::io::stderr)
+            .with_max_level(self.log_level)
+            .with_target(false)
+            .log_internal_errors(false);
+        match self.log_format {
+            LogFormat::Text => log
+                .with_ansi(std::io::stderr().is_terminal() && super::show::colour_is_allowed())
+                .init(),
+            LogFormat::Json => log.json().flatten_event(true).init(),
+        }
+    }
+}
+
+pub(super) fn run(args: &ServeArgs) -> Result<Ending> {
+    let config = args.config()?;
+    args.start_logging();
+    let pool = Pool::new(args.workers).context("cannot start the workers")?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(pool.workers().div_ceil(WORKERS_AN_IO_THREAD))
+        .thread_name("io")
+        .enable_all()
+        .build()?;
+    let served = runtime.block_on(async {
+        // Caught before the address is announced, so that no signal can come too early.
+        let mut signals = Signals::catch().context("cannot catch signals")?;
+        let server = Server::bind(config, pool).await?;
+        let (drain, draining) = oneshot::channel();
+        let second_signal = async {
+            signals.next().await;
+            let _ = drain.send(());
+            signals.next().await;
+            tracing::warn!("a second signal: exiting at once");
+        };
+        tokio::select! {
+            served = server.run(async { drop(draining.await) }) => served.map(|()| Ending::Done),
+            () = second_signal => Ok(Ending::Unfinished),
+        }
+    });
+    runtime.shutdown_timeout(Duration::from_millis(100));
+    served
+}
+
+#[cfg(unix)]
+struct Signals([tokio::signal::unix::Signal; 2]);
+
+#[cfg(unix)]
+impl Signals {
+    fn catch() -> std::io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
+    }
+
+    async fn next(&mut self) {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    }
+}
+
+#[cfg(not(unix))]
+struct Signals;
+
+#[cfg(not(unix))]
+impl Signals {
+    fn catch() -> std::io::Result<Self> {
+        Ok(Self)
+    }
+
+    async fn next(&mut self) {
+        let _ = tokio::signal::ctrl_c().await;
+    }
+}

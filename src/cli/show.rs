@@ -1,0 +1,142 @@
+//! `blockmove show`.
+
+use super::inputs::{self, Checked, InputArgs};
+use super::{Ending, has_extension, open_output, tell};
+use crate::draw;
+use crate::formats::{Origin, text_line};
+use crate::puzzle::{Answer, Outcome, Task};
+use crate::search::Solver;
+use anyhow::{Context, Result, bail};
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+/// Draw boards and their shortest paths, in the terminal or as an animated SVG
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  blockmove show examples/standard.json
+  blockmove generate maze --size 100 | blockmove show --output maze.svg
+  blockmove show city.map.scen --index 250 --output query.svg")]
+pub(super) struct ShowArgs {
+    #[command(flatten)]
+    inputs: InputArgs,
+    /// Draw only this board, counted from 0 [default: all as text, the first as SVG]
+    #[arg(long, value_name = "N")]
+    index: Option<u64>,
+    /// How to draw [default: svg for an --output that ends in .svg, otherwise text]
+    #[arg(long, value_name = "FORMAT")]
+    format: Option<Picture>,
+    /// Write to this file instead of standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Picture {
+    Text,
+    Svg,
+}
+
+/// See <https://no-color.org>.
+pub(super) fn colour_is_allowed() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+pub(super) fn run(args: &ShowArgs) -> Result<Ending> {
+    let is_svg = args
+        .format
+        .map_or(has_extension(args.output.as_ref(), "svg"), |format| format == Picture::Svg);
+    let only = args.index.or(is_svg.then_some(0));
+    let mut painter =
+        Painter { args, is_svg, solver: Solver::new(), out: None, ending: Ending::Done };
+    let mut seen = 0;
+    for path in args.inputs.paths() {
+        // Set when the reading is stopped on purpose.
+        let mut stopped = None;
+        let read = inputs::open(&path).and_then(|source| {
+            args.inputs.read(
+                &source.name,
+                source.reader,
+                source.regular_file.as_deref(),
+                |origin, checked| {
+                    seen += 1;
+                    if only.is_none_or(|only| only == seen - 1) {
+                        stopped = Some(painter.paint(&origin, checked))
+                            .filter(|painted| painted.is_err() || only.is_some());
+                    }
+                    stopped.as_ref().map_or(Ok(()), |_| Err(io::ErrorKind::Other.into()))
+                },
+            )
+        });
+        if let Some(painted) = stopped {
+            return painted.map(|()| painter.ending);
+        }
+        read.with_context(|| inputs::display_name(&path))?;
+    }
+    if let Some(index) = only {
+        bail!("there is no board {index}: the input has {seen}, counted from 0");
+    }
+    Ok(painter.ending)
+}
+
+struct Painter<'a> {
+    args: &'a ShowArgs,
+    is_svg: bool,
+    solver: Solver,
+    /// Opened for the first picture, so that bad input does not wipe an earlier one.
+    out: Option<io::BufWriter<Box<dyn Write>>>,
+    ending: Ending,
+}
+
+impl Painter<'_> {
+    fn paint(&mut self, origin: &Origin, checked: Checked) -> Result<()> {
+        if let Some(note) = &origin.note {
+            tell(format_args!("warning: {origin}: {note}"));
+        }
+        let Task { id, puzzle, .. } = match checked {
+            Ok(task) => task,
+            Err((id, invalid)) => {
+                tell(text_line(
+                    origin,
+                    &Answer { id, outcome: Outcome::Invalid(invalid), verdict: None },
+                ));
+                self.ending = Ending::SomeInvalid;
+                return Ok(());
+            }
+        };
+        let path = self.solver.shortest_path(&puzzle);
+        let outcome = path.as_ref().map_or(Outcome::Unreachable, |path| Outcome::Solved {
+            move_count: path.len() as u32,
+            path: None,
+        });
+        let caption = text_line(origin, &Answer { id, outcome, verdict: None });
+        let out = match &mut self.out {
+            Some(out) => writeln!(out).map(|()| out)?,
+            none => none.insert(open_output(self.args.output.as_deref())?),
+        };
+
+        let path = path.unwrap_or_default();
+        if self.is_svg {
+            draw::svg(out, &puzzle, &path, &caption)?;
+        } else {
+            let on_terminal = self.args.output.is_none() && io::stdout().is_terminal();
+            let columns = console::Term::stdout()
+                .size_checked()
+                .filter(|_| on_terminal)
+                .map(|(_, columns)| u32::from(columns));
+            if columns.is_some_and(|columns| puzzle.board().width() > columns) {
+                tell("warning: the board is wider than the terminal; try --output board.svg");
+            }
+            let roomy = 2 * puzzle.board().width() <= columns.unwrap_or(120);
+            draw::text(
+                out,
+                &puzzle,
+                &path,
+                &caption,
+                draw::Style { colour: on_terminal && colour_is_allowed(), roomy },
+            )?;
+        }
+        Ok(out.flush()?)
+    }
+}

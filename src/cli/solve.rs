@@ -1,0 +1,104 @@
+//! `blockmove solve`.
+
+use super::batches::{self, Backend, Event};
+use super::inputs::InputArgs;
+use super::progress::Progress;
+use super::remote::RemoteArgs;
+use super::{Ending, open_output, parse_workers, tell};
+use crate::formats::{AnswerFormat, AnswerWriter};
+use crate::pool::Pool;
+use anyhow::{Context, Result, anyhow};
+use std::io::{self, IsTerminal};
+use std::num::NonZeroUsize;
+use std::sync::mpsc;
+
+/// Solve the boards in files or on standard input, and write the answers in order
+#[derive(clap::Args)]
+#[command(after_help = "\
+It reads JSON, JSON Lines, literals from source code, grids of digits or .#, CSV, .npy, and \
+Moving AI .map and .scen files. 0 is free and 1 is a wall.
+
+Examples:
+  blockmove solve examples/standard.json --path
+  echo '[[0,0,0],[0,0,0]]' | blockmove solve
+  blockmove solve city.map --start 10,4,v --goal 200,310
+  blockmove solve boards.npy --format csv > answers.csv
+  blockmove solve boards.jsonl --server http://a:50051 --server http://b:50051")]
+pub(super) struct SolveArgs {
+    #[command(flatten)]
+    inputs: InputArgs,
+    /// Give a shortest path as well as its length
+    #[arg(long)]
+    path: bool,
+    /// How to write answers [default: text on a terminal, otherwise jsonl]
+    #[arg(long, value_name = "FORMAT")]
+    format: Option<AnswerFormat>,
+    /// Search threads, when there is no --server [default: one for each core]
+    #[arg(long, env = "BLOCKMOVE_WORKERS", value_name = "N", value_parser = parse_workers)]
+    workers: Option<NonZeroUsize>,
+    #[command(flatten)]
+    remote: RemoteArgs,
+}
+
+pub(super) fn run(args: SolveArgs) -> Result<Ending> {
+    if args.remote.servers.is_empty() {
+        let pool = Pool::new(args.workers).context("cannot start the workers")?;
+        return solve(args, Backend::Local { lane: pool.lane(), pool });
+    }
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let client = runtime.block_on(async { args.remote.client() })?;
+    let ending = solve(args, Backend::Remote { client, runtime: runtime.handle().clone() });
+    runtime.shutdown_background();
+    ending
+}
+
+fn solve(SolveArgs { inputs, path, format, .. }: SolveArgs, backend: Backend) -> Result<Ending> {
+    let format = format.unwrap_or(if io::stdout().is_terminal() {
+        AnswerFormat::Text
+    } else {
+        AnswerFormat::Jsonl
+    });
+    let mut writer = AnswerWriter::new(format, open_output(None)?);
+    let mut progress = Progress::new(&inputs);
+    // One batch is with the reader and one with the writer, beside those in the channel.
+    let (events, received) = mpsc::sync_channel(backend.depth().saturating_sub(2));
+    let bar = progress.bar.clone();
+    // Not scoped: after an error, the reader may be waiting on an input that never ends.
+    let reader = std::thread::spawn(move || {
+        batches::read_all(&inputs, path, &backend, events, &bar);
+        // Kept until the last batch is answered.
+        backend
+    });
+
+    let mut ending = Ending::Done;
+    for event in received {
+        let (origins, pending) = match event {
+            Event::Batch(origins, pending) => (origins, pending),
+            Event::Unreadable(cause) => {
+                progress.bar.suspend(|| tell(format_args!("error: {cause}")));
+                ending = Ending::Unfinished;
+                continue;
+            }
+        };
+        let (answers, finished) = pending()?;
+        let mut answers = answers.into_iter();
+        let merged = origins
+            .into_iter()
+            .map_while(|(origin, refused)| Some((origin, refused.or_else(|| answers.next())?)));
+        let merged: Vec<_> =
+            merged.inspect(|(origin, answer)| progress.count(origin, &answer.outcome)).collect();
+        progress
+            .while_writing(|| {
+                merged.iter().try_for_each(|(origin, answer)| writer.write(origin, answer))?;
+                writer.flush()
+            })
+            .context("cannot write the answers")?;
+        finished.with_context(|| {
+            format!("stopped after {} puzzles were answered", progress.answered())
+        })?;
+    }
+    reader.join().map_err(|_| anyhow!("reading failed unexpectedly"))?;
+    progress.finish();
+    Ok(ending.max(if progress.invalid > 0 { Ending::SomeInvalid } else { Ending::Done }))
+}

@@ -1,0 +1,173 @@
+//! Sees one batch through: picks a worker, and resends what a broken stream left unanswered.
+
+use super::{BatchResult, ClientError};
+use crate::puzzle::{Answer, Task};
+use crate::wire::proto::{self, solver_service_client::SolverServiceClient};
+use std::error::Error;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+use tonic::metadata::AsciiMetadataValue;
+use tonic::transport::Channel;
+use tonic::{Code, Request, Status};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+pub(super) struct Worker {
+    url: String,
+    stub: SolverServiceClient<Channel>,
+    /// When it last failed, unless it has succeeded since.
+    failed: Mutex<Option<Instant>>,
+}
+
+impl Worker {
+    pub fn new(url: String, stub: SolverServiceClient<Channel>) -> Self {
+        Self { url, stub, failed: Mutex::new(None) }
+    }
+
+    fn failed(&self) -> std::sync::MutexGuard<'_, Option<Instant>> {
+        self.failed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) struct Fleet {
+    workers: Vec<Worker>,
+    turn: AtomicUsize,
+    authorization: Option<AsciiMetadataValue>,
+    retry_for: Duration,
+}
+
+impl Fleet {
+    pub fn new(
+        workers: Vec<Worker>,
+        authorization: Option<AsciiMetadataValue>,
+        retry_for: Duration,
+    ) -> Self {
+        Self { workers, turn: AtomicUsize::new(0), authorization, retry_for }
+    }
+
+    /// The next worker in turn that has not failed lately, or else the one that failed first.
+    fn pick(&self) -> &Worker {
+        let first = self.turn.fetch_add(1, Relaxed) % self.workers.len();
+        let in_turn = self.workers[first..].iter().chain(&self.workers[..first]);
+        let recent_failure =
+            |worker: &&Worker| worker.failed().filter(|when| when.elapsed() < 5 * LONGEST_PAUSE);
+        in_turn.min_by_key(recent_failure).unwrap_or(&self.workers[first])
+    }
+
+    pub async fn solve(&self, tasks: Vec<Task>) -> BatchResult {
+        let puzzles: Vec<proto::Puzzle> = tasks.into_iter().map(Into::into).collect();
+        let mut answers = Vec::with_capacity(puzzles.len());
+        let mut trouble = None;
+        while answers.len() < puzzles.len() {
+            let (worker, before) = (self.pick(), answers.len());
+            let ended = self.stream(worker, &puzzles[before..], &mut answers).await;
+            *worker.failed() = ended.is_err().then(Instant::now);
+            let Err(status) = ended else { break };
+
+            if answers.len() > before {
+                trouble = None;
+            }
+            let trouble = trouble.get_or_insert_with(Trouble::new);
+            let (server, cause) = (worker.url.clone(), describe(&status));
+            if answers.len() == puzzles.len() {
+                break;
+            } else if !trouble.is_worth_resending(&status) {
+                return (answers, Err(ClientError::Refused { server, cause }));
+            } else if trouble.since.elapsed() >= self.retry_for
+                && trouble.tries >= self.workers.len()
+            {
+                return (answers, Err(ClientError::GaveUp { server, cause }));
+            }
+            tokio::time::sleep(trouble.pause()).await;
+        }
+        (answers, Ok(()))
+    }
+
+    async fn stream(
+        &self,
+        worker: &Worker,
+        puzzles: &[proto::Puzzle],
+        answers: &mut Vec<Answer>,
+    ) -> Result<(), Status> {
+        let mut request = Request::new(tokio_stream::once(proto::SolveBatchRequest {
+            puzzles: puzzles.to_vec(),
+        }));
+        if let Some(authorization) = &self.authorization {
+            request.metadata_mut().insert("authorization", authorization.clone());
+        }
+        let mut responses = worker.stub.clone().solve_batch(request).await?.into_inner();
+        let mut owed = (0..).zip(puzzles);
+        while let Some(response) = responses.message().await? {
+            for answer in response.answers {
+                let Some((_, puzzle)) = owed.next().filter(|&(index, _)| index == answer.index)
+                else {
+                    return Err(Status::data_loss("an answer is out of order"));
+                };
+                let mut answer = answer
+                    .into_domain(puzzle.with_path)
+                    .map_err(|error| Status::data_loss(error.0))?;
+                // A worker does not echo an id that is past its limit.
+                if answer.id.len() != puzzle.id.len() {
+                    answer.id.clone_from(&puzzle.id);
+                }
+                answers.push(answer);
+            }
+        }
+        match owed.next() {
+            Some(_) => Err(Status::unavailable("the stream ended with answers still owed")),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A run of failures with no answer between them.
+struct Trouble {
+    since: Instant,
+    tries: usize,
+    had_internal: bool,
+}
+
+impl Trouble {
+    fn new() -> Self {
+        Self { since: Instant::now(), tries: 0, had_internal: false }
+    }
+
+    fn is_worth_resending(&mut self, status: &Status) -> bool {
+        self.tries += 1;
+        // A status with a source comes from the connection, not from a worker.
+        if status.source().is_some() {
+            return !causes(status).any(is_tls_error);
+        }
+        match status.code() {
+            // Proxies turn a lost worker into any of these.
+            Code::Unavailable | Code::Cancelled | Code::Unknown | Code::Aborted => true,
+            Code::Internal => !std::mem::replace(&mut self.had_internal, true),
+            _ => false,
+        }
+    }
+
+    /// Doubles up to a cap. The clock's jitter keeps many clients from returning in step.
+    fn pause(&self) -> Duration {
+        let pause = (FIRST_PAUSE * (1 << (self.tries - 1).min(8))).min(LONGEST_PAUSE);
+        pause.mul_f64(0.5 + f64::from(self.since.elapsed().subsec_nanos() % 500) / 1000.0)
+    }
+}
+
+fn causes(status: &Status) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(status.source(), |&error| error.source())
+}
+
+fn is_tls_error(error: &(dyn Error + 'static)) -> bool {
+    let wrapped = error.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref);
+    error.is::<rustls::Error>() || wrapped.is_some_and(|inner| inner.is::<rustls::Error>())
+}
+
+fn describe(status: &Status) -> String {
+    let text = format!("{:?}: {}", status.code(), status.message());
+    match causes(status).last().map(ToString::to_string) {
+        Some(root) if !text.contains(&root) => format!("{text}: {root}"),
+        _ => text,
+    }
+}

@@ -1,0 +1,194 @@
+//! A self-contained SVG in which the robot follows its path. It uses SMIL and no script, so it
+//! also moves inside an `<img>`. One unit is one cell, with cell centres on whole numbers.
+
+use crate::puzzle::{Cell, Move, Puzzle};
+use std::io::{self, Write};
+
+/// The robot hangs from one of its cells: where that is at a moment, and which way the other
+/// cell lies, in degrees clockwise from the right.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Keyframe {
+    moves_made: usize,
+    anchor: Cell,
+    angle: i64,
+}
+
+/// A turn must swing about the cell that stays put. When that is not the anchor, the robot is
+/// first hung from its other cell, in no time, which looks no different.
+fn keyframes(puzzle: &Puzzle, path: &[Move]) -> Vec<Keyframe> {
+    let start = puzzle.start();
+    let mut now =
+        Keyframe { moves_made: 0, anchor: start.cells()[0], angle: 90 * i64::from(start.vertical) };
+    let mut frames = vec![now];
+    for (index, (&step, pose)) in path.iter().zip(super::poses(start, path)).enumerate() {
+        if step.is_turn() {
+            let pivot = pose.cells()[usize::from(matches!(step, Move::SecondCw | Move::SecondCcw))];
+            if pivot != now.anchor {
+                now = Keyframe { anchor: pivot, angle: (now.angle + 180) % 360, ..now };
+                frames.push(now);
+            }
+            now.angle += if matches!(step, Move::FirstCw | Move::SecondCw) { 90 } else { -90 };
+        } else {
+            let (rows, cols) = step.shift(pose.vertical);
+            now.anchor = now.anchor.offset(rows, cols);
+            // A straight run needs only its ends.
+            if index > 0 && path[index - 1] == step {
+                frames.pop();
+            }
+        }
+        now.moves_made += 1;
+        frames.push(now);
+    }
+    frames
+}
+
+/// `caption` must hold no control characters.
+pub(crate) fn svg(
+    out: &mut impl Write,
+    puzzle: &Puzzle,
+    path: &[Move],
+    caption: &str,
+) -> io::Result<()> {
+    let (height, width) = (f64::from(puzzle.board().height()), f64::from(puzzle.board().width()));
+    let side = height.max(width);
+    // On a large board, marks grow so that they can still be found.
+    let mark = (side / 60.0).max(0.3);
+    let margin = mark.max(0.2) * if side > 40.0 { 1.5 } else { 0.5 };
+    let (outer_width, outer_height, corner) =
+        (width + 2.0 * margin, height + 2.0 * margin, -0.5 - margin);
+    let scale = (900.0 / side).min(48.0);
+    let caption = caption.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    writeln!(
+        out,
+        r##"<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{:.0}" height="{:.0}" viewBox="{corner:.2} {corner:.2} {outer_width:.2} {outer_height:.2}">
+<title>{caption}</title>
+<rect x="{corner:.2}" y="{corner:.2}" width="{outer_width:.2}" height="{outer_height:.2}" fill="#475569"/>
+<rect x="-.5" y="-.5" width="{width}" height="{height}" fill="#f8fafc"/>"##,
+        (outer_width * scale).ceil(),
+        (outer_height * scale).ceil(),
+    )?;
+    write_board(out, puzzle)?;
+
+    write!(
+        out,
+        r##"<polyline fill="none" stroke="#f59e0b" stroke-linejoin="round" stroke-linecap="round" stroke-width="{:.2}" points=""##,
+        mark / 3.5
+    )?;
+    for pose in super::poses(puzzle.start(), path) {
+        let half = if pose.vertical { ["", ".5"] } else { [".5", ""] };
+        write!(out, "{}{},{}{} ", pose.col, half[0], pose.row, half[1])?;
+    }
+    let Cell { row, col } = puzzle.goal();
+    writeln!(
+        out,
+        r##""/>
+<circle cx="{col}" cy="{row}" r="{mark:.2}" fill="#22c55e" fill-opacity=".45" stroke="#16a34a" stroke-width="{:.2}"/>"##,
+        mark / 5.0
+    )?;
+    write_robot(out, &keyframes(puzzle, path), (side > 40.0).then_some(mark))?;
+    writeln!(out, "</svg>")
+}
+
+fn write_board(out: &mut impl Write, puzzle: &Puzzle) -> io::Result<()> {
+    let (board, height, width) = (puzzle.board(), puzzle.board().height(), puzzle.board().width());
+    if height.max(width) <= 40 {
+        write!(
+            out,
+            r##"<path transform="translate(-.5 -.5)" stroke="#cbd5e1" stroke-width=".02" d=""##
+        )?;
+        (1..height).try_for_each(|row| write!(out, "M0 {row}h{width}"))?;
+        (1..width).try_for_each(|col| write!(out, "M{col} 0v{height}"))?;
+        writeln!(out, r#""/>"#)?;
+    }
+    write!(out, r##"<path transform="translate(-.5 -.5)" fill="#475569" d=""##)?;
+    for row in 0..height {
+        let (walls, mut col): (Vec<_>, _) = (board.row_walls(row).collect(), 0);
+        for run in walls.chunk_by(|a, b| a == b) {
+            if run[0] {
+                write!(out, "M{col} {row}h{0}v1h-{0}z", run.len())?;
+            }
+            col += run.len();
+        }
+    }
+    writeln!(out, r#""/>"#)
+}
+
+fn write_robot(out: &mut impl Write, frames: &[Keyframe], halo: Option<f64>) -> io::Result<()> {
+    let (first, last) = (frames[0], frames[frames.len() - 1]);
+    let (moves, pause) = (last.moves_made as f64, 1.0);
+    let a_move = (20.0 / moves).clamp(0.04, 0.6);
+    let seconds = moves * a_move + 2.0 * pause;
+    let times = frames
+        .iter()
+        .map(|frame| format!("{:.8}", (pause + frame.moves_made as f64 * a_move) / seconds));
+    let times = times.collect::<Vec<_>>().join(";");
+
+    let place: fn(&Keyframe) -> String =
+        |frame| format!("{} {}", frame.anchor.col, frame.anchor.row);
+    let angle: fn(&Keyframe) -> String = |frame| frame.angle.to_string();
+    for (kind, value) in [("translate", place), ("rotate", angle)] {
+        writeln!(out, r#"<g transform="{kind}({})">"#, value(&first))?;
+        if frames.len() > 1 {
+            let values: Vec<_> =
+                [&first].into_iter().chain(frames).chain([&last]).map(value).collect();
+            writeln!(
+                out,
+                r#"<animateTransform attributeName="transform" type="{kind}" dur="{seconds:.2}s" repeatCount="indefinite" keyTimes="0;{times};1" values="{}"/>"#,
+                values.join(";")
+            )?;
+        }
+    }
+    if let Some(radius) = halo {
+        writeln!(
+            out,
+            r##"<circle cx=".5" r="{:.2}" fill="#2563eb" fill-opacity=".25" stroke="#2563eb" stroke-width="{:.2}"/>"##,
+            radius + 0.7,
+            radius / 6.0
+        )?;
+    }
+    writeln!(
+        out,
+        r##"<rect x="-.36" y="-.36" width="1.72" height=".72" rx=".36" fill="#2563eb"/>
+<circle r=".1" fill="#fff"/><circle cx="1" r=".1" fill="#fff"/>
+</g></g>"##
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate::Family;
+
+    fn covered(frame: Keyframe) -> [Cell; 2] {
+        let (rows, cols) =
+            [(0, 1), (1, 0), (0, -1), (-1, 0)][frame.angle.rem_euclid(360) as usize / 90];
+        let mut cells = [frame.anchor, frame.anchor.offset(rows, cols)];
+        cells.sort_by_key(|cell| (cell.row, cell.col));
+        cells
+    }
+
+    #[test]
+    fn keyframes_follow_the_path_and_turn_about_the_cell_that_stays() {
+        let mut turns = 0;
+        for index in 0..200 {
+            let puzzle =
+                Puzzle::new(Family::Scatter(0.25).board(12, 12, 1, index), None, None).unwrap();
+            let Some(path) = crate::Solver::new().shortest_path(&puzzle) else { continue };
+            let (frames, poses) = (
+                keyframes(&puzzle, &path),
+                super::super::poses(puzzle.start(), &path).collect::<Vec<_>>(),
+            );
+            assert!(frames.iter().all(|&frame| covered(frame) == poses[frame.moves_made].cells()));
+            for pair in frames.windows(2).filter(|pair| {
+                pair[0].moves_made < pair[1].moves_made && pair[0].angle != pair[1].angle
+            }) {
+                assert_eq!(
+                    (pair[0].anchor, pair[0].angle.abs_diff(pair[1].angle)),
+                    (pair[1].anchor, 90)
+                );
+                turns += 1;
+            }
+        }
+        assert!(turns > 100);
+    }
+}

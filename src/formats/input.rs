@@ -1,0 +1,160 @@
+//! Buffered text with one kind of line end, that reads no further ahead than it is asked to,
+//! so that a pipe's records are answered while it is still open.
+
+use std::io::{self, Read};
+
+const READ_BYTES: usize = 128 << 10;
+
+/// A line that is longer than its limit.
+pub(super) struct LongLine;
+
+pub(super) struct Input<'a> {
+    /// `None` after the end, or after an error.
+    source: Option<Box<dyn Read + 'a>>,
+    error: Option<io::Error>,
+    buffer: Vec<u8>,
+    start: usize,
+    end: usize,
+    after_return: bool,
+    /// The line of the next byte, counted from 1.
+    pub line: u64,
+    pub consumed: u64,
+}
+
+impl<'a> Input<'a> {
+    pub fn new(source: Box<dyn Read + 'a>) -> Self {
+        Self {
+            source: Some(source),
+            error: None,
+            buffer: Vec::new(),
+            start: 0,
+            end: 0,
+            after_return: false,
+            line: 1,
+            consumed: 0,
+        }
+    }
+
+    /// Reports the error, if it was one that ended the text.
+    pub fn finish(self) -> io::Result<()> {
+        self.error.map_or(Ok(()), Err)
+    }
+
+    /// What has been read and not yet consumed.
+    #[inline]
+    pub fn buffered(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    #[inline]
+    pub fn peek(&mut self, ahead: usize) -> Option<u8> {
+        while self.start + ahead >= self.end {
+            self.fill()?;
+        }
+        Some(self.buffer[self.start + ahead])
+    }
+
+    /// Whether `text` comes next. It reads only as far as the two agree.
+    pub fn starts_with(&mut self, text: &[u8]) -> bool {
+        text.iter().enumerate().all(|(ahead, &byte)| self.peek(ahead) == Some(byte))
+    }
+
+    /// Consumes bytes that have been peeked at, and that hold no line end.
+    #[inline]
+    pub fn advance(&mut self, bytes: usize) {
+        self.start += bytes;
+        self.consumed += bytes as u64;
+    }
+
+    #[inline]
+    pub fn next_byte(&mut self) -> Option<u8> {
+        let byte = self.peek(0)?;
+        self.advance(1);
+        self.line += u64::from(byte == b'\n');
+        Some(byte)
+    }
+
+    /// The length of the line that starts `ahead` bytes on, which is then buffered whole.
+    pub fn measure_line(&mut self, ahead: usize, limit: usize) -> Option<Result<usize, LongLine>> {
+        self.peek(ahead)?;
+        let mut length = 0;
+        loop {
+            let unsearched = &self.buffered()[ahead + length..];
+            let end = memchr::memchr(b'\n', unsearched);
+            length += end.unwrap_or(unsearched.len());
+            if length > limit {
+                return Some(Err(LongLine));
+            }
+            if end.is_some() || self.fill().is_none() {
+                return Some(Ok(length));
+            }
+        }
+    }
+
+    /// Consumes a line, and returns its number and its text.
+    pub fn next_line(&mut self, limit: usize) -> Option<(u64, Result<&[u8], LongLine>)> {
+        let (number, length) = (self.line, self.measure_line(0, limit)?);
+        let Ok(length) = length else {
+            self.skip_to_line_end();
+            self.next_byte();
+            return Some((number, Err(LongLine)));
+        };
+        let text = self.start..self.start + length;
+        self.advance((length + 1).min(self.end - self.start));
+        self.line += 1;
+        Some((number, Ok(&self.buffer[text])))
+    }
+
+    pub fn skip_to_line_end(&mut self) {
+        while self.peek(0).is_some_and(|byte| byte != b'\n') {
+            let buffered = self.buffered();
+            self.advance(memchr::memchr(b'\n', buffered).unwrap_or(buffered.len()));
+        }
+    }
+
+    #[cold]
+    fn fill(&mut self) -> Option<()> {
+        let source = self.source.as_mut()?;
+        if self.start > 0 {
+            self.buffer.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, self.end - self.start);
+        }
+        if self.buffer.len() < self.end + READ_BYTES {
+            self.buffer.resize(self.end + READ_BYTES, 0);
+        }
+        match source.read(&mut self.buffer[self.end..self.end + READ_BYTES]) {
+            Ok(count @ 1..) => self.take_in(count),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            ended => (self.source, self.error) = (None, ended.err()),
+        }
+        Some(())
+    }
+
+    /// Turns CR, CRLF and the CRCRLF of a twice-converted file into LF.
+    fn take_in(&mut self, count: usize) {
+        let (mut from, last) = (self.end, self.end + count);
+        let follows_return =
+            std::mem::replace(&mut self.after_return, self.buffer[last - 1] == b'\r');
+        from += usize::from(follows_return && self.buffer[from] == b'\n');
+        while from < last {
+            let plain = memchr::memchr(b'\r', &self.buffer[from..last]).unwrap_or(last - from);
+            if from != self.end {
+                self.buffer.copy_within(from..from + plain, self.end);
+            }
+            (from, self.end) = (from + plain, self.end + plain);
+            from += match self.buffer[from..last] {
+                [] => break,
+                [_, b'\r', b'\n', ..] => 3,
+                [_, b'\n', ..] => 2,
+                _ => 1,
+            };
+            self.buffer[self.end] = b'\n';
+            self.end += 1;
+        }
+    }
+}
+
+/// Characters that show as a space or as nothing: no-break, ideographic and zero-width spaces,
+/// and the byte-order mark of a file that was appended to another.
+pub(super) const ODD_SPACES: [&[u8]; 4] =
+    ["\u{a0}".as_bytes(), "\u{3000}".as_bytes(), "\u{200b}".as_bytes(), "\u{feff}".as_bytes()];

@@ -1,0 +1,322 @@
+//! Tokens common to JSON and to the list literals of most languages. Comments are skipped.
+
+use crate::formats::input::{Input, ODD_SPACES};
+use crate::formats::{Format, RECORD_BYTES};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Token {
+    Open(u8),
+    /// Holds the bracket that it closes.
+    Close(u8),
+    Comma,
+    Semicolon,
+    Colon,
+    Ellipsis,
+    Number,
+    Word,
+    Text,
+    /// A sign of computation or assignment, or a string that never ends.
+    Operator,
+    End,
+}
+
+pub(super) struct Lexer<'a, 'b> {
+    pub input: &'a mut Input<'b>,
+    /// Whether a line's end is the end.
+    pub by_line: bool,
+    is_json: bool,
+    /// The latest token's text, its line, and how many line ends came before it.
+    pub text: Vec<u8>,
+    pub line: u64,
+    pub line_ends: u64,
+    /// The byte right before the latest token; a space after anything skipped.
+    pub before: u8,
+    last_byte: u8,
+    at_line_start: bool,
+    /// The quote around a literal that is being read out of a string.
+    open_quote: Option<u8>,
+}
+
+pub(super) fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || byte >= 0x80
+}
+
+impl<'a, 'b> Lexer<'a, 'b> {
+    pub fn new(input: &'a mut Input<'b>, format: Format) -> Self {
+        Self {
+            input,
+            by_line: format == Format::Jsonl,
+            is_json: format != Format::Literal,
+            text: Vec::new(),
+            line: 1,
+            line_ends: 0,
+            before: b' ',
+            last_byte: b' ',
+            at_line_start: true,
+            open_quote: None,
+        }
+    }
+
+    /// Moves on to the next line, in `by_line` mode. False at the end of the input.
+    pub fn next_line(&mut self) -> bool {
+        self.input.skip_to_line_end();
+        (self.last_byte, self.at_line_start, self.open_quote) = (b' ', true, None);
+        self.input.next_byte().is_some()
+    }
+
+    pub fn next(&mut self) -> Token {
+        let previous_line = self.input.line;
+        self.text.clear();
+        loop {
+            let byte = match self.input.peek(0) {
+                Some(byte) if !(byte == b'\n' && self.by_line) => byte,
+                _ => return Token::End,
+            };
+            (self.line, self.before) = (self.input.line, self.last_byte);
+            self.line_ends = self.line - previous_line;
+            if let Some(token) = self.token(byte) {
+                self.at_line_start = false;
+                return token;
+            }
+        }
+    }
+
+    /// Consumes a token, or something that is none.
+    fn token(&mut self, byte: u8) -> Option<Token> {
+        let token = match byte {
+            b'(' if self.input.starts_with(b"(* ") => return self.skip_past(2, b"*)"),
+            b'[' | b'{' | b'(' => Token::Open(byte),
+            b']' => Token::Close(b'['),
+            b'}' => Token::Close(b'{'),
+            b')' => Token::Close(b'('),
+            b',' => Token::Comma,
+            b'0'..=b'9' => return Some(self.run(Token::Number)),
+            ..=b' ' => {
+                self.at_line_start |= byte == b'\n';
+                self.input.next_byte();
+                self.last_byte = b' ';
+                return None;
+            }
+            _ => return self.rarer_token(byte),
+        };
+        self.take(token)
+    }
+
+    fn rarer_token(&mut self, byte: u8) -> Option<Token> {
+        let after = self.input.peek(1).unwrap_or(b'\n');
+        let stands_alone = self.at_line_start || (self.last_byte == b' ' && after == b' ');
+        if let Some(space) =
+            ODD_SPACES.iter().find(|space| byte >= 0x80 && self.input.starts_with(space))
+        {
+            return self.skip(space.len());
+        }
+        match (byte, after) {
+            // As in `Case #1`.
+            (b'#', b'0'..=b'9')
+                if !self.at_line_start && self.last_byte == b' ' && self.line_has_bracket() =>
+            {
+                self.skip(1)
+            }
+            (b'#', _) | (b'/', b'/') => self.skip_comment(),
+            (b'-', b'-') if self.at_line_start || self.input.starts_with(b"-- ") => {
+                self.skip_comment()
+            }
+            (b'%', _) if stands_alone => self.skip_comment(),
+            (b';', b';') if self.at_line_start => self.skip_comment(),
+            (b'/', b'*') => self.skip_past(2, b"*/"),
+            (b'<', b'!') if self.input.starts_with(b"<!--") => self.skip_past(4, b"-->"),
+            (b'"' | b'\'', _) if self.input.starts_with(&[byte; 3]) => {
+                self.skip_past(3, &[byte; 3])
+            }
+            (b'"' | b'\'', _) if self.open_quote == Some(byte) => {
+                self.open_quote = None;
+                self.skip(1)
+            }
+            // An apostrophe, a lifetime, or Lisp's quote.
+            (b'\'', _)
+                if is_word_byte(self.last_byte) || self.last_byte == b'&' || after == b'(' =>
+            {
+                self.skip(1)
+            }
+            (b'"' | b'\'', b'[' | b'{') if self.input.peek(2) == Some(after) && !self.is_json => {
+                self.open_quote = Some(byte);
+                self.skip(1)
+            }
+            (b'"' | b'\'', _) => Some(self.string(byte)),
+            (b'.', b'.') if self.input.starts_with(b"...") => {
+                self.skip(2).or_else(|| self.take(Token::Ellipsis))
+            }
+            (0xE2, _) if self.input.starts_with("…".as_bytes()) => {
+                self.skip(2).or_else(|| self.take(Token::Ellipsis))
+            }
+            (b'-' | b'+' | b'.', b'0'..=b'9') if !is_word_byte(self.last_byte) => {
+                Some(self.run(Token::Number))
+            }
+            (b':', b':') => self.skip(2),
+            (b':', _) => self.take(Token::Colon),
+            (b';', _) => self.take(Token::Semicolon),
+            // Parts of a type or a path, as in `vec!`, `List<Int>` and `[|`; a continued line.
+            (b'.' | b'<' | b'>' | b'!' | b'@' | b'&' | b'|' | b'`' | b'\\', _) => self.skip(1),
+            _ if is_word_byte(byte) => Some(self.run(Token::Word)),
+            _ => self.take(Token::Operator),
+        }
+    }
+
+    fn take(&mut self, token: Token) -> Option<Token> {
+        self.last_byte = self.input.next_byte()?;
+        self.text.push(self.last_byte);
+        Some(token)
+    }
+
+    fn skip(&mut self, bytes: usize) -> Option<Token> {
+        self.input.advance(bytes);
+        self.last_byte = b' ';
+        None
+    }
+
+    fn skip_comment(&mut self) -> Option<Token> {
+        self.input.skip_to_line_end();
+        None
+    }
+
+    fn skip_past(&mut self, opening: usize, closing: &[u8]) -> Option<Token> {
+        self.input.advance(opening);
+        while !self.input.starts_with(closing) {
+            if self.by_line && self.input.peek(0) == Some(b'\n') {
+                return None;
+            }
+            self.input.next_byte()?;
+        }
+        self.skip(closing.len())
+    }
+
+    fn line_has_bracket(&mut self) -> bool {
+        let rest = (1..16).map_while(|ahead| self.input.peek(ahead).filter(|&byte| byte != b'\n'));
+        rest.into_iter().any(|byte| byte == b'[' || byte == b'{')
+    }
+
+    fn keep(&mut self, byte: u8) {
+        if self.text.len() < RECORD_BYTES {
+            self.text.push(byte);
+        }
+    }
+
+    /// A word, or a number with its fraction, exponent and suffix.
+    fn run(&mut self, token: Token) -> Token {
+        self.take(token);
+        while let Some(byte) = self.input.peek(0) {
+            let in_number =
+                byte == b'.' || (matches!(byte, b'+' | b'-') && self.last_byte | 0x20 == b'e');
+            let goes_on = match token {
+                Token::Number => byte.is_ascii_alphanumeric() || byte == b'_' || in_number,
+                _ => is_word_byte(byte),
+            };
+            if !goes_on {
+                break;
+            }
+            self.keep(byte);
+            self.input.advance(1);
+            self.last_byte = byte;
+        }
+        token
+    }
+
+    fn string(&mut self, quote: u8) -> Token {
+        self.input.advance(1);
+        let mut escaped = false;
+        self.last_byte = quote;
+        loop {
+            let plain = memchr::memchr3(quote, b'\\', b'\n', self.input.buffered())
+                .unwrap_or(self.input.buffered().len());
+            if self.text.len() < RECORD_BYTES {
+                self.text.extend_from_slice(&self.input.buffered()[..plain]);
+            }
+            self.input.advance(plain);
+            match self.input.peek(0) {
+                None | Some(b'\n') => return Token::Operator,
+                Some(b'\\') => {
+                    escaped = true;
+                    self.keep(b'\\');
+                    self.input.advance(1);
+                    if let Some(byte) = self.input.peek(0).filter(|&byte| byte != b'\n') {
+                        self.keep(byte);
+                        self.input.advance(1);
+                    }
+                }
+                Some(byte) if byte == quote => break,
+                Some(_) => {}
+            }
+        }
+        self.input.advance(1);
+        if escaped
+            && let Ok(plain) =
+                serde_json::from_slice::<String>(&[b"\"", &self.text[..], b"\""].concat())
+        {
+            self.text = plain.into_bytes();
+        }
+        Token::Text
+    }
+
+    /// After a `{`: whether a key and a colon follow.
+    pub fn opens_record(&mut self) -> bool {
+        let by_line = self.by_line;
+        let ahead = (0..4096)
+            .map_while(|ahead| self.input.peek(ahead).filter(|&byte| !(by_line && byte == b'\n')));
+        let mut bytes = ahead.skip_while(u8::is_ascii_whitespace).peekable();
+        match bytes.next() {
+            Some(quote @ (b'"' | b'\'')) => drop(bytes.find(|&byte| byte == quote)),
+            Some(first) if first.is_ascii_alphabetic() => {
+                while bytes.next_if(|&byte| is_word_byte(byte)).is_some() {}
+            }
+            _ => return false,
+        }
+        bytes.find(|byte| !byte.is_ascii_whitespace()) == Some(b':') && bytes.next() != Some(b':')
+    }
+
+    /// After a `[` or `{`: reads a whole row at once if it is evenly spaced digits, as programs
+    /// write them. Nearly all of a large file goes this way.
+    pub fn plain_row(&mut self, opener: u8, cells: &mut Vec<u8>) -> bool {
+        let buffered = self.input.buffered();
+        let ([b'0' | b'1', b',', ..], closer) = (buffered, opener + 2) else { return false };
+        let Some(length) = memchr::memchr(closer, buffered) else { return false };
+        let Some((&last, body)) = buffered[..length].split_last() else { return false };
+        cells.clear();
+        let is_plain = match body {
+            [_, _, b' ', ..] => evenly_spaced(body, *b"0, ", cells),
+            _ => evenly_spaced(body, *b"0,", cells),
+        };
+        if !is_plain || last | 1 != b'1' {
+            return false;
+        }
+        cells.push(last);
+        self.input.advance(length + 1);
+        self.last_byte = closer;
+        true
+    }
+
+    /// Skips to the end of the group that is open. False if the input ends first.
+    pub fn skip_group(&mut self) -> bool {
+        let mut depth = 1u64;
+        while depth > 0 {
+            match self.next() {
+                Token::Open(_) => depth += 1,
+                Token::Close(_) => depth -= 1,
+                Token::End => return false,
+                _ => {}
+            }
+        }
+        true
+    }
+}
+
+/// Whether `text` repeats `pattern`, but with 0 or 1 first. Those digits go to `cells`.
+#[inline(always)]
+fn evenly_spaced<const STEP: usize>(text: &[u8], pattern: [u8; STEP], cells: &mut Vec<u8>) -> bool {
+    let (steps, rest) = text.as_chunks::<STEP>();
+    cells.extend(steps.iter().map(|step| step[0]));
+    // No early exit, so that it is vectorised.
+    let differs = |step: &[u8; STEP]| {
+        (1..STEP).fold((step[0] ^ pattern[0]) & !1, |any, at| any | step[at] ^ pattern[at])
+    };
+    rest.is_empty() && steps.iter().fold(0, |any, step| any | differs(step)) == 0
+}

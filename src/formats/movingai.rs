@@ -1,0 +1,164 @@
+//! The Moving AI Lab's grid benchmarks: `.map` files, and `.scen` files of queries on them.
+
+use super::input::Input;
+use super::{Files, Place, RECORD_BYTES, Record, Sink, detect, on_line, quoted, text_of, too_long};
+use crate::puzzle::{Board, BoardLimits, Cell, Invalid, Pose, Reason, RowPacker};
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+const MAPS_KEPT: usize = 16;
+const QUERY_BYTES: usize = 8 << 10;
+
+pub(super) fn read_map(input: &mut Input) -> Result<Board, Invalid> {
+    let (mut height, mut width, mut in_header) = (None, None, true);
+    let (mut packer, mut cells) = (RowPacker::new(BoardLimits::DEFAULT), Vec::new());
+    while let Some((number, text)) = input.next_line(RECORD_BYTES) {
+        let here = |invalid| on_line(invalid, number, 1);
+        let text = text.map_err(|_| here(too_long("line")))?.trim_ascii();
+        if in_header {
+            let header = String::from_utf8_lossy(&text[..text.len().min(64)]).to_ascii_lowercase();
+            match header.split_whitespace().collect::<Vec<_>>()[..] {
+                [] | ["type", ..] => {}
+                ["height", count] => height = count.parse::<u64>().ok(),
+                ["width", count] => width = count.parse::<u64>().ok(),
+                ["map"] => in_header = false,
+                _ => {
+                    return Err(here(Invalid::malformed(format!(
+                        "{} is not type, height, width or map",
+                        quoted(text)
+                    ))));
+                }
+            }
+        } else if !text.is_empty() {
+            cells.clear();
+            for (col, byte) in text.iter().enumerate() {
+                cells.push(match byte {
+                    b'.' | b'G' | b'S' => 0,
+                    b'@' | b'O' | b'T' | b'W' => 1,
+                    _ => {
+                        let (row, found) = (packer.height(), quoted(&[*byte]));
+                        let message = format!("row {row}, column {col} holds {found}; a map has . G S (free) and @ O T W (walls)");
+                        return Err(here(Invalid::malformed(message)));
+                    }
+                });
+            }
+            packer.push_low_bits(&cells).map_err(here)?;
+        }
+    }
+    let (Some(height), Some(width)) = (height, width) else {
+        return Err(Invalid::malformed("the map's header needs a height and a width"));
+    };
+    BoardLimits::DEFAULT.check(height, width)?;
+    let board = packer.finish()?;
+    match (u64::from(board.height()), u64::from(board.width())) {
+        found if found == (height, width) => Ok(board),
+        (rows, cols) => Err(Invalid::malformed(format!(
+            "the header says {height}x{width}, but the map is {rows}x{cols}"
+        ))),
+    }
+}
+
+pub(super) fn read_scenario(input: &mut Input, files: Files, sink: Sink) -> io::Result<()> {
+    let mut maps = Maps { files, loaded: HashMap::new() };
+    while let Some((number, text)) = input.next_line(QUERY_BYTES) {
+        let text = text.map_or_else(|_| "?".into(), text_of);
+        let text = text.trim();
+        if text.is_empty() || text.get(..7).is_some_and(|word| word.eq_ignore_ascii_case("version"))
+        {
+            continue;
+        }
+        let place = Place::Line(number);
+        sink(
+            query(text, place, &mut maps)
+                .unwrap_or_else(|invalid| Record::new(place, Err(invalid))),
+        )?;
+    }
+    Ok(())
+}
+
+fn query(text: &str, place: Place, maps: &mut Maps) -> Result<Record, Invalid> {
+    let layout = || {
+        Invalid::malformed(
+            "a query is: bucket, map, width, height, start x, start y, goal x, goal y, length",
+        )
+    };
+    let fields: Vec<_> = text.split_whitespace().collect();
+    // Counted from both ends, since the map's name may hold spaces.
+    let [_bucket, name @ .., width, height, start_x, start_y, goal_x, goal_y, _length] =
+        &fields[..]
+    else {
+        return Err(layout());
+    };
+    if name.is_empty() {
+        return Err(layout());
+    }
+    let whole = |field: &&str| {
+        let message = || format!("{} is not a whole number from 0 up", quoted(field.as_bytes()));
+        field.parse::<u32>().map_err(|_| Invalid::malformed(message()))
+    };
+    let (size, start) =
+        ((whole(height)?, whole(width)?), Cell::new(whole(start_y)?, whole(start_x)?));
+    let goal = Cell::new(whole(goal_y)?, whole(goal_x)?);
+
+    let board = maps.get(&name.join(" "))?;
+    if size != (board.height(), board.width()) {
+        let found = format!("{}x{}", board.height(), board.width());
+        return Err(Invalid::malformed(format!(
+            "the query is for a {}x{} map, but its map is {found}",
+            size.0, size.1
+        )));
+    }
+    let sides = [(0, 1), (1, 0), (0, -1), (-1, 0)].map(|(rows, cols)| start.offset(rows, cols));
+    // With no free side, the pose is left to be refused as any blocked start is.
+    let second = sides
+        .into_iter()
+        .find(|&cell| board.is_free(cell))
+        .or(sides.into_iter().find(|&cell| board.contains(cell)));
+    let second = second.ok_or_else(|| {
+        Invalid::new(Reason::OffBoard, format!("the start ({start}) is off the map"))
+    })?;
+    let pose =
+        Pose::new(start.row.min(second.row), start.col.min(second.col), start.col == second.col);
+    Ok(Record { start: Some(pose), goal: Some(goal), ..Record::new(place, Ok(board)) })
+}
+
+struct Maps<'a> {
+    files: Files<'a>,
+    loaded: HashMap<String, Result<Board, Invalid>>,
+}
+
+impl Maps<'_> {
+    fn get(&mut self, name: &str) -> Result<Board, Invalid> {
+        if !self.loaded.contains_key(name) {
+            if self.loaded.len() == MAPS_KEPT {
+                self.loaded.clear();
+            }
+            let map = self.load(name).map_err(|invalid| {
+                Invalid::new(invalid.reason, format!("the map {name:?}: {invalid}"))
+            });
+            self.loaded.insert(name.to_owned(), map);
+        }
+        self.loaded[name].clone()
+    }
+
+    fn load(&self, name: &str) -> Result<Board, Invalid> {
+        let missing = || Invalid::malformed("it is not found as named, nor beside the scenario");
+        let folder = match self.files {
+            Files::Around(scenario) => scenario.parent().unwrap_or(Path::new("")),
+            Files::WorkingDirectory => Path::new(""),
+            #[cfg(any(test, feature = "internals"))]
+            Files::None => return Err(missing()),
+        };
+        let file_name = name.rsplit(['/', '\\']).next().unwrap_or(name);
+        let places = [folder.join(name), PathBuf::from(name), folder.join(file_name)];
+        let path = places.iter().find(|path| path.is_file()).ok_or_else(missing)?;
+        let read = || {
+            let (head, source) = detect::head(std::fs::File::open(path)?)?;
+            let mut input = Input::new(detect::decode_text(head, source)?);
+            let map = read_map(&mut input);
+            input.finish().map(|()| map)
+        };
+        read().map_err(|error| Invalid::malformed(error.to_string()))?
+    }
+}

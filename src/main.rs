@@ -1,0 +1,5 @@
+//! The `blockmove` command.
+
+fn main() -> std::process::ExitCode {
+    blockmove::run_cli()
+}

@@ -1,0 +1,112 @@
+//! Grades a proposed list of moves.
+
+use super::{Cell, Move, Pose, Puzzle};
+
+/// A proposed solution. It may hold moves that could not be read, which fail when reached.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Attempt(pub(crate) Vec<Option<Move>>);
+
+impl<M: Into<Option<Move>>> FromIterator<M> for Attempt {
+    fn from_iter<I: IntoIterator<Item = M>>(moves: I) -> Self {
+        Self(moves.into_iter().map(Into::into).collect())
+    }
+}
+
+/// How an attempt fared.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The first move that cannot be made; `None` when the attempt is legal.
+    pub failure: Option<Failure>,
+    /// Legal, and the robot covers the goal after the last move.
+    pub reaches_goal: bool,
+    /// Reaches the goal in the least number of moves.
+    pub shortest: bool,
+}
+
+/// The first move of an attempt that cannot be made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The move's position in the attempt, from 0.
+    pub index: u32,
+    /// Why it fails.
+    pub fault: Fault,
+    /// The same in words, with the place.
+    pub message: String,
+}
+
+/// Why a move cannot be made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Fault {
+    /// It is none of the eight moves.
+    UnknownMove,
+    /// The robot would leave the board.
+    OffBoard,
+    /// The robot would land on a wall, or turn through one.
+    Wall,
+}
+
+impl Fault {
+    /// The name used in JSON and CSV output.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UnknownMove => "unknown_move",
+            Self::OffBoard => "off_board",
+            Self::Wall => "wall",
+        }
+    }
+}
+
+impl<S: AsRef<[u8]>> Puzzle<S> {
+    /// Grades `attempt`, given the least number of moves. `None` when `stop` cuts it short.
+    pub(crate) fn grade(
+        &self,
+        attempt: &Attempt,
+        least: Option<u32>,
+        stop: &dyn Fn() -> bool,
+    ) -> Option<Verdict> {
+        let mut pose = self.start;
+        let mut failure = None;
+        for (index, &step) in (0u32..).zip(&attempt.0) {
+            if index % 4096 == 0 && stop() {
+                return None;
+            }
+            match self.make_move(pose, step) {
+                Ok(next) => pose = next,
+                Err((fault, cause)) => {
+                    let message = format!("move {index} {cause}");
+                    failure = Some(Failure { index, fault, message });
+                    break;
+                }
+            }
+        }
+        let reaches_goal = failure.is_none() && pose.covers(self.goal);
+        let shortest = reaches_goal && least == Some(attempt.0.len() as u32);
+        Some(Verdict { failure, reaches_goal, shortest })
+    }
+
+    fn make_move(&self, pose: Pose, step: Option<Move>) -> Result<Pose, (Fault, String)> {
+        let Some(step) = step else {
+            let names = Move::ALL.map(Move::name).join(", ");
+            return Err((Fault::UnknownMove, format!("is unknown; the moves are {names}")));
+        };
+        let next = pose.after(step);
+        if !next.cells().iter().all(|&cell| self.board.contains(cell)) {
+            return Err((Fault::OffBoard, format!("({step}, from {pose}) leaves the board")));
+        }
+        let mut needed = [next.cells(); 2];
+        if step.is_turn() {
+            let corner = Cell::new(pose.row.min(next.row), pose.col.min(next.col));
+            needed = [0, 1].map(|row| [corner.offset(row, 0), corner.offset(row, 1)]);
+        }
+        match needed.as_flattened().iter().find(|&&cell| !self.board.is_free(cell)) {
+            Some(wall) => {
+                let cause = format!("({step}, from {pose}) hits the wall at {wall}");
+                Err((Fault::Wall, cause))
+            }
+            None => Ok(next),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! A rectangle of walls, stored as the wire contract's bitmap.
+
+use super::{Cell, Invalid, RowPacker};
+
+/// How large a board may be.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BoardLimits {
+    pub cells: u64,
+    pub side: u64,
+}
+
+impl BoardLimits {
+    pub const DEFAULT: Self = Self { cells: 1 << 24, side: 1 << 16 };
+
+    /// The search numbers cells, padding included, in 32 bits.
+    pub const HIGHEST: Self = Self { cells: 1 << 30, side: 1 << 24 };
+
+    #[inline]
+    pub fn check(self, height: u64, width: u64) -> Result<(), Invalid> {
+        let fits = height.max(width) <= self.side && height * width <= self.cells;
+        if fits && height > 0 && width > 0 { Ok(()) } else { Err(self.refusal(height, width)) }
+    }
+
+    #[cold]
+    fn refusal(self, height: u64, width: u64) -> Invalid {
+        let board = format!("the board is {height}x{width}");
+        if height.max(width) > self.side {
+            Invalid::too_large(format!("{board}, past the limit of {} a side", self.side))
+        } else if height == 0 || width == 0 {
+            Invalid::malformed(format!("{board}: it is empty"))
+        } else {
+            Invalid::too_large(format!("{board}, past the limit of {} cells", self.cells))
+        }
+    }
+}
+
+/// A non-empty rectangle of free cells and walls. `S` holds the bitmap: a `Vec<u8>`, or a
+/// borrowed slice to solve a board where it lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Board<S = Vec<u8>> {
+    height: u32,
+    width: u32,
+    walls: S,
+}
+
+impl Board {
+    /// Reads rows of text in which `0` or `.` is free and `1` or `#` is a wall.
+    ///
+    /// # Errors
+    /// When the rows are ragged, empty, hold any other character or exceed 2³⁰ cells.
+    pub fn from_rows(rows: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Self, Invalid> {
+        let mut packer = RowPacker::new(BoardLimits::HIGHEST);
+        for row in rows {
+            packer.push_text(row.as_ref())?;
+        }
+        packer.finish()
+    }
+
+    /// A board of walls only, or of none. The size must be within [`BoardLimits::HIGHEST`].
+    pub(crate) fn filled(height: u32, width: u32, wall: bool) -> Self {
+        let mut row = vec![if wall { 0xFF } else { 0 }; width.div_ceil(8) as usize];
+        if let Some(last) = row.last_mut() {
+            *last &= !padding_mask(width);
+        }
+        let walls = row.repeat(height as usize);
+        Self { height, width, walls }
+    }
+
+    pub(crate) fn set_wall(&mut self, cell: Cell, wall: bool) {
+        debug_assert!(self.contains(cell));
+        let index = cell.row as usize * self.row_bytes() + cell.col as usize / 8;
+        let bit = cell.col % 8;
+        self.walls[index] = self.walls[index] & !(1 << bit) | u8::from(wall) << bit;
+    }
+}
+
+impl<S: AsRef<[u8]>> Board<S> {
+    /// Takes a bitmap: row by row, each padded to whole bytes, lowest bit first, 1 for a wall.
+    ///
+    /// # Errors
+    /// When the length does not fit the size, a padding bit is set, or the board is empty or
+    /// exceeds 2³⁰ cells.
+    #[inline]
+    pub fn from_bitmap(height: u32, width: u32, walls: S) -> Result<Self, Invalid> {
+        BoardLimits::HIGHEST.check(height.into(), width.into())?;
+        let board = Self { height, width, walls };
+        let (bitmap, row_bytes) = (board.bitmap(), board.row_bytes());
+        let sound = bitmap.len() == height as usize * row_bytes && {
+            let last_bytes = (1..=height as usize).map(|row| bitmap[row * row_bytes - 1]);
+            width.is_multiple_of(8) || last_bytes.fold(0, |a, b| a | b) & padding_mask(width) == 0
+        };
+        if sound { Ok(board) } else { Err(board.bad_bitmap()) }
+    }
+
+    #[cold]
+    fn bad_bitmap(&self) -> Invalid {
+        let (height, width, row_bytes) = (self.height, self.width, self.row_bytes());
+        let (found, needed) = (self.bitmap().len(), height as usize * row_bytes);
+        if found != needed {
+            return Invalid::malformed(format!(
+                "the bitmap has {found} bytes, but a {height}x{width} board needs {needed}: \
+                 {row_bytes} a row, each row padded to whole bytes"
+            ));
+        }
+        let padded = |row: &[u8]| row[row_bytes - 1] & padding_mask(width) != 0;
+        let row = self.bitmap().chunks(row_bytes).position(padded);
+        Invalid::malformed(format!(
+            "row {} of the bitmap has padding bits set; check the bit order: the lowest bit \
+             comes first, as from numpy.packbits(board, axis=1, bitorder=\"little\")",
+            row.unwrap_or_default()
+        ))
+    }
+
+    /// The number of rows.
+    pub fn height(&self) -> u32 {
+        self.height
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> u32 {
+        self.width
+    }
+
+    /// The bitmap, laid out as [`Board::from_bitmap`] takes it.
+    pub fn bitmap(&self) -> &[u8] {
+        self.walls.as_ref()
+    }
+
+    /// Whether `cell` is on the board and not a wall.
+    #[inline]
+    pub fn is_free(&self, cell: Cell) -> bool {
+        self.contains(cell) && {
+            let index = cell.row as usize * self.row_bytes() + cell.col as usize / 8;
+            self.bitmap()[index] >> (cell.col % 8) & 1 == 0
+        }
+    }
+
+    pub(crate) fn into_bitmap(self) -> S {
+        self.walls
+    }
+
+    pub(crate) fn contains(&self, cell: Cell) -> bool {
+        cell.row < self.height && cell.col < self.width
+    }
+
+    pub(crate) fn cell_count(&self) -> usize {
+        self.height as usize * self.width as usize
+    }
+
+    pub(crate) fn row_bytes(&self) -> usize {
+        self.width.div_ceil(8) as usize
+    }
+
+    /// One row, as `true` for each wall.
+    pub(crate) fn row_walls(&self, row: u32) -> impl Iterator<Item = bool> {
+        let bytes = &self.bitmap()[row as usize * self.row_bytes()..];
+        (0..self.width as usize).map(move |col| bytes[col / 8] >> (col % 8) & 1 == 1)
+    }
+
+    pub(crate) fn view(&self) -> Board<&[u8]> {
+        Board { height: self.height, width: self.width, walls: self.bitmap() }
+    }
+
+    pub(crate) fn transposed(&self) -> Board {
+        let mut turned = Board::filled(self.width, self.height, false);
+        let (row_bytes, turned_row_bytes) = (self.row_bytes(), turned.row_bytes());
+        for (band, rows) in self.bitmap().chunks(8 * row_bytes).enumerate() {
+            for byte in 0..row_bytes {
+                let column = rows.chunks(row_bytes).rev();
+                let block = column.fold(0, |block, row| block << 8 | u64::from(row[byte]));
+                for col in byte * 8..(byte * 8 + 8).min(self.width as usize) {
+                    turned.walls[col * turned_row_bytes + band] =
+                        super::pack_low_bits(block >> (col % 8));
+                }
+            }
+        }
+        turned
+    }
+}
+
+/// The bits of a row's last byte that lie past the board.
+fn padding_mask(width: u32) -> u8 {
+    !(0xFF >> ((8 - width % 8) % 8))
+}

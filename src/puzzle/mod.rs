@@ -1,0 +1,102 @@
+//! Boards, poses, moves and the rules. Every value here is valid by construction.
+
+mod attempt;
+mod board;
+mod invalid;
+mod pose;
+mod rows;
+mod task;
+
+pub use attempt::{Attempt, Failure, Fault, Verdict};
+pub use board::Board;
+pub(crate) use board::BoardLimits;
+pub use invalid::{Invalid, Reason};
+pub use pose::{Cell, Move, Pose};
+pub(crate) use rows::{RowPacker, is_cell, pack_low_bits};
+pub use task::{Answer, Outcome, Task};
+pub(crate) use task::{MAX_ID_BYTES, check_id};
+
+/// A board, a start on two free cells of it, and a goal inside it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Puzzle<S = Vec<u8>> {
+    board: Board<S>,
+    start: Pose,
+    goal: Cell,
+}
+
+/// A puzzle that borrows its bitmap, usually straight from a request's bytes.
+pub(crate) type PuzzleRef<'a> = Puzzle<&'a [u8]>;
+
+impl<S: AsRef<[u8]>> Puzzle<S> {
+    /// Without a `start` the robot lies horizontal at the top left; without a `goal` it
+    /// heads for the bottom-right cell.
+    ///
+    /// # Errors
+    /// When the start is on a wall, or the start or the goal is off the board.
+    #[inline]
+    pub fn new(board: Board<S>, start: Option<Pose>, goal: Option<Cell>) -> Result<Self, Invalid> {
+        let start = start.unwrap_or_default();
+        let goal = goal.unwrap_or(Cell::new(board.height() - 1, board.width() - 1));
+        let puzzle = Self { board, start, goal };
+        let [first, second] = start.cells();
+        let board = &puzzle.board;
+        if board.is_free(first) && board.is_free(second) && board.contains(goal) {
+            Ok(puzzle)
+        } else {
+            Err(puzzle.misplaced())
+        }
+    }
+
+    #[cold]
+    fn misplaced(&self) -> Invalid {
+        let Self { board, start, goal } = self;
+        let off_board = |what: String| {
+            let (height, width) = (board.height(), board.width());
+            let message = format!("{what} is off the {height}x{width} board");
+            Invalid::new(Reason::OffBoard, message)
+        };
+        let cells = start.cells();
+        if !cells.iter().all(|&cell| board.contains(cell)) {
+            return off_board(format!("the start ({start})"));
+        }
+        match cells.iter().find(|&&cell| !board.is_free(cell)) {
+            Some(wall) if board.contains(*goal) => Invalid::new(
+                Reason::StartBlocked,
+                format!("the start ({start}) is on the wall at {wall}"),
+            ),
+            _ => off_board(format!("the goal ({goal})")),
+        }
+    }
+
+    /// The board.
+    pub fn board(&self) -> &Board<S> {
+        &self.board
+    }
+
+    /// Where the robot starts.
+    pub fn start(&self) -> Pose {
+        self.start
+    }
+
+    /// The cell that the robot must cover. It may be a wall.
+    pub fn goal(&self) -> Cell {
+        self.goal
+    }
+
+    pub(crate) fn into_board(self) -> Board<S> {
+        self.board
+    }
+
+    pub(crate) fn view(&self) -> PuzzleRef<'_> {
+        Puzzle { board: self.board.view(), start: self.start, goal: self.goal }
+    }
+
+    /// The same puzzle with rows and columns swapped.
+    pub(crate) fn transposed(&self) -> Puzzle {
+        Puzzle {
+            board: self.board.transposed(),
+            start: Pose::new(self.start.col, self.start.row, !self.start.vertical),
+            goal: Cell::new(self.goal.col, self.goal.row),
+        }
+    }
+}

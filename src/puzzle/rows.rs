@@ -1,0 +1,94 @@
+//! Packs rows of cells into a board's bitmap, eight cells at a time.
+
+use super::{Board, BoardLimits, Invalid};
+
+const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+
+/// Gathers the lowest bit of each byte, the first byte's into bit 0.
+#[inline]
+pub(crate) fn pack_low_bits(bytes: u64) -> u8 {
+    ((bytes & EACH_BYTE).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+}
+
+/// Builds a board row by row, refusing it at the first row that is wrong or past a limit.
+pub(crate) struct RowPacker {
+    limits: BoardLimits,
+    height: usize,
+    width: usize,
+    walls: Vec<u8>,
+}
+
+impl RowPacker {
+    pub fn new(limits: BoardLimits) -> Self {
+        Self { limits, height: 0, width: 0, walls: Vec::new() }
+    }
+
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    /// Adds a row in which `0` or `.` is free and `1` or `#` is a wall.
+    #[inline]
+    pub fn push_text(&mut self, row: &[u8]) -> Result<(), Invalid> {
+        // No early exit, so that the check is vectorised.
+        if !row.iter().fold(true, |all, &byte| all & is_cell(byte)) {
+            return Err(self.bad_character(row));
+        }
+        self.push_low_bits(row)
+    }
+
+    /// Adds a row of one byte a cell, odd for a wall. `1` and `#` are both odd.
+    #[inline]
+    pub fn push_low_bits(&mut self, row: &[u8]) -> Result<(), Invalid> {
+        self.admit(row.len())?;
+        let (eights, rest) = row.as_chunks::<8>();
+        let packed = eights.iter().map(|&eight| pack_low_bits(u64::from_le_bytes(eight)));
+        self.walls.extend(packed);
+        if !rest.is_empty() {
+            let last = rest.iter().rev().fold(0, |bits, byte| bits << 1 | byte & 1);
+            self.walls.push(last);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn admit(&mut self, width: usize) -> Result<(), Invalid> {
+        let row = self.height;
+        if row == 0 {
+            self.width = width;
+            // Most boards are square, and a guess that is capped cannot be abused.
+            self.walls.reserve((width.div_ceil(8) * width).min(1 << 12));
+        }
+        if width == 0 {
+            return Err(Invalid::malformed(format!("row {row} is empty")));
+        }
+        if width != self.width {
+            return Err(Invalid::ragged(row, width, self.width));
+        }
+        self.height += 1;
+        self.limits.check(self.height as u64, width as u64)
+    }
+
+    #[cold]
+    fn bad_character(&self, row: &[u8]) -> Invalid {
+        let col = row.iter().position(|&byte| !is_cell(byte)).unwrap_or_default();
+        let nearby = String::from_utf8_lossy(&row[col..row.len().min(col + 4)]);
+        let found = nearby.chars().next().unwrap_or_default();
+        Invalid::malformed(format!(
+            "row {}, column {col} holds {found:?}; a cell is 0 or . (free), or 1 or # (a wall)",
+            self.height
+        ))
+    }
+
+    pub fn finish(self) -> Result<Board, Invalid> {
+        if self.height == 0 {
+            return Err(Invalid::malformed("the board is empty: it has no rows"));
+        }
+        Board::from_bitmap(self.height as u32, self.width as u32, self.walls)
+    }
+}
+
+#[inline]
+pub(crate) fn is_cell(byte: u8) -> bool {
+    (byte | 1 == b'1') | (byte == b'.') | (byte == b'#')
+}

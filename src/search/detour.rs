@@ -1,0 +1,189 @@
+//! The detour-ordered search from both ends: whose turn it is, when to stop, and when to give
+//! way to the wave.
+
+use super::meet::{self, Meeting};
+use super::side::{Side, Store};
+use super::view::View;
+use super::{Cancelled, Search, retrace};
+use crate::puzzle::{Cell, Move, Pose};
+use fearless_simd::Simd;
+
+/// Why sweeping ended without an answer.
+pub(super) enum Halt {
+    Cancelled,
+    /// Words carried too few new poses for it to pay.
+    Sparse,
+}
+
+impl From<Cancelled> for Halt {
+    fn from(_: Cancelled) -> Self {
+        Self::Cancelled
+    }
+}
+
+// Measured costs, in units of about 2 ns. A cell earns what the wave would have spent on it,
+// and then some, since sweeping also visits fewer cells.
+const CELL_EARNS: isize = 4;
+const ROW_COSTS: isize = 2;
+const TILE_COSTS: isize = 24;
+const LEVEL_COSTS: isize = 24;
+/// Rows swept between two looks at the stop signal.
+const ROWS_A_POLL: usize = 4096;
+
+/// How far sweeping is ahead of what the wave would have spent on the same cells. It counts
+/// work, never time, so a puzzle takes the same course on every machine.
+struct Credit {
+    left: isize,
+    /// Keeps what an open area earned from being spent on a maze behind it.
+    most: isize,
+}
+
+impl Credit {
+    fn new(search: &Search) -> Self {
+        let cells = search.puzzle.board().cell_count() as isize;
+        match search.tuning.may_give_way {
+            true => Self { left: 768 + cells / 32, most: 768 + cells / 4 },
+            false => Self { left: isize::MAX / 2, most: isize::MAX / 2 },
+        }
+    }
+}
+
+/// The least number of moves, with a shortest path in `path` when there is one to fill.
+#[inline(always)]
+pub(super) fn solve<S: Simd, const ROWS: usize>(
+    simd: S,
+    search: &Search,
+    stores: &mut [Store<ROWS>; 2],
+    path: Option<&mut Vec<Move>>,
+) -> Result<Option<u32>, Halt> {
+    let (start, goal) = (search.puzzle.start(), search.puzzle.goal());
+    let forward = View::facing(*search.puzzle.board(), start, goal);
+    let backward = forward.opposite();
+    // Each side's levels count from the diagonal (row + column) of its origin.
+    let (first, last) = (forward.pose(start), backward.cell(goal));
+    let origins = [first.row + first.col, last.row + last.col];
+    let targets = [forward.cell(goal), backward.cell(Cell::new(start.row, start.col))];
+    let mut credit = Credit::new(search);
+    let mut margin = search.tuning.margin;
+
+    loop {
+        let [ahead, behind] = &mut *stores;
+        let mut sides = [
+            Side::new(forward, ahead, path.is_some(), simd),
+            Side::new(backward, behind, path.is_some(), simd),
+        ];
+        sides[0].seed(first, 0);
+        for vertical in [false, true] {
+            let pose = Pose::new(last.row, last.col, vertical);
+            sides[1].seed(pose, 0);
+            // The two poses that cover the goal with their second cell lie a diagonal back.
+            let earlier = pose.after(if vertical { Move::Up } else { Move::Left });
+            if earlier.row <= last.row && earlier.col <= last.col {
+                sides[1].seed(earlier, 1);
+            }
+        }
+
+        let (turn, meeting) = match close_in(search, &mut sides, targets, &mut margin, &mut credit)?
+        {
+            End::Met(turn, meeting) => (turn, meeting),
+            End::Apart => return Ok(None),
+            End::Cramped => continue,
+        };
+        let pose = sides[turn].view.pose(meeting.pose);
+        let mut levels = [meeting.own_level, meeting.other_level];
+        levels.rotate_left(turn);
+        let moves = [0, 1].map(|end| {
+            let pose = sides[end].view.pose(pose);
+            levels[end] + (pose.row + pose.col) as usize - origins[end] as usize
+        });
+        if let Some(path) = path {
+            retrace::join(search, &sides, pose, levels, moves, path)?;
+        }
+        return Ok(Some((moves[0] + moves[1]) as u32));
+    }
+}
+
+enum End {
+    /// Which side found the meeting, and the meeting.
+    Met(usize, Meeting),
+    Apart,
+    /// The window cut off something that may matter: start again with the wider margin.
+    Cramped,
+}
+
+/// Settles a level at a time, on the side that has lately been cheaper, until the sides meet.
+/// While they have not, the detour is at least the sum of their levels.
+#[inline(always)]
+fn close_in<S: Simd, const ROWS: usize>(
+    search: &Search,
+    sides: &mut [Side<S, ROWS>; 2],
+    targets: [Cell; 2],
+    margin: &mut usize,
+    credit: &mut Credit,
+) -> Result<End, Halt> {
+    let mut exact_below = confine(sides, targets, *margin);
+    // The rows that each side swept in its latest two levels.
+    let mut recent = [[0; 2]; 2];
+    let mut unpolled = 0;
+    loop {
+        let least = sides[0].level + sides[1].level;
+        while least + 1 >= exact_below {
+            *margin *= 4;
+            if sides[0].clipped || sides[1].clipped {
+                return Ok(End::Cramped);
+            }
+            exact_below = confine(sides, targets, *margin);
+        }
+
+        let turn = usize::from(recent[1][0] + recent[1][1] < recent[0][0] + recent[0][1]);
+        let [ahead, behind] = &mut *sides;
+        let (own, other) = if turn == 0 { (ahead, &*behind) } else { (behind, &*ahead) };
+        let (mut rows, mut next_tile, mut late) = (0, 0, None);
+        while let Some(tile) = own.next_due(next_tile) {
+            next_tile = tile + 1;
+            let swept = own.sweep(tile);
+            rows += swept.found.rows_visited;
+            credit.left += swept.found.cells as isize * CELL_EARNS
+                - swept.found.rows_visited as isize * ROW_COSTS
+                - TILE_COSTS;
+            match meet::find(own, other, swept) {
+                Some(meeting) if meeting.detour() == least => return Ok(End::Met(turn, meeting)),
+                found => late = late.or(found),
+            }
+            unpolled += swept.found.rows_visited;
+            if unpolled >= ROWS_A_POLL {
+                unpolled = 0;
+                search.poll()?;
+            }
+        }
+        // One more than the least, and the whole level showed that the least cannot be had.
+        if let Some(meeting) = late {
+            return Ok(End::Met(turn, meeting));
+        }
+
+        own.level += 1;
+        recent[turn] = [recent[turn][1], rows];
+        if own.is_spent() {
+            *margin *= 4;
+            return Ok(if own.clipped { End::Cramped } else { End::Apart });
+        }
+        credit.left = credit.left.min(credit.most) - own.scan_cost() as isize - LEVEL_COSTS;
+        if credit.left < 0 {
+            return Err(Halt::Sparse);
+        }
+    }
+}
+
+/// Keeps each side from flooding far past the other's origin. Returns a detour that no path
+/// which leaves either window can beat.
+#[inline(always)]
+fn confine<S: Simd, const ROWS: usize>(
+    sides: &mut [Side<S, ROWS>; 2],
+    targets: [Cell; 2],
+    margin: usize,
+) -> usize {
+    let [ahead, behind] = sides;
+    let past = ahead.confine(targets[0], margin).min(behind.confine(targets[1], margin));
+    // Each cell gone past must be come back from. The slack covers the robot's own length.
+    past.saturating_sub(4).saturating_mul(2)
+}

@@ -1,0 +1,139 @@
+//! Finds where the two ends of the search meet: a node that one has just settled, and that is
+//! due at the other.
+
+use super::side::{Side, Swept, each_bit};
+use super::sweep::Nodes;
+use super::word::{ACROSS, BITS, Word, has};
+use crate::puzzle::Pose;
+use fearless_simd::Simd;
+
+/// A pose on a path, with its level from each end.
+#[derive(Clone, Copy)]
+pub(super) struct Meeting {
+    /// In the view of the side that swept.
+    pub pose: Pose,
+    pub own_level: usize,
+    pub other_level: usize,
+}
+
+impl Meeting {
+    pub fn detour(&self) -> usize {
+        self.own_level + self.other_level
+    }
+}
+
+/// The meeting with the least detour among the nodes that `own` has just `swept`.
+#[inline(always)]
+pub(super) fn find<S: Simd, const ROWS: usize>(
+    own: &Side<S, ROWS>,
+    other: &Side<S, ROWS>,
+    swept: Swept,
+) -> Option<Meeting> {
+    let facing_strip = own.strips - 1 - swept.strip;
+    let facing_top = own.view.height - 1 - swept.band * ROWS;
+    let now = other.level & 1;
+    let mut late = None;
+
+    // A node is named by its top left cell, so in the opposite view horizontal poses and
+    // squares move a column left, perhaps into the previous strip, and vertical poses and
+    // squares move a row up.
+    for spilled in 0..=facing_strip.min(1) {
+        let strip = facing_strip - spilled;
+        if spilled == 1 && swept.columns >> ACROSS == 0 {
+            break;
+        }
+        for index in each_bit(swept.rows & facing_due_rows(other, facing_top, strip)) {
+            let facing = |row: usize| (other.tile(row / ROWS, strip), row % ROWS);
+            let (same, row) = facing(facing_top - index);
+            let (above, row_above) = facing((facing_top - index).wrapping_sub(1));
+            let settled = mirror(own.settled(index), spilled == 1);
+            let horizontal = settled.horizontal & same.open.horizontal[row];
+            let vertical = settled.vertical & above.open.vertical[row_above];
+            let squares =
+                settled.squares & above.open.squares[row_above] & above.due_squares[row_above];
+            let poses = |parity: usize| {
+                (
+                    horizontal & same.due[parity].horizontal[row],
+                    vertical & above.due[parity].vertical[row_above],
+                )
+            };
+            let (due_now, due_next) = (poses(now), poses(now ^ 1));
+            if squares | due_now.0 | due_now.1 | due_next.0 | due_next.1 == 0 {
+                continue;
+            }
+
+            let own_pose = |facing: Word, vertical: bool, wide: bool| {
+                let facing_col = strip * BITS + facing.trailing_zeros() as usize;
+                let col = own.view.width - 1 - usize::from(wide) - facing_col;
+                Pose::new((swept.band * ROWS + index) as u32, col as u32, vertical)
+            };
+            let at_pose = |(horizontal, vertical): (Word, Word), other_level| {
+                let pose = match (horizontal != 0, vertical != 0) {
+                    (true, _) => own_pose(horizontal, false, true),
+                    (_, true) => own_pose(vertical, true, false),
+                    _ => return None,
+                };
+                Some(Meeting { pose, own_level: own.level, other_level })
+            };
+            if squares != 0 {
+                return Some(at_square(own, other, own_pose(squares, false, true)));
+            }
+            if let Some(meeting) = at_pose(due_now, other.level) {
+                return Some(meeting);
+            }
+            late = late.or(at_pose(due_next, other.level + 1));
+        }
+    }
+    late
+}
+
+/// A square is due at the other side because that side settled one of our near poses, a level
+/// ago. From our side, that pose is one charge past the square.
+#[inline(always)]
+fn at_square<S: Simd, const ROWS: usize>(
+    own: &Side<S, ROWS>,
+    other: &Side<S, ROWS>,
+    top: Pose,
+) -> Meeting {
+    let facing = other.view.pose(own.view.pose(top));
+    let (row, col) = (facing.row as usize, facing.col as usize);
+    let open = other.tile(row / ROWS, col / BITS).open.horizontal[row % ROWS];
+    Meeting {
+        pose: Pose { vertical: has(open, col), ..top },
+        own_level: own.level + 1,
+        other_level: other.level - 1,
+    }
+}
+
+#[inline(always)]
+fn mirror(nodes: Nodes<Word>, spilled: bool) -> Nodes<Word> {
+    match spilled {
+        false => Nodes {
+            horizontal: nodes.horizontal.reverse_bits() >> 1,
+            vertical: nodes.vertical.reverse_bits(),
+            squares: nodes.squares.reverse_bits() >> 1,
+        },
+        true => Nodes {
+            horizontal: nodes.horizontal & 1 << ACROSS,
+            vertical: 0,
+            squares: nodes.squares & 1 << ACROSS,
+        },
+    }
+}
+
+/// Bit `i` says that `other` may have nodes due in row `top - i` or the one above it.
+#[inline(always)]
+fn facing_due_rows<S: Simd, const ROWS: usize>(
+    other: &Side<S, ROWS>,
+    top: usize,
+    strip: usize,
+) -> u32 {
+    let band = top / ROWS;
+    let lower = u64::from(other.due_rows(band, strip));
+    let upper = u64::from(other.due_rows(band.wrapping_sub(1), strip));
+    let rows = (lower << ROWS | upper) << (63 - ROWS - top % ROWS);
+    if rows == 0 {
+        return 0;
+    }
+    (((rows | rows << 1) >> 32) as u32).reverse_bits()
+}

@@ -1,0 +1,251 @@
+//! Every strategy, forced in turn and on every instruction set, against the plain oracle.
+
+#[path = "../../tests/support/oracle.rs"]
+mod oracle;
+
+use super::*;
+use crate::generate::Family;
+use crate::puzzle::{Board, Cell, Pose};
+use oracle::Case;
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{Rng, SeedableRng};
+
+const SIDES: [u32; 19] = [1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 200];
+
+/// For each way to search, a solver for each instruction set.
+struct Solvers(Vec<Vec<Solver>>);
+
+impl Solvers {
+    fn new(cpus: &[Level]) -> Self {
+        let forced = |strategy, margin, transpose| Tuning {
+            strategy: Some(strategy),
+            transpose: Some(transpose),
+            may_give_way: false,
+            margin,
+        };
+        let tunings = [
+            Tuning::DEFAULT,
+            forced(Strategy::OneLens, 0, false),
+            forced(Strategy::Sweep, 32, false),
+            forced(Strategy::Sweep, 1, true),
+            forced(Strategy::ThinSweep, 1, false),
+            forced(Strategy::Wave, 0, false),
+        ];
+        let on_each_cpu =
+            |tuning| cpus.iter().map(|&cpu| Solver { cpu, tuning, ..Solver::new() }).collect();
+        Self(tunings.map(on_each_cpu).into())
+    }
+
+    fn on_every_cpu() -> Self {
+        let mut cpus = vec![Level::new(), Level::baseline(), Level::fallback()];
+        #[cfg(target_arch = "x86_64")]
+        {
+            cpus.extend(Level::new().as_sse4_2().map(Level::Sse4_2));
+            cpus.extend(Level::new().as_avx2().map(Level::Avx2));
+        }
+        Self::new(&cpus)
+    }
+
+    fn check(&mut self, case: &Case) -> Option<u32> {
+        let [(row, col), (second_row, _)] = case.start;
+        let start = Pose::new(row as u32, col as u32, second_row > row);
+        let goal = Cell::new(case.goal.0 as u32, case.goal.1 as u32);
+        let puzzle =
+            Puzzle::new(Board::from_rows(case.rows()).unwrap(), Some(start), Some(goal)).unwrap();
+        let expected = case.least_moves();
+        for solvers in &mut self.0 {
+            let tuning = solvers[0].tuning;
+            if tuning.strategy == Some(Strategy::OneLens) && !small::fits(&puzzle.view()) {
+                continue;
+            }
+            let context =
+                || format!("{tuning:?}, {start} to {goal} on\n{}", case.rows().join("\n"));
+            let path = solvers[0].shortest_path(&puzzle);
+            assert_eq!(path.as_ref().map(|path| path.len() as u32), expected, "{}", context());
+            let legal = |path: &Vec<Move>| case.replays(path.iter().map(|step| step.name()));
+            assert!(path.as_ref().is_none_or(legal), "{path:?}: {}", context());
+            for solver in solvers {
+                assert_eq!(solver.move_count(&puzzle), expected, "{}", context());
+                assert_eq!(solver.shortest_path(&puzzle), path, "{:?}: {}", solver.cpu, context());
+            }
+        }
+        expected
+    }
+}
+
+fn walls_of(board: &Board) -> Vec<Vec<bool>> {
+    (0..board.height()).map(|row| board.row_walls(row).collect()).collect()
+}
+
+fn every_board(height: usize, width: usize) -> impl Iterator<Item = Vec<Vec<bool>>> {
+    let row =
+        move |bits: u32, row| (0..width).map(|col| bits >> (row * width + col) & 1 == 1).collect();
+    (0..1 << (height * width)).map(move |bits| (0..height).map(|index| row(bits, index)).collect())
+}
+
+fn free_starts(case: &Case) -> Vec<oracle::Robot> {
+    let cells = (0..case.walls.len() as i32)
+        .flat_map(|row| (0..case.walls[0].len() as i32).map(move |col| (row, col)));
+    let poses =
+        cells.flat_map(|(row, col)| [[(row, col), (row, col + 1)], [(row, col), (row + 1, col)]]);
+    poses.filter(|robot| robot.iter().all(|&cell| case.is_free(cell))).collect()
+}
+
+/// Moves the start and the goal to random places. False when the robot fits nowhere.
+fn place_at_random(case: &mut Case, random: &mut ChaCha8Rng) -> bool {
+    let starts = free_starts(case);
+    let mut pick = || starts.get(random.next_u32() as usize % starts.len().max(1)).copied();
+    let (Some(start), Some(other)) = (pick(), pick()) else { return false };
+    (case.start, case.goal) = (start, other[random.next_u32() as usize % 2]);
+    true
+}
+
+#[test]
+fn every_board_up_to_4x4() {
+    let (mut solvers, mut random) = (Solvers::new(&[Level::new()]), ChaCha8Rng::seed_from_u64(1));
+    for (height, width) in (1..=4).flat_map(|height| (1..=4).map(move |width| (height, width))) {
+        for mut case in every_board(height, width).map(Case::corner_to_corner) {
+            if case.start.iter().all(|&cell| case.is_free(cell)) {
+                solvers.check(&case);
+            }
+            if place_at_random(&mut case, &mut random) {
+                solvers.check(&case);
+            }
+        }
+    }
+}
+
+#[test]
+fn every_3x3_puzzle_on_the_corner_of_four_tiles() {
+    let mut solvers = Solvers::new(&[Level::new()]);
+    for (index, small) in every_board(3, 3).enumerate() {
+        let (top, left) = (2 + index % 2, 62 + index / 2 % 2);
+        let mut case = Case::corner_to_corner(vec![vec![true; 67]; 7]);
+        for (row, cells) in small.iter().enumerate() {
+            case.walls[top + row][left..left + 3].copy_from_slice(cells);
+        }
+        for start in free_starts(&case) {
+            for goal in 0..9 {
+                (case.start, case.goal) =
+                    (start, ((top + goal / 3) as i32, (left + goal % 3) as i32));
+                solvers.check(&case);
+            }
+        }
+    }
+}
+
+#[test]
+fn seeded_boards_with_sides_around_each_word_edge() {
+    let (mut solvers, mut random) = (Solvers::on_every_cpu(), ChaCha8Rng::seed_from_u64(2));
+    let scatter = [0.0, 0.1, 0.2, 0.3, 0.36].map(Family::Scatter);
+    let families = [&scatter[..], &[Family::Maze, Family::Rooms, Family::Snake]].concat();
+    // Raise this for a long hunt; the seeds stay the same.
+    let rounds = std::env::var("ORACLE_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
+    let (mut solved, mut unreachable) = (0, 0);
+    for index in 0..rounds * SIDES.len().pow(2) * 3 {
+        let (height, width) =
+            (SIDES[index % SIDES.len()], SIDES[index / SIDES.len() % SIDES.len()]);
+        let family = families[random.next_u32() as usize % families.len()];
+        let board = match width {
+            1 => family.board(1, height.max(2), 3, index as u64).transposed(),
+            _ => family.board(height, width, 3, index as u64),
+        };
+        let mut case = Case::corner_to_corner(walls_of(&board));
+        if (index % 3 == 0 && width > 1) || place_at_random(&mut case, &mut random) {
+            match solvers.check(&case) {
+                Some(_) => solved += 1,
+                None => unreachable += 1,
+            }
+        }
+    }
+    assert!(solved > 500 && unreachable > 100, "{solved} solved, {unreachable} unreachable");
+}
+
+#[test]
+fn a_way_round_that_leaves_the_first_window() {
+    let mut solvers = Solvers::on_every_cpu();
+    for wall_length in [20, 60, 61, 62, 63, 64, 65, 150, 280, 300] {
+        let mut case = Case::corner_to_corner(vec![vec![false; 140]; 300]);
+        for row in &mut case.walls[..wall_length] {
+            row[70] = true;
+        }
+        (case.start, case.goal) = ([(3, 60), (3, 61)], (5, 80));
+        assert_eq!(solvers.check(&case).is_some(), wall_length < 300);
+    }
+}
+
+#[test]
+fn published_examples() {
+    let mut solvers = Solvers::on_every_cpu();
+    for line in include_str!("../../tests/data/published.jsonl").lines() {
+        let example: serde_json::Value = serde_json::from_str(line).unwrap();
+        let cells: Vec<Vec<u8>> = serde_json::from_value(example["board"].clone()).unwrap();
+        let walls = cells.iter().map(|row| row.iter().map(|&cell| cell == 1).collect()).collect();
+        let least = solvers.check(&Case::corner_to_corner(walls));
+        assert_eq!(least.map(u64::from), example["move_count"].as_u64(), "{line}");
+    }
+}
+
+#[test]
+fn attempts_are_graded_by_the_rules() {
+    let (mut solver, mut random) = (Solver::new(), ChaCha8Rng::seed_from_u64(4));
+    for index in 0..3000 {
+        let board = Family::Scatter(0.1).board(3, 4, 5, index);
+        let case = Case::corner_to_corner(walls_of(&board));
+        let puzzle = Puzzle::new(board, None, None).unwrap();
+        let (mut robot, mut moves, mut first_failure) = (case.start, Vec::new(), None);
+        while moves.len() < index as usize % 7 {
+            let step = Move::ALL[random.next_u32() as usize % 8];
+            match case.step(robot, step.name()) {
+                Some(next) => robot = next,
+                None if random.next_u32() % 8 != 0 => continue,
+                None => first_failure = first_failure.or(Some(moves.len() as u32)),
+            }
+            moves.push(step);
+        }
+        let attempt = moves.iter().copied().collect();
+        let verdict =
+            solver.answer(puzzle.view(), false, Some(&attempt), &|| false).unwrap().1.unwrap();
+        let reaches = case.replays(moves.iter().map(|step| step.name()));
+        assert_eq!(verdict.failure.map(|failure| failure.index), first_failure);
+        assert_eq!(verdict.reaches_goal, reaches);
+        assert_eq!(verdict.shortest, reaches && case.least_moves() == Some(moves.len() as u32));
+    }
+}
+
+fn generated(family: Family, height: u32, width: u32) -> Puzzle {
+    Puzzle::new(family.board(height, width, 6, 0), None, None).unwrap()
+}
+
+#[test]
+fn memory_stays_under_ten_bytes_a_cell_with_a_path() {
+    for (height, width) in
+        [(1024, 1024), (1, 65536), (2, 65536), (65536, 2), (25, 8192), (8192, 65)]
+    {
+        for family in [Family::Scatter(0.0), Family::Scatter(0.25), Family::Maze, Family::Snake] {
+            let mut solver = Solver::new();
+            let path = solver.shortest_path(&generated(family, height, width));
+            let bytes = solver.scratch.bytes() + path.map_or(0, |path| path.capacity());
+            let a_cell = bytes as f64 / f64::from(height * width);
+            assert!(a_cell <= 10.0, "{family:?} {height}x{width}: {a_cell:.1} bytes a cell");
+        }
+    }
+}
+
+#[test]
+fn a_huge_board_gives_its_memory_back() {
+    let mut solver = Solver::new();
+    solver.shortest_path(&generated(Family::Maze, 2048, 2048)).unwrap();
+    assert!(solver.is_oversized());
+    solver.shortest_path(&generated(Family::Maze, 100, 100)).unwrap();
+    assert!(solver.scratch.bytes() < 200_000);
+}
+
+#[test]
+fn a_long_search_heeds_the_stop_signal_and_leaves_the_solver_sound() {
+    for family in [Family::Maze, Family::Scatter(0.0)] {
+        let (mut solver, puzzle) = (Solver::new(), generated(family, 1024, 1024));
+        assert_eq!(solver.answer(puzzle.view(), false, None, &|| true), Err(Cancelled));
+        assert_eq!(solver.shortest_path(&puzzle), Solver::new().shortest_path(&puzzle));
+    }
+}

@@ -1,0 +1,240 @@
+//! Plain breadth-first order, for mazes and corridors, where a row's word would carry a single
+//! new pose. The queue holds lenses on the frontier, and a round advances each by `REACH`
+//! moves without leaving the registers.
+
+use super::layers::{self, Layer, Stored};
+use super::lens::{
+    CENTRE, Lens, Planes, PosePatch, REACH, covering, is_empty, occupied_rows, one_cell,
+};
+use super::{Cancelled, Search};
+use crate::puzzle::{Cell, Move, Pose};
+use fearless_simd::prelude::*;
+use fearless_simd::u16x16;
+
+/// Two planes of the poses reached so far.
+const REACHED: usize = 1;
+/// When a path is wanted: three more pairs, for the poses of rounds 0, 1 and 2, modulo 3.
+const BY_ROUND: usize = 3;
+/// Lenses advanced between two looks at the stop signal.
+const LENSES_A_POLL: usize = 2048;
+
+/// What one lens reached in a round, waiting to be added to the planes.
+struct Advance {
+    centre: Cell,
+    reached: [[u16; 16]; 2],
+    /// The poses that took all `REACH` moves.
+    rim: [[u16; 16]; 2],
+}
+
+/// The wave's memory, kept between searches.
+#[derive(Default)]
+pub(super) struct Store {
+    planes: Planes,
+    /// Lenses whose centres cover the frontier.
+    frontier: Vec<Cell>,
+    advances: Vec<Advance>,
+}
+
+impl Store {
+    pub fn bytes(&self) -> usize {
+        self.planes.bytes()
+            + self.frontier.capacity() * size_of::<Cell>()
+            + self.advances.capacity() * size_of::<Advance>()
+    }
+}
+
+/// The least number of moves, with a shortest path in `path` when there is one to fill.
+#[inline(always)]
+pub(super) fn solve<S: Simd>(
+    simd: S,
+    search: &Search,
+    store: &mut Store,
+    path: Option<&mut Vec<Move>>,
+) -> Result<Option<u32>, Cancelled> {
+    let Store { planes, frontier, advances } = store;
+    let (start, goal) = (search.puzzle.start(), search.puzzle.goal());
+    planes.reset(*search.puzzle.board(), if path.is_some() { BY_ROUND + 6 } else { BY_ROUND });
+    let first = Cell::new(start.row, start.col);
+    for plane in [REACHED].into_iter().chain(path.is_some().then_some(BY_ROUND)) {
+        planes.add_poses(simd, plane, planes.spot(first), lone(simd, start.vertical));
+    }
+    frontier.clear();
+    frontier.push(first);
+
+    // After `round` rounds, REACHED holds exactly the poses within `round * REACH` moves.
+    let (mut round, mut unpolled) = (0, 0);
+    let mut last_moves = [Move::Up; REACH];
+    let (mut pose, last_count) = loop {
+        if frontier.is_empty() {
+            return Ok(None);
+        }
+        let range = (REACH + CENTRE) as u32;
+        let near =
+            |at: &Cell| at.row.abs_diff(goal.row) <= range && at.col.abs_diff(goal.col) <= range;
+        if frontier.iter().any(near)
+            && let Some(leg) = last_leg(simd, planes, goal, &mut last_moves)
+        {
+            break leg;
+        }
+        unpolled += frontier.len();
+        if unpolled >= LENSES_A_POLL {
+            unpolled = 0;
+            search.poll()?;
+        }
+        round += 1;
+
+        // Every lens reads before any writes, so that none starts from a later moment.
+        advances.clear();
+        for centre in frontier.drain(..) {
+            advances.push(advance(simd, planes, centre));
+        }
+        for advance in advances.iter() {
+            let spot = planes.spot(advance.centre);
+            let known = planes.load_poses(simd, REACHED, spot);
+            let unknown = |poses: &[[u16; 16]; 2]| {
+                [
+                    u16x16::load_array_ref(simd, &poses[0]) & !known[0],
+                    u16x16::load_array_ref(simd, &poses[1]) & !known[1],
+                ]
+            };
+            let (new, rim) = (unknown(&advance.reached), unknown(&advance.rim));
+            planes.add_poses(simd, REACHED, spot, new);
+            if path.is_some() {
+                planes.add_poses(simd, BY_ROUND + round % 3 * 2, spot, new);
+            }
+            cover(rim[0] | rim[1], advance.centre, frontier);
+        }
+    };
+
+    let moves = round * REACH + last_count;
+    if let Some(path) = path {
+        path.reserve_exact(moves);
+        path.resize(round * REACH, Move::Up);
+        let mut latest = last_moves[0];
+        for (round, moves) in path.as_chunks_mut().0.iter_mut().enumerate().rev() {
+            if round % LENSES_A_POLL == 0 {
+                search.poll()?;
+            }
+            let earlier = BY_ROUND + round % 3 * 2;
+            if let Some(from) = straight_leg(planes, pose, latest, earlier) {
+                (pose, *moves) = (from, [latest; REACH]);
+                continue;
+            }
+            let (centre, end) = (Cell::new(pose.row, pose.col), lone(simd, pose.vertical));
+            (pose, _) = leg(simd, planes, centre, end, earlier, moves)
+                .expect("a pose of one round is within reach of the round before");
+            latest = moves[0];
+        }
+        path.extend(&last_moves[..last_count]);
+    }
+    Ok(Some(moves as u32))
+}
+
+/// Grows all that is reached in a lens, not only the frontier: that is as exact, and lets one
+/// lens take over from another that trails beside it.
+#[inline(always)]
+fn advance<S: Simd>(simd: S, planes: &Planes, centre: Cell) -> Advance {
+    let spot = planes.spot(centre);
+    let lens = Lens::at(simd, planes, spot);
+    let mut inner = planes.load_poses(simd, REACHED, spot);
+    for _ in 1..REACH {
+        inner = lens.grow(inner);
+    }
+    let all = lens.grow(inner);
+    Advance {
+        centre,
+        reached: [all[0].to_array(), all[1].to_array()],
+        rim: [(all[0] ^ inner[0]).to_array(), (all[1] ^ inner[1]).to_array()],
+    }
+}
+
+/// Queues lenses whose centres cover `cells`, a patch of the lens at `around`.
+#[inline(always)]
+fn cover<S: Simd>(cells: u16x16<S>, around: Cell, frontier: &mut Vec<Cell>) {
+    const SPAN: u32 = (1 << CENTRE) - 1;
+    let bands = cells | cells.shift_elements_left::<1>(0) | cells.shift_elements_left::<2>(0);
+    let mut rows = occupied_rows(cells);
+    while rows != 0 {
+        let row = rows.trailing_zeros();
+        rows &= !(SPAN << row);
+        let mut cols = u32::from(bands[row as usize % 16]);
+        while cols != 0 {
+            let col = cols.trailing_zeros();
+            cols &= !(SPAN << col);
+            frontier.push(on_board(around, row, col));
+        }
+    }
+}
+
+#[inline(always)]
+fn on_board(centre: Cell, row: u32, col: u32) -> Cell {
+    Cell::new(centre.row + row - REACH as u32, centre.col + col - REACH as u32)
+}
+
+/// One pose, on the corner of a lens's centre.
+#[inline(always)]
+fn lone<S: Simd>(simd: S, vertical: bool) -> PosePatch<S> {
+    let cell = one_cell(simd, Cell::new(REACH as u32, REACH as u32));
+    let none = u16x16::splat(simd, 0);
+    if vertical { [none, cell] } else { [cell, none] }
+}
+
+/// The leg from what is reached to the goal, once the goal is near enough.
+#[inline(always)]
+fn last_leg<S: Simd>(
+    simd: S,
+    planes: &Planes,
+    goal: Cell,
+    moves: &mut [Move; REACH],
+) -> Option<(Pose, usize)> {
+    let centre = Cell::new(goal.row.saturating_sub(1), goal.col.saturating_sub(1));
+    let in_lens =
+        Cell::new(goal.row - centre.row, goal.col - centre.col).offset(REACH as i32, REACH as i32);
+    leg(simd, planes, centre, covering(simd, in_lens), REACHED, moves)
+}
+
+/// Finds a shortest way, of at most `REACH` moves, from a pose in a pair of planes to `ends`,
+/// which lie in the centre of a lens. Returns that pose and how many `moves` it wrote.
+#[inline(always)]
+fn leg<S: Simd>(
+    simd: S,
+    planes: &Planes,
+    centre: Cell,
+    ends: PosePatch<S>,
+    plane: usize,
+    moves: &mut [Move; REACH],
+) -> Option<(Pose, usize)> {
+    let spot = planes.spot(centre);
+    let (lens, wanted) = (Lens::at(simd, planes, spot), planes.load_poses(simd, plane, spot));
+    let mut layers: [Layer; REACH] = [[Stored::BLANK; 2]; REACH];
+    let mut within = lens.fitting(ends);
+    for count in 0..=REACH {
+        let beginnings = [within[0] & wanted[0], within[1] & wanted[1]];
+        if !is_empty(beginnings) {
+            let from = layers::first_pose(beginnings);
+            layers::walk(from, &layers[..count], &Stored::new(lens.squares), moves);
+            let first = on_board(centre, from.row, from.col);
+            return Some((Pose::new(first.row, first.col, from.vertical), count));
+        }
+        *layers.get_mut(count)? = layers::store(within);
+        within = lens.grow(within);
+    }
+    None
+}
+
+/// A short cut for corridors: the pose in a pair of planes from which `REACH` of the same
+/// slide lead to `end`.
+#[inline(always)]
+fn straight_leg(planes: &Planes, end: Pose, slide: Move, plane: usize) -> Option<Pose> {
+    let (rows, cols) = slide.shift(end.vertical);
+    let mut cells = end.cells();
+    // A wall stops the walk before it can leave the planes' margin.
+    let is_free = |cell: Cell| cell.row.max(cell.col) != u32::MAX && planes.has(Planes::FREE, cell);
+    let clear = !slide.is_turn()
+        && (0..REACH).all(|_| {
+            cells = cells.map(|cell| cell.offset(-rows, -cols));
+            is_free(cells[0]) && is_free(cells[1])
+        });
+    (clear && planes.has(plane + usize::from(end.vertical), cells[0]))
+        .then(|| Pose::new(cells[0].row, cells[0].col, end.vertical))
+}

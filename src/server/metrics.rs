@@ -1,0 +1,153 @@
+//! Prometheus metrics. Their names are part of the released interface.
+
+use super::Shared;
+use super::chunk::Tally;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+use std::time::Duration;
+use tonic::Code;
+
+type Counters = Family<[(&'static str, &'static str); 1], Counter>;
+
+/// A limit that something was refused for.
+#[derive(Clone, Copy)]
+pub(super) enum Limit {
+    Board,
+    IdBytes,
+    MessageBytes,
+    Puzzles,
+    Streams,
+    Connections,
+    StallTimeout,
+}
+
+const LIMITS: [&str; 7] =
+    ["board", "id_bytes", "message_bytes", "puzzles", "streams", "connections", "stall_timeout"];
+const OUTCOMES: [&str; 3] = ["solved", "unreachable", "invalid"];
+const STATUSES: [(Code, &str); 10] = [
+    (Code::Ok, "ok"),
+    (Code::Cancelled, "cancelled"),
+    (Code::DeadlineExceeded, "deadline_exceeded"),
+    (Code::ResourceExhausted, "resource_exhausted"),
+    (Code::OutOfRange, "out_of_range"),
+    (Code::Unimplemented, "unimplemented"),
+    (Code::Internal, "internal"),
+    (Code::Unavailable, "unavailable"),
+    (Code::Unauthenticated, "unauthenticated"),
+    (Code::Unknown, "unknown"),
+];
+
+pub(super) struct Metrics {
+    registry: Registry,
+    answers: [Counter; OUTCOMES.len()],
+    refusals: [Counter; LIMITS.len()],
+    streams: [Counter; STATUSES.len()],
+    search_time: Histogram,
+    queue_wait: Histogram,
+    workers: Gauge,
+    busy_workers: Gauge,
+    in_flight_bytes: Gauge,
+    open_streams: Gauge,
+}
+
+/// Registers one counter for each value of a label, so that all show from the start.
+fn counters<const N: usize>(
+    registry: &mut Registry,
+    name: &str,
+    help: &str,
+    label: &'static str,
+    values: [&'static str; N],
+) -> [Counter; N] {
+    let family = Counters::default();
+    registry.register(name, help, family.clone());
+    values.map(|value| family.get_or_create_owned(&[(label, value)]))
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let mut registry = Registry::with_prefix("blockmove");
+        let mut histogram = |name, help| {
+            let histogram = Histogram::new(exponential_buckets(1.0 / 65536.0, 4.0, 10));
+            registry.register(name, help, histogram.clone());
+            histogram
+        };
+        let search_time =
+            histogram("search_seconds", "Time a worker spent on one chunk of puzzles");
+        let queue_wait = histogram("queue_wait_seconds", "Time a chunk waited for a worker");
+        let mut gauge = |name, help| {
+            let gauge = Gauge::default();
+            registry.register(name, help, gauge.clone());
+            gauge
+        };
+        Self {
+            search_time,
+            queue_wait,
+            workers: gauge("workers", "Workers in the pool"),
+            busy_workers: gauge("busy_workers", "Workers that are running a job"),
+            in_flight_bytes: gauge(
+                "in_flight_bytes",
+                "Bytes reserved for messages, searches and answers",
+            ),
+            open_streams: gauge("open_streams", "Calls under way"),
+            answers: counters(&mut registry, "answers", "Answers sent", "outcome", OUTCOMES),
+            refusals: counters(
+                &mut registry,
+                "refusals",
+                "Refusals for passing a limit",
+                "limit",
+                LIMITS,
+            ),
+            streams: counters(
+                &mut registry,
+                "streams",
+                "Calls ended",
+                "status",
+                STATUSES.map(|(_, name)| name),
+            ),
+            registry,
+        }
+    }
+
+    pub fn refuse(&self, limit: Limit) {
+        self.refusals[limit as usize].inc();
+    }
+
+    pub fn chunk_solved(&self, waited: Duration, took: Duration) {
+        self.queue_wait.observe(waited.as_secs_f64());
+        self.search_time.observe(took.as_secs_f64());
+    }
+
+    pub fn answered(&self, tally: Tally) {
+        for (counter, count) in
+            self.answers.iter().zip([tally.solved, tally.unreachable, tally.invalid])
+        {
+            counter.inc_by(count);
+        }
+        self.refusals[Limit::Board as usize].inc_by(tally.large_boards);
+        self.refusals[Limit::IdBytes as usize].inc_by(tally.long_ids);
+    }
+
+    /// Counts a call, and returns its status's name.
+    pub fn stream_ended(&self, code: Code) -> &'static str {
+        let index =
+            STATUSES.iter().position(|&(known, _)| known == code).unwrap_or(STATUSES.len() - 1);
+        self.streams[index].inc();
+        STATUSES[index].1
+    }
+}
+
+/// The metrics in Prometheus's text format.
+pub(super) fn render(shared: &Shared) -> String {
+    let metrics = &shared.metrics;
+    metrics.workers.set(shared.pool.workers() as i64);
+    metrics.busy_workers.set(shared.pool.busy() as i64);
+    metrics.in_flight_bytes.set(shared.budgets.bytes_in_use() as i64);
+    metrics.open_streams.set(shared.streams.len() as i64);
+    let mut text = String::new();
+    // Writing to a string cannot fail.
+    let _ = prometheus_client::encoding::prometheus_text::encode(&mut text, &metrics.registry);
+    text
+}

@@ -1,0 +1,139 @@
+//! Hands responses to the connection a few frames at a time, and knows when they have left.
+//!
+//! A frame holds a permit until h2 has written it and drops it. So a client that stops reading
+//! shows as a wait for a permit, and pins only those few frames inside h2.
+
+use crate::pool::Grant;
+use bytes::Bytes;
+use http_body::Frame;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::time::timeout;
+use tonic::Status;
+
+const FRAME_BYTES: usize = 32 << 10;
+const FRAMES_IN_FLIGHT: u32 = 4;
+
+/// The client took nothing for the whole stall timeout.
+pub(super) struct Stalled;
+
+/// `slot` is the stream's place under the limit. It is held until the last frame has gone.
+pub(super) fn open(slot: OwnedSemaphorePermit) -> (Outbox, ResponseBody) {
+    // Bounded by the permits, and by `Outbox::end`, which is called once.
+    let (frames, receiver) = mpsc::unbounded_channel();
+    let room = Arc::new(Semaphore::new(FRAMES_IN_FLIGHT as usize));
+    (Outbox { frames, room, slot: Arc::new(slot), sending: None }, ResponseBody(receiver))
+}
+
+pub(super) struct Outbox {
+    frames: mpsc::UnboundedSender<Frame<Bytes>>,
+    room: Arc<Semaphore>,
+    slot: Arc<OwnedSemaphorePermit>,
+    sending: Option<Sending>,
+}
+
+struct Sending {
+    response: Vec<u8>,
+    sent: usize,
+    _grant: Grant,
+}
+
+struct InFlight {
+    bytes: Vec<u8>,
+    _room: Option<OwnedSemaphorePermit>,
+    _slot: Arc<OwnedSemaphorePermit>,
+}
+
+impl AsRef<[u8]> for InFlight {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Outbox {
+    /// Sends a response. If this is cut short, what is unsent stays for [`Outbox::resume`].
+    pub async fn send(
+        &mut self,
+        response: Vec<u8>,
+        grant: Grant,
+        patience: Duration,
+    ) -> Result<(), Stalled> {
+        self.sending =
+            (!response.is_empty()).then_some(Sending { response, sent: 0, _grant: grant });
+        self.resume(patience).await
+    }
+
+    pub async fn resume(&mut self, patience: Duration) -> Result<(), Stalled> {
+        while self.sending.is_some() {
+            let room = timeout(patience, Arc::clone(&self.room).acquire_owned()).await;
+            self.push(FRAME_BYTES, room.map_err(|_| Stalled)?.ok());
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, most: usize, room: Option<OwnedSemaphorePermit>) {
+        let Some(mut sending) = self.sending.take() else { return };
+        let bytes = if sending.sent == 0 && sending.response.len() <= most {
+            sending.response
+        } else {
+            // A copy: a slice would keep the whole response alive inside h2.
+            let part = sending.sent..sending.response.len().min(sending.sent + most);
+            let bytes = sending.response[part.clone()].to_vec();
+            sending.sent = part.end;
+            self.sending = (sending.sent < sending.response.len()).then_some(sending);
+            bytes
+        };
+        let frame = InFlight { bytes, _room: room, _slot: Arc::clone(&self.slot) };
+        let _ = self.frames.send(Frame::data(Bytes::from_owner(frame)));
+    }
+
+    /// The bytes without which the client would be left with half a message.
+    pub fn owed_bytes(&self) -> usize {
+        let begun = self.sending.as_ref().filter(|sending| sending.sent > 0);
+        begun.map_or(0, |sending| sending.response.len() - sending.sent)
+    }
+
+    /// Waits until the connection has written all that was sent.
+    pub async fn flush(&self, patience: Duration) -> Result<(), Stalled> {
+        let mut held = Vec::new();
+        for _ in 0..FRAMES_IN_FLIGHT {
+            held.push(timeout(patience, self.room.acquire()).await.map_err(|_| Stalled)?);
+        }
+        Ok(())
+    }
+
+    /// Queues the status, after the rest of a begun response if that is at most `most` bytes.
+    pub fn end(&mut self, status: &Status, most: usize) {
+        if (1..=most).contains(&self.owed_bytes()) {
+            self.push(most, None);
+        }
+        self.sending = None;
+        let mut trailers = http::HeaderMap::new();
+        // Only custom metadata can make this fail, and there is none.
+        let _ = status.add_header(&mut trailers);
+        let _ = self.frames.send(Frame::trailers(trailers));
+    }
+
+    /// Resolves when the response is dropped: sent whole, cancelled or disconnected.
+    pub fn closed(&self) -> impl Future<Output = ()> + use<> {
+        let frames = self.frames.clone();
+        async move { frames.closed().await }
+    }
+}
+
+pub(super) struct ResponseBody(mpsc::UnboundedReceiver<Frame<Bytes>>);
+
+impl http_body::Body for ResponseBody {
+    type Data = Bytes;
+    type Error = Status;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
+        self.0.poll_recv(cx).map(|frame| frame.map(Ok))
+    }
+}

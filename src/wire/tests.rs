@@ -1,0 +1,106 @@
+//! The in-place codec against prost.
+
+use super::*;
+use crate::puzzle::{Attempt, Board, Move, Outcome, Puzzle};
+use proptest::collection::vec;
+use proptest::option::of;
+use proptest::prelude::*;
+use prost::Message;
+
+fn any_puzzle() -> impl Strategy<Value = proto::Puzzle> {
+    let bitmap = (0..4u32, 0..10u32, vec(0..4u8, 0..5))
+        .prop_map(|(height, width, walls)| proto::Bitmap { height, width, walls: walls.into() });
+    let start = (0..3u32, 0..3u32, any::<bool>()).prop_map(|(row, col, vertical)| proto::Pose {
+        row,
+        col,
+        vertical,
+    });
+    let goal = (0..3u32, 0..4u32).prop_map(|(row, col)| proto::Cell { row, col });
+    let attempt = vec(-1..10, 0..5).prop_map(|moves| proto::Attempt { moves });
+    (
+        ".{0,4}",
+        vec("[0000.1#]{3}|[0x]?", 0..4),
+        of(bitmap),
+        of(start),
+        of(goal),
+        any::<bool>(),
+        of(attempt),
+    )
+        .prop_map(|(id, rows, bitmap, start, goal, with_path, attempt)| proto::Puzzle {
+            id,
+            rows,
+            bitmap,
+            start,
+            goal,
+            with_path,
+            attempt,
+        })
+}
+
+proptest! {
+    #![proptest_config(crate::seeded_cases(2000))]
+
+    #[test]
+    fn requests_decode_as_prost_does_even_when_damaged(
+        puzzles in vec(any_puzzle(), 0..4),
+        damage in vec((any::<prop::sample::Index>(), any::<u8>()), 0..3),
+    ) {
+        let mut bytes = proto::SolveBatchRequest { puzzles }.encode_to_vec();
+        for (place, byte) in damage {
+            if !bytes.is_empty() {
+                *place.get_mut(&mut bytes) = byte;
+            }
+        }
+        check_against_prost(&bytes);
+    }
+
+    #[test]
+    fn a_unary_request_in_parts_is_merged(puzzles in vec(any_puzzle(), 0..4)) {
+        let bytes = proto::SolveBatchRequest { puzzles }.encode_to_vec();
+        let expected = proto::SolveRequest::decode(&bytes[..]).unwrap().puzzle.unwrap_or_default();
+        let merged = merge_unary(bytes).unwrap();
+        prop_assert_eq!(proto::SolveBatchRequest::decode(&merged[..]).unwrap().puzzles, [expected]);
+        check_against_prost(&merged);
+    }
+
+    #[test]
+    fn answers_encode_as_prost_does(puzzle in any_puzzle(), index: u64) {
+        let encoded = puzzle.encode_to_vec();
+        let (fields, mut packed) = (PuzzleFields::decode(&encoded).unwrap(), None);
+        let (outcome, verdict) = match fields.validate(PuzzleLimits::DEFAULT, &mut packed) {
+            Ok(valid) => crate::Solver::new().answer(valid, puzzle.with_path, fields.attempt().as_ref(), &|| false).unwrap(),
+            Err(invalid) => (Outcome::Invalid(invalid), None),
+        };
+        let mut bytes = Vec::new();
+        encode_answer(&mut bytes, index, &puzzle.id, &outcome, verdict.as_ref());
+        prop_assert!(bytes.len() <= ANSWER_OVERHEAD + puzzle.id.len() + fields.cells());
+
+        let response = proto::SolveResponse::decode(&bytes[..]).unwrap();
+        prop_assert_eq!(&response.encode_to_vec(), &bytes);
+        let answer = response.answer.unwrap();
+        prop_assert_eq!(answer.index, index);
+        let answer = answer.into_domain(puzzle.with_path).unwrap();
+        prop_assert_eq!((answer.id, answer.outcome, answer.verdict), (puzzle.id, outcome, verdict));
+    }
+}
+
+#[test]
+fn a_task_survives_the_wire() {
+    let board = Board::from_rows(["000", "010", "000"]).unwrap();
+    let puzzle =
+        Puzzle::new(board, Some(crate::Pose::new(1, 2, true)), Some(crate::Cell::new(0, 0)))
+            .unwrap();
+    let attempt: Attempt = [Some(Move::Up), None].into_iter().collect();
+    let task = crate::Task { attempt: Some(attempt), ..puzzle.into() };
+    let encoded = proto::Puzzle::from(task.clone()).encode_to_vec();
+    let fields = PuzzleFields::decode(&encoded).unwrap();
+    assert_eq!(fields.validate(PuzzleLimits::DEFAULT, &mut None), Ok(task.puzzle.view()));
+    assert_eq!(fields.attempt(), task.attempt);
+}
+
+#[test]
+fn deeply_nested_groups_do_not_recurse() {
+    let bytes = [vec![0x13; 1_000_000], vec![0x14; 1_000_000]].concat();
+    assert_eq!(puzzles(&bytes).count(), 0);
+    assert!(puzzles(&bytes[..1_500_000]).next().unwrap().is_err());
+}
