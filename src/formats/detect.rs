@@ -1,6 +1,6 @@
 //! Tells encodings and formats apart by content.
 
-use super::grid_line::{Kind, Line};
+use super::grid::{Kind, Line};
 use super::input::Input;
 use super::{Format, npy, unreadable};
 use encoding_rs::{UTF_16BE, UTF_16LE};

@@ -15,7 +15,8 @@ pub(super) struct Input<'a> {
     buffer: Vec<u8>,
     start: usize,
     end: usize,
-    after_return: bool,
+    /// How many CRs came last, up to two.
+    returns: u8,
     /// The line of the next byte, counted from 1.
     pub line: u64,
     pub consumed: u64,
@@ -29,7 +30,7 @@ impl<'a> Input<'a> {
             buffer: Vec::new(),
             start: 0,
             end: 0,
-            after_return: false,
+            returns: 0,
             line: 1,
             consumed: 0,
         }
@@ -119,10 +120,10 @@ impl<'a> Input<'a> {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
         }
-        if self.buffer.len() < self.end + READ_BYTES {
-            self.buffer.resize(self.end + READ_BYTES, 0);
+        if self.buffer.len() <= self.end + READ_BYTES {
+            self.buffer.resize(self.end + 1 + READ_BYTES, 0);
         }
-        match source.read(&mut self.buffer[self.end..self.end + READ_BYTES]) {
+        match source.read(&mut self.buffer[self.end + 1..][..READ_BYTES]) {
             Ok(count @ 1..) => self.take_in(count),
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             ended => (self.source, self.error) = (None, ended.err()),
@@ -130,26 +131,26 @@ impl<'a> Input<'a> {
         Some(())
     }
 
-    /// Turns CR, CRLF and the CRCRLF of a twice-converted file into LF.
+    /// Turns CR, CRLF and the CRCRLF of a twice-converted file into LF. The new bytes lie one
+    /// past `end`, which leaves room for a line end held over from the last read.
     fn take_in(&mut self, count: usize) {
-        let (mut from, last) = (self.end, self.end + count);
-        let follows_return =
-            std::mem::replace(&mut self.after_return, self.buffer[last - 1] == b'\r');
-        from += usize::from(follows_return && self.buffer[from] == b'\n');
+        let (mut from, last) = (self.end + 1, self.end + 1 + count);
         while from < last {
-            let plain = memchr::memchr(b'\r', &self.buffer[from..last]).unwrap_or(last - from);
-            if from != self.end {
-                self.buffer.copy_within(from..from + plain, self.end);
+            let byte = self.buffer[from];
+            let returns = std::mem::take(&mut self.returns);
+            // A second CR is a line of its own unless LF follows, so it waits for the next byte.
+            if (returns == 2 && byte != b'\n') || (returns == 0 && byte == b'\r') {
+                self.buffer[self.end] = b'\n';
+                self.end += 1;
             }
-            (from, self.end) = (from + plain, self.end + plain);
-            from += match self.buffer[from..last] {
-                [] => break,
-                [_, b'\r', b'\n', ..] => 3,
-                [_, b'\n', ..] => 2,
-                _ => 1,
-            };
-            self.buffer[self.end] = b'\n';
-            self.end += 1;
+            if byte == b'\r' {
+                (self.returns, from) = ((returns + 1).min(2), from + 1);
+            } else {
+                from += usize::from(byte == b'\n' && returns > 0);
+                let plain = memchr::memchr(b'\r', &self.buffer[from..last]).unwrap_or(last - from);
+                self.buffer.copy_within(from..from + plain, self.end);
+                (from, self.end) = (from + plain, self.end + plain);
+            }
         }
     }
 }

@@ -3,7 +3,6 @@
 mod answers;
 mod detect;
 mod grid;
-mod grid_line;
 mod input;
 mod literal;
 mod movingai;

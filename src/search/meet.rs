@@ -3,7 +3,7 @@
 
 use super::side::{Side, Swept, each_bit};
 use super::sweep::Nodes;
-use super::word::{ACROSS, BITS, Word, has};
+use super::word::{ACROSS, BITS, Word};
 use crate::puzzle::Pose;
 use fearless_simd::Simd;
 
@@ -96,10 +96,8 @@ fn at_square<S: Simd, const ROWS: usize>(
     top: Pose,
 ) -> Meeting {
     let facing = other.view.pose(own.view.pose(top));
-    let (row, col) = (facing.row as usize, facing.col as usize);
-    let open = other.tile(row / ROWS, col / BITS).open.horizontal[row % ROWS];
     Meeting {
-        pose: Pose { vertical: has(open, col), ..top },
+        pose: Pose { vertical: !other.has_settled(facing), ..top },
         own_level: own.level + 1,
         other_level: other.level - 1,
     }

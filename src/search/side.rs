@@ -2,7 +2,7 @@
 
 use super::sweep::{Column, MOST_ROWS, Nodes, Poses, Tile, Yield};
 use super::view::View;
-use super::word::{ACROSS, BITS, Word, add, fours};
+use super::word::{ACROSS, BITS, Word, add, fours, has};
 use crate::puzzle::{Cell, Pose};
 use fearless_simd::Simd;
 
@@ -90,15 +90,12 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
     pub fn new(view: View<'a>, store: &'a mut Store<ROWS>, with_path: bool, simd: S) -> Self {
         let (bands, strips) = (view.height.div_ceil(ROWS), view.width / BITS);
         let strip_bits = strips.next_power_of_two().trailing_zeros();
-        let (slots, tiles) = (bands << strip_bits, bands * strips);
+        let slots = bands << strip_bits;
         store.slots.clear();
         store.slots.resize(slots, Slot::default());
         store.due_slots.clear();
         store.due_slots.resize(slots.div_ceil(64), [0; 2]);
-        // Pages that the search never reaches are never touched, and cost nothing.
-        store.tiles.reserve_exact((tiles + 1).saturating_sub(store.tiles.len()));
         store.marks.truncate(1);
-        store.marks.reserve_exact(if with_path { tiles } else { 0 });
         Self {
             view,
             level: 0,
@@ -252,10 +249,13 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
     #[inline(never)]
     fn set_up(&mut self, band: usize, strip: usize) {
         let Store { tiles, marks, cells: [free, fits], .. } = &mut *self.store;
+        let most = 1 + self.view.height.div_ceil(ROWS) * self.strips;
         if tiles.len() == self.tiles_used {
+            make_room(tiles, most);
             tiles.push(Tile::WALLS);
         }
         if self.with_path {
+            make_room(marks, most);
             marks.push([Poses::NONE; 3]);
         }
         let (tile, view) = (&mut tiles[self.tiles_used], &self.view);
@@ -289,6 +289,16 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
         &self.store.marks[self.slot(band, strip).tile as usize]
     }
 
+    /// For a pose that fits between the walls.
+    #[inline(always)]
+    pub fn has_settled(&self, pose: Pose) -> bool {
+        let (row, col) = (pose.row as usize, pose.col as usize);
+        let index = self.slot(row / ROWS, col / BITS).tile as usize;
+        let open = &self.store.tiles[index].open;
+        let rows = if pose.vertical { &open.vertical } else { &open.horizontal };
+        index != 0 && !has(rows[row % ROWS], col)
+    }
+
     /// The rows of a tile that may hold due nodes.
     #[inline(always)]
     pub fn due_rows(&self, band: usize, strip: usize) -> u32 {
@@ -301,6 +311,13 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
     pub fn settled(&self, row: usize) -> Nodes<Word> {
         let Nodes { horizontal, vertical, squares } = &self.store.settled;
         Nodes { horizontal: horizontal[row], vertical: vertical[row], squares: squares[row] }
+    }
+}
+
+/// Grows as a `Vec` does, but never past what the board can need.
+fn make_room<T>(items: &mut Vec<T>, most: usize) {
+    if items.len() == items.capacity() {
+        items.reserve_exact(items.len().min(most - items.len()));
     }
 }
 

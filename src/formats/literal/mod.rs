@@ -159,7 +159,7 @@ impl Parser<'_, '_, '_> {
             return Ok(());
         }
         match self.group(bracket)? {
-            Shape::Row(row) => self.add_row(row, before)?,
+            Shape::Row(row) => self.add_row(row, bracket, before)?,
             Shape::Board(line, board) => self.emit_board(line, board)?,
             Shape::Cell(wall) => {
                 self.top().add_scalar(if wall { b"1" } else { b"0" }, false, false)
@@ -177,9 +177,9 @@ impl Parser<'_, '_, '_> {
         Ok(())
     }
 
-    fn add_row(&mut self, row: Row, before: u8) -> io::Result<()> {
+    fn add_row(&mut self, row: Row, bracket: u8, before: u8) -> io::Result<()> {
         let is_short = row.cells.len() < 2;
-        let is_declaration = match row.bracket {
+        let is_declaration = match bracket {
             // `int[5][5]`, `[5]int`, `[]int` and `board[0]`.
             b'[' if is_word_byte(before) => true,
             b'[' if is_short => {
@@ -207,7 +207,7 @@ impl Parser<'_, '_, '_> {
             self.top().gaps.push(row.line);
             Ok(())
         } else {
-            if self.open.len() > 1 || self.is_json || !(is_short || row.bracket == b'(') {
+            if self.open.len() > 1 || self.is_json || !(is_short || bracket == b'(') {
                 self.top().add_row(row);
             }
             Ok(())

@@ -1,11 +1,11 @@
 //! Splits one line of a grid into its fields, and says what kind of line it is.
 
-use super::input::ODD_SPACES;
-use super::{cell_value, quoted};
+use crate::formats::input::ODD_SPACES;
+use crate::formats::{cell_value, quoted};
 use crate::puzzle::is_cell;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(in crate::formats) enum Kind {
     /// Nothing, or only separators.
     #[default]
     Blank,
@@ -18,7 +18,7 @@ pub(super) enum Kind {
 
 /// The latest line read. Its buffers are reused.
 #[derive(Clone, Default)]
-pub(super) struct Line {
+pub(in crate::formats) struct Line {
     pub kind: Kind,
     /// One byte a field, odd for a wall. A field that is no cell counts as free.
     pub cells: Vec<u8>,

@@ -1,0 +1,102 @@
+//! `blockmove solve` on large inputs, from the first byte read to the last answer written.
+
+use crate::support::process::{blockmove, memory_mib};
+use crate::table::boards;
+use blockmove::internals::Family;
+use blockmove::{Cell, Puzzle, Solver};
+use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::process::Stdio;
+use std::time::Instant;
+
+const DISTINCT: usize = 1000;
+const COUNT: usize = 100_000;
+
+pub fn run(seed: u64) {
+    let (puzzles, mut solver) =
+        (boards(Family::Scatter(0.2), (100, 100), DISTINCT, true, seed), Solver::new());
+    let expected: Vec<_> = puzzles
+        .iter()
+        .map(|puzzle| format!("\"move_count\":{},", solver.move_count(puzzle).unwrap()))
+        .collect();
+    let text = |open: &str, cell: &str, row: &str, close: &str| -> Vec<u8> {
+        let write = |puzzle| {
+            let rows = cells(puzzle).map(|cells| cells.map(|cell| cell.to_string()).join(cell));
+            format!("{open}{}{close}\n", rows.collect::<Vec<_>>().join(row))
+        };
+        puzzles.iter().map(write).collect::<String>().into()
+    };
+    let inputs = [
+        ("JSON Lines, `[[0,1,…`", text("[[", ",", "],[", "]]")),
+        ("JSON Lines, `[[0, 1, …`", text("{\"board\": [[", ", ", "], [", "]]}")),
+        ("JSON Lines, `\"rows\"`", text("{\"rows\":[\"", "", "\",\"", "\"]}")),
+        ("digit rows", text("", "", "\n", "\n")),
+        (".npy, uint8", puzzles.iter().flat_map(cells).flatten().collect()),
+    ];
+
+    println!(
+        "\n| Input | MB/s | Boards a second | Peak MiB, 100,000 boards | Peak MiB, 1,000,000 (piped) |"
+    );
+    println!("| --- | ---: | ---: | ---: | ---: |");
+    for (name, body) in inputs {
+        let write = |count: usize, out: &mut dyn Write| {
+            if name.contains("npy") {
+                let header = format!(
+                    "{{'descr': '|u1', 'fortran_order': False, 'shape': ({count}, 100, 100), }}"
+                );
+                out.write_all(
+                    &[b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes()].concat(),
+                )
+                .unwrap();
+            }
+            (0..count / DISTINCT).for_each(|_| out.write_all(&body).unwrap());
+        };
+        let file = tempfile::NamedTempFile::new().unwrap();
+        write(COUNT, &mut BufWriter::new(file.as_file()));
+        file.as_file().sync_all().unwrap();
+        let (took, peak) = solve(file.path().to_str().unwrap(), COUNT, &expected, |_| {});
+        let (_, later_peak) = solve("-", 10 * COUNT, &expected, |pipe| write(10 * COUNT, pipe));
+        let megabytes = (body.len() * COUNT / DISTINCT) as f64 / 1e6;
+        println!(
+            "| {name} | {:.0} | {:.0} | {peak:.0} | {later_peak:.0} |",
+            megabytes / took,
+            COUNT as f64 / took
+        );
+    }
+}
+
+fn cells(puzzle: &Puzzle) -> impl Iterator<Item = [u8; 100]> {
+    (0..100).map(|row| {
+        std::array::from_fn(|col| u8::from(!puzzle.board().is_free(Cell::new(row, col as u32))))
+    })
+}
+
+/// Seconds, and peak MiB.
+fn solve(
+    path: &str,
+    count: usize,
+    expected: &[String],
+    feed: impl FnOnce(&mut dyn Write) + Send,
+) -> (f64, f64) {
+    let began = Instant::now();
+    let mut child = blockmove()
+        .args(["solve", path])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut pipe, lines) =
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let (mut answered, mut peak) = (0, 0.0);
+    std::thread::scope(|scope| {
+        scope.spawn(move || feed(&mut pipe));
+        for line in lines {
+            assert!(line.unwrap().contains(&expected[answered % DISTINCT]));
+            answered += 1;
+            if answered % 2000 == 0 {
+                peak = memory_mib(child.id(), "VmHWM").unwrap_or(peak);
+            }
+        }
+    });
+    assert!(child.wait().unwrap().success() && answered == count);
+    (began.elapsed().as_secs_f64(), peak)
+}

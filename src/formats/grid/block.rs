@@ -1,0 +1,113 @@
+//! The rows of one board. They are kept a byte a cell until the last shows whether the first
+//! column is an index.
+
+use super::line::{Kind, Line};
+use crate::formats::{not_a_cell, on_line};
+use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker};
+
+pub(super) struct Block {
+    pub line: u64,
+    pub last_line: u64,
+    pub height: usize,
+    pub width: usize,
+    separated: bool,
+    indent: usize,
+    cells: Vec<u8>,
+    fault: Option<Invalid>,
+    /// What is wrong with the first column, unless it turns out to be an index.
+    first_column_fault: Option<Invalid>,
+    /// The first column's first number, as long as the column counts up from it.
+    index_from: Option<u64>,
+    /// Whether no field of the first column is a cell or a number.
+    labelled: bool,
+    /// A first row of `0,1`, which is how pandas heads two columns.
+    may_start_with_header: bool,
+}
+
+impl Block {
+    pub fn new(number: u64, first: &Line) -> Self {
+        Self {
+            line: number,
+            last_line: number,
+            height: 0,
+            width: first.cells.len(),
+            separated: first.separated,
+            indent: first.indent,
+            cells: Vec::new(),
+            fault: None,
+            first_column_fault: None,
+            index_from: first.first_number.filter(|&from| from <= 1),
+            labelled: first.separated,
+            may_start_with_header: first.counts_up,
+        }
+    }
+
+    /// Whether `line` is meant as another row, if perhaps a bad one, rather than as the title or
+    /// the size of the next board.
+    pub fn takes(&self, line: &Line) -> bool {
+        let has_our_shape = (self.width, self.separated) == (line.cells.len(), line.separated);
+        let is_square = self.height >= self.width;
+        line.kind == Kind::Cells
+            || (has_our_shape && (line.is_mostly_cells() || !is_square))
+            || (line.is_mostly_cells() && line.size.is_none() && line.cells.len() > 2)
+    }
+
+    pub fn fail(&mut self, number: u64, fault: Invalid) {
+        self.fault.get_or_insert(on_line(fault, number, self.line));
+    }
+
+    pub fn push(&mut self, number: u64, line: &Line) {
+        let (row, width) = (self.height, line.cells.len());
+        (self.height, self.last_line) = (row + 1, number);
+        self.index_from =
+            self.index_from.filter(|from| line.first_number == Some(from + row as u64));
+        self.labelled &= line.first_number.is_none() && matches!(line.misfits[..], [(0, _), ..]);
+        for (col, found) in &line.misfits {
+            let fault = not_a_cell(row, *col, found);
+            if *col == 0 && line.separated {
+                self.first_column_fault.get_or_insert(on_line(fault, number, self.line));
+            } else {
+                self.fail(number, fault);
+            }
+        }
+        if width != self.width {
+            self.fail(number, Invalid::ragged(row, width, self.width));
+        } else if line.indent != self.indent {
+            self.fail(number, not_a_cell(row, 0, "nothing, or the row is shifted"));
+        } else if let Err(fault) = BoardLimits::DEFAULT.check(self.height as u64, width as u64) {
+            self.fail(number, fault);
+        }
+        if self.fault.is_none() {
+            self.cells.extend_from_slice(&line.cells);
+        }
+    }
+
+    pub fn finish(self, is_indexed: bool, notes: &mut Vec<String>) -> Result<Board, Invalid> {
+        self.fault.map_or(Ok(()), Err)?;
+        let (line, counts_up) = (self.line, self.index_from.is_some() && self.height > 1);
+        let cannot_be_cells =
+            self.first_column_fault.is_some() && (counts_up || (self.labelled && self.height > 1));
+        let skip = usize::from(is_indexed || cannot_be_cells);
+        if skip == 1 {
+            notes.push(format!(
+                "the first column, from line {line}, was read as an index, not as cells"
+            ));
+        } else if let Some(fault) = self.first_column_fault {
+            return Err(fault);
+        } else if counts_up && !notes.is_empty() {
+            notes.push(format!(
+                "the first column, from line {line}, may be an index; it was read as cells"
+            ));
+        }
+        if self.may_start_with_header {
+            notes.push(format!(
+                "line {line} may be a header that counts the columns; it was read as cells"
+            ));
+        }
+        let mut packer = RowPacker::new(BoardLimits::DEFAULT);
+        for row in self.cells.chunks(self.width.max(1)) {
+            packer.push_low_bits(&row[skip..])?;
+        }
+        packer.finish()
+    }
+}

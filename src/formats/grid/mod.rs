@@ -1,0 +1,254 @@
+//! Grids of digits or `.#`, with the titles, headers and size lines that come around them.
+
+mod block;
+mod line;
+
+pub(super) use line::{Kind, Line};
+
+use super::input::Input;
+use super::{Place, RECORD_BYTES, Record, Sink, too_long};
+use crate::puzzle::Invalid;
+use block::Block;
+use std::io;
+
+pub(super) fn read(input: &mut Input, sink: Sink) -> io::Result<()> {
+    let mut reader = Reader {
+        sink,
+        block: None,
+        held: None,
+        size: None,
+        notes: Vec::new(),
+        previous: None,
+        completed: None,
+        is_indexed: false,
+    };
+    let mut line = Line::default();
+    while let Some((number, text)) = input.next_line(RECORD_BYTES) {
+        match text {
+            Ok(text) => {
+                line.read(text);
+                reader.take(number, &line)?;
+            }
+            Err(_) => reader
+                .block
+                .get_or_insert_with(|| Block::new(number, &Line::default()))
+                .fail(number, too_long("line")),
+        }
+    }
+    reader.release(None)?;
+    reader.end_block()
+}
+
+/// A size line.
+#[derive(Clone, Copy)]
+struct Size {
+    line: u64,
+    height: u64,
+    width: Option<u64>,
+}
+
+/// A line before a board, which the next line will show the meaning of.
+struct Held {
+    number: u64,
+    line: Line,
+    blank_after: bool,
+}
+
+enum Meaning {
+    Size(u64, Option<u64>),
+    UnfittingSize,
+    Header {
+        is_indexed: bool,
+    },
+    /// Also a count of boards, or an expected answer.
+    Title,
+    /// Perhaps a bad one, which is better refused than skipped.
+    Row,
+}
+
+impl Held {
+    fn meaning(&self, next: Option<&Line>) -> Meaning {
+        let Self { line, blank_after, .. } = self;
+        let row = next.filter(|next| next.is_mostly_cells());
+        let same_width = !blank_after && row.is_some_and(|row| row.cells.len() == line.cells.len());
+
+        // pandas leaves the corner above its index empty.
+        let is_indexed = next.is_some_and(|next| {
+            next.indent + 1 == line.indent && next.cells.len() == line.cells.len() + 1
+        });
+        let is_counted = line.counts_up
+            && line.misfit_count > 0
+            && row.is_some_and(|row| row.cells.len().wrapping_sub(line.cells.len()) <= 1);
+        if is_counted || (is_indexed && (line.counts_up || !line.is_mostly_cells())) {
+            return Meaning::Header { is_indexed };
+        }
+
+        let Some((height, width)) = line.size else {
+            let is_row = line.kind == Kind::Cells
+                || (line.is_mostly_cells()
+                    && (same_width || (line.cells.len() > 2 && (row.is_none() || line.separated))));
+            return if is_row { Meaning::Row } else { Meaning::Title };
+        };
+        let fits = row.is_some_and(|row| row.cells.len() as u64 == width.unwrap_or(height));
+        let could_be_row = line.kind == Kind::Cells || (same_width && width.is_none());
+        let counts_boards =
+            height == 1 && !same_width && next.is_some_and(|next| next.size.is_some());
+        match (could_be_row, row.is_some()) {
+            (true, _) if same_width => Meaning::Row,
+            _ if fits => Meaning::Size(height, width),
+            (true, _) if !counts_boards => Meaning::Row,
+            (false, true) if !blank_after => Meaning::Size(height, width),
+            (false, true) => Meaning::UnfittingSize,
+            _ => Meaning::Title,
+        }
+    }
+}
+
+/// The board before this one, when only blank or title lines came since.
+struct Previous {
+    height: usize,
+    width: usize,
+    gap_line: u64,
+    /// How many boards in a row had this size.
+    run: usize,
+}
+
+struct Reader<'a> {
+    sink: Sink<'a>,
+    block: Option<Block>,
+    held: Option<Held>,
+    size: Option<Size>,
+    notes: Vec<String>,
+    previous: Option<Previous>,
+    /// The size that the line before this one completed.
+    completed: Option<Size>,
+    /// Whether a header showed that the next board's first column is an index.
+    is_indexed: bool,
+}
+
+impl Reader<'_> {
+    fn take(&mut self, number: u64, line: &Line) -> io::Result<()> {
+        let fits = self.block.as_ref().is_some_and(|block| block.width == line.cells.len());
+        if line.kind == Kind::Comment || (line.hash_then_digits && !fits) {
+            return Ok(());
+        }
+        let completed = self.completed.take();
+        if line.kind == Kind::Blank {
+            if let Some(held) = &mut self.held {
+                held.blank_after = true;
+                // Only a size has a meaning across a blank line.
+                return if held.line.size.is_some() { Ok(()) } else { self.release(None) };
+            }
+            return if self.awaits_rows() { Ok(()) } else { self.end_block() };
+        }
+        self.release(Some(line))?;
+
+        if let Some(block) = &self.block {
+            if block.takes(line) {
+                return self.push(number, line);
+            }
+            self.end_block()?;
+        }
+        let may_be_size = matches!(line.size, Some((1.., None))) && self.size.is_none();
+        if line.kind == Kind::Other || may_be_size || (line.counts_up && line.indent > 0) {
+            self.held = Some(Held { number, line: line.clone(), blank_after: false });
+            return Ok(());
+        }
+        self.push(number, line)?;
+        if let (Some(size), Some(block)) = (completed, &mut self.block) {
+            let message = format!(
+                "more rows follow the {} that the size on line {} gives",
+                size.height, size.line
+            );
+            block.fail(number, Invalid::malformed(message));
+        }
+        Ok(())
+    }
+
+    /// Whether a size line says that the board goes on.
+    fn awaits_rows(&self) -> bool {
+        let width = self.block.as_ref().map(|block| block.width as u64);
+        self.size.is_some_and(|size| {
+            width.is_none_or(|width| size.width.unwrap_or(size.height) == width)
+        })
+    }
+
+    /// Settles what the held line was, given the line after it.
+    fn release(&mut self, next: Option<&Line>) -> io::Result<()> {
+        let Some(held) = self.held.take() else { return Ok(()) };
+        let number = held.number;
+        match held.meaning(next) {
+            Meaning::Size(height, width) => {
+                (self.size, self.previous) = (Some(Size { line: number, height, width }), None);
+            }
+            Meaning::Header { is_indexed } => {
+                self.is_indexed = is_indexed;
+                self.notes.push(format!("line {number} was read as a header, not as cells"));
+            }
+            Meaning::UnfittingSize => self.notes.push(format!(
+                "line {number} is not the size of the grid after it, and was skipped"
+            )),
+            Meaning::Title => {}
+            Meaning::Row => {
+                self.push(number, &held.line)?;
+                if held.blank_after && !self.awaits_rows() {
+                    self.end_block()?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, number: u64, line: &Line) -> io::Result<()> {
+        let block = self.block.get_or_insert_with(|| Block::new(number, line));
+        block.push(number, line);
+        let height = block.height as u64;
+        if self.awaits_rows() && self.size.is_some_and(|size| size.height == height) {
+            self.completed = self.size;
+            return self.end_block();
+        }
+        Ok(())
+    }
+
+    fn end_block(&mut self) -> io::Result<()> {
+        let Some(mut block) = self.block.take() else { return Ok(()) };
+        let (height, width, size) = (block.height, block.width, self.size.take());
+        if let Some(size) = size
+            && (size.height != height as u64
+                || size.width.is_some_and(|wanted| wanted != width as u64))
+        {
+            let wanted = format!("{}x{}", size.height, size.width.unwrap_or(size.height));
+            let message = format!(
+                "the size on line {} is {wanted}, but the grid is {height}x{width}",
+                size.line
+            );
+            block.fail(block.line, Invalid::malformed(message));
+        }
+
+        let mut run = 1;
+        if let Some(previous) = self.previous.take().filter(|previous| previous.width == width) {
+            run += if previous.height == height { previous.run } else { 0 };
+            let is_series =
+                height == previous.height && (height == width || (run > 2 && height > 1));
+            if !is_series {
+                self.notes.push(format!(
+                    "line {} may have cut one board in two, since the grids on both sides of it are {width} wide; \
+                     they were read as two. Remove that line, or put a size line before each board",
+                    previous.gap_line
+                ));
+            }
+        }
+        self.previous = size.is_none().then_some(Previous {
+            height,
+            width,
+            gap_line: block.last_line + 1,
+            run,
+        });
+
+        let place = Place::Line(block.line);
+        let mut record =
+            Record::new(place, block.finish(std::mem::take(&mut self.is_indexed), &mut self.notes));
+        self.notes.drain(..).for_each(|note| record.add_note(note));
+        (self.sink)(record)
+    }
+}

@@ -1,0 +1,255 @@
+//! `solve`, `generate` and `show`, as a shell would run them.
+
+use crate::support::process::{Worker, blockmove};
+use serde_json::{Value, json};
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+const STANDARD: &str = "[[0,0,0,1,1],[0,0,0,1,0],[0,1,0,1,1],[1,1,0,0,1],[0,0,0,0,0]]";
+
+/// The exit code, standard output and standard error.
+pub fn run(args: &[&str], input: impl Into<Vec<u8>>) -> (i32, String, String) {
+    let ended =
+        assert_cmd::Command::from_std(blockmove()).args(args).write_stdin(input).output().unwrap();
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    (ended.status.code().unwrap(), text(&ended.stdout), text(&ended.stderr))
+}
+
+fn parsed(lines: &str) -> Vec<Value> {
+    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn move_counts(lines: &str) -> Vec<Value> {
+    parsed(lines).iter().map(|answer| answer["move_count"].clone()).collect()
+}
+
+#[test]
+fn the_published_examples() {
+    let (code, out, said) = run(&["solve", "tests/data/published.jsonl"], "");
+    assert_eq!((code, said.as_str()), (0, ""));
+    assert_eq!(move_counts(&out), move_counts(include_str!("../data/published.jsonl")));
+}
+
+#[test]
+fn each_outcome_has_its_fields_and_exit_code() {
+    let input = format!(
+        "{{\"id\":\"a\",\"board\":{STANDARD},\"attempt\":[\"right\",\"jump\"]}}\n[[0,0,1]]\n[[0,0],[0]]\n"
+    );
+    let (code, out, _) = run(&["solve", "--path"], input);
+    let answers = parsed(&out);
+    assert!(
+        code == 1
+            && out.starts_with(
+                r#"{"index":0,"id":"a","outcome":"solved","move_count":7,"path":["right","#
+            )
+    );
+    assert!(
+        answers[0]["verdict"]["fault"] == "unknown_move"
+            && answers[0]["verdict"]["failed_move"] == 1
+    );
+    assert_eq!(
+        answers[1],
+        json!({"index": 1, "id": "", "outcome": "unreachable", "height": 1, "width": 3, "source": "stdin:2"})
+    );
+    assert!(
+        answers[2]["reason"] == "malformed"
+            && answers[2]["error"].as_str().unwrap().starts_with("stdin:3: the rows are ragged")
+    );
+
+    let again = json!({"rows": ["00011", "00010", "01011", "11001", "00000"], "attempt": answers[0]["path"]});
+    let (code, out, _) = run(&["solve"], again.to_string());
+    assert_eq!(
+        (code, &parsed(&out)[0]["verdict"]),
+        (0, &json!({"legal": true, "reaches_goal": true, "shortest": true}))
+    );
+}
+
+#[test]
+fn an_unreadable_file_costs_the_others_nothing() {
+    let (code, out, said) =
+        run(&["solve", "missing.json", "-", "examples/standard.json"], "no board here\n");
+    assert_eq!((code, move_counts(&out)), (2, vec![json!(7)]));
+    assert!(said.contains("missing.json: ") && said.contains("stdin: no board"), "{said}");
+}
+
+#[test]
+fn start_and_goal_flags_serve_any_input() {
+    let (_, out, _) =
+        run(&["solve", "--start", "0,2,v", "--goal", "4,2"], "00011\n00010\n01011\n11001\n00000");
+    assert_eq!(move_counts(&out), [3]);
+}
+
+#[test]
+fn answers_appear_while_the_pipe_is_open() {
+    let worker = Worker::start(&[]);
+    let pieces = [
+        format!("{STANDARD}\n"),
+        "00011\n00010\n01011\n11001\n00000\n\n".into(),
+        format!("b = {STANDARD}\n"),
+    ];
+    for (piece, flags) in pieces
+        .iter()
+        .zip([vec!["--server".into(), worker.url()], vec![], vec![]])
+        .chain([(&pieces[0], vec![])])
+    {
+        let mut child = blockmove()
+            .arg("solve")
+            .args(flags)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut input, mut lines) =
+            (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+        for _ in 0..3 {
+            input.write_all(piece.as_bytes()).unwrap();
+            assert_eq!(move_counts(&lines.next().unwrap().unwrap()), [7]);
+        }
+        drop(input);
+        assert!(child.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_it_quietly() {
+    let mut source = blockmove()
+        .args(["generate", "--count", "100000000"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut solver = blockmove()
+        .arg("solve")
+        .stdin(source.stdout.take().unwrap())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    BufReader::new(solver.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    for child in [solver, source] {
+        let ended = child.wait_with_output().unwrap();
+        assert_eq!((ended.status.code(), &ended.stderr[..]), (Some(0), &b""[..]));
+    }
+}
+
+#[test]
+fn ids_stay_text_everywhere() {
+    let ids = ["=1+1", "007", "MAR1", "plain", "a,\"b\"", "\u{1b}[2J\u{9b}<script>&"];
+    let input = ids.map(|id| json!({"id": id, "rows": ["00"]}).to_string()).join("\n");
+    let (_, csv, _) = run(&["solve", "--format", "csv"], input.clone());
+    let rows: Vec<_> = csv::Reader::from_reader(csv.as_bytes())
+        .into_records()
+        .map(|row| row.unwrap()[1].to_owned())
+        .collect();
+    assert_eq!(rows[..5], ["'=1+1", "'007", "'MAR1", "plain", "a,\"b\""]);
+
+    let (_, jsonl, _) = run(&["solve"], input.clone());
+    assert_eq!(parsed(&jsonl)[5]["id"], ids[5]);
+    let (_, text, _) = run(&["solve", "--format", "text"], input.clone());
+    let (_, svg, _) = run(&["show", "--index", "5", "--format", "svg"], input);
+    assert!(svg.contains("&lt;script&gt;&amp;"));
+    assert!([csv, jsonl, text, svg].iter().all(|out| !out.contains(['\u{1b}', '\u{9b}'])));
+}
+
+#[test]
+fn a_scenario_finds_its_map_and_turns_the_robot_to_fit() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(
+        folder.path().join("my room.map"),
+        "type octile\r\nheight 3\r\nwidth 4\r\nmap\r\n..G.\r\n.@T.\r\nS@@.",
+    )
+    .unwrap();
+    let queries = ["4 3 0 0 3 0", "4 3 3 0 3 2", "4 3 0 2 0 0", "4 3 1 1 0 0", "9 9 0 0 0 0"];
+    let scenario =
+        queries.map(|query| format!("0\tmaps/gone/my room.map\t{query}\t1.5\n")).concat()
+            + "0 other.map 4 3 0 0 0 0 1\n";
+    let path = folder.path().join("queries.scen");
+    std::fs::write(&path, format!("version 1\n{scenario}")).unwrap();
+    let (code, out, _) = run(&["solve", path.to_str().unwrap()], "");
+    assert_eq!((code, &move_counts(&out)[..3]), (1, &[json!(2), json!(1), json!(1)][..]));
+    for (answer, words) in parsed(&out)[3..].iter().zip([":5: the start", "9x9", "other.map"]) {
+        assert!(answer["error"].as_str().unwrap().contains(words), "{answer}");
+    }
+}
+
+#[test]
+fn generated_boards_never_change_and_read_back_from_every_layout() {
+    let mut all = String::new();
+    for kind in ["scatter", "maze", "rooms", "snake"] {
+        let flags = [
+            "generate",
+            kind,
+            "--size",
+            "12x19",
+            "--seed",
+            "5",
+            "--min-moves",
+            "27",
+            "--count",
+            "1500",
+        ];
+        let (_, boards, _) = run(&[&flags[..], &["--workers", "1"]].concat(), "");
+        assert_eq!(boards, run(&[&flags[..], &["--workers", "3"]].concat(), "").1);
+        let expected = move_counts(&run(&["solve"], boards.clone()).1);
+        assert!(expected.len() == 1500 && expected.iter().all(|moves| moves.as_u64() >= Some(27)));
+        for layout in ["npy", "ghz", "grpcurl"] {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            let path = file.path().to_str().unwrap();
+            assert_eq!(
+                run(&[&flags[..], &["--format", layout, "--output", path]].concat(), "").0,
+                0
+            );
+            assert_eq!(move_counts(&run(&["solve", path], "").1), expected, "{kind} as {layout}");
+        }
+        all.extend(boards.split_inclusive('\n').take(2));
+    }
+    assert_eq!(all, include_str!("../data/generated.jsonl"));
+}
+
+#[test]
+fn generate_gives_up_with_a_reason() {
+    let cases: [(&[&str], &str); 4] = [
+        (&["--density", "1", "--solvable", "--size", "4"], "lower --density"),
+        (&["--density", "0", "--min-moves", "12", "--size", "4"], "none took more than 5 moves"),
+        (&["--min-moves", "100"], "cannot be met"),
+        (&["--size", "5000"], "16777216 cells"),
+    ];
+    for (flags, words) in cases {
+        let (code, _, said) = run(&[&["generate"], flags].concat(), "");
+        assert!(code == 2 && said.contains(words), "{said}");
+    }
+}
+
+#[test]
+fn show_draws_the_path() {
+    let (code, out, _) = run(&["show"], "0001\n1101\n0000\n\n001\n");
+    let expected = "stdin:1 (3x4): unreachable\nS S . #\n# # . #\n. . . G\n";
+    assert!(code == 0 && out.starts_with(expected) && out.contains("stdin:5"), "{out}");
+    assert!(run(&["show"], "0000\n").1.contains("S S o G\n"));
+    assert_eq!(run(&["show", "--index", "1"], STANDARD).0, 2);
+    let picture = run(&["show", "examples/standard.json", "--format", "svg"], "").1;
+    assert_eq!(picture, include_str!("../../docs/standard.svg"));
+}
+
+#[test]
+fn every_command_has_examples_and_completions() {
+    let script = run(&["completions", "bash"], "").1;
+    for command in ["solve", "serve", "generate", "show"] {
+        assert!(run(&[command, "--help"], "").1.contains("Examples:") && script.contains(command));
+    }
+}
+
+#[test]
+fn every_flag_is_in_the_docs() {
+    let docs =
+        [include_str!("../../docs/cli.md"), include_str!("../../docs/operations.md")].concat();
+    for command in ["solve", "serve", "generate", "show"] {
+        let help = run(&[command, "--help"], "").1;
+        let words = help.split(|c: char| !(c.is_ascii_lowercase() || c == '-'));
+        for flag in
+            words.filter(|word| word.starts_with("--") && !["--help", "--data-file"].contains(word))
+        {
+            assert!(docs.contains(flag), "{command} {flag}");
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Each limit's refusal, and memory under clients that ask too much or never read.
+
+use crate::support::calls::*;
+use crate::support::process::Worker;
+use blockmove::internals::Family;
+use blockmove::internals::proto::{Outcome, Puzzle, Reason};
+use std::iter::{repeat, repeat_n};
+use std::time::Duration;
+use tokio::io::AsyncReadExt;
+use tonic::Code;
+
+fn refusals(worker: &Worker, limit: &str) -> f64 {
+    worker.metric(&format!("refusals_total{{limit=\"{limit}\"}}"))
+}
+
+fn assert_peak_under(worker: &Worker, mib: f64) {
+    if cfg!(target_os = "linux") {
+        assert!(worker.memory_mib("VmHWM") < mib, "peaked at {} MiB", worker.memory_mib("VmHWM"));
+    }
+}
+
+#[tokio::test]
+async fn board_and_id_limits_refuse_one_puzzle() {
+    let worker = Worker::start(&["--max-cells", "25", "--max-side", "8", "--max-id-bytes", "3"]);
+    let named = |id: &str| Puzzle { id: id.into(), ..standard() };
+    let puzzles =
+        [generated(Family::Maze, 6, false), from_rows(&["000000000"]), named("abcd"), named("abc")];
+    let (answers, _) =
+        read_all(send_all(&mut connect(&worker).await, [request(puzzles)]).await).await;
+    for (answer, words) in answers.iter().zip(["25 cells", "8 a side", "3 bytes"]) {
+        assert!(answer.reason() == Reason::TooLarge && answer.error.contains(words), "{answer:?}");
+    }
+    assert_eq!(answers[3].move_count, Some(7));
+    assert_eq!((refusals(&worker, "board"), refusals(&worker, "id_bytes")), (2.0, 1.0));
+}
+
+#[tokio::test]
+async fn a_request_past_a_limit_ends_the_stream_after_the_answers_owed() {
+    let worker = Worker::start(&["--max-puzzles", "10", "--max-message-bytes", "64KiB"]);
+    let mut stub = connect(&worker).await;
+    let owed = request(vec![generated(Family::Maze, 200, false); 10]);
+    let cases = [
+        (request(vec![standard(); 11]), Code::ResourceExhausted, "10 puzzles (--max-puzzles)"),
+        (
+            request([generated(Family::Maze, 4000, false)]),
+            Code::OutOfRange,
+            "65536 (--max-message-bytes)",
+        ),
+    ];
+    for (refused, code, words) in cases {
+        let (answers, status) =
+            read_all(send_all(&mut stub, [owed.clone(), refused, owed.clone()]).await).await;
+        assert_eq!(answers.len(), 10);
+        assert_status(&status, code, words);
+    }
+    assert_eq!((refusals(&worker, "puzzles"), refusals(&worker, "message_bytes")), (1.0, 1.0));
+}
+
+#[tokio::test]
+async fn counts_are_checked_before_memory_is_spent() {
+    let worker = Worker::start(&[]);
+    let connection = RawConnection::open(&worker).await;
+    let expected = [
+        (Code::ResourceExhausted, 0),
+        (Code::Ok, 1),
+        (Code::Ok, 50_000),
+        (Code::ResourceExhausted, 0),
+        (Code::ResourceExhausted, 0),
+    ];
+    for ((name, encoding, message), expected) in hostile_requests().into_iter().zip(expected) {
+        let (sender, receiver) = connection.call(&[("grpc-encoding", encoding)]).await;
+        sender.send_all([message]);
+        let (answers, status) = receiver.read_all().await;
+        assert_eq!((status.code(), answers.len()), expected, "{name}: {status:?}");
+        assert!(answers.iter().all(|answer| answer.outcome() == Outcome::Invalid));
+    }
+    assert_peak_under(&worker, 256.0);
+}
+
+#[tokio::test]
+async fn streams_past_the_limit_are_refused_until_one_ends() {
+    let worker = Worker::start(&["--max-streams", "2"]);
+    let mut stub = connect(&worker).await;
+    let (first, _second) = (open(&mut stub).await.unwrap(), open(&mut stub).await.unwrap());
+    assert_status(
+        &unary(&mut stub, standard()).await.unwrap_err(),
+        Code::Unavailable,
+        "2 streams (--max-streams)",
+    );
+    assert_eq!(refusals(&worker, "streams"), 1.0);
+    drop(first);
+    worker.reaches("open_streams", 1.0).await;
+    assert!(unary(&mut stub, standard()).await.is_ok());
+}
+
+#[tokio::test]
+async fn a_client_queues_streams_past_its_connections_limit() {
+    let worker = Worker::start(&["--max-streams-per-connection", "2"]);
+    let mut stub = connect(&worker).await;
+    let (first, _second) = (open(&mut stub).await.unwrap(), open(&mut stub).await.unwrap());
+    let third = tokio::spawn(async move { unary(&mut stub, standard()).await });
+    tokio::time::sleep(Duration::from_millis(200)).await;
+    assert!(!third.is_finished());
+    drop(first);
+    assert_eq!(third.await.unwrap().unwrap().move_count, Some(7));
+}
+
+#[tokio::test]
+async fn connections_past_the_limit_are_told_so() {
+    let worker = Worker::start(&["--max-connections", "1"]);
+    let mut first = connect(&worker).await;
+    assert!(unary(&mut first, standard()).await.is_ok());
+    let refused = unary(&mut connect(&worker).await, standard()).await.unwrap_err();
+    assert_status(&refused, Code::Unavailable, "1 connections (--max-connections)");
+    assert!(refusals(&worker, "connections") >= 1.0 && unary(&mut first, standard()).await.is_ok());
+}
+
+#[tokio::test]
+async fn clients_that_never_read_cannot_fill_memory_or_shut_out_a_new_caller() {
+    for (side, a_message) in [(100, 1), (1024, 240), (4096, 1)] {
+        let worker = Worker::start(&["--workers", "2", "--stall-timeout", "10m"]);
+        let batch = message(vec![generated(Family::Snake, side, true); a_message]);
+        let mut stalled = Vec::new();
+        for _ in 0..20 {
+            let connection = RawConnection::open(&worker).await;
+            let (sender, receiver) = connection.call(&[]).await;
+            stalled.push((sender.send_all(repeat(batch.clone())), receiver, connection));
+        }
+        let mut chunks = 0.0;
+        while chunks == 0.0
+            || chunks != worker.metric("search_seconds_count")
+            || worker.metric("busy_workers") > 0.0
+        {
+            chunks = worker.metric("search_seconds_count");
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
+
+        let small = request(vec![generated(Family::Snake, 100, true); 100]);
+        let (answers, status) =
+            read_all(send_all(&mut connect(&worker).await, vec![small; 3]).await).await;
+        assert_eq!((status.code(), answers.len()), (Code::Ok, 300));
+        assert_peak_under(&worker, 512.0);
+        drop(stalled);
+        worker.reaches("in_flight_bytes", 0.0).await;
+    }
+}
+
+#[tokio::test]
+async fn a_client_that_writes_everything_first_is_told_to_read() {
+    let worker = Worker::start(&["--stall-timeout", "2s"]);
+    let connection = RawConnection::open(&worker).await;
+    // The second's answers are each longer than what is queued with a status.
+    for (side, count) in [(100, 20_000), (1500, 40)] {
+        let (sender, receiver) = connection.call(&[]).await;
+        sender
+            .send_all(repeat_n(message([generated(Family::Snake, side, true)]), count))
+            .await
+            .unwrap();
+        let (answers, status) = receiver.read_all().await;
+        assert_status(&status, Code::Unavailable, "read while writing");
+        assert!(answers[0].index == 0 && answers.len() < count);
+    }
+    assert_eq!(refusals(&worker, "stall_timeout"), 2.0);
+}
+
+#[tokio::test]
+async fn an_idle_stream_stays_open_but_half_a_message_does_not() {
+    let worker = Worker::start(&["--stall-timeout", "300ms"]);
+    let (idle, mut responses) = open(&mut connect(&worker).await).await.unwrap();
+    idle.send(request([standard()])).await.unwrap();
+    assert!(responses.message().await.unwrap().is_some());
+
+    let connection = RawConnection::open(&worker).await;
+    let (mut sender, receiver) = connection.call(&[]).await;
+    sender.send(vec![0, 1, 0, 0, 0, 0x0A].into()).await;
+    assert_status(&receiver.read_all().await.1, Code::Unavailable, "middle of a message");
+
+    tokio::time::sleep(Duration::from_millis(500)).await;
+    idle.send(request([standard()])).await.unwrap();
+    assert_eq!(responses.message().await.unwrap().unwrap().answers[0].index, 1);
+}
+
+#[tokio::test]
+async fn a_tiny_budget_slows_large_work_but_never_stops_it() {
+    let worker = Worker::start(&["--max-in-flight-bytes", "64KiB", "--max-stream-bytes", "1KiB"]);
+    let batch = request(vec![generated(Family::Maze, 1100, true); 3]);
+    let mut readers = Vec::new();
+    for _ in 0..4 {
+        readers.push(tokio::spawn(read_all(
+            send_all(&mut connect(&worker).await, vec![batch.clone(); 3]).await,
+        )));
+    }
+    for reader in readers {
+        assert_eq!(reader.await.unwrap().0.len(), 9);
+    }
+}
+
+#[tokio::test]
+async fn a_silent_peer_is_found_by_keepalive() {
+    let worker = Worker::start(&["--keepalive", "200ms", "--keepalive-timeout", "200ms"]);
+    let mut socket = tokio::net::TcpStream::connect(&worker.address).await.unwrap();
+    let hello = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
+    tokio::io::AsyncWriteExt::write_all(&mut socket, hello).await.unwrap();
+    let mut received = Vec::new();
+    let _ = socket.read_to_end(&mut received).await;
+    let ping = [0, 0, 8, 6, 0, 0, 0, 0, 0];
+    assert!(received.windows(9).any(|header| header == ping));
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn running_out_of_file_descriptors_backs_off_and_recovers() {
+    let script =
+        format!("ulimit -n 40; exec '{}' serve --workers 1", env!("CARGO_BIN_EXE_blockmove"));
+    let mut worker = Worker::run(std::process::Command::new("sh").args(["-c", &script]));
+    let held: Vec<_> =
+        (0..60).map(|_| std::net::TcpStream::connect(&worker.address).unwrap()).collect();
+    worker.logged_after("cannot accept");
+    tokio::time::sleep(Duration::from_millis(500)).await;
+    drop(held);
+    assert_eq!(unary(&mut connect(&worker).await, standard()).await.unwrap().move_count, Some(7));
+    assert!(worker.log().matches("cannot accept").count() < 100);
+}

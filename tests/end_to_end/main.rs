@@ -1,0 +1,14 @@
+//! The real binary, over real sockets. One test program, since each would be linked anew.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod access;
+mod commands;
+#[cfg(unix)]
+mod drain;
+#[cfg(unix)]
+mod fleet;
+mod limits;
+mod observing;
+mod streams;

@@ -1,0 +1,244 @@
+//! Calls on a worker: through tonic's generated client, and frame by frame through h2.
+
+use super::oracle::Case;
+use super::process::Worker;
+use blockmove::Board;
+use blockmove::internals::Family;
+use blockmove::internals::proto::solver_service_client::SolverServiceClient;
+use blockmove::internals::proto::{
+    Answer, Bitmap, Puzzle, SolveBatchRequest, SolveBatchResponse, SolveRequest,
+};
+use bytes::{Buf, Bytes, BytesMut};
+use prost::Message;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::transport::{Channel, Endpoint};
+use tonic::{Code, Status, Streaming};
+
+pub type Stub = SolverServiceClient<Channel>;
+
+pub async fn channel(worker: &Worker) -> Channel {
+    Endpoint::from_shared(worker.url()).unwrap().connect().await.unwrap()
+}
+
+/// A client with every default.
+pub async fn connect(worker: &Worker) -> Stub {
+    Stub::new(channel(worker).await)
+}
+
+pub fn from_rows(rows: &[&str]) -> Puzzle {
+    Puzzle { rows: rows.iter().map(|&row| row.into()).collect(), ..Puzzle::default() }
+}
+
+/// Takes 7 moves.
+pub fn standard() -> Puzzle {
+    from_rows(&["00011", "00010", "01011", "11001", "00000"])
+}
+
+pub fn from_board(board: &Board) -> Puzzle {
+    let bitmap = Bitmap {
+        height: board.height(),
+        width: board.width(),
+        walls: board.bitmap().to_vec().into(),
+    };
+    Puzzle { bitmap: Some(bitmap), ..Puzzle::default() }
+}
+
+/// The case's board, as text rows or as a bitmap.
+pub fn from_case(case: &Case, as_rows: bool) -> Puzzle {
+    match as_rows {
+        true => Puzzle { rows: case.rows(), ..Puzzle::default() },
+        false => from_board(&Board::from_rows(case.rows()).unwrap()),
+    }
+}
+
+pub fn case_of(board: &Board) -> Case {
+    let row = |row| {
+        (0..board.width()).map(|col| !board.is_free(blockmove::Cell::new(row, col))).collect()
+    };
+    Case::corner_to_corner((0..board.height()).map(row).collect())
+}
+
+pub fn generated(family: Family, side: u32, with_path: bool) -> Puzzle {
+    Puzzle { with_path, ..from_board(&family.board(side, side, 1, 0)) }
+}
+
+pub fn request(puzzles: impl Into<Vec<Puzzle>>) -> SolveBatchRequest {
+    SolveBatchRequest { puzzles: puzzles.into() }
+}
+
+pub async fn unary(stub: &mut Stub, puzzle: Puzzle) -> Result<Answer, Status> {
+    Ok(stub.solve(SolveRequest { puzzle: Some(puzzle) }).await?.into_inner().answer.unwrap())
+}
+
+/// A stream that stays open while its sender lives.
+pub async fn open(
+    stub: &mut Stub,
+) -> Result<(mpsc::Sender<SolveBatchRequest>, Streaming<SolveBatchResponse>), Status> {
+    let (sender, receiver) = mpsc::channel(4);
+    Ok((sender, stub.solve_batch(ReceiverStream::new(receiver)).await?.into_inner()))
+}
+
+pub async fn send_all(
+    stub: &mut Stub,
+    requests: impl IntoIterator<Item = SolveBatchRequest, IntoIter: Send + 'static>,
+) -> Streaming<SolveBatchResponse> {
+    stub.solve_batch(tokio_stream::iter(requests)).await.unwrap().into_inner()
+}
+
+/// Every answer, checked to be a gapless run, and the closing status.
+pub async fn read_all(mut responses: Streaming<SolveBatchResponse>) -> (Vec<Answer>, Status) {
+    let mut answers = Vec::new();
+    loop {
+        match responses.message().await {
+            Ok(Some(response)) => answers.extend(response.answers),
+            ended => return (gapless(answers), ended.err().unwrap_or(Status::ok(""))),
+        }
+    }
+}
+
+fn gapless(answers: Vec<Answer>) -> Vec<Answer> {
+    assert!(
+        answers.windows(2).all(|pair| pair[0].index + 1 == pair[1].index),
+        "answers are out of order"
+    );
+    answers
+}
+
+#[track_caller]
+pub fn assert_status(status: &Status, code: Code, words: &str) {
+    assert!(
+        status.code() == code && status.message().contains(words),
+        "wanted {code:?} {words:?}: {status:?}"
+    );
+}
+
+pub fn framed(compressed: bool, message: &[u8]) -> Bytes {
+    [&[u8::from(compressed)][..], &(message.len() as u32).to_be_bytes(), message].concat().into()
+}
+
+/// A connection with HTTP/2's small default windows, on which each write is a frame of its own,
+/// as from Python and Go clients. Dropping it cuts the socket.
+pub struct RawConnection {
+    requests: h2::client::SendRequest<Bytes>,
+    _driver: tokio_util::task::AbortOnDropHandle<Result<(), h2::Error>>,
+}
+
+pub struct RawSender(pub h2::SendStream<Bytes>);
+pub struct RawReceiver(h2::client::ResponseFuture);
+
+impl RawConnection {
+    pub async fn open(worker: &Worker) -> Self {
+        let socket = tokio::net::TcpStream::connect(&worker.address).await.unwrap();
+        socket.set_nodelay(true).unwrap();
+        let handshake =
+            h2::client::Builder::new().initial_connection_window_size(1 << 30).handshake(socket);
+        let (requests, driver) = handshake.await.unwrap();
+        Self { requests, _driver: tokio_util::task::AbortOnDropHandle::new(tokio::spawn(driver)) }
+    }
+
+    pub async fn call(&self, headers: &[(&str, &str)]) -> (RawSender, RawReceiver) {
+        let mut request =
+            http::Request::post("http://worker/blockmove.v1.SolverService/SolveBatch")
+                .header("content-type", "application/grpc");
+        for &(name, value) in headers {
+            request = request.header(name, value);
+        }
+        let mut requests = self.requests.clone().ready().await.unwrap();
+        let (response, sender) = requests.send_request(request.body(()).unwrap(), false).unwrap();
+        (RawSender(sender), RawReceiver(response))
+    }
+}
+
+impl RawSender {
+    /// Waits on flow control. False once the stream is closed.
+    pub async fn send(&mut self, mut bytes: Bytes) -> bool {
+        while !bytes.is_empty() {
+            self.0.reserve_capacity(bytes.len());
+            if self.0.capacity() == 0
+                && !matches!(std::future::poll_fn(|cx| self.0.poll_capacity(cx)).await, Some(Ok(_)))
+            {
+                return false;
+            }
+            if self.0.send_data(bytes.split_to(self.0.capacity().min(bytes.len())), false).is_err()
+            {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Sends each in turn in the background, then ends the request.
+    pub fn send_all(
+        mut self,
+        messages: impl IntoIterator<Item = Bytes, IntoIter: Send + 'static>,
+    ) -> tokio::task::JoinHandle<usize> {
+        let messages = messages.into_iter();
+        tokio::spawn(async move {
+            let mut sent = 0;
+            for message in messages {
+                if !self.send(message).await {
+                    break;
+                }
+                sent += 1;
+            }
+            let _ = self.0.send_data(Bytes::new(), true);
+            sent
+        })
+    }
+}
+
+impl RawReceiver {
+    pub async fn read_all(self) -> (Vec<Answer>, Status) {
+        let (head, mut body) = self.0.await.unwrap().into_parts();
+        let (mut bytes, mut answers) = (BytesMut::new(), Vec::new());
+        while let Some(Ok(data)) = body.data().await {
+            let _ = body.flow_control().release_capacity(data.len());
+            bytes.extend_from_slice(&data);
+        }
+        while let Some(length) = bytes
+            .get(1..5)
+            .map(|mut length| length.get_u32() as usize)
+            .filter(|length| bytes.len() >= 5 + length)
+        {
+            answers.extend(
+                SolveBatchResponse::decode(&bytes.split_to(5 + length)[5..]).unwrap().answers,
+            );
+        }
+        let trailers = body.trailers().await.unwrap().unwrap_or(head.headers);
+        (gapless(answers), Status::from_header_map(&trailers).unwrap())
+    }
+}
+
+pub fn message(puzzles: impl Into<Vec<Puzzle>>) -> Bytes {
+    framed(false, &request(puzzles).encode_to_vec())
+}
+
+/// Requests that would take far more memory than their size, if they were decoded as they came:
+/// each with its name, its encoding and its message.
+pub fn hostile_requests() -> Vec<(&'static str, &'static str, Bytes)> {
+    use std::io::Write;
+    let puzzle = |rows: usize| {
+        let mut bytes = vec![0x0A];
+        prost::encode_length_delimiter(2 * rows, &mut bytes).unwrap();
+        [bytes, [0x12, 0].repeat(rows)].concat()
+    };
+    let zeros = vec![0; 1_000_000];
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(&zeros).unwrap();
+    vec![
+        ("30 MB of empty puzzles", "identity", framed(false, &puzzle(0).repeat(15_000_000))),
+        ("30 MB of empty rows in one puzzle", "identity", framed(false, &puzzle(15_000_000))),
+        (
+            "30 MB of empty rows in 50,000 puzzles",
+            "identity",
+            framed(false, &puzzle(300).repeat(50_000)),
+        ),
+        ("200 MB in gzip", "gzip", framed(true, &gzip.finish().unwrap().repeat(200))),
+        (
+            "200 MB in zstd",
+            "zstd",
+            framed(true, &zstd::bulk::compress(&zeros, 1).unwrap().repeat(200)),
+        ),
+    ]
+}

@@ -1,0 +1,6 @@
+//! Shared by the tests and the benchmarks, each of which uses a part.
+#![allow(dead_code)]
+
+pub mod calls;
+pub mod oracle;
+pub mod process;

@@ -1,0 +1,155 @@
+//! The real binary, run as a worker on loopback.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+/// Only a hang waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// The binary, deaf to the caller's own `BLOCKMOVE_*` settings.
+pub fn blockmove() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_blockmove"));
+    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("BLOCKMOVE_")) {
+        command.env_remove(name);
+    }
+    command
+}
+
+pub fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(found) = found() {
+            return found;
+        }
+        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+pub struct Worker {
+    pub child: Child,
+    pub address: String,
+    metrics_address: String,
+    log: Arc<Mutex<String>>,
+}
+
+impl Worker {
+    /// On free ports, unless `flags` say otherwise.
+    pub fn start(flags: &[&str]) -> Self {
+        Self::run(blockmove().arg("serve").args(flags))
+    }
+
+    pub fn run(command: &mut Command) -> Self {
+        command
+            .env("BLOCKMOVE_LISTEN", "127.0.0.1:0")
+            .env("BLOCKMOVE_METRICS_LISTEN", "127.0.0.1:0");
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        let (lines, log) = (
+            BufReader::new(child.stderr.take().unwrap()).lines(),
+            Arc::new(Mutex::new(String::new())),
+        );
+        let mut worker = Self {
+            child,
+            address: String::new(),
+            metrics_address: String::new(),
+            log: Arc::clone(&log),
+        };
+        std::thread::spawn(move || {
+            lines.map_while(Result::ok).for_each(|line| *log.lock().unwrap() += &(line + "\n"))
+        });
+        worker.metrics_address = worker.logged_after("metrics on http://").replace("/metrics", "");
+        worker.address = worker.logged_after("listening on ");
+        worker
+    }
+
+    /// Waits for `marker` in the log, and returns the word after it.
+    pub fn logged_after(&mut self, marker: &str) -> String {
+        wait_for(marker, || {
+            let log = self.log();
+            let word =
+                log.split_once(marker).and_then(|(_, rest)| rest.split([' ', '"', '\n']).next());
+            assert!(word.is_some() || !log.contains("error:"), "{log}");
+            word.map(str::to_owned)
+        })
+    }
+
+    pub fn log(&self) -> String {
+        self.log.lock().unwrap().clone()
+    }
+
+    pub fn url(&self) -> String {
+        if self.address.starts_with("unix:") {
+            self.address.clone()
+        } else {
+            format!("http://{}", self.address)
+        }
+    }
+
+    pub fn http_get(&self, path: &str) -> String {
+        let mut socket = std::net::TcpStream::connect(&self.metrics_address).unwrap();
+        socket
+            .write_all(format!("GET {path} HTTP/1.1\r\nhost: worker\r\n\r\n").as_bytes())
+            .unwrap();
+        let mut response = String::new();
+        socket.read_to_string(&mut response).unwrap();
+        response
+    }
+
+    /// One sample, by its name after `blockmove_`.
+    pub fn metric(&self, name: &str) -> f64 {
+        let page = self.http_get("/metrics");
+        let value = page.lines().find_map(|line| line.strip_prefix(&format!("blockmove_{name} ")));
+        value.unwrap_or_else(|| panic!("no {name} in {page}")).parse().unwrap()
+    }
+
+    /// Waits without blocking the runtime, which may be driving a client.
+    pub async fn reaches(&self, metric: &str, value: f64) {
+        let reached = async {
+            while self.metric(metric) != value {
+                tokio::time::sleep(Duration::from_millis(2)).await;
+            }
+        };
+        tokio::time::timeout(PATIENCE, reached).await.expect(metric);
+    }
+
+    pub fn signal(&self, name: &str) {
+        let kill =
+            Command::new("sh").arg("-c").arg(format!("kill -{name} {}", self.child.id())).status();
+        assert!(kill.unwrap().success());
+    }
+
+    pub fn exit_status(&mut self) -> ExitStatus {
+        wait_for("the worker to exit", || self.child.try_wait().unwrap())
+    }
+
+    /// `VmRSS` for now, or `VmHWM` for the peak. Linux only.
+    pub fn memory_mib(&self, field: &str) -> f64 {
+        memory_mib(self.child.id(), field).unwrap()
+    }
+
+    /// Of all its threads. Linux only.
+    pub fn cpu_time(&self) -> Duration {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap();
+        let stats = threads.filter_map(|thread| {
+            std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()
+        });
+        Duration::from_nanos(
+            stats.map(|line| line.split(' ').next().unwrap().parse::<u64>().unwrap()).sum(),
+        )
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+pub fn memory_mib(process: u32, field: &str) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find(|line| line.starts_with(field))?;
+    Some(line.split_whitespace().nth(1)?.parse::<f64>().ok()? / 1024.0)
+}
