@@ -51,8 +51,8 @@ fn sample(index: u64) -> Sample {
     let case = case_of(&family.board(side, side, 7, index));
     let mut puzzle = Puzzle {
         id: index.to_string(),
-        with_path: index % 7 == 0,
-        ..from_case(&case, index % 5 == 0)
+        with_path: index.is_multiple_of(7),
+        ..from_case(&case, index.is_multiple_of(5))
     };
     if index % 97 == 96 {
         puzzle.rows.push("?".into());

@@ -3,7 +3,7 @@
 use crate::support::calls::*;
 use crate::support::process::Worker;
 use crate::table::{boards, requests, stream_and_check};
-use crate::{median, percentile};
+use crate::{median, percentile, seconds};
 use blockmove::Solver;
 use blockmove::internals::Family;
 use blockmove::internals::proto::solver_service_server::{SolverService, SolverServiceServer};
@@ -18,7 +18,8 @@ use tonic::{Request, Response, Status, Streaming};
 
 pub async fn run(seed: u64) {
     println!();
-    two_workers(seed).await;
+    two_workers(Family::Maze, seed).await;
+    two_workers(Family::Snake, seed).await;
     message_rate(seed).await;
     fairness(seed).await;
     cancelling().await;
@@ -36,21 +37,41 @@ async fn wall_time(
     began.elapsed().as_secs_f64()
 }
 
-async fn two_workers(seed: u64) {
-    let (puzzles, mut solver) = (boards(Family::Maze, (512, 512), 400, true, seed), Solver::new());
+async fn two_workers(family: Family, seed: u64) {
+    let (puzzles, mut solver) = (boards(family, (512, 512), 400, true, seed), Solver::new());
     let expected: Vec<_> = puzzles.iter().map(|puzzle| solver.move_count(puzzle)).collect();
     let workers = [Worker::start(&["--workers", "1"]), Worker::start(&["--workers", "2"])];
     let (mut one, mut two) = (connect(&workers[0]).await, connect(&workers[1]).await);
-    for (name, a_request) in [("one stream", 1), ("one request", 400)] {
-        let (requests, mut ratios) = (requests(&puzzles, a_request), Vec::new());
-        for _ in 0..9 {
-            ratios.push(
-                wall_time(&mut one, &requests, 1, &expected).await
-                    / wall_time(&mut two, &requests, 1, &expected).await,
+    let search_all = || {
+        let mut solver = Solver::new();
+        assert!(
+            puzzles
+                .iter()
+                .zip(&expected)
+                .all(|(puzzle, &moves)| solver.move_count(puzzle) == moves)
+        );
+    };
+    let (stream, single) = (requests(&puzzles, 1), requests(&puzzles, 400));
+    let mut rounds = Vec::new();
+    for _ in 0..11 {
+        // What two cores give at best: the same search on plain threads, with no I/O.
+        let both = seconds(|| {
+            std::thread::scope(|scope| drop([scope.spawn(search_all), scope.spawn(search_all)]))
+        });
+        let mut round = vec![2.0 * seconds(search_all) / both];
+        for requests in [&stream, &single] {
+            round.push(
+                wall_time(&mut one, requests, 1, &expected).await
+                    / wall_time(&mut two, requests, 1, &expected).await,
             );
         }
-        println!("Two workers against one, 400 mazes of 512×512 in {name}: {:.2}×", median(ratios));
+        rounds.push(round);
     }
+    let [threads, stream, single] =
+        [0, 1, 2].map(|column| median(rounds.iter().map(|round| round[column])));
+    println!(
+        "Two workers against one, on 400 of {family:?} 512×512: {stream:.2}× from one stream, {single:.2}× from one request (two bare threads: {threads:.2}×)"
+    );
 }
 
 /// Replies to each request at once, and does nothing else.

@@ -73,7 +73,7 @@ impl Item {
             .map(|bytes| *bytes.first_chunk::<SIZE>().unwrap_or(&[0; SIZE]));
         for (cell, &value) in cells.iter_mut().zip(raw.as_chunks::<SIZE>().0) {
             let known = (value == one) | (value == [0; SIZE]) | (value == other_zero);
-            *cell = u8::from(value == one) | u8::from(!known) * NOT_A_CELL;
+            *cell = u8::from(value == one) | (u8::from(!known) * NOT_A_CELL);
         }
     }
 }

@@ -87,9 +87,10 @@ impl Pool {
         self.shared.busy.load(Relaxed)
     }
 
-    /// How many jobs one lane must have under way to keep every worker fed.
+    /// How many jobs one lane must have under way to keep every worker fed, even while the
+    /// thread that submits them waits for a core.
     pub fn depth(&self) -> usize {
-        2 * self.workers + 2
+        4 * self.workers + 4
     }
 }
 

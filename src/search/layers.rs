@@ -6,35 +6,29 @@ use fearless_simd::prelude::*;
 
 /// A patch in memory, with blank rows around it so that any three rows are one load.
 #[derive(Clone, Copy)]
-pub(super) struct Stored([u8; 40]);
+struct Stored([u8; 40]);
 
-/// The horizontal and the vertical poses within some number of moves of the walk's end.
-pub(super) type Layer = [Stored; 2];
+/// The poses within 0, 1, 2… moves of a walk's end. Kept between searches, so that the blank
+/// rows need no clearing.
+#[derive(Default)]
+pub(super) struct Layers(Vec<[Stored; 2]>);
 
 impl Stored {
-    pub const BLANK: Self = Self([0; 40]);
-
     #[inline(always)]
-    pub fn new<S: Simd>(patch: Patch<S>) -> Self {
-        let mut bytes = [0; 40];
-        for (pair, row) in bytes[2..].as_chunks_mut().0.iter_mut().zip(patch.to_array()) {
+    fn set<S: Simd>(&mut self, patch: Patch<S>) {
+        for (pair, row) in self.0[2..].as_chunks_mut().0.iter_mut().zip(patch.to_array()) {
             *pair = row.to_le_bytes();
         }
-        Self(bytes)
     }
 
-    /// The 3×3 cells around a cell: bit `16 * row + col`, so the cell itself is bit 17. Left of
-    /// column 0 comes the previous row's last column, where no square or horizontal pose fits.
+    /// The 3×3 cells around the cell in row `offset / 2` and column `left + 1`, as bits
+    /// `16 * row + col`: the cell itself is bit 17. Left of column 0 comes some row's last column,
+    /// where no square or horizontal pose fits.
     #[inline(always)]
-    fn around(&self, row: u32, col: u32) -> u64 {
-        let bytes = self.0[row as usize % 16 * 2..].first_chunk();
-        u64::from_le_bytes(*bytes.unwrap_or(&[0; 8])) << 1 >> (col % 16)
+    fn around(&self, offset: usize, left: u32) -> u64 {
+        let bytes = self.0[offset % 32..].first_chunk();
+        u64::from_le_bytes(*bytes.unwrap_or(&[0; 8])).rotate_right(left)
     }
-}
-
-#[inline(always)]
-pub(super) fn store<S: Simd>(poses: PosePatch<S>) -> Layer {
-    [Stored::new(poses[0]), Stored::new(poses[1])]
 }
 
 /// One of `poses`, which must not be empty, in the lens's own rows and columns.
@@ -46,14 +40,32 @@ pub(super) fn first_pose<S: Simd>(poses: PosePatch<S>) -> Pose {
     Pose::new(row, cols.trailing_zeros(), horizontal == 0)
 }
 
-/// Walks from `from`, a move past the last of `layers`, to the first. No branch depends on the
-/// board, since the turns of a maze cannot be predicted.
+impl Layers {
+    #[inline(always)]
+    pub fn set<S: Simd>(&mut self, moves: usize, within: PosePatch<S>) {
+        if self.0.len() <= moves {
+            self.0.resize(moves + 16, [Stored([0; 40]); 2]);
+        }
+        self.0[moves][0].set(within[0]);
+        self.0[moves][1].set(within[1]);
+    }
+
+    /// Fills `moves` with a walk from `from`, which is that many moves from the end.
+    #[inline(always)]
+    pub fn walk<S: Simd>(&self, from: Pose, squares: Patch<S>, moves: &mut [Move]) {
+        let mut stored = Stored([0; 40]);
+        stored.set(squares);
+        walk(from, &self.0[..moves.len()], &stored, moves);
+    }
+}
+
+/// No branch depends on the board, since the turns of a maze cannot be predicted.
 #[inline(always)]
-pub(super) fn walk(from: Pose, layers: &[Layer], squares: &Stored, moves: &mut [Move]) {
+fn walk(from: Pose, layers: &[[Stored; 2]], squares: &Stored, moves: &mut [Move]) {
     // By the way the robot lies: the squares it can turn in, and where it can slide lengthwise.
     const SQUARES: [u64; 2] = [1 << 17 | 1 << 1, 1 << 17 | 1 << 16];
-    const SLIDES: [u64; 2] = [1 << 16 | 1 << 18, (1 << 1 | 1 << 33) << 4];
-    /// The move to each bit of `choices`.
+    const SLIDES: [[u64; 2]; 2] = [[1 << 16 | 1 << 18, 0], [0, 1 << 1 | 1 << 33]];
+    /// The move to each bit of `across | along << 4`.
     const MOVES: [[Move; 64]; 2] = {
         let mut moves = [[Move::Up; 64]; 2];
         let mut index = 0;
@@ -67,15 +79,18 @@ pub(super) fn walk(from: Pose, layers: &[Layer], squares: &Stored, moves: &mut [
         moves
     };
 
-    let (mut row, mut col, mut lie) = (from.row, from.col, usize::from(from.vertical));
+    // Kept in the form that `around` takes, since each step waits on the one before.
+    let (mut offset, mut left) = (2 * from.row as usize, from.col.wrapping_sub(1));
+    let mut lie = usize::from(from.vertical);
     for (slot, [horizontal, vertical]) in moves.iter_mut().zip(layers.iter().rev()) {
-        const CELLS: u64 = 0x7_0007_0007;
         // Horizontal poses keep their bits; vertical ones lie four bits higher.
-        let nearer = horizontal.around(row, col) & CELLS | (vertical.around(row, col) & CELLS) << 4;
-        let turns = squares.around(row, col) & SQUARES[lie];
-        let choices = nearer & (turns | turns << 16 | turns << 4 | turns << 5 | SLIDES[lie]);
-        let bit = choices.trailing_zeros() % 64;
-        *slot = MOVES[lie][bit as usize];
-        (row, col, lie) = (row + bit / 16 - 1, col + bit % 4 - 1, bit as usize / 4 % 2);
+        let turns = squares.around(offset, left) & SQUARES[lie];
+        let across = horizontal.around(offset, left) & (turns | turns << 16 | SLIDES[lie][0]);
+        let along = vertical.around(offset, left) & (turns | turns << 1 | SLIDES[lie][1]);
+        let bit = (across | along << 4).trailing_zeros() as usize % 64;
+        *slot = MOVES[lie][bit];
+        offset = offset.wrapping_sub(2).wrapping_add(bit / 8);
+        left = left.wrapping_sub(1).wrapping_add(bit as u32 % 4);
+        lie = bit / 4 % 2;
     }
 }

@@ -24,8 +24,10 @@ use fearless_simd::{Level, dispatch};
 /// Scratch memory past this size is given back once boards no longer need it.
 pub(crate) const KEPT_BYTES: usize = 4 << 20;
 
-/// The memory that a search may take for each cell, before the path itself.
-pub(crate) const SCRATCH_BYTES_A_CELL: usize = 4;
+/// About the most memory that searching a large board takes: every tile, from both ends.
+pub(crate) fn scratch_bytes(cells: usize, with_path: bool) -> usize {
+    if with_path { cells / 2 * 7 } else { cells * 2 }
+}
 
 /// The stop signal cut a search short.
 #[derive(Debug, PartialEq, Eq)]
@@ -75,7 +77,7 @@ struct Scratch {
     sides: [side::Store<32>; 2],
     thin_sides: [side::Store<4>; 2],
     wave: wave::Store,
-    layers: Vec<layers::Layer>,
+    layers: layers::Layers,
 }
 
 impl Scratch {

@@ -1,6 +1,6 @@
 //! Boards that fit one lens. The whole search stays in registers, and there is nothing to set up.
 
-use super::layers::{self, Layer, Stored};
+use super::layers::Layers;
 use super::lens::{Lens, Patch, SIDE, covering, is_empty, one_cell};
 use crate::puzzle::{Cell, Move, PuzzleRef};
 use fearless_simd::prelude::*;
@@ -14,7 +14,7 @@ pub(super) fn fits(puzzle: &PuzzleRef) -> bool {
 pub(super) fn solve<S: Simd>(
     simd: S,
     puzzle: &PuzzleRef,
-    layers: &mut Vec<Layer>,
+    layers: &mut Layers,
     path: Option<&mut Vec<Move>>,
 ) -> Option<u32> {
     let (board, start) = (puzzle.board(), puzzle.start());
@@ -37,20 +37,19 @@ pub(super) fn solve<S: Simd>(
     let lie = Patch::splat(simd, if start.vertical { u16::MAX } else { 0 });
     let wanted = [first & !lie, first & lie];
     let mut moves = 0;
-    layers.clear();
     while is_empty([within[0] & wanted[0], within[1] & wanted[1]]) {
         let grown = lens.grow(within);
         if is_empty([grown[0] ^ within[0], grown[1] ^ within[1]]) {
             return None;
         }
         if path.is_some() {
-            layers.push(layers::store(within));
+            layers.set(moves, within);
         }
         (within, moves) = (grown, moves + 1);
     }
     if let Some(path) = path {
-        *path = vec![Move::Up; layers.len()];
-        layers::walk(start, layers, &Stored::new(lens.squares), path);
+        *path = vec![Move::Up; moves];
+        layers.walk(start, lens.squares, path);
     }
-    Some(moves)
+    Some(moves as u32)
 }

@@ -2,7 +2,7 @@
 //! new pose. The queue holds lenses on the frontier, and a round advances each by `REACH`
 //! moves without leaving the registers.
 
-use super::layers::{self, Layer, Stored};
+use super::layers::{self, Layers};
 use super::lens::{
     CENTRE, Lens, Planes, PosePatch, REACH, covering, is_empty, occupied_rows, one_cell,
 };
@@ -33,6 +33,7 @@ pub(super) struct Store {
     /// Lenses whose centres cover the frontier.
     frontier: Vec<Cell>,
     advances: Vec<Advance>,
+    layers: Layers,
 }
 
 impl Store {
@@ -51,7 +52,7 @@ pub(super) fn solve<S: Simd>(
     store: &mut Store,
     path: Option<&mut Vec<Move>>,
 ) -> Result<Option<u32>, Cancelled> {
-    let Store { planes, frontier, advances } = store;
+    let Store { planes, frontier, advances, layers } = store;
     let (start, goal) = (search.puzzle.start(), search.puzzle.goal());
     planes.reset(*search.puzzle.board(), if path.is_some() { BY_ROUND + 6 } else { BY_ROUND });
     let first = Cell::new(start.row, start.col);
@@ -72,7 +73,7 @@ pub(super) fn solve<S: Simd>(
         let near =
             |at: &Cell| at.row.abs_diff(goal.row) <= range && at.col.abs_diff(goal.col) <= range;
         if frontier.iter().any(near)
-            && let Some(leg) = last_leg(simd, planes, goal, &mut last_moves)
+            && let Some(leg) = last_leg(simd, planes, layers, goal, &mut last_moves)
         {
             break leg;
         }
@@ -121,7 +122,7 @@ pub(super) fn solve<S: Simd>(
                 continue;
             }
             let (centre, end) = (Cell::new(pose.row, pose.col), lone(simd, pose.vertical));
-            (pose, _) = leg(simd, planes, centre, end, earlier, moves)
+            (pose, _) = leg(simd, planes, layers, centre, end, earlier, moves)
                 .expect("a pose of one round is within reach of the round before");
             latest = moves[0];
         }
@@ -184,13 +185,14 @@ fn lone<S: Simd>(simd: S, vertical: bool) -> PosePatch<S> {
 fn last_leg<S: Simd>(
     simd: S,
     planes: &Planes,
+    layers: &mut Layers,
     goal: Cell,
     moves: &mut [Move; REACH],
 ) -> Option<(Pose, usize)> {
     let centre = Cell::new(goal.row.saturating_sub(1), goal.col.saturating_sub(1));
     let in_lens =
         Cell::new(goal.row - centre.row, goal.col - centre.col).offset(REACH as i32, REACH as i32);
-    leg(simd, planes, centre, covering(simd, in_lens), REACHED, moves)
+    leg(simd, planes, layers, centre, covering(simd, in_lens), REACHED, moves)
 }
 
 /// Finds a shortest way, of at most `REACH` moves, from a pose in a pair of planes to `ends`,
@@ -199,6 +201,7 @@ fn last_leg<S: Simd>(
 fn leg<S: Simd>(
     simd: S,
     planes: &Planes,
+    layers: &mut Layers,
     centre: Cell,
     ends: PosePatch<S>,
     plane: usize,
@@ -206,17 +209,16 @@ fn leg<S: Simd>(
 ) -> Option<(Pose, usize)> {
     let spot = planes.spot(centre);
     let (lens, wanted) = (Lens::at(simd, planes, spot), planes.load_poses(simd, plane, spot));
-    let mut layers: [Layer; REACH] = [[Stored::BLANK; 2]; REACH];
     let mut within = lens.fitting(ends);
     for count in 0..=REACH {
         let beginnings = [within[0] & wanted[0], within[1] & wanted[1]];
         if !is_empty(beginnings) {
             let from = layers::first_pose(beginnings);
-            layers::walk(from, &layers[..count], &Stored::new(lens.squares), moves);
+            layers.walk(from, lens.squares, &mut moves[..count]);
             let first = on_board(centre, from.row, from.col);
             return Some((Pose::new(first.row, first.col, from.vertical), count));
         }
-        *layers.get_mut(count)? = layers::store(within);
+        layers.set(count, within);
         within = lens.grow(within);
     }
     None

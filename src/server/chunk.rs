@@ -4,7 +4,7 @@ use super::compression::Encoding;
 use super::inbox::{Message, PREFIX_BYTES};
 use crate::pool::{Failed, Grant, guarded};
 use crate::puzzle::{Outcome, Reason};
-use crate::search::{Cancelled, KEPT_BYTES, SCRATCH_BYTES_A_CELL, Solver};
+use crate::search::{Cancelled, KEPT_BYTES, Solver, scratch_bytes};
 use crate::wire::{self, ANSWER_OVERHEAD, PuzzleFields, PuzzleLimits};
 use std::ops::{AddAssign, Range};
 use std::sync::Arc;
@@ -36,7 +36,8 @@ impl Cost {
         let cells = puzzle.cells().min(limits.board.cells as usize);
         // A path has fewer moves than the board has cells.
         let path_bytes = if puzzle.with_path { cells } else { 0 };
-        let search_bytes = cells * SCRATCH_BYTES_A_CELL + puzzle.attempt_moves.unwrap_or(0);
+        let search_bytes =
+            scratch_bytes(cells, puzzle.with_path) + puzzle.attempt_moves.unwrap_or(0);
         Self {
             puzzles: 1,
             work: WORK_A_PUZZLE + cells.max(encoded_bytes),

@@ -208,20 +208,20 @@ async fn tiny_messages_queued_behind_slow_boards_are_all_answered() {
 
 #[tokio::test]
 async fn full_windows_of_empty_requests_do_not_break_the_connection() {
-    let worker = Worker::start(&[]);
+    let worker = Worker::start(&["--workers", "2"]);
     let connection = RawConnection::open(&worker).await;
     // Unread paths block each stream, so that its window fills with five-byte frames.
     let blocker = message([generated(Family::Snake, 400, true)]);
     let mut calls = Vec::new();
     for _ in 0..4 {
         let (sender, receiver) = connection.call(&[]).await;
-        sender.send_all(repeat_n(blocker.clone(), 14).chain(repeat_n(message([]), 40_000)));
+        sender.send_all(repeat_n(blocker.clone(), 24).chain(repeat_n(message([]), 40_000)));
         calls.push(receiver);
     }
     tokio::time::sleep(Duration::from_secs(1)).await;
     for receiver in calls {
         let (answers, status) = receiver.read_all().await;
-        assert_eq!((status.code(), answers.len()), (Code::Ok, 14));
+        assert_eq!((status.code(), answers.len()), (Code::Ok, 24));
     }
 }
 

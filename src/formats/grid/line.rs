@@ -35,8 +35,8 @@ pub(in crate::formats) struct Line {
     pub size: Option<(u64, Option<u64>)>,
     /// Whether the fields count up by one from 0 or 1.
     pub counts_up: bool,
-    /// A hash, then digits: a row that is commented out, unless it fits the board around it.
-    pub hash_then_digits: bool,
+    /// A hash before what no drawing has: a comment, unless it fits the board around it.
+    pub may_be_comment: bool,
     cleaned: Vec<u8>,
 }
 
@@ -61,6 +61,7 @@ impl Line {
             self.read_fields(&cleaned);
         }
         self.cleaned = cleaned;
+        self.may_be_comment = may_be_comment(trimmed);
         if self.kind == Kind::Blank && !self.cells.is_empty() {
             self.kind = if self.misfit_count == 0 { Kind::Cells } else { Kind::Other };
         }
@@ -85,7 +86,6 @@ impl Line {
             }
         }
         self.size = (text.len() <= 6).then(|| number(text)).flatten().map(|side| (side, None));
-        self.hash_then_digits = matches!(text, [b'#', rest @ ..] if !rest.is_empty() && rest.iter().all(u8::is_ascii_digit));
     }
 
     fn read_fields(&mut self, text: &[u8]) {
@@ -158,15 +158,24 @@ impl Line {
     }
 }
 
+fn drawn_share(text: &[u8]) -> f64 {
+    text.iter().filter(|byte| b".# \t,;".contains(byte)).count() as f64 / text.len() as f64
+}
+
 /// `#` also draws a wall, so it starts a comment only before what no drawn row holds.
 fn is_comment(text: &[u8]) -> bool {
-    let drawn = text.iter().filter(|byte| b".# \t,;".contains(byte)).count();
     match text {
         [b'/', b'/', ..] => true,
-        [b'#', b' ', rest @ ..] => {
-            rest.iter().any(u8::is_ascii_digit) || 4 * drawn < 3 * text.len()
-        }
-        [b'#', ..] => 2 * drawn < text.len(),
+        [b'#', b' ', rest @ ..] => rest.iter().any(u8::is_ascii_digit) || drawn_share(text) < 0.75,
+        _ => false,
+    }
+}
+
+fn may_be_comment(text: &[u8]) -> bool {
+    match text {
+        // A spreadsheet's error, such as `#N/A`, before more cells.
+        [b'#', b'A'..=b'Z', .., b',' | b';' | b'\t', b'0' | b'1'] => false,
+        [b'#', ..] => drawn_share(text) < 0.5,
         _ => false,
     }
 }

@@ -129,7 +129,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn take(&mut self, number: u64, line: &Line) -> io::Result<()> {
         let fits = self.block.as_ref().is_some_and(|block| block.width == line.cells.len());
-        if line.kind == Kind::Comment || (line.hash_then_digits && !fits) {
+        if line.kind == Kind::Comment || (line.may_be_comment && !fits) {
             return Ok(());
         }
         let completed = self.completed.take();

@@ -92,7 +92,7 @@ impl Parser<'_, '_, '_> {
         self.top().has_boards |= has_boards;
         if let Some(invalid) = self.refused.take() {
             draft.fault = Some(invalid);
-        } else if !closed && !(has_boards && self.last_was_invalid) {
+        } else if !(closed || (has_boards && self.last_was_invalid)) {
             draft.fault = Some(Invalid::malformed(format!(
                 "the record is cut short: the {{ on line {line} is never closed"
             )));

@@ -1,0 +1,17 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t blockmove:0.1.0 .
+
+FROM rust:1.95-bookworm AS build
+WORKDIR /source
+COPY Cargo.toml Cargo.lock build.rs ./
+COPY proto proto
+COPY benches benches
+COPY src src
+RUN cargo build --release --locked
+
+FROM gcr.io/distroless/cc-debian12:nonroot
+COPY --from=build /source/target/release/blockmove /usr/local/bin/blockmove
+USER 65532:65532
+ENV BLOCKMOVE_LISTEN=0.0.0.0:50051 BLOCKMOVE_LOG_FORMAT=json
+EXPOSE 50051
+ENTRYPOINT ["/usr/local/bin/blockmove"]
+CMD ["serve"]

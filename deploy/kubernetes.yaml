@@ -1,0 +1,81 @@
+# Make the token first:
+#
+#   kubectl create secret generic blockmove --from-literal=token="$(openssl rand -hex 24)"
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: blockmove
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      app: blockmove
+  template:
+    metadata:
+      labels:
+        app: blockmove
+    spec:
+      # Above the drain timeout, so that a worker ends its streams itself.
+      terminationGracePeriodSeconds: 35
+      # Service links would add BLOCKMOVE_* variables of their own.
+      enableServiceLinks: false
+      automountServiceAccountToken: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: worker
+          image: blockmove:0.1.0
+          args: [serve, --workers=2, --drain-timeout=25s, --metrics-listen=0.0.0.0:9090]
+          env:
+            - name: BLOCKMOVE_TOKEN
+              valueFrom:
+                secretKeyRef:
+                  name: blockmove
+                  key: token
+          ports:
+            - name: grpc
+              containerPort: 50051
+            - name: metrics
+              containerPort: 9090
+          # Health needs no token. Kubernetes's gRPC probes cannot speak TLS: with TLS, probe
+          # /ready on the metrics port instead.
+          readinessProbe:
+            grpc:
+              port: 50051
+            periodSeconds: 2
+          livenessProbe:
+            grpc:
+              port: 50051
+            periodSeconds: 15
+          resources:
+            requests:
+              cpu: "2"
+              memory: 256Mi
+            limits:
+              memory: 768Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+---
+# Headless, so that its name gives every ready worker's address. A cluster IP would balance
+# connections, and so pin all of a client's streams to one worker.
+apiVersion: v1
+kind: Service
+metadata:
+  name: blockmove
+spec:
+  clusterIP: None
+  selector:
+    app: blockmove
+  ports:
+    - name: grpc
+      port: 50051
+    - name: metrics
+      port: 9090

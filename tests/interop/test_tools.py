@@ -1,0 +1,46 @@
+"""grpcurl, buf, promtool and ghz."""
+
+import json
+
+import pytest
+
+from harness import BINARY, STANDARD, run, tool
+
+SERVICE = "blockmove.v1.SolverService"
+
+
+def grpcurl(worker, call, data):
+    return run(tool("grpcurl"), "-plaintext", "-d", "@", worker.address, call, input=data)
+
+
+def test_grpcurl_needs_no_proto_file(worker):
+    reply = grpcurl(worker, f"{SERVICE}/Solve", json.dumps({"puzzle": {"rows": STANDARD}}))
+    assert json.loads(reply)["answer"]["moveCount"] == 7
+    assert json.loads(grpcurl(worker, "grpc.health.v1.Health/Check", "{}")) == {"status": "SERVING"}
+
+
+def test_grpcurl_streams_generated_requests(worker):
+    requests = run(BINARY, "generate", "maze", "--count=250", "--format=grpcurl")
+    assert grpcurl(worker, f"{SERVICE}/SolveBatch", requests).count("OUTCOME_SOLVED") == 250
+
+
+def test_the_contract_passes_buf_lint():
+    assert run(tool("buf"), "lint", "proto") == ""
+
+
+def test_the_metrics_pass_promtool(worker):
+    grpcurl(worker, f"{SERVICE}/Solve", json.dumps({"puzzle": {"rows": STANDARD}}))
+    assert worker.answers() == 1
+    assert run(tool("promtool"), "check", "metrics", input=worker.metrics()) == ""
+
+
+@pytest.mark.parametrize(
+    ("profile", "boards_a_call"), [("unary", 1), ("small-streams", 10), ("bulk", 2000)]
+)
+def test_ghz_profile(worker, profile, boards_a_call):
+    config = f"--config=deploy/ghz/{profile}.toml"
+    report = json.loads(run(tool("ghz"), config, "--format=json", worker.address))
+    # ghz exits 0 whatever happened, and calls a stream OK even with no answers.
+    assert report["count"] >= 300
+    assert report["statusCodeDistribution"] == {"OK": report["count"]}
+    assert worker.answers() == report["count"] * boards_a_call
