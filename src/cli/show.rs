@@ -116,6 +116,9 @@ impl Painter<'_> {
             none => none.insert(open_output(self.args.output.as_deref())?),
         };
 
+        if self.is_svg && path.is_none() {
+            tell(&caption);
+        }
         let path = path.unwrap_or_default();
         if self.is_svg {
             draw::svg(out, &puzzle, &path, &caption)?;

@@ -62,8 +62,7 @@ pub(crate) fn svg(
         out,
         r##"<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{:.0}" height="{:.0}" viewBox="{corner:.2} {corner:.2} {outer_width:.2} {outer_height:.2}">
 <title>{caption}</title>
-<rect x="{corner:.2}" y="{corner:.2}" width="{outer_width:.2}" height="{outer_height:.2}" fill="#475569"/>
-<rect x="-.5" y="-.5" width="{width}" height="{height}" fill="#f8fafc"/>"##,
+<rect x="{corner:.2}" y="{corner:.2}" width="{outer_width:.2}" height="{outer_height:.2}" fill="#475569"/>"##,
         (outer_width * scale).ceil(),
         (outer_height * scale).ceil(),
     )?;
@@ -91,24 +90,25 @@ pub(crate) fn svg(
 
 fn write_board(out: &mut impl Write, puzzle: &Puzzle) -> io::Result<()> {
     let (board, height, width) = (puzzle.board(), puzzle.board().height(), puzzle.board().width());
-    if height.max(width) <= 40 {
-        write!(
-            out,
-            r##"<path transform="translate(-.5 -.5)" stroke="#cbd5e1" stroke-width=".02" d=""##
-        )?;
-        (1..height).try_for_each(|row| write!(out, "M0 {row}h{width}"))?;
-        (1..width).try_for_each(|col| write!(out, "M{col} 0v{height}"))?;
-        writeln!(out, r#""/>"#)?;
-    }
-    write!(out, r##"<path transform="translate(-.5 -.5)" fill="#475569" d=""##)?;
+    // Free cells are drawn on a ground of wall, which leaves no seam along the border.
+    write!(out, r##"<path transform="translate(-.5 -.5)" fill="#f8fafc" d=""##)?;
     for row in 0..height {
         let (walls, mut col): (Vec<_>, _) = (board.row_walls(row).collect(), 0);
         for run in walls.chunk_by(|a, b| a == b) {
-            if run[0] {
+            if !run[0] {
                 write!(out, "M{col} {row}h{0}v1h-{0}z", run.len())?;
             }
             col += run.len();
         }
+    }
+    if height.max(width) <= 40 {
+        writeln!(out, r#""/>"#)?;
+        write!(
+            out,
+            r##"<path transform="translate(-.5 -.5)" stroke="#475569" stroke-opacity=".25" stroke-width=".02" d=""##
+        )?;
+        (1..height).try_for_each(|row| write!(out, "M0 {row}h{width}"))?;
+        (1..width).try_for_each(|col| write!(out, "M{col} 0v{height}"))?;
     }
     writeln!(out, r#""/>"#)
 }

@@ -114,11 +114,12 @@ pub(super) fn text_format(input: &mut Input) -> Format {
     };
     let field_count =
         |line: &[u8]| line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty()).count();
-    let Some((kind, word)) =
-        preview.next_filled(|line| (json_kind(line), first_word(&line[..line.len().min(16)])))
-    else {
+    let Some((kind, word, is_damaged)) = preview.next_filled(|line| {
+        (json_kind(line), first_word(&line[..line.len().min(16)]), may_be_damaged(line))
+    }) else {
         return Format::Grid;
     };
+    let after_first = preview.ahead;
     match (kind, &word[..]) {
         (Json::Whole, _) => return Format::Jsonl,
         // A broken first record must not swallow the lines after it.
@@ -149,6 +150,13 @@ pub(super) fn text_format(input: &mut Input) -> Format {
         _ => {}
     }
 
+    // Records after a first line that is damaged, as when a file was cut from a longer one.
+    preview.ahead = after_first;
+    let is_record = |line: &[u8]| line[0] == b'{' && json_kind(line) == Json::Whole;
+    if kind == Json::Not && is_damaged && preview.next_filled(is_record) == Some(true) {
+        return Format::Jsonl;
+    }
+
     preview.ahead = 0;
     let (mut line, mut after_row) = (Line::default(), false);
     while preview.ahead < LOOK_AHEAD {
@@ -168,6 +176,12 @@ pub(super) fn text_format(input: &mut Input) -> Format {
     Format::Grid
 }
 
+/// A literal or a grid's row is not, and its answer must not wait for a later line.
+fn may_be_damaged(line: &[u8]) -> bool {
+    let closes_more = line.ends_with(b"}") && !line.contains(&b'{');
+    closes_more || (!holds_literal(line) && line.iter().any(u8::is_ascii_alphabetic))
+}
+
 /// Whether a line's brackets are more than a title would have, as in `Floor 2 (north)`.
 fn holds_literal(line: &[u8]) -> bool {
     if line.starts_with(b"/*") || line.starts_with(b"\"\"\"") {
@@ -184,7 +198,9 @@ fn holds_literal(line: &[u8]) -> bool {
             _ if is_legacy && previous >= 0x80 && byte >= 0x40 => {}
             b'[' | b'{' | b'(' if depth > 0 => return true,
             b'[' | b'{' | b'(' => (depth, cells) = (1, 0),
-            b']' | b'}' | b')' if depth > 0 && (cells >= 4 || (line[0] == b'[' && cells >= 2)) => {
+            b']' | b'}' | b')'
+                if depth > 0 && (cells >= 4 || (b"[{".contains(&line[0]) && cells >= 2)) =>
+            {
                 return true;
             }
             b']' | b'}' | b')' => depth = 0,

@@ -101,6 +101,7 @@ fn literals_of_common_languages() {
         "[[np.int64(0), np.int64(0), np.int64(1)], [np.int64(1), np.int64(0), np.int64(0)]]",
         "[0, 0, 1]\n[1, 0, 0]\n",
         "[\n[\n0,\n0\n,1],,[1,0,\n0]\n]",
+        "{0,0,1},\n{1,0,0}",
         "rows = ['..#', '#..']",
         "String[] b = {\"001\", \"100\"};",
         "b = [['0','0','1'],['1','0','0']]",
@@ -180,6 +181,13 @@ fn json_records() {
         ("{\"rows\": [\"00\"], \"board\": [[0,0]]}", &["!1:*two boards*"]),
         ("{\"rows\": [\"00\", \"0x\"]}", &["!1: row 1, column 1*"]),
         ("{\"rows\": [\"00\", \"xy\"]}", &["!1:*xy*"]),
+        ("0]]}\n{\"rows\": [\"00\"]}", &["!1:*", "00"]),
+        (
+            "oops\n{\"rows\": [\"00\"]}\n{\"rows\": [\n{\"rows\": [\"00\"]}",
+            &["!1:*", "00", "!3:*", "00"],
+        ),
+        ("[{\"rows\": [\"00\"]}, 5, {\"rows\": [\"00\"]}]", &["00", "!1:*neither*", "00"]),
+        ("{\"rows\": [\"00\"]}\n[\"001\", \"100\"]", &["00", A]),
         ("{\"board\": [0,0]}", &["!1:*list of rows"]),
         ("{\"board\": [[0,0],[0,null]]}", &["!1:*null*"]),
         ("{\"rows\": [\"00\"], \"strat\": {\"row\": 0}}", &["!1:*\"strat\"*\"start\"*"]),
@@ -370,7 +378,7 @@ fn a_large_fortran_stack_is_read_in_passes() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded_cases(1500))]
+    #![proptest_config(crate::seeded_cases(6000))]
 
     #[test]
     fn any_boards_survive_any_layout(

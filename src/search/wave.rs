@@ -19,8 +19,11 @@ const BY_ROUND: usize = 3;
 const LENSES_A_POLL: usize = 2048;
 
 /// What one lens reached in a round, waiting to be added to the planes.
+#[derive(Clone, Default)]
 struct Advance {
     centre: Cell,
+    /// The free cells and the reached poses that it was grown from.
+    seen: [[u16; 16]; 3],
     reached: [[u16; 16]; 2],
     /// The poses that took all `REACH` moves.
     rim: [[u16; 16]; 2],
@@ -85,11 +88,15 @@ pub(super) fn solve<S: Simd>(
         round += 1;
 
         // Every lens reads before any writes, so that none starts from a later moment.
-        advances.clear();
-        for centre in frontier.drain(..) {
-            advances.push(advance(simd, planes, centre));
+        let lenses = frontier.len();
+        if advances.len() < lenses {
+            advances.resize(lenses, Advance::default());
         }
-        for advance in advances.iter() {
+        for (advance, &centre) in advances.iter_mut().zip(frontier.iter()) {
+            advance.redo(simd, planes, centre);
+        }
+        frontier.clear();
+        for advance in &advances[..lenses] {
             let spot = planes.spot(advance.centre);
             let known = planes.load_poses(simd, REACHED, spot);
             let unknown = |poses: &[[u16; 16]; 2]| {
@@ -117,7 +124,7 @@ pub(super) fn solve<S: Simd>(
                 search.poll()?;
             }
             let earlier = BY_ROUND + round % 3 * 2;
-            if let Some(from) = straight_leg(planes, pose, latest, earlier) {
+            if let Some(from) = straight_leg(simd, planes, pose, latest, earlier) {
                 (pose, *moves) = (from, [latest; REACH]);
                 continue;
             }
@@ -131,21 +138,31 @@ pub(super) fn solve<S: Simd>(
     Ok(Some(moves as u32))
 }
 
-/// Grows all that is reached in a lens, not only the frontier: that is as exact, and lets one
-/// lens take over from another that trails beside it.
-#[inline(always)]
-fn advance<S: Simd>(simd: S, planes: &Planes, centre: Cell) -> Advance {
-    let spot = planes.spot(centre);
-    let lens = Lens::at(simd, planes, spot);
-    let mut inner = planes.load_poses(simd, REACHED, spot);
-    for _ in 1..REACH {
-        inner = lens.grow(inner);
-    }
-    let all = lens.grow(inner);
-    Advance {
-        centre,
-        reached: [all[0].to_array(), all[1].to_array()],
-        rim: [(all[0] ^ inner[0]).to_array(), (all[1] ^ inner[1]).to_array()],
+impl Advance {
+    /// Grows all that is reached in a lens, not only the frontier: that is as exact, and lets
+    /// one lens take over from another that trails beside it.
+    #[inline(always)]
+    fn redo<S: Simd>(&mut self, simd: S, planes: &Planes, centre: Cell) {
+        self.centre = centre;
+        let spot = planes.spot(centre);
+        let (free, mut inner) =
+            (planes.load(simd, Planes::FREE, spot), planes.load_poses(simd, REACHED, spot));
+        // Along a straight corridor, each round sees what the last did, and would grow the same.
+        let change = |now: u16x16<S>, before| now ^ u16x16::load_array_ref(simd, before);
+        if is_empty([
+            change(free, &self.seen[0]),
+            change(inner[0], &self.seen[1]) | change(inner[1], &self.seen[2]),
+        ]) {
+            return;
+        }
+        self.seen = [free.to_array(), inner[0].to_array(), inner[1].to_array()];
+        let lens = Lens::new(free);
+        for _ in 1..REACH {
+            inner = lens.grow(inner);
+        }
+        let all = lens.grow(inner);
+        self.reached = [all[0].to_array(), all[1].to_array()];
+        self.rim = [(all[0] ^ inner[0]).to_array(), (all[1] ^ inner[1]).to_array()];
     }
 }
 
@@ -227,16 +244,36 @@ fn leg<S: Simd>(
 /// A short cut for corridors: the pose in a pair of planes from which `REACH` of the same
 /// slide lead to `end`.
 #[inline(always)]
-fn straight_leg(planes: &Planes, end: Pose, slide: Move, plane: usize) -> Option<Pose> {
+fn straight_leg<S: Simd>(
+    simd: S,
+    planes: &Planes,
+    end: Pose,
+    slide: Move,
+    plane: usize,
+) -> Option<Pose> {
+    /// For each slide and way to lie, the cells passed over on the way to a lens's centre.
+    const PASSED: [[[u16; 16]; 2]; 4] = {
+        let mut passed = [[[0; 16]; 2]; 4];
+        let mut index = 0;
+        while index < 8 * (REACH + 1) {
+            let (slide, lie, back) = (index % 4, index / 4 % 2, (index / 8) as i32);
+            let (rows, cols) = Move::ALL[slide].shift(lie == 1);
+            let (row, col) = ((REACH as i32 - back * rows) as usize, REACH as i32 - back * cols);
+            passed[slide][lie][row] |= 1 << col;
+            passed[slide][lie][row + lie] |= 2 >> lie << col;
+            index += 1;
+        }
+        passed
+    };
+    let lie = usize::from(end.vertical);
+    let passed = u16x16::load_array_ref(simd, &PASSED.get(slide as usize - 1)?[lie]);
     let (rows, cols) = slide.shift(end.vertical);
-    let mut cells = end.cells();
-    // A wall stops the walk before it can leave the planes' margin.
-    let is_free = |cell: Cell| cell.row.max(cell.col) != u32::MAX && planes.has(Planes::FREE, cell);
-    let clear = !slide.is_turn()
-        && (0..REACH).all(|_| {
-            cells = cells.map(|cell| cell.offset(-rows, -cols));
-            is_free(cells[0]) && is_free(cells[1])
-        });
-    (clear && planes.has(plane + usize::from(end.vertical), cells[0]))
-        .then(|| Pose::new(cells[0].row, cells[0].col, end.vertical))
+    let centre = Cell::new(end.row, end.col);
+    let first = centre.offset(-rows * REACH as i32, -cols * REACH as i32);
+    let walls = passed & !planes.load(simd, Planes::FREE, planes.spot(centre));
+    (is_empty([walls; 2]) && planes.has(plane + lie, first)).then_some(Pose::new(
+        first.row,
+        first.col,
+        end.vertical,
+    ))
 }

@@ -2,8 +2,7 @@
 
 use super::fields::{Fields, Undecodable, Value};
 use crate::puzzle::{
-    Attempt, Board, BoardLimits, Cell, Invalid, MAX_ID_BYTES, Move, Pose, Puzzle, PuzzleRef,
-    RowPacker, check_id,
+    Attempt, Board, BoardLimits, Cell, Invalid, Move, Pose, Puzzle, PuzzleRef, RowPacker, check_id,
 };
 
 /// The limits past which one puzzle is invalid.
@@ -13,8 +12,10 @@ pub(crate) struct PuzzleLimits {
     pub id_bytes: usize,
 }
 
+#[cfg(any(test, feature = "internals"))]
 impl PuzzleLimits {
-    pub const DEFAULT: Self = Self { board: BoardLimits::DEFAULT, id_bytes: MAX_ID_BYTES };
+    pub const DEFAULT: Self =
+        Self { board: BoardLimits::DEFAULT, id_bytes: crate::puzzle::MAX_ID_BYTES };
 }
 
 /// Each encoded puzzle of a request, with the offset at which it ends. Any run of a request

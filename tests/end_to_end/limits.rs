@@ -117,14 +117,18 @@ async fn connections_past_the_limit_are_told_so() {
 
 #[tokio::test]
 async fn clients_that_never_read_cannot_fill_memory_or_shut_out_a_new_caller() {
-    for (side, a_message) in [(100, 1), (1024, 240), (4096, 1)] {
+    for (side, a_message, streams) in [(100, 1, 1), (40, 1, 25), (1024, 240, 1), (4096, 1, 1)] {
         let worker = Worker::start(&["--workers", "2", "--stall-timeout", "10m"]);
         let batch = message(vec![generated(Family::Snake, side, true); a_message]);
         let mut stalled = Vec::new();
         for _ in 0..20 {
             let connection = RawConnection::open(&worker).await;
-            let (sender, receiver) = connection.call(&[]).await;
-            stalled.push((sender.send_all(repeat(batch.clone())), receiver, connection));
+            let mut calls = Vec::new();
+            for _ in 0..streams {
+                let (sender, receiver) = connection.call(&[]).await;
+                calls.push((sender.send_all(repeat(batch.clone())), receiver));
+            }
+            stalled.push((calls, connection));
         }
         let mut chunks = 0.0;
         while chunks == 0.0

@@ -12,9 +12,9 @@ import grpc
 import numpy as np
 import pytest
 import yaml
-from blockmove.v1 import solver_pb2, solver_pb2_grpc
 
 from blockmove import Client
+from blockmove.v1 import solver_pb2, solver_pb2_grpc
 from harness import BINARY, ROOT, STANDARD, free_port, generate, run, tool, wait_for
 
 

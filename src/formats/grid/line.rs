@@ -175,6 +175,7 @@ fn may_be_comment(text: &[u8]) -> bool {
     match text {
         // A spreadsheet's error, such as `#N/A`, before more cells.
         [b'#', b'A'..=b'Z', .., b',' | b';' | b'\t', b'0' | b'1'] => false,
+        [b'#', b'0'..=b'9', ..] => true,
         [b'#', ..] => drawn_share(text) < 0.5,
         _ => false,
     }

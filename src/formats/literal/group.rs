@@ -56,6 +56,8 @@ pub(super) struct Group {
     pub has_semicolon: bool,
     pub has_operators: bool,
     pub has_boards: bool,
+    /// Among boards, a number is an expected answer. Among records, it is a bad one.
+    pub has_records: bool,
     /// Strings, each of which may be a row.
     text_rows: usize,
     rows: RowPacker,
@@ -83,6 +85,7 @@ impl Group {
             has_semicolon: false,
             has_operators: false,
             has_boards: false,
+            has_records: false,
             text_rows: 0,
             rows: RowPacker::new(BoardLimits::DEFAULT),
             row_count: 0,

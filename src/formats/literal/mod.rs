@@ -3,6 +3,7 @@
 //! One tolerant parser serves them all. It passes each board on as its last bracket closes, so
 //! that a batch of any length streams.
 
+mod draft;
 mod group;
 mod lexer;
 mod record;
@@ -229,6 +230,7 @@ impl Parser<'_, '_, '_> {
             ))));
         }
         if bracket == b'{' && self.lexer.opens_record() {
+            self.top().has_records = true;
             return self.record();
         }
         let stands_alone = self.stands_alone();
@@ -318,6 +320,9 @@ impl Parser<'_, '_, '_> {
                 Token::Comma => group.has_commas = true,
                 Token::Semicolon => group.add_semicolon(),
                 Token::Ellipsis => group.add_ellipsis(),
+                Token::Number | Token::Text if is_batch && group.has_records => {
+                    group.gaps.push(line)
+                }
                 Token::Number => group.add_scalar(text, false, after_line_end),
                 Token::Word if super::cell_value(text).is_some() => {
                     group.add_scalar(text, true, after_line_end)
@@ -355,7 +360,7 @@ impl Parser<'_, '_, '_> {
             let (line, gaps) = (group.line, std::mem::take(&mut group.gaps));
             let had_rows = group.bracket != b'(' && group.looks_like_board();
             let rows = std::mem::replace(group, Group::new(group.bracket, line));
-            group.has_operators = rows.has_operators;
+            (group.has_operators, group.has_records) = (rows.has_operators, rows.has_records);
             group.has_boards = true;
             for line in gaps {
                 self.pass_on(Record::new(

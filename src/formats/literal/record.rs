@@ -1,55 +1,15 @@
-//! Records: objects with a board, and perhaps an id, a start, a goal and an attempt.
+//! The syntax of records: objects with a board, and perhaps an id, a start, a goal and an attempt.
 
 use super::Parser;
+use super::draft::{Draft, KEYS, Key, Scalars, board_from_text, is_near, plain};
 use super::group::{Group, ROOT, Shape};
 use super::lexer::Token;
-use crate::formats::{Place, Record, cell_value, quoted, text_of, too_long};
-use crate::puzzle::{Attempt, Board, BoardLimits, Cell, Invalid, Move, Pose, Reason, RowPacker};
-use base64::Engine;
+use crate::formats::{Record, quoted, text_of, too_long};
+use crate::puzzle::{Attempt, Board, Invalid, Move};
 use std::io;
 
 /// How many boards the value of one unknown key may hold.
 pub(super) const MOST_IN_A_VALUE: usize = 10_000;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Key {
-    Id,
-    Board,
-    Rows,
-    Bitmap,
-    Start,
-    Goal,
-    WithPath,
-    Attempt,
-    /// A request's list of records.
-    Puzzles,
-}
-
-const KEYS: [(&str, Key); 10] = [
-    ("id", Key::Id),
-    ("board", Key::Board),
-    ("rows", Key::Rows),
-    ("bitmap", Key::Bitmap),
-    ("start", Key::Start),
-    ("goal", Key::Goal),
-    ("withpath", Key::WithPath),
-    ("attempt", Key::Attempt),
-    ("puzzles", Key::Puzzles),
-    ("boards", Key::Puzzles),
-];
-
-/// A key without its case and separators.
-fn plain(key: &[u8]) -> String {
-    let letters = key.iter().take(64).filter(|byte| !b"_- ".contains(byte));
-    letters.map(|byte| char::from(byte.to_ascii_lowercase())).collect()
-}
-
-fn is_near(key: &str, known: &str) -> bool {
-    key.len().abs_diff(known.len()) <= 1 && strsim::osa_distance(key, known) == 1
-}
-
-/// A small value, flattened: each scalar, with the key that it came under.
-type Scalars = Vec<(String, Vec<u8>)>;
 
 /// A value that was searched for boards.
 struct Captured {
@@ -61,31 +21,11 @@ struct Captured {
     is_flat: bool,
 }
 
-/// A record being read.
-struct Draft {
-    record: Record,
-    board: Option<Result<Board, Invalid>>,
-    fault: Option<Invalid>,
-    seen: Vec<Key>,
-    /// Unknown keys that are a slip away from a known one.
-    slips: Vec<(String, &'static str, Key)>,
-    /// In source code, the boards under unknown keys.
-    labelled: Vec<Record>,
-}
-
 impl Parser<'_, '_, '_> {
     /// Reads a record whose `{` has just opened.
     pub(super) fn record(&mut self) -> io::Result<Shape> {
         let line = self.lexer.line;
-        let record = Record::new(Place::Line(line), Err(Invalid::malformed("")));
-        let mut draft = Draft {
-            record,
-            board: None,
-            fault: None,
-            seen: Vec::new(),
-            slips: Vec::new(),
-            labelled: Vec::new(),
-        };
+        let mut draft = Draft::new(line);
         self.open.push(Group::new(b'(', line));
         let closed = self.members(&mut draft)?;
         let has_boards = self.open.pop().is_some_and(|own| own.has_boards);
@@ -98,26 +38,12 @@ impl Parser<'_, '_, '_> {
             )));
         }
 
-        let Draft { mut record, board, mut fault, seen, slips, labelled } = draft;
-        if board.is_none() && fault.is_none() && (has_boards || !self.is_json) {
-            let found = has_boards || !labelled.is_empty();
-            labelled.into_iter().try_for_each(|record| self.emit(record))?;
+        if draft.board.is_none() && draft.fault.is_none() && (has_boards || !self.is_json) {
+            let found = has_boards || !draft.labelled.is_empty();
+            draft.labelled.into_iter().try_for_each(|record| self.emit(record))?;
             return Ok(if found { Shape::Batch } else { Shape::Other });
         }
-        for (slip, name, key) in slips {
-            let doubt = format!("the key {slip} is not known; was \"{name}\" meant?");
-            let changes_answer =
-                matches!(key, Key::Start | Key::Goal | Key::Attempt) && !seen.contains(&key);
-            if changes_answer || board.is_none() {
-                fault.get_or_insert(Invalid::malformed(doubt));
-            } else {
-                record.add_note(doubt);
-            }
-        }
-        let missing =
-            || Err(Invalid::malformed("the record has no \"board\", \"rows\" or \"bitmap\""));
-        record.board = fault.map_or_else(|| board.unwrap_or_else(missing), Err);
-        self.emit(record)?;
+        self.emit(draft.finish())?;
         Ok(Shape::Batch)
     }
 
@@ -174,7 +100,7 @@ impl Parser<'_, '_, '_> {
                 let (after, board) = self.board_value()?;
                 // `"rows": 5` beside a board is its height, and `null` is no value at all.
                 let Some(board) = board else { return Ok(after) };
-                (set_board(draft, board), after)
+                (draft.set_board(board), after)
             }
             Key::Attempt => {
                 let (attempt, after) = self.attempt();
@@ -183,7 +109,7 @@ impl Parser<'_, '_, '_> {
             }
             _ => {
                 let (scalars, after) = self.small_value();
-                (scalars.map_or(Ok(()), |scalars| apply(draft, key, &scalars)), after)
+                (scalars.map_or(Ok(()), |scalars| draft.apply(key, &scalars)), after)
             }
         };
         let twice = || Invalid::malformed(format!("the key {} is given twice", quoted(written)));
@@ -343,113 +269,4 @@ impl Parser<'_, '_, '_> {
         });
         (moves.map(Attempt), after)
     }
-}
-
-fn set_board(draft: &mut Draft, board: Result<Board, Invalid>) -> Result<(), Invalid> {
-    match draft.board.replace(board) {
-        Some(_) => Err(Invalid::malformed(
-            "the record has two boards; give one of \"board\", \"rows\" and \"bitmap\"",
-        )),
-        None => Ok(()),
-    }
-}
-
-/// Rows in one string, parted by line ends or by slashes.
-fn board_from_text(text: &[u8]) -> Result<Board, Invalid> {
-    let mut packer = RowPacker::new(BoardLimits::DEFAULT);
-    for row in text
-        .split(|byte| b"\r\n/".contains(byte))
-        .map(<[u8]>::trim_ascii)
-        .filter(|row| !row.is_empty())
-    {
-        packer.push_text(row)?;
-    }
-    packer.finish()
-}
-
-fn apply(draft: &mut Draft, key: Key, scalars: &Scalars) -> Result<(), Invalid> {
-    match (key, &scalars[..]) {
-        (Key::Id, [(inner, id)]) if inner.is_empty() => draft.record.id = text_of(id),
-        (Key::Id, _) => return Err(Invalid::malformed("the id must be a string or a number")),
-        (Key::WithPath, [(_, flag)]) => draft.record.with_path = flag_of("with_path", flag)?,
-        (Key::Start, _) => {
-            let [row, col, vertical] =
-                fields("start", scalars, ["row", "col", "vertical"], &mut draft.record)?;
-            let vertical =
-                vertical.map_or(Ok(false), |flag| flag_of("the start's vertical", flag))?;
-            draft.record.start =
-                Some(Pose::new(whole("start", row)?, whole("start", col)?, vertical));
-        }
-        (Key::Goal, _) => {
-            let [row, col] = fields("goal", scalars, ["row", "col"], &mut draft.record)?;
-            draft.record.goal = Some(Cell::new(whole("goal", row)?, whole("goal", col)?));
-        }
-        (Key::Bitmap, _) => {
-            let [height, width, walls] =
-                fields("bitmap", scalars, ["height", "width", "walls"], &mut draft.record)?;
-            let (height, width) = (whole("bitmap", height)?, whole("bitmap", width)?);
-            BoardLimits::DEFAULT.check(height.into(), width.into())?;
-            let walls = base64::engine::general_purpose::STANDARD.decode(walls.unwrap_or_default());
-            let walls = walls.map_err(|error| {
-                Invalid::malformed(format!("the bitmap's walls are not base64: {error}"))
-            })?;
-            set_board(draft, Board::from_bitmap(height, width, walls))?;
-        }
-        _ => return Err(Invalid::malformed("with_path must be true or false")),
-    }
-    Ok(())
-}
-
-/// Takes named fields from an object, or from a list in the same order. As in protobuf's JSON,
-/// one that is left out is zero.
-fn fields<'a, const N: usize>(
-    what: &str,
-    scalars: &'a Scalars,
-    names: [&str; N],
-    record: &mut Record,
-) -> Result<[Option<&'a [u8]>; N], Invalid> {
-    let layout = || format!("the {what} takes {}", names.join(", "));
-    let (mut found, mut unknown) = ([None; N], None);
-    for (position, (key, text)) in scalars.iter().enumerate() {
-        let index = match key.as_str() {
-            "" if (2..=N).contains(&scalars.len()) => Some(position),
-            "" => return Err(Invalid::malformed(layout())),
-            "column" => Some(1),
-            key => names.iter().position(|&name| name == key),
-        };
-        match index {
-            Some(index) => found[index] = Some(&text[..]),
-            None => unknown = unknown.or(Some(key)),
-        }
-    }
-    if let Some(key) = unknown {
-        let doubt = format!("the key {key:?} is not known: {}", layout());
-        if found[..2].contains(&None) || names.iter().any(|name| is_near(key, name)) {
-            return Err(Invalid::malformed(doubt));
-        }
-        record.add_note(doubt);
-    }
-    Ok(found)
-}
-
-fn whole(what: &str, text: Option<&[u8]>) -> Result<u32, Invalid> {
-    let Some(text) = text else { return Ok(0) };
-    let number = std::str::from_utf8(text).ok().and_then(|text| text.parse::<f64>().ok());
-    match number.filter(|number| number.fract() == 0.0) {
-        Some(number) if (0.0..=f64::from(u32::MAX)).contains(&number) => Ok(number as u32),
-        Some(_) => Err(Invalid::new(
-            Reason::OffBoard,
-            format!("the {what} holds {}, which is off any board", quoted(text)),
-        )),
-        None => Err(Invalid::malformed(format!(
-            "the {what} holds {}, which is not a whole number",
-            quoted(text)
-        ))),
-    }
-}
-
-fn flag_of(what: &str, text: &[u8]) -> Result<bool, Invalid> {
-    cell_value(text).ok_or_else(|| {
-        Invalid::malformed(format!("{what} holds {}, not true or false", quoted(text)))
-    })
 }
