@@ -59,7 +59,7 @@ fn search(
         grid[(row + 1) * stride + 1..][..width].copy_from_slice(cells);
     }
 
-    // A pose is queued by the cell above and left of it, so that no offset is negative.
+    // A pose is handled by the cell above and left of it, so that no offset is negative.
     let place = |row: u32, col: u32| (row as usize * stride + col as usize) % PLACES;
     let goal = place(puzzle.goal().row, puzzle.goal().col);
     let (mut head, mut tail, mut moves) = (0, 0, 0);
@@ -70,7 +70,7 @@ fn search(
         ($($at:expr => $vertical:expr),*) => {{$(
             if grid[$at] & (SEEN << $vertical) == 0 {
                 grid[$at] |= SEEN << $vertical;
-                queue[tail % queue.len()] = (2 * ($at - stride - 1) + $vertical) as u32;
+                queue[tail % queue.len()] = (2 * $at + $vertical) as u32;
                 tail += 1;
             }
         )*}};
@@ -80,7 +80,7 @@ fn search(
     while head < tail {
         let level_end = tail;
         while head < level_end {
-            let pose = queue[head % queue.len()] as usize;
+            let pose = (queue[head % queue.len()] as usize).wrapping_sub(2 * stride + 2);
             let corner = pose / 2 % PLACES;
             head += 1;
             if corner == goal {

@@ -30,8 +30,7 @@ impl RowPacker {
     /// Adds a row in which `0` or `.` is free and `1` or `#` is a wall.
     #[inline]
     pub fn push_text(&mut self, row: &[u8]) -> Result<(), Invalid> {
-        // No early exit, so that the check is vectorised.
-        if !row.iter().fold(true, |all, &byte| all & is_cell(byte)) {
+        if !all_cells(row) {
             return Err(self.bad_character(row));
         }
         self.push_low_bits(row)
@@ -86,6 +85,12 @@ impl RowPacker {
         }
         Board::from_bitmap(self.height as u32, self.width as u32, self.walls)
     }
+}
+
+#[inline]
+pub(crate) fn all_cells(text: &[u8]) -> bool {
+    // No early exit, so that it is vectorised.
+    text.iter().fold(0, |misfits, &byte| misfits | u8::from(!is_cell(byte))) == 0
 }
 
 #[inline]

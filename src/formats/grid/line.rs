@@ -2,7 +2,7 @@
 
 use crate::formats::input::ODD_SPACES;
 use crate::formats::{cell_value, quoted};
-use crate::puzzle::is_cell;
+use crate::puzzle::{all_cells, is_cell};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(in crate::formats) enum Kind {
@@ -52,7 +52,7 @@ impl Line {
         cells.clear();
         *self = Self { cells, ..Self::default() };
         let trimmed = text.trim_ascii();
-        if trimmed.iter().fold(true, |all, &byte| all & is_cell(byte)) {
+        if all_cells(trimmed) {
             self.read_bare(trimmed);
         } else if is_comment(trimmed) {
             self.kind = Kind::Comment;
@@ -74,7 +74,7 @@ impl Line {
             return self.cells.push(wall.into());
         }
         self.cells.extend_from_slice(text);
-        if !text.iter().fold(true, |all, &byte| all & is_cell(byte)) {
+        if !all_cells(text) {
             self.cells.clear();
             for (col, character) in String::from_utf8_lossy(text).chars().enumerate() {
                 let byte = u8::try_from(character).ok().filter(|&byte| is_cell(byte));

@@ -1,7 +1,7 @@
 //! What one pair of brackets holds, and so what it is: a row, a board, or neither.
 
 use crate::formats::{cell_value, not_a_cell, on_line, quoted};
-use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker};
+use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker, all_cells, is_cell};
 
 /// The bracket of the group that stands for the whole input.
 pub(super) const ROOT: u8 = 0;
@@ -141,7 +141,10 @@ impl Group {
 
     /// A string is a row if it looks like one, a cell if it is one, and otherwise a label.
     pub fn add_text(&mut self, line: u64, text: &[u8]) {
-        let cells = text.iter().filter(|&&byte| crate::puzzle::is_cell(byte)).count();
+        let cells = match all_cells(text) {
+            true => text.len(),
+            false => text.iter().filter(|&&byte| is_cell(byte)).count(),
+        };
         if text.len() == 1 || 2 * cells < text.len() || text.is_empty() {
             return self.add_scalar(text, true, false);
         }

@@ -281,9 +281,12 @@ impl<'a, 'b> Lexer<'a, 'b> {
         let Some(length) = memchr::memchr(closer, buffered) else { return false };
         let Some((&last, body)) = buffered[..length].split_last() else { return false };
         cells.clear();
-        let is_plain = match body {
-            [_, _, b' ', ..] => evenly_spaced(body, *b"0, ", cells),
-            _ => evenly_spaced(body, *b"0,", cells),
+        let is_plain = if let [_, _, b' ', ..] = body {
+            cells.extend(body.as_chunks::<3>().0.iter().map(|step| step[0]));
+            body.len() % 3 == 0 && follows(body, &const { repeated(*b"0, ") })
+        } else {
+            cells.extend(body.as_chunks().0.iter().map(|&step| u16::from_le_bytes(step) as u8));
+            body.len() % 2 == 0 && follows(body, &const { repeated(*b"0,") })
         };
         if !is_plain || last | 1 != b'1' {
             return false;
@@ -309,14 +312,23 @@ impl<'a, 'b> Lexer<'a, 'b> {
     }
 }
 
-/// Whether `text` repeats `pattern`, but with 0 or 1 first. Those digits go to `cells`.
+/// `0,` or `0, ` over and over, as long as the compiler needs to use whole vectors.
+const fn repeated<const STEP: usize>(pattern: [u8; STEP]) -> [u8; 48] {
+    let (mut block, mut at) = ([0; 48], 0);
+    while at < block.len() {
+        block[at] = pattern[at % STEP];
+        at += 1;
+    }
+    block
+}
+
+/// Whether `text` repeats the block's pattern, with 1 allowed wherever that has 0.
 #[inline(always)]
-fn evenly_spaced<const STEP: usize>(text: &[u8], pattern: [u8; STEP], cells: &mut Vec<u8>) -> bool {
-    let (steps, rest) = text.as_chunks::<STEP>();
-    cells.extend(steps.iter().map(|step| step[0]));
-    // No early exit, so that it is vectorised.
-    let differs = |step: &[u8; STEP]| {
-        (1..STEP).fold((step[0] ^ pattern[0]) & !1, |any, at| any | step[at] ^ pattern[at])
+fn follows(text: &[u8], block: &[u8; 48]) -> bool {
+    let differences = |part: &[u8]| {
+        let pairs = part.iter().zip(block);
+        pairs.fold(0, |any, (&byte, &wanted)| any | (byte ^ wanted) & !u8::from(wanted == b'0'))
     };
-    rest.is_empty() && steps.iter().fold(0, |any, step| any | differs(step)) == 0
+    let (blocks, rest) = text.as_chunks::<48>();
+    blocks.iter().fold(differences(rest), |any, part| any | differences(part)) == 0
 }
