@@ -7,12 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from blockmove._resend import Cancellation, Fleet, SolveError
 from blockmove._types import Answer
-from blockmove._wire import Invalid, Packed, unpack
+from blockmove._wire import Encoded, Invalid, Packed, unpack
 from blockmove.v1 import solver_pb2 as pb
 
 _BATCH_BYTES = 512 << 10
 
-_Batch = tuple[list[pb.Puzzle | Invalid], Future[tuple[list[pb.Answer], SolveError | None]]]
+_Batch = tuple[list[Encoded | Invalid], Future[tuple[list[pb.Answer], SolveError | None]]]
 
 
 class Batches:
@@ -24,7 +24,7 @@ class Batches:
         self._senders = ThreadPoolExecutor(streams, "blockmove")
         self._cancellation = Cancellation()
         self._changed = threading.Condition()
-        self._open: list[pb.Puzzle | Invalid] = []
+        self._open: list[Encoded | Invalid] = []
         self._weight = 0
         self._under_way: deque[_Batch] = deque()
         self._exhausted = False
@@ -68,11 +68,11 @@ class Batches:
     def _fill(self, source: Iterator[Packed]) -> None:
         stopped = self._cancellation.requested.is_set
         try:
-            for puzzle, weight in source:
+            for puzzles, weight in source:
                 with self._changed:
-                    self._open.append(puzzle)
+                    self._open += puzzles
                     self._weight += weight
-                    if len(self._open) == 1:
+                    if len(self._open) == len(puzzles):
                         self._changed.notify_all()
                     while self._weight >= _BATCH_BYTES and not stopped():
                         if len(self._under_way) < self._streams:
@@ -89,7 +89,7 @@ class Batches:
                 self._changed.notify_all()
 
     def _send(self) -> None:
-        valid = [puzzle for puzzle in self._open if not isinstance(puzzle, Invalid)]
+        valid = [puzzle[0] for puzzle in self._open if not isinstance(puzzle, Invalid)]
         future = self._senders.submit(self._fleet.solve, valid, self._cancellation)
         self._under_way.append((self._open, future))
         self._open, self._weight = [], 0

@@ -12,8 +12,8 @@ from typing import Any
 import grpc
 
 from blockmove.v1 import solver_pb2 as pb
-from blockmove.v1.solver_pb2_grpc import SolverServiceStub
 
+_METHOD = f"/{pb.DESCRIPTOR.services_by_name['SolverService'].full_name}/SolveBatch"
 _FIRST_PAUSE, _LONGEST_PAUSE, _AVOID_FOR = 0.02, 1.0, 5.0
 # A generator of its own, so that retries do not disturb a caller's seeded `random`.
 _JITTER = random.Random()
@@ -71,7 +71,7 @@ class Fleet:
         return min(in_turn, key=lambda worker: max(worker.failed_at, long_ago))
 
     def solve(
-        self, puzzles: Sequence[pb.Puzzle], cancellation: Cancellation
+        self, puzzles: Sequence[bytes], cancellation: Cancellation
     ) -> tuple[list[pb.Answer], SolveError | None]:
         """All the answers, or a gapless run of them and the reason for the rest."""
         answers: list[pb.Answer] = []
@@ -102,14 +102,17 @@ class Fleet:
     def _stream(
         self,
         worker: Worker,
-        puzzles: Sequence[pb.Puzzle],
+        puzzles: Sequence[bytes],
         answers: list[pb.Answer],
         cancellation: Cancellation,
     ) -> tuple[grpc.StatusCode, str]:
         """Adds to `answers`. Returns why any are still missing."""
-        request, first = pb.SolveBatchRequest(puzzles=puzzles), len(answers)
-        stub = SolverServiceStub(worker.channel)
-        call = stub.SolveBatch(iter([request]), metadata=self._metadata)
+        # The generated stub would take only messages, and the request is encoded already. A
+        # stream of one request is a unary request on the wire, and that needs no extra thread.
+        method: Any = worker.channel.unary_stream(
+            _METHOD, response_deserializer=pb.SolveBatchResponse.FromString
+        )
+        call, first = method(b"".join(puzzles), metadata=self._metadata), len(answers)
         cancellation.calls.add(call)
         try:
             for response in call:

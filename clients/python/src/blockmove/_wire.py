@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from google.protobuf.wrappers_pb2 import BytesValue
 from numpy.typing import NDArray
 
 from blockmove._types import Answer, Board, Goal, Puzzle, Start, Verdict
@@ -13,7 +14,7 @@ from blockmove.v1 import solver_pb2 as pb
 
 # Sent alone, a larger puzzle would fail its whole stream at a worker's default limit.
 _LARGEST_PUZZLE_BYTES = 31 << 20
-_CELLS_PACKED_AT_ONCE = 1 << 21
+_CELLS_PACKED_AT_ONCE = 1 << 20
 
 
 def _names(items: Iterable[tuple[str, int]]) -> dict[int, str]:
@@ -40,8 +41,11 @@ class Defaults:
     with_path: bool
 
 
-Packed = tuple[pb.Puzzle | Invalid, int]
-"""A puzzle, and what it counts for in a batch: its bytes, and some for the path it may bring."""
+Encoded = tuple[bytes, str, bool]
+"""A request of one puzzle, with its id and whether it wants a path. Joined, these are a batch."""
+
+Packed = tuple[list[Encoded | Invalid], int]
+"""Puzzles, and what they count for in a batch: their bytes, and some for their paths."""
 
 
 def pack_all(boards: Iterable[Board | Puzzle | None], defaults: Defaults) -> Iterator[Packed]:
@@ -53,18 +57,19 @@ def pack_all(boards: Iterable[Board | Puzzle | None], defaults: Defaults) -> Ite
 def _pack_stack(stack: NDArray[Any], defaults: Defaults) -> Iterator[Packed]:
     """Checks and packs many boards in each NumPy call, whose overhead would otherwise dominate."""
     _, height, width = stack.shape
-    step = max(1, _CELLS_PACKED_AT_ONCE // (height * width))
+    step = max(1, _CELLS_PACKED_AT_ONCE // (height * width + 1024))
     for first in range(0, len(stack), step):
         boards = stack[first : first + step]
-        model, weight = _pack(boards[0], defaults)
-        if isinstance(model, Invalid) or not _is_binary(boards):
+        (model,), weight = _pack(boards[0], defaults)
+        if isinstance(model, Invalid) or stack.dtype.kind not in "buif" or not _is_binary(boards):
             yield from (_pack(board, defaults) for board in boards)
             continue
-        for walls in _bits(boards):
-            puzzle = pb.Puzzle()
-            puzzle.CopyFrom(model)
-            puzzle.bitmap.walls = walls.tobytes()
-            yield puzzle, weight
+        # Every board's request is the first one's, with other walls.
+        (request, _, with_path), bits = model, _bits(boards).tobytes()
+        size = len(bits) // len(boards)
+        head = request[:-size]
+        walls = (bits[start : start + size] for start in range(0, len(bits), size))
+        yield [(head + board, "", with_path) for board in walls], weight * len(boards)
 
 
 def _pack(item: Board | Puzzle | None, defaults: Defaults) -> Packed:
@@ -88,8 +93,19 @@ def _pack(item: Board | Puzzle | None, defaults: Defaults) -> Packed:
         invalid = error if isinstance(error, Invalid) else Invalid(f"text is not Unicode: {error}")
         invalid.id = str(puzzle.id)
         # A traceback would keep the board alive while the batch waits.
-        return invalid.with_traceback(None), 256
-    return message, 128 + size + (cells // 4 if with_path else 0)
+        return [invalid.with_traceback(None)], 256
+    weight = 128 + size + (cells // 4 if with_path else 0)
+    return [(_request(message), message.id, message.with_path)], weight
+
+
+def _request(puzzle: pb.Puzzle) -> bytes:
+    """Encodes the walls last, which protobuf allows, so that a stack can swap them."""
+    walls = b""
+    if puzzle.HasField("bitmap"):
+        walls = pb.Puzzle(bitmap=puzzle.bitmap).SerializeToString()
+        puzzle.ClearField("bitmap")
+    # A request, like this wrapper, is its content's bytes as field 1.
+    return BytesValue(value=puzzle.SerializeToString() + walls).SerializeToString()
 
 
 def _set_board(message: pb.Puzzle, board: Any) -> int:
@@ -154,8 +170,11 @@ def _first_bad_cell(cells: NDArray[Any]) -> Invalid:
 
 
 def _bits(cells: NDArray[Any]) -> NDArray[np.uint8]:
-    walls = cells if cells.dtype.kind in "bui" and cells.itemsize == 1 else cells == 1
-    return np.packbits(walls, axis=-1, bitorder="little")
+    """Pads first, since NumPy packs one long run many times faster than it packs short rows."""
+    *outer, width = cells.shape
+    padded = np.zeros((*outer, -(-width // 8) * 8), np.uint8)
+    padded[..., :width] = cells
+    return np.packbits(padded, bitorder="little").reshape(*outer, -1)
 
 
 def _numbers(what: str, values: Any, lengths: tuple[int, ...]) -> list[int]:
@@ -179,16 +198,16 @@ def _move_numbers(attempt: Iterable[object]) -> Iterator[Any]:
             yield int(move) if isinstance(move, int | np.integer) and move in _MOVES else 0
 
 
-def unpack(index: int, puzzle: pb.Puzzle, answer: pb.Answer) -> Answer:
-    outcome = answer.outcome
+def unpack(index: int, puzzle: Encoded, answer: pb.Answer) -> Answer:
+    (_, name, with_path), outcome = puzzle, answer.outcome
     if outcome == pb.OUTCOME_SOLVED:
-        path = [_MOVES[move] for move in answer.path] if puzzle.with_path else None
-        result = Answer(index, puzzle.id, "solved", answer.move_count, path)
+        path = [_MOVES[move] for move in answer.path] if with_path else None
+        result = Answer(index, name, "solved", answer.move_count, path)
     elif outcome == pb.OUTCOME_UNREACHABLE:
-        result = Answer(index, puzzle.id, "unreachable")
+        result = Answer(index, name, "unreachable")
     else:
         reason = _REASONS.get(answer.reason, "malformed")
-        result = Answer(index, puzzle.id, "invalid", reason=reason, error=answer.error)
+        result = Answer(index, name, "invalid", reason=reason, error=answer.error)
     if answer.HasField("verdict"):
         verdict = answer.verdict
         result.verdict = Verdict(
