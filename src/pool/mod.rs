@@ -87,8 +87,7 @@ impl Pool {
         self.shared.busy.load(Relaxed)
     }
 
-    /// How many jobs one lane must have under way to keep every worker fed, even while the
-    /// thread that submits them waits for a core.
+    /// How many jobs one lane must have under way to keep every worker fed.
     pub fn depth(&self) -> usize {
         4 * self.workers + 4
     }

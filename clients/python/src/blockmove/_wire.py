@@ -170,7 +170,7 @@ def _first_bad_cell(cells: NDArray[Any]) -> Invalid:
 
 
 def _bits(cells: NDArray[Any]) -> NDArray[np.uint8]:
-    """Pads first, since NumPy packs one long run many times faster than it packs short rows."""
+    """Pads first, since NumPy packs one long run faster than it packs short rows."""
     *outer, width = cells.shape
     padded = np.zeros((*outer, -(-width // 8) * 8), np.uint8)
     padded[..., :width] = cells
