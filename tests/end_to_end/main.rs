@@ -11,4 +11,5 @@ mod drain;
 mod fleet;
 mod limits;
 mod observing;
+mod released;
 mod streams;

@@ -1,0 +1,172 @@
+//! What the released build wrote, and a program written against its library. Neither may be
+//! edited to suit a change: add to them at the next release.
+
+use crate::support::process::{Worker, blockmove};
+use blockmove::{
+    Answer, Attempt, Board, Cell, Client, ClientBuilder, ClientError, Compression, Failure, Fault,
+    Invalid, Move, Outcome, Pose, Puzzle, Reason, Solver, Task, Verdict,
+};
+use serde_json::Value;
+use std::fmt::{Debug, Display};
+use std::hash::Hash;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::time::Duration;
+use tokio_stream::StreamExt;
+
+const FOLDER: &str = "tests/data/released";
+const INPUTS: &str = "boards.jsonl boards.npy ghz.json grpcurl.jsonl records.jsonl";
+
+fn stored(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{FOLDER}/{name}")).unwrap()
+}
+
+fn output_of(args: &str, code: i32) -> Vec<u8> {
+    let ended = blockmove().current_dir(FOLDER).args(args.split(' ')).output().unwrap();
+    assert_eq!(ended.status.code(), Some(code), "{args}");
+    ended.stdout
+}
+
+#[test]
+fn stored_seeds_give_the_same_bytes() {
+    for (name, flags) in [
+        ("boards.jsonl", "scatter --size 6x9 --density 0.3 --count 8 --seed 1"),
+        ("boards.npy", "maze --size 11x20 --count 3 --seed 2 --format npy"),
+        ("ghz.json", "rooms --size 17 --count 3 --seed 3 --format ghz --per-request 2 --path"),
+        ("grpcurl.jsonl", "--size 8 --min-moves 15 -n 3 --seed 4 --format grpcurl --per-request 2"),
+    ] {
+        assert!(output_of(&format!("generate {flags}"), 0) == stored(name), "{name}");
+    }
+}
+
+/// New fields may be added, a message reworded, and another shortest path chosen.
+fn assert_keeps(key: &str, old: &Value, new: &Value) {
+    match (key, old) {
+        (_, Value::Object(fields)) => {
+            fields.iter().for_each(|(key, old)| assert_keeps(key, old, &new[key]))
+        }
+        ("path", Value::Array(moves)) => assert_eq!(moves.len(), new.as_array().unwrap().len()),
+        ("error", _) => assert!(new.is_string()),
+        _ => assert_eq!(old, new, "{key}"),
+    }
+}
+
+#[test]
+fn stored_boards_give_the_stored_answers() {
+    let records = |bytes: &[u8]| -> Vec<Value> {
+        serde_json::Deserializer::from_slice(bytes).into_iter().map(Result::unwrap).collect()
+    };
+    let old = records(&stored("answers.jsonl"));
+    let new = records(&output_of(&format!("solve --path {INPUTS}"), 1));
+    assert_eq!(old.len(), new.len());
+    old.iter().zip(&new).for_each(|(old, new)| assert_keeps("", old, new));
+
+    let rows = |bytes: &[u8]| -> Vec<csv::StringRecord> {
+        let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(bytes);
+        reader.into_records().map(Result::unwrap).collect()
+    };
+    let old = rows(&stored("answers.csv"));
+    let new = rows(&output_of(&format!("solve --path --format csv {INPUTS}"), 1));
+    assert!(old.len() == new.len() && old[0].iter().eq(new[0].iter().take(old[0].len())));
+    for (old_row, new_row) in old.iter().zip(&new) {
+        for ((column, old), new) in old[0].iter().zip(old_row).zip(new_row) {
+            match column {
+                "path" => assert_eq!(old.split(' ').count(), new.split(' ').count()),
+                "error" | "attempt_error" => assert_eq!(old.is_empty(), new.is_empty()),
+                _ => assert_eq!(old, new, "{column}"),
+            }
+        }
+    }
+}
+
+#[test]
+fn the_released_rules_and_solver() {
+    fn is_data<T: Clone + Debug + Eq + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
+    fn is_key<T: Copy + Debug + Eq + Hash + Send + Sync>() {}
+    fn is_place<T: Default + Display>() {}
+    fn is_error<T: std::error::Error + Send + Sync + 'static>() {}
+    fn is_shared<T: Debug + Send + Sync + Unpin>() {}
+    fn unwinds<T: UnwindSafe + RefUnwindSafe>() {}
+    let _ = [is_data::<Answer>, is_data::<Attempt>, is_data::<Board>, is_data::<Failure>];
+    let _ = [is_data::<Invalid>, is_data::<Outcome>, is_data::<Puzzle>, is_data::<Task>];
+    let _ = [is_data::<Verdict>, is_key::<Cell>, is_key::<Fault>, is_key::<Move>, is_key::<Pose>];
+    let _ = [is_key::<Reason>, is_place::<Cell>, is_place::<Pose>, is_data::<Compression>];
+    let _ = [is_error::<Invalid>, is_error::<ClientError>, is_shared::<Solver>, unwinds::<Solver>];
+    let _ = [is_shared::<Client>, is_shared::<ClientBuilder>];
+    let _: fn() -> std::process::ExitCode = blockmove::run_cli;
+
+    let owned: Board<Vec<u8>> = Board::from_rows(["..#", "000"]).unwrap();
+    let board: Board<&[u8]> = Board::from_bitmap(2, 3, owned.bitmap()).unwrap();
+    assert_eq!((board.height(), board.width(), board.bitmap()), (2, 3, &[4, 0][..]));
+    assert!(board.is_free(Cell { row: 1, col: 2 }) && !board.is_free(Cell::new(0, 2)));
+
+    let start = Pose { row: 0, col: 0, vertical: true };
+    let puzzle: Puzzle<&[u8]> = Puzzle::new(board, Some(start), Some(Cell::new(1, 2))).unwrap();
+    let copy = puzzle;
+    assert_eq!((copy.start(), puzzle.board()), (Pose::new(0, 0, true), &board));
+    assert!(start.cells() == [Cell::default(), Cell::new(1, 0)] && !start.covers(puzzle.goal()));
+    assert_eq!(Solver::new().move_count(&puzzle), Some(2));
+    assert_eq!(Solver::default().shortest_path(&puzzle), Some(vec![Move::SecondCw, Move::Right]));
+
+    let Invalid { reason, message, .. } =
+        Puzzle::new(board, Some(Pose::new(0, 1, false)), None).unwrap_err();
+    assert!(reason == Reason::StartBlocked && message.contains("row 0, column 2"));
+    let reasons = [Reason::Malformed, Reason::TooLarge, Reason::OffBoard, Reason::StartBlocked];
+    assert_eq!(reasons.map(Reason::name), ["malformed", "too_large", "off_board", "start_blocked"]);
+    let faults = [Fault::UnknownMove, Fault::OffBoard, Fault::Wall];
+    assert_eq!(faults.map(Fault::name), ["unknown_move", "off_board", "wall"]);
+
+    use Move::*;
+    let moves = [Up, Down, Left, Right, FirstCw, FirstCcw, SecondCw, SecondCcw];
+    for (number, step) in (1..).zip(moves) {
+        // Users may match on a move with no wildcard.
+        let (Up | Down | Left | Right | FirstCw | FirstCcw | SecondCw | SecondCcw) = step;
+        assert_eq!((step as u8, step.to_string()), (number, step.name().into()));
+        assert_eq!(Move::from_name(step.name()), Some(step));
+    }
+}
+
+#[tokio::test]
+async fn the_released_client() {
+    let worker = Worker::start(&["--max-cells", "6"]);
+    let builder: ClientBuilder = Client::builder([worker.url()]).token("word").streams(2);
+    let builder = builder.compression(Compression::Gzip).compression(Compression::Zstd);
+    let client: Client = builder.retry_for(Duration::from_secs(5)).build().unwrap().clone();
+
+    let task = |rows: &[&str]| {
+        Task::from(Puzzle::new(Board::from_rows(rows).unwrap(), None, None).unwrap())
+    };
+    let mut graded = task(&["000", "000"]);
+    (graded.id, graded.with_path) = ("a".into(), true);
+    graded.attempt = Some([Some(Move::Down), None].into_iter().collect());
+    assert_eq!(graded.puzzle.goal(), Cell::new(1, 2));
+    assert_ne!(Attempt::default(), Attempt::from_iter([Move::Up]));
+    let tasks = tokio_stream::iter([graded, task(&["001"]), task(&["0000000"])]);
+    let answers: Vec<Answer> = client.solve(tasks).collect::<Result<_, _>>().await.unwrap();
+
+    let Answer { id, outcome, verdict, .. } = &answers[0];
+    assert!(id == "a" && outcome.move_count() == Some(2) && outcome.name() == "solved");
+    assert!(matches!(outcome, Outcome::Solved { move_count: 2, path: Some(_), .. }));
+    let Some(Verdict { failure, reaches_goal: false, shortest: false, .. }) = verdict else {
+        panic!("{verdict:?}")
+    };
+    let Failure { index, fault, message, .. } = failure.as_ref().unwrap();
+    assert!((*index, *fault) == (1, Fault::UnknownMove) && message.contains("move 1"));
+    assert_eq!(answers[1].outcome, Outcome::Unreachable);
+    assert!(matches!(&answers[2].outcome, Outcome::Invalid(why) if why.reason == Reason::TooLarge));
+
+    let plain = Client::builder([worker.url()]).tls_ca("").tls_identity("", "").tls_name("worker");
+    assert!(matches!(plain.build(), Err(ClientError::Settings(why)) if why.contains("https://")));
+    let guarded = Worker::run(blockmove().arg("serve").env("BLOCKMOVE_TOKEN", "word"));
+    let gone = worker.url();
+    drop(worker);
+    for (url, is_refused) in [(guarded.url(), true), (gone, false)] {
+        let client = Client::builder([&url]).retry_for(Duration::ZERO).build().unwrap();
+        match (client.solve(tokio_stream::once(task(&["00"]))).next().await, is_refused) {
+            (Some(Err(ClientError::Refused { server, cause, .. })), true)
+            | (Some(Err(ClientError::GaveUp { server, cause, .. })), false) => {
+                assert!(server == url && !cause.is_empty())
+            }
+            other => panic!("{other:?}"),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+"""The released contract, and a program that uses every item of the released Python package.
+
+Do not edit these to suit a change: add to them at the next release.
+"""
+
+import dataclasses
+import inspect
+import pickle
+
+import grpc
+import numpy as np
+import pytest
+
+import blockmove
+from blockmove import Answer, Board, Client, Puzzle, SolveError, Verdict
+from blockmove.spark import add_answers
+from blockmove.v1 import solver_pb2, solver_pb2_grpc
+from harness import STANDARD, run, tool
+
+
+def test_the_contract_breaks_nothing_released():
+    assert run(tool("buf"), "breaking", "proto", "--against", "tests/data/released/proto") == ""
+
+
+def test_the_client_and_its_types(start_worker):
+    assert {"Answer", "Board", "Client", "Puzzle", "SolveError", "Verdict"} <= {*blockmove.__all__}
+    worker = start_worker(env={"BLOCKMOVE_TOKEN": "word"})
+    tls = {"tls_ca": None, "tls_cert": None, "tls_key": None, "tls_name": None}
+    board: Board = np.zeros((2, 3))
+    own = Puzzle(board, id="a", start=(0, 0, True), goal=(0, 1), with_path=False, attempt=[3])
+    assert (own.id, own.start, own.goal, own.attempt) == ("a", (0, 0, True), (0, 1), [3])
+    assert own.board is board and own.with_path is False
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        own.id = "b"
+
+    options = {"token": "word", "gzip": True, "streams": 2, "retry_for": 5.0, **tls}
+    with Client(servers=[worker.address], **options) as client:
+        boards = [own, ["0000"], "0001", None]
+        answers = client.solve(boards=boards, start=(0, 1), goal=(0, 3), with_path=True)
+        graded, solved, unreachable, invalid = answers
+        answers.close()
+    assert solved == Answer(1, "", "solved", 1, ["right"], None, None, None)
+    assert unreachable == Answer(index=2, id="", outcome="unreachable")
+    assert (invalid.outcome, invalid.reason, bool(invalid.error)) == ("invalid", "malformed", True)
+    assert (graded.index, graded.id, graded.move_count, graded.path) == (0, "a", 1, None)
+    verdict = graded.verdict
+    assert dataclasses.astuple(verdict)[:6] == (False, False, False, 0, "off_board", verdict.error)
+    made = Verdict(True, True, False, None, None, None)
+    assert (made.legal, made.reaches_goal, made.shortest) == (True, True, False)
+    assert (made.failed_move, made.fault, made.error) == (None, None, None)
+
+    client = Client(worker.address)
+    with pytest.raises(SolveError) as raised:
+        list(client.solve([STANDARD]))
+    client.close()
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.code, error.answered) == (grpc.StatusCode.UNAUTHENTICATED, 0)
+    assert error.cause in str(SolveError(error.cause, error.code, answered=3))
+
+
+def test_the_stubs(worker):
+    puzzle = solver_pb2.Puzzle(
+        bitmap=solver_pb2.Bitmap(height=1, width=3, walls=b"\0"),
+        start=solver_pb2.Pose(),
+        goal=solver_pb2.Cell(col=2),
+        attempt=solver_pb2.Attempt(moves=[solver_pb2.MOVE_RIGHT]),
+    )
+    with grpc.insecure_channel(worker.address) as channel:
+        stub = solver_pb2_grpc.SolverServiceStub(channel)
+        single = stub.Solve(solver_pb2.SolveRequest(puzzle=puzzle))
+        (batch,) = stub.SolveBatch(iter([solver_pb2.SolveBatchRequest(puzzles=[puzzle])]))
+    assert batch == solver_pb2.SolveBatchResponse(answers=[single.answer])
+    assert single.answer.outcome == solver_pb2.OUTCOME_SOLVED and single.answer.verdict.shortest
+    assert callable(solver_pb2_grpc.add_SolverServiceServicer_to_server)
+    assert callable(solver_pb2_grpc.SolverServiceServicer.SolveBatch)
+
+
+def test_the_spark_helper_takes_its_arguments():
+    """test_spark.py runs it."""
+    columns = {"board": "b", "start": "s", "goal": "g", "attempt": "a"}
+    given = {"with_path": True, "prefix": "p", "token": "word", **columns}
+    bound = inspect.signature(add_answers).bind("frame", "server", **given)
+    assert list(bound.arguments)[:2] == ["frame", "servers"]
