@@ -1,6 +1,7 @@
 //! The command line: one file a subcommand.
 
 mod batches;
+mod choices;
 mod generate;
 mod inputs;
 mod progress;

@@ -28,13 +28,10 @@ const CSV_COLUMNS: [&str; 17] = [
 ];
 
 /// How answers are written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum AnswerFormat {
-    /// A line an answer, for people
     Text,
-    /// A JSON object a line
     Jsonl,
-    /// A header, then a row an answer
     Csv,
 }
 

@@ -21,22 +21,14 @@ use std::path::Path;
 const RECORD_BYTES: usize = 128 << 20;
 
 /// How an input is laid out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
-    /// Nested lists in source code, or as NumPy prints them
     Literal,
-    /// One JSON document: a board, a record, or an array of them
     Json,
-    /// One JSON board or record a line
     Jsonl,
-    /// Rows of digits or `.#`, bare or separated, as in CSV
-    #[value(alias = "csv", alias = "digits", alias = "text")]
     Grid,
-    /// A NumPy array file, 2-D or 3-D
     Npy,
-    /// A Moving AI map
     Map,
-    /// A Moving AI scenario
     Scen,
 }
 
@@ -204,8 +196,9 @@ fn on_line(invalid: Invalid, line: u64, record_line: u64) -> Invalid {
 /// Reads any bytes in any format, for property tests and fuzzing. Returns how many records.
 #[cfg(any(test, feature = "internals"))]
 pub fn read_anything(selector: u8, bytes: &[u8]) -> usize {
-    let forced =
-        <Format as clap::ValueEnum>::value_variants().get(usize::from(selector % 16)).copied();
+    use Format::*;
+    let formats = [Literal, Json, Jsonl, Grid, Npy, Map, Scen];
+    let forced = formats.get(usize::from(selector % 16)).copied();
     let mut count = 0;
     let _ = read(bytes, Files::None, forced, &mut |record| {
         count += 1;

@@ -5,15 +5,11 @@ use crate::puzzle::Board;
 use base64::Engine;
 
 /// The layout of generated output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Layout {
-    /// A record a line, with an id and rows
     Jsonl,
-    /// One 3-D array of uint8
     Npy,
-    /// A JSON array of SolveBatch requests, for ghz's --data-file
     Ghz,
-    /// A SolveBatch request a line, for grpcurl -d @
     Grpcurl,
 }
 
