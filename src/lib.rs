@@ -1,8 +1,7 @@
 //! Solves the block-moving puzzle: the fewest slides and turns that take a 2×1 robot across a
 //! board of walls.
 //!
-//! [`Solver`] searches on the calling thread, with no runtime. [`Client`] sends a stream of
-//! [`Task`]s to `blockmove serve` workers and returns their [`Answer`]s in order.
+//! [`Solver`] searches on the calling thread, with no runtime: one puzzle, or a whole batch.
 //!
 //! ```
 //! use blockmove::{Board, Puzzle, Solver};
@@ -12,27 +11,51 @@
 //! assert_eq!(path.map(|moves| moves.len()), Some(7));
 //! # Ok::<(), blockmove::Invalid>(())
 //! ```
+//!
+//! The rest comes with features, which are all on by default:
+//!
+//! | Feature | What it adds |
+//! | --- | --- |
+//! | `client` | `Client`, which sends [`Task`]s to workers and returns their [`Answer`]s in order |
+//! | `server` | `serve`, which runs a worker inside your own program |
+//! | `cli` | The `blockmove` command, with both of the above |
 
+// Each part has helpers that only another part calls. The full build still finds what is unused.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+#[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "client")]
 mod client;
+#[cfg(feature = "_formats")]
 mod draw;
+#[cfg(feature = "_formats")]
 mod formats;
+#[cfg(feature = "_formats")]
 mod generate;
+#[cfg(feature = "server")]
 mod pem;
+#[cfg(feature = "server")]
 mod pool;
 mod puzzle;
 mod search;
+#[cfg(feature = "server")]
 mod server;
+#[cfg(feature = "_grpc")]
 mod wire;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::run_cli;
+#[cfg(feature = "client")]
 pub use client::{Client, ClientBuilder, ClientError, Compression};
 pub use puzzle::{
     Answer, Attempt, Board, Cell, Failure, Fault, Invalid, Move, Outcome, Pose, Puzzle, Reason,
     Task, Verdict,
 };
-pub use search::Solver;
+pub use search::{Query, Solution, Solutions, Solver, Stopped};
+#[cfg(feature = "server")]
+pub use server::serve;
 
 /// For the tests, the benchmarks and the fuzz targets. Not a stable API.
 #[cfg(feature = "internals")]

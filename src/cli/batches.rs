@@ -3,8 +3,9 @@
 use super::inputs::{self, Checked, InputArgs};
 use crate::client::{self, BatchResult, Client};
 use crate::formats::Origin;
-use crate::pool::{Failed, Lane, Pool};
+use crate::pool::{Caller, Failed, Pool};
 use crate::puzzle::{Answer, Outcome, Task};
+use crate::search::Query;
 use anyhow::Result;
 use indicatif::ProgressBar;
 use std::cell::RefCell;
@@ -20,7 +21,7 @@ const INVALID_WEIGHT: usize = 256;
 
 /// Where puzzles are solved.
 pub(super) enum Backend {
-    Local { lane: Lane, pool: Pool },
+    Local { caller: Caller, pool: Pool },
     Remote { client: Client, runtime: Handle },
 }
 
@@ -45,14 +46,13 @@ impl Backend {
 
     fn start(&self, tasks: Vec<Task>) -> Pending {
         match self {
-            Self::Local { lane, .. } => {
-                let ticket = lane.submit(move |solver, stop| {
-                    let answer = |Task { id, puzzle, with_path, attempt }| {
-                        let (outcome, verdict) =
-                            solver.answer(puzzle.view(), with_path, attempt.as_ref(), stop).ok()?;
-                        Some(Answer { id, outcome, verdict })
-                    };
-                    tasks.into_iter().map(answer).collect::<Option<Vec<_>>>()
+            Self::Local { caller, .. } => {
+                let ticket = caller.submit(move |solver, stop| {
+                    let queries: Vec<_> = tasks.iter().map(Query::from).collect();
+                    let solutions = solver.solve_batch(&queries, stop).ok()?;
+                    let answers =
+                        solutions.zip(tasks).map(|(found, task)| found.into_answer(task.id));
+                    Some(answers.collect())
                 });
                 Box::new(|| Ok((ticket.blocking_recv().ok().flatten().ok_or(Failed)?, Ok(()))))
             }
@@ -113,13 +113,13 @@ impl Batcher<'_> {
 
 /// Sends what has been gathered before any read that may wait, so that no answer waits for more
 /// input.
-struct Prompt<'a, 'b> {
+struct FlushingReader<'a, 'b> {
     source: inputs::Source,
     batcher: &'a RefCell<Batcher<'b>>,
     progress: &'a ProgressBar,
 }
 
-impl Read for Prompt<'_, '_> {
+impl Read for FlushingReader<'_, '_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.source.regular_file.is_none() {
             self.batcher.borrow_mut().flush()?;
@@ -153,7 +153,7 @@ pub(super) fn read_all(
         }
         let source = inputs::open(path)?;
         let (name, regular_file) = (source.name.clone(), source.regular_file.clone());
-        let reader = Prompt { source, batcher: &batcher, progress };
+        let reader = FlushingReader { source, batcher: &batcher, progress };
         args.read(&name, reader, regular_file.as_deref(), |origin, checked| {
             let checked =
                 checked.map(|task| Task { with_path: task.with_path || with_path, ..task });

@@ -10,7 +10,7 @@ use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-const CELLS_A_JOB: u64 = 1 << 18;
+const CELLS_PER_JOB: u64 = 1 << 18;
 /// Requests of this size stay well within a worker's limits, and within ghz's and grpcurl's.
 const REQUEST_CELLS: u64 = 1 << 23;
 
@@ -143,14 +143,15 @@ async fn write_all(
     export: Export,
     out: &mut impl Write,
 ) -> Result<()> {
-    let lane = pool.lane();
-    let (submitter, mut results) = ordered::<(Vec<u8>, Result<(), GaveUp>)>(&lane, pool.depth());
-    let a_job = (CELLS_A_JOB / (u64::from(recipe.height) * u64::from(recipe.width) + 256)).max(1);
+    let caller = pool.caller();
+    let (submitter, mut results) = ordered::<(Vec<u8>, Result<(), GaveUp>)>(&caller, pool.depth());
+    let per_job =
+        (CELLS_PER_JOB / (u64::from(recipe.height) * u64::from(recipe.width) + 256)).max(1);
     let submitting = async move {
-        for first in (0..export.count).step_by(a_job as usize) {
+        for first in (0..export.count).step_by(per_job as usize) {
             let job = move |solver: &mut _, stop: &dyn Fn() -> bool| {
                 let mut bytes = Vec::new();
-                let made = (first..export.count.min(first + a_job)).try_for_each(|index| {
+                let made = (first..export.count.min(first + per_job)).try_for_each(|index| {
                     recipe
                         .board(index, solver, stop)
                         .map(|board| export.write(&mut bytes, index, &board))

@@ -10,8 +10,6 @@ mod serve;
 mod show;
 mod solve;
 
-pub(crate) use serve::ServeArgs;
-
 use crate::formats::printable;
 use crate::server::Token;
 use anyhow::{Context, Result};
@@ -44,7 +42,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Solve(solve::SolveArgs),
-    Serve(ServeArgs),
+    Serve(serve::ServeArgs),
     Generate(generate::GenerateArgs),
     Show(show::ShowArgs),
     /// Print a shell's completion script

@@ -3,7 +3,7 @@
 use super::{Ending, parse_workers, read_token};
 use crate::pool::Pool;
 use crate::puzzle::{BoardLimits, MAX_ID_BYTES};
-use crate::server::{Config, Limits, Server, Tls};
+use crate::server::{Config, Limits, Listener, Server, Tls};
 use crate::wire::PuzzleLimits;
 use anyhow::{Context, Result};
 use clap::value_parser;
@@ -14,17 +14,17 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 /// One I/O thread moves about as many bytes as this many workers can solve.
-const WORKERS_AN_IO_THREAD: usize = 3;
+const WORKERS_PER_IO_THREAD: usize = 3;
 
 /// Run the gRPC worker
-#[derive(clap::Parser)]
+#[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   blockmove serve
   blockmove serve --listen unix:/tmp/blockmove.sock --workers 4
   blockmove serve --listen 0.0.0.0:50051 --tls-cert cert.pem --tls-key key.pem \\
       --token-file token --metrics-listen 0.0.0.0:9090")]
-pub(crate) struct ServeArgs {
+pub(super) struct ServeArgs {
     /// HOST:PORT or unix:PATH; port 0 picks a free one
     #[arg(long, env = "BLOCKMOVE_LISTEN", default_value = "127.0.0.1:50051", value_name = "ADDR")]
     listen: String,
@@ -32,13 +32,13 @@ pub(crate) struct ServeArgs {
     #[arg(long, env = "BLOCKMOVE_WORKERS", value_name = "N", value_parser = parse_workers)]
     workers: Option<NonZeroUsize>,
     /// How long open streams may go on after SIGTERM or SIGINT
-    #[arg(long, env = "BLOCKMOVE_DRAIN_TIMEOUT", default_value = "25s", value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, env = "BLOCKMOVE_DRAIN_TIMEOUT", default_value = time_text(Config::DEFAULT.drain_timeout), value_name = "TIME", value_parser = parse_time)]
     drain_timeout: Duration,
     /// Ping a connection that has been silent this long
-    #[arg(long, env = "BLOCKMOVE_KEEPALIVE", default_value = "60s", value_name = "TIME", value_parser = parse_period)]
+    #[arg(long, env = "BLOCKMOVE_KEEPALIVE", default_value = time_text(Config::DEFAULT.keepalive), value_name = "TIME", value_parser = parse_period)]
     keepalive: Duration,
     /// Close a connection that does not answer a ping in this time
-    #[arg(long, env = "BLOCKMOVE_KEEPALIVE_TIMEOUT", default_value = "20s", value_name = "TIME", value_parser = parse_period)]
+    #[arg(long, env = "BLOCKMOVE_KEEPALIVE_TIMEOUT", default_value = time_text(Config::DEFAULT.keepalive_timeout), value_name = "TIME", value_parser = parse_period)]
     keepalive_timeout: Duration,
     /// Serve /metrics and /ready over plain HTTP here
     #[arg(long, env = "BLOCKMOVE_METRICS_LISTEN", value_name = "ADDR")]
@@ -85,28 +85,28 @@ struct LimitArgs {
     #[arg(long, env = "BLOCKMOVE_MAX_ID_BYTES", default_value_t = MAX_ID_BYTES, value_name = "SIZE", value_parser = parse_size)]
     max_id_bytes: usize,
     /// A request, before and after decompression
-    #[arg(long, env = "BLOCKMOVE_MAX_MESSAGE_BYTES", default_value = "32MiB", value_name = "SIZE", value_parser = parse_size)]
+    #[arg(long, env = "BLOCKMOVE_MAX_MESSAGE_BYTES", default_value = size_text(Limits::DEFAULT.message_bytes), value_name = "SIZE", value_parser = parse_size)]
     max_message_bytes: usize,
     /// Puzzles in a request
-    #[arg(long, env = "BLOCKMOVE_MAX_PUZZLES", default_value_t = 100_000, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, env = "BLOCKMOVE_MAX_PUZZLES", default_value_t = Limits::DEFAULT.puzzles as u32, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_puzzles: u32,
     /// Calls at once, on all connections
-    #[arg(long, env = "BLOCKMOVE_MAX_STREAMS", default_value_t = 512, value_name = "N", value_parser = value_parser!(u32).range(1..=1 << 24))]
+    #[arg(long, env = "BLOCKMOVE_MAX_STREAMS", default_value_t = Limits::DEFAULT.streams as u32, value_name = "N", value_parser = value_parser!(u32).range(1..=1 << 24))]
     max_streams: u32,
     /// Calls at once on one connection; a client queues the rest
-    #[arg(long, env = "BLOCKMOVE_MAX_STREAMS_PER_CONNECTION", default_value_t = 128, value_name = "N", value_parser = value_parser!(u32).range(1..=1024))]
+    #[arg(long, env = "BLOCKMOVE_MAX_STREAMS_PER_CONNECTION", default_value_t = Limits::DEFAULT.streams_per_connection, value_name = "N", value_parser = value_parser!(u32).range(1..=1024))]
     max_streams_per_connection: u32,
     /// Connections at once
-    #[arg(long, env = "BLOCKMOVE_MAX_CONNECTIONS", default_value_t = 512, value_name = "N", value_parser = value_parser!(u32).range(1..=1 << 24))]
+    #[arg(long, env = "BLOCKMOVE_MAX_CONNECTIONS", default_value_t = Limits::DEFAULT.connections as u32, value_name = "N", value_parser = value_parser!(u32).range(1..=1 << 24))]
     max_connections: u32,
     /// Messages, searches and answers in flight, on all streams
-    #[arg(long, env = "BLOCKMOVE_MAX_IN_FLIGHT_BYTES", default_value = "384MiB", value_name = "SIZE", value_parser = parse_size)]
+    #[arg(long, env = "BLOCKMOVE_MAX_IN_FLIGHT_BYTES", default_value = size_text(Limits::DEFAULT.in_flight_bytes), value_name = "SIZE", value_parser = parse_size)]
     max_in_flight_bytes: usize,
     /// Messages and answers in flight on one stream
-    #[arg(long, env = "BLOCKMOVE_MAX_STREAM_BYTES", default_value = "80MiB", value_name = "SIZE", value_parser = parse_size)]
+    #[arg(long, env = "BLOCKMOVE_MAX_STREAM_BYTES", default_value = size_text(Limits::DEFAULT.stream_bytes), value_name = "SIZE", value_parser = parse_size)]
     max_stream_bytes: usize,
     /// End a stream whose client reads nothing, or stops in mid-message, for this long
-    #[arg(long, env = "BLOCKMOVE_STALL_TIMEOUT", default_value = "30s", value_name = "TIME", value_parser = parse_period)]
+    #[arg(long, env = "BLOCKMOVE_STALL_TIMEOUT", default_value = time_text(Limits::DEFAULT.stall_timeout), value_name = "TIME", value_parser = parse_period)]
     stall_timeout: Duration,
 }
 
@@ -114,6 +114,14 @@ struct LimitArgs {
 enum LogFormat {
     Text,
     Json,
+}
+
+fn size_text(bytes: usize) -> String {
+    format!("{}MiB", bytes >> 20)
+}
+
+fn time_text(time: Duration) -> String {
+    format!("{}s", time.as_secs())
 }
 
 fn parse_size(text: &str) -> Result<usize, String> {
@@ -138,12 +146,11 @@ fn parse_period(text: &str) -> Result<Duration, String> {
 }
 
 impl ServeArgs {
-    pub(crate) fn config(&self) -> Result<Config> {
+    fn config(&self) -> Result<Config> {
         let Self { access, limits, .. } = self;
         let identity = access.tls_cert.clone().zip(access.tls_key.clone());
         let board = BoardLimits { cells: limits.max_cells, side: limits.max_side };
         Ok(Config {
-            listen: self.listen.as_str().into(),
             metrics_listen: self.metrics_listen.clone(),
             tls: identity.map(|(certificate, key)| Tls {
                 certificate,
@@ -188,14 +195,14 @@ pub(super) fn run(args: &ServeArgs) -> Result<Ending> {
     args.start_logging();
     let pool = Pool::new(args.workers).context("cannot start the workers")?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(pool.workers().div_ceil(WORKERS_AN_IO_THREAD))
+        .worker_threads(pool.workers().div_ceil(WORKERS_PER_IO_THREAD))
         .thread_name("io")
         .enable_all()
         .build()?;
     let served = runtime.block_on(async {
         // Caught before the address is announced, so that no signal can come too early.
         let mut signals = Signals::catch().context("cannot catch signals")?;
-        let server = Server::bind(config, pool).await?;
+        let server = Server::new(config, Listener::bind(&args.listen).await?, pool).await?;
         let (drain, draining) = oneshot::channel();
         let second_signal = async {
             signals.next().await;

@@ -43,7 +43,7 @@ pub(super) struct SolveArgs {
 pub(super) fn run(args: SolveArgs) -> Result<Ending> {
     if args.remote.servers.is_empty() {
         let pool = Pool::new(args.workers).context("cannot start the workers")?;
-        return solve(args, Backend::Local { lane: pool.lane(), pool });
+        return solve(args, Backend::Local { caller: pool.caller(), pool });
     }
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;

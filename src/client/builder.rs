@@ -9,7 +9,7 @@ use tonic::codec::CompressionEncoding;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
 
-const STREAMS_A_URL: usize = 4;
+const STREAMS_PER_URL: usize = 4;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A worker that hangs, or vanishes without a reset, is found out within twice this.
 const KEEPALIVE: Duration = Duration::from_secs(5);
@@ -117,7 +117,7 @@ impl ClientBuilder {
         });
         Ok(Client {
             fleet: Arc::new(Fleet::new(workers, authorization.transpose()?, self.retry_for)),
-            streams: self.streams.unwrap_or(STREAMS_A_URL * self.urls.len()),
+            streams: self.streams.unwrap_or(STREAMS_PER_URL * self.urls.len()),
         })
     }
 

@@ -59,7 +59,7 @@ impl Fleet {
     pub async fn solve(&self, tasks: Vec<Task>) -> BatchResult {
         let puzzles: Vec<proto::Puzzle> = tasks.into_iter().map(Into::into).collect();
         let mut answers = Vec::with_capacity(puzzles.len());
-        let mut trouble = None;
+        let mut failures = None;
         while answers.len() < puzzles.len() {
             let (worker, before) = (self.pick(), answers.len());
             let ended = self.stream(worker, &puzzles[before..], &mut answers).await;
@@ -67,20 +67,20 @@ impl Fleet {
             let Err(status) = ended else { break };
 
             if answers.len() > before {
-                trouble = None;
+                failures = None;
             }
-            let trouble = trouble.get_or_insert_with(Trouble::new);
+            let failures = failures.get_or_insert_with(Failures::new);
             let (server, cause) = (worker.url.clone(), describe(&status));
             if answers.len() == puzzles.len() {
                 break;
-            } else if !trouble.is_worth_resending(&status) {
+            } else if !failures.is_worth_resending(&status) {
                 return (answers, Err(ClientError::Refused { server, cause }));
-            } else if trouble.since.elapsed() >= self.retry_for
-                && trouble.tries >= self.workers.len()
+            } else if failures.since.elapsed() >= self.retry_for
+                && failures.tries >= self.workers.len()
             {
                 return (answers, Err(ClientError::GaveUp { server, cause }));
             }
-            tokio::time::sleep(trouble.pause()).await;
+            tokio::time::sleep(failures.pause()).await;
         }
         (answers, Ok(()))
     }
@@ -123,13 +123,13 @@ impl Fleet {
 }
 
 /// A run of failures with no answer between them.
-struct Trouble {
+struct Failures {
     since: Instant,
     tries: usize,
     had_internal: bool,
 }
 
-impl Trouble {
+impl Failures {
     fn new() -> Self {
         Self { since: Instant::now(), tries: 0, had_internal: false }
     }

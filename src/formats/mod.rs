@@ -80,7 +80,7 @@ impl Record {
 
     /// The task; or the id, and why there is none.
     pub fn into_task(self) -> Result<Task, (String, Invalid)> {
-        check_id(&self.id, MAX_ID_BYTES).map_err(|invalid| (String::new(), invalid))?;
+        check_id(self.id.len(), MAX_ID_BYTES).map_err(|invalid| (String::new(), invalid))?;
         match self.board.and_then(|board| Puzzle::new(board, self.start, self.goal)) {
             Ok(puzzle) => {
                 Ok(Task { id: self.id, puzzle, with_path: self.with_path, attempt: self.attempt })

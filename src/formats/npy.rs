@@ -11,7 +11,7 @@ pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 const HEADER_BYTES: usize = 4096;
 /// In Fortran order every board is spread over the whole file. A file is read in passes that
 /// each hold this many cells; a pipe cannot be, so it must fit the second limit.
-const CELLS_A_PASS: u64 = 16 << 20;
+const CELLS_PER_PASS: u64 = 16 << 20;
 const PIPED_CELLS: u64 = 256 << 20;
 /// Stands for any value but 0 and 1.
 const NOT_A_CELL: u8 = 2;
@@ -177,7 +177,7 @@ fn read_fortran(array: &Array, source: &mut impl Read, files: Files, emit: Emit)
     let (area, item_bytes) = (array.height * array.width, array.item.one.len() as u64);
     let total = array.count.saturating_mul(area);
     let mut file = match files {
-        Files::Around(path) if total > CELLS_A_PASS => Some(File::open(path)?),
+        Files::Around(path) if total > CELLS_PER_PASS => Some(File::open(path)?),
         _ if total <= PIPED_CELLS => None,
         _ => {
             return Err(unreadable(
@@ -185,10 +185,10 @@ fn read_fortran(array: &Array, source: &mut impl Read, files: Files, emit: Emit)
             ));
         }
     };
-    let a_pass = if file.is_some() { (CELLS_A_PASS / area).max(1) } else { array.count.max(1) };
+    let per_pass = if file.is_some() { (CELLS_PER_PASS / area).max(1) } else { array.count.max(1) };
     let (mut spread, mut cells, mut raw) = (Vec::new(), vec![0; height * width], Vec::new());
-    for first in (0..array.count).step_by(a_pass as usize) {
-        let boards = a_pass.min(array.count - first) as usize;
+    for first in (0..array.count).step_by(per_pass as usize) {
+        let boards = per_pass.min(array.count - first) as usize;
         spread.clear();
         for cell in 0..area {
             let filled = spread.len();

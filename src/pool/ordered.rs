@@ -1,17 +1,17 @@
 //! Results in the order their jobs were submitted. Each job has a one-shot reply, and the
 //! replies wait in a bounded queue: that one queue gives both order and back-pressure.
 
-use super::{Failed, Lane, Ticket, Work};
+use super::workers::{Caller, Failed, Ticket, Work};
 use tokio::sync::mpsc;
 
-/// Splits a lane into two halves, with at most `depth` results waiting between them.
-pub(crate) fn ordered<T>(lane: &Lane, depth: usize) -> (Submitter<'_, T>, Results<T>) {
+/// The two ends of a caller's work, with at most `depth` results waiting between them.
+pub(crate) fn ordered<T>(caller: &Caller, depth: usize) -> (Submitter<'_, T>, Results<T>) {
     let (sender, receiver) = mpsc::channel(depth);
-    (Submitter { lane, tickets: sender }, Results(receiver))
+    (Submitter { caller, tickets: sender }, Results(receiver))
 }
 
 pub(crate) struct Submitter<'a, T> {
-    pub lane: &'a Lane,
+    pub caller: &'a Caller,
     tickets: mpsc::Sender<Ticket<T>>,
 }
 
@@ -20,7 +20,7 @@ impl<T: Send + 'static> Submitter<'_, T> {
     /// nothing that it would need to run.
     pub async fn submit<W: Work<T>>(&self, prepare: impl Future<Output = W>) {
         if let Ok(room) = self.tickets.reserve().await {
-            room.send(self.lane.submit(prepare.await));
+            room.send(self.caller.submit(prepare.await));
         }
     }
 }

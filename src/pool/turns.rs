@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, VecDeque};
 
-/// Lanes take turns, a job each. Every other turn goes to a lane that had nothing queued, so a
-/// small caller does not wait behind each busy lane, nor can small callers starve the busy ones.
+/// Callers take turns, a job each. Every other turn goes to a caller that had nothing queued, so a
+/// small caller does not wait behind each busy caller, nor can small callers starve the busy ones.
 pub(super) struct Turns<J> {
     jobs: HashMap<u64, VecDeque<J>>,
     newcomers: VecDeque<u64>,
@@ -23,10 +23,10 @@ impl<J> Default for Turns<J> {
 }
 
 impl<J> Turns<J> {
-    pub fn push(&mut self, lane: u64, job: J, first: bool) {
-        let jobs = self.jobs.entry(lane).or_default();
+    pub fn push(&mut self, caller: u64, job: J, first: bool) {
+        let jobs = self.jobs.entry(caller).or_default();
         if jobs.is_empty() {
-            self.newcomers.push_back(lane);
+            self.newcomers.push_back(caller);
         }
         if first { jobs.push_front(job) } else { jobs.push_back(job) }
     }
@@ -34,20 +34,20 @@ impl<J> Turns<J> {
     pub fn pop(&mut self) -> Option<J> {
         self.backlogs_turn =
             self.newcomers.is_empty() || !(self.backlogs_turn || self.backlog.is_empty());
-        let lane =
+        let caller =
             if self.backlogs_turn { self.backlog.pop_front() } else { self.newcomers.pop_front() }?;
-        let jobs = self.jobs.get_mut(&lane)?;
+        let jobs = self.jobs.get_mut(&caller)?;
         if jobs.len() > 1 {
-            self.backlog.push_back(lane);
+            self.backlog.push_back(caller);
         }
         jobs.pop_front()
     }
 
-    pub fn remove(&mut self, lane: u64) -> VecDeque<J> {
-        let jobs = self.jobs.remove(&lane).unwrap_or_default();
+    pub fn remove(&mut self, caller: u64) -> VecDeque<J> {
+        let jobs = self.jobs.remove(&caller).unwrap_or_default();
         if !jobs.is_empty() {
-            self.newcomers.retain(|&other| other != lane);
-            self.backlog.retain(|&other| other != lane);
+            self.newcomers.retain(|&other| other != caller);
+            self.backlog.retain(|&other| other != caller);
         }
         jobs
     }
@@ -58,23 +58,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_newcomer_waits_for_one_job_however_many_lanes_are_busy() {
+    fn a_newcomer_waits_for_one_job_however_many_callers_are_busy() {
         let mut turns = Turns::default();
-        for lane in (0..100).cycle().take(1000) {
-            turns.push(lane, lane, false);
+        for caller in (0..100).cycle().take(1000) {
+            turns.push(caller, caller, false);
         }
         let served: Vec<_> = std::iter::from_fn(|| turns.pop()).take(300).collect();
-        assert!((0..100).all(|lane| served.contains(&lane)));
+        assert!((0..100).all(|caller| served.contains(&caller)));
         turns.push(500, 500, false);
         assert!([turns.pop(), turns.pop()].contains(&Some(500)));
     }
 
     #[test]
-    fn newcomers_do_not_starve_a_busy_lane() {
+    fn newcomers_do_not_starve_a_busy_caller() {
         let mut turns = Turns::default();
         (0..10).for_each(|_| turns.push(0, 0, false));
-        (1..=100).for_each(|lane| turns.push(lane, lane, false));
+        (1..=100).for_each(|caller| turns.push(caller, caller, false));
         let served = std::iter::from_fn(|| turns.pop()).take(21);
-        assert_eq!(served.filter(|&lane| lane == 0).count(), 10);
+        assert_eq!(served.filter(|&caller| caller == 0).count(), 10);
     }
 }

@@ -1,6 +1,6 @@
 //! A rectangle of walls, stored as the wire contract's bitmap.
 
-use super::{Cell, Invalid, RowPacker};
+use super::{Cell, Invalid};
 
 /// How large a board may be.
 #[derive(Clone, Copy, Debug)]
@@ -16,9 +16,13 @@ impl BoardLimits {
     pub const HIGHEST: Self = Self { cells: 1 << 30, side: 1 << 24 };
 
     #[inline]
+    pub fn allows(self, height: u64, width: u64) -> bool {
+        height.max(width) <= self.side && (1..=self.cells).contains(&(height * width))
+    }
+
+    #[inline]
     pub fn check(self, height: u64, width: u64) -> Result<(), Invalid> {
-        let fits = height.max(width) <= self.side && height * width <= self.cells;
-        if fits && height > 0 && width > 0 { Ok(()) } else { Err(self.refusal(height, width)) }
+        if self.allows(height, width) { Ok(()) } else { Err(self.refusal(height, width)) }
     }
 
     #[cold]
@@ -44,18 +48,6 @@ pub struct Board<S = Vec<u8>> {
 }
 
 impl Board {
-    /// Reads rows of text in which `0` or `.` is free and `1` or `#` is a wall.
-    ///
-    /// # Errors
-    /// When the rows are ragged, empty, hold any other character or exceed 2³⁰ cells.
-    pub fn from_rows(rows: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Self, Invalid> {
-        let mut packer = RowPacker::new(BoardLimits::HIGHEST);
-        for row in rows {
-            packer.push_text(row.as_ref())?;
-        }
-        packer.finish()
-    }
-
     /// A board of walls only, or of none. The size must be within [`BoardLimits::HIGHEST`].
     pub(crate) fn filled(height: u32, width: u32, wall: bool) -> Self {
         let mut row = vec![if wall { 0xFF } else { 0 }; width.div_ceil(8) as usize];
@@ -169,8 +161,7 @@ impl<S: AsRef<[u8]>> Board<S> {
                 let column = rows.chunks(row_bytes).rev();
                 let block = column.fold(0, |block, row| block << 8 | u64::from(row[byte]));
                 for col in byte * 8..(byte * 8 + 8).min(self.width as usize) {
-                    turned.walls[col * turned_row_bytes + band] =
-                        super::pack_low_bits(block >> (col % 8));
+                    turned.walls[col * turned_row_bytes + band] = pack_low_bits(block >> (col % 8));
                 }
             }
         }
@@ -181,4 +172,11 @@ impl<S: AsRef<[u8]>> Board<S> {
 /// The bits of a row's last byte that lie past the board.
 fn padding_mask(width: u32) -> u8 {
     !(0xFF >> ((8 - width % 8) % 8))
+}
+
+/// Gathers the lowest bit of each byte, the first byte's into bit 0.
+#[inline]
+pub(super) fn pack_low_bits(bytes: u64) -> u8 {
+    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    ((bytes & EACH_BYTE).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
 }

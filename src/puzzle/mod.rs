@@ -12,7 +12,7 @@ pub use board::Board;
 pub(crate) use board::BoardLimits;
 pub use invalid::{Invalid, Reason};
 pub use pose::{Cell, Move, Pose};
-pub(crate) use rows::{RowPacker, all_cells, is_cell, pack_low_bits};
+pub(crate) use rows::{RowPacker, all_cells, is_cell};
 pub use task::{Answer, Outcome, Task};
 pub(crate) use task::{MAX_ID_BYTES, check_id};
 

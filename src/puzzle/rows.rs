@@ -1,13 +1,20 @@
 //! Packs rows of cells into a board's bitmap, eight cells at a time.
 
-use super::{Board, BoardLimits, Invalid};
+use super::Invalid;
+use super::board::{Board, BoardLimits, pack_low_bits};
 
-const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-
-/// Gathers the lowest bit of each byte, the first byte's into bit 0.
-#[inline]
-pub(crate) fn pack_low_bits(bytes: u64) -> u8 {
-    ((bytes & EACH_BYTE).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+impl Board {
+    /// Reads rows of text in which `0` or `.` is free and `1` or `#` is a wall.
+    ///
+    /// # Errors
+    /// When the rows are ragged, empty, hold any other character or exceed 2³⁰ cells.
+    pub fn from_rows(rows: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Self, Invalid> {
+        let mut packer = RowPacker::new(BoardLimits::HIGHEST);
+        for row in rows {
+            packer.push_text(row.as_ref())?;
+        }
+        packer.finish()
+    }
 }
 
 /// Builds a board row by row, refusing it at the first row that is wrong or past a limit.
@@ -21,6 +28,11 @@ pub(crate) struct RowPacker {
 impl RowPacker {
     pub fn new(limits: BoardLimits) -> Self {
         Self { limits, height: 0, width: 0, walls: Vec::new() }
+    }
+
+    /// For a board whose size is known, and within the limits.
+    pub fn for_size(limits: BoardLimits, height: usize, width: usize) -> Self {
+        Self { walls: Vec::with_capacity(height * width.div_ceil(8)), ..Self::new(limits) }
     }
 
     pub fn height(&self) -> usize {
@@ -55,6 +67,8 @@ impl RowPacker {
         let row = self.height;
         if row == 0 {
             self.width = width;
+        }
+        if self.walls.capacity() == 0 {
             // Most boards are square, and a guess that is capped cannot be abused.
             self.walls.reserve((width.div_ceil(8) * width).min(1 << 12));
         }

@@ -4,8 +4,9 @@ use super::{Attempt, Invalid, Move, Puzzle, Verdict};
 
 pub(crate) const MAX_ID_BYTES: usize = 1024;
 
-pub(crate) fn check_id(id: &str, limit: usize) -> Result<(), Invalid> {
-    match id.len() {
+#[inline]
+pub(crate) fn check_id(bytes: usize, limit: usize) -> Result<(), Invalid> {
+    match bytes {
         length if length <= limit => Ok(()),
         length => Err(Invalid::too_large(format!(
             "the id has {length} bytes, past the limit of {limit} bytes an id"

@@ -1,23 +1,24 @@
 //! The detour-ordered search from both ends: whose turn it is, when to stop, and when to give
 //! way to the wave.
 
+use super::context::{Search, Stopped};
 use super::meet::{self, Meeting};
+use super::retrace;
 use super::side::{Side, Store};
 use super::view::View;
-use super::{Cancelled, Search, retrace};
 use crate::puzzle::{Cell, Move, Pose};
 use fearless_simd::Simd;
 
 /// Why sweeping ended without an answer.
 pub(super) enum Halt {
-    Cancelled,
+    Stopped,
     /// Words carried too few new poses for it to pay.
     Sparse,
 }
 
-impl From<Cancelled> for Halt {
-    fn from(_: Cancelled) -> Self {
-        Self::Cancelled
+impl From<Stopped> for Halt {
+    fn from(_: Stopped) -> Self {
+        Self::Stopped
     }
 }
 
@@ -28,7 +29,7 @@ const ROW_COSTS: isize = 2;
 const TILE_COSTS: isize = 24;
 const LEVEL_COSTS: isize = 24;
 /// Rows swept between two looks at the stop signal.
-const ROWS_A_POLL: usize = 4096;
+const ROWS_PER_POLL: usize = 4096;
 
 /// How far sweeping is ahead of what the wave would have spent on the same cells. It counts
 /// work, never time, so a puzzle takes the same course on every machine.
@@ -83,12 +84,12 @@ pub(super) fn solve<S: Simd, const ROWS: usize>(
             }
         }
 
-        let (turn, meeting) = match close_in(search, &mut sides, targets, &mut margin, &mut credit)?
-        {
-            End::Met(turn, meeting) => (turn, meeting),
-            End::Apart => return Ok(None),
-            End::Cramped => continue,
-        };
+        let (turn, meeting) =
+            match search_until_met(search, &mut sides, targets, &mut margin, &mut credit)? {
+                End::Met(turn, meeting) => (turn, meeting),
+                End::Unreachable => return Ok(None),
+                End::WindowTooSmall => continue,
+            };
         let pose = sides[turn].view.pose(meeting.pose);
         let mut levels = [meeting.own_level, meeting.other_level];
         levels.rotate_left(turn);
@@ -106,15 +107,15 @@ pub(super) fn solve<S: Simd, const ROWS: usize>(
 enum End {
     /// Which side found the meeting, and the meeting.
     Met(usize, Meeting),
-    Apart,
+    Unreachable,
     /// The window cut off something that may matter: start again with the wider margin.
-    Cramped,
+    WindowTooSmall,
 }
 
 /// Settles a level at a time, on the side that has lately been cheaper, until the sides meet.
 /// While they have not, the detour is at least the sum of their levels.
 #[inline(always)]
-fn close_in<S: Simd, const ROWS: usize>(
+fn search_until_met<S: Simd, const ROWS: usize>(
     search: &Search,
     sides: &mut [Side<S, ROWS>; 2],
     targets: [Cell; 2],
@@ -130,7 +131,7 @@ fn close_in<S: Simd, const ROWS: usize>(
         while least + 1 >= exact_below {
             *margin *= 4;
             if sides[0].clipped || sides[1].clipped {
-                return Ok(End::Cramped);
+                return Ok(End::WindowTooSmall);
             }
             exact_below = confine(sides, targets, *margin);
         }
@@ -138,7 +139,7 @@ fn close_in<S: Simd, const ROWS: usize>(
         let turn = usize::from(recent[1][0] + recent[1][1] < recent[0][0] + recent[0][1]);
         let [ahead, behind] = &mut *sides;
         let (own, other) = if turn == 0 { (ahead, &*behind) } else { (behind, &*ahead) };
-        let (mut rows, mut next_tile, mut late) = (0, 0, None);
+        let (mut rows, mut next_tile, mut one_over_least) = (0, 0, None);
         while let Some(tile) = own.next_due(next_tile) {
             next_tile = tile + 1;
             let swept = own.sweep(tile);
@@ -148,24 +149,24 @@ fn close_in<S: Simd, const ROWS: usize>(
                 - TILE_COSTS;
             match meet::find(own, other, swept) {
                 Some(meeting) if meeting.detour() == least => return Ok(End::Met(turn, meeting)),
-                found => late = late.or(found),
+                found => one_over_least = one_over_least.or(found),
             }
             unpolled += swept.found.rows_visited;
-            if unpolled >= ROWS_A_POLL {
+            if unpolled >= ROWS_PER_POLL {
                 unpolled = 0;
                 search.poll()?;
             }
         }
         // One more than the least, and the whole level showed that the least cannot be had.
-        if let Some(meeting) = late {
+        if let Some(meeting) = one_over_least {
             return Ok(End::Met(turn, meeting));
         }
 
         own.level += 1;
         recent[turn] = [recent[turn][1], rows];
-        if own.is_spent() {
+        if own.is_exhausted() {
             *margin *= 4;
-            return Ok(if own.clipped { End::Cramped } else { End::Apart });
+            return Ok(if own.clipped { End::WindowTooSmall } else { End::Unreachable });
         }
         credit.left = credit.left.min(credit.most) - own.scan_cost() as isize - LEVEL_COSTS;
         if credit.left < 0 {

@@ -21,9 +21,16 @@ impl Stored {
         }
     }
 
-    /// The 3×3 cells around the cell in row `offset / 2` and column `left + 1`, as bits
-    /// `16 * row + col`: the cell itself is bit 17. Left of column 0 comes some row's last column,
-    /// where no square or horizontal pose fits.
+    /// The 3×3 cells around the cell in row `offset / 2` and column `left + 1`, at these bits:
+    ///
+    /// ```text
+    ///    0  1  2
+    ///   16 17 18      17 is the cell itself. The other bits hold cells further away.
+    ///   32 33 34
+    /// ```
+    ///
+    /// In column 0, the bits to the left wrap round to another row's last column. That is
+    /// harmless: no square or horizontal pose fits there, and without a square no turn is tried.
     #[inline(always)]
     fn around(&self, offset: usize, left: u32) -> u64 {
         let bytes = self.0[offset % 32..].first_chunk();
@@ -59,13 +66,16 @@ impl Layers {
     }
 }
 
-/// No branch depends on the board, since the turns of a maze cannot be predicted.
+/// At each step, finds the poses of the next layer that are one move away, and takes the first.
+/// It uses masks and a table, not branches, since the turns of a maze cannot be predicted.
 #[inline(always)]
 fn walk(from: Pose, layers: &[[Stored; 2]], squares: &Stored, moves: &mut [Move]) {
-    // By the way the robot lies: the squares it can turn in, and where it can slide lengthwise.
+    // Both tables are indexed by how the robot lies, and use the bits of `Stored::around`.
+    // SQUARES has the two squares that hold the robot. SLIDES has the horizontal poses, and then
+    // the vertical ones, that a lengthwise slide leads to.
     const SQUARES: [u64; 2] = [1 << 17 | 1 << 1, 1 << 17 | 1 << 16];
     const SLIDES: [[u64; 2]; 2] = [[1 << 16 | 1 << 18, 0], [0, 1 << 1 | 1 << 33]];
-    /// The move to each bit of `across | along << 4`.
+    /// The move that leads to each bit of `next_horizontal | next_vertical << 4`.
     const MOVES: [[Move; 64]; 2] = {
         let mut moves = [[Move::Up; 64]; 2];
         let mut index = 0;
@@ -83,11 +93,14 @@ fn walk(from: Pose, layers: &[[Stored; 2]], squares: &Stored, moves: &mut [Move]
     let (mut offset, mut left) = (2 * from.row as usize, from.col.wrapping_sub(1));
     let mut lie = usize::from(from.vertical);
     for (slot, [horizontal, vertical]) in moves.iter_mut().zip(layers.iter().rev()) {
-        // Horizontal poses keep their bits; vertical ones lie four bits higher.
+        // A free square leads to its top and bottom poses, and to its left and right ones.
         let turns = squares.around(offset, left) & SQUARES[lie];
-        let across = horizontal.around(offset, left) & (turns | turns << 16 | SLIDES[lie][0]);
-        let along = vertical.around(offset, left) & (turns | turns << 1 | SLIDES[lie][1]);
-        let bit = (across | along << 4).trailing_zeros() as usize % 64;
+        let next_horizontal =
+            horizontal.around(offset, left) & (turns | turns << 16 | SLIDES[lie][0]);
+        let next_vertical = vertical.around(offset, left) & (turns | turns << 1 | SLIDES[lie][1]);
+        // Shifted by four, the vertical poses fall between the rows of the horizontal ones. So
+        // the chosen bit is `16 * row + 4 * vertical + col`, counted within the 3×3 cells.
+        let bit = (next_horizontal | next_vertical << 4).trailing_zeros() as usize % 64;
         *slot = MOVES[lie][bit];
         offset = offset.wrapping_sub(2).wrapping_add(bit / 8);
         left = left.wrapping_sub(1).wrapping_add(bit as u32 % 4);

@@ -1,5 +1,16 @@
-//! Finds where the two ends of the search meet: a node that one has just settled, and that is
-//! due at the other.
+//! Finds where the two ends of the search meet: a node that one side has just settled, and that
+//! is due at the other.
+//!
+//! The other side sees the board turned half round, so a node must be carried into its view
+//! before the two can be compared. Here "facing" means "in the other side's view". A node is
+//! named by its top left cell, and after the turn a different cell of it is top left:
+//!
+//! ```text
+//!   our view            facing view
+//!   A B . .             . . . .        The cell A has moved to the last row and column.
+//!   C D . .             . . D C        But the horizontal pose AB is now named by B, a column
+//!   . . . .             . . B A        left; the vertical AC by C, a row up; the square by D.
+//! ```
 
 use super::side::{Side, Swept, each_bit};
 use super::sweep::Nodes;
@@ -32,17 +43,17 @@ pub(super) fn find<S: Simd, const ROWS: usize>(
     let facing_strip = own.strips - 1 - swept.strip;
     let facing_top = own.view.height - 1 - swept.band * ROWS;
     let now = other.level & 1;
-    let mut late = None;
+    let mut one_level_later = None;
 
-    // A node is named by its top left cell, so in the opposite view horizontal poses and
-    // squares move a column left, perhaps into the previous strip, and vertical poses and
-    // squares move a row up.
+    // The move a column left takes our last column's nodes out of the facing strip and into
+    // the one before it. The second turn of this loop looks at those alone.
     for spilled in 0..=facing_strip.min(1) {
         let strip = facing_strip - spilled;
         if spilled == 1 && swept.columns >> ACROSS == 0 {
             break;
         }
         for index in each_bit(swept.rows & facing_due_rows(other, facing_top, strip)) {
+            // Horizontal poses face the `same` row; vertical ones and squares, the one `above`.
             let facing = |row: usize| (other.tile(row / ROWS, strip), row % ROWS);
             let (same, row) = facing(facing_top - index);
             let (above, row_above) = facing((facing_top - index).wrapping_sub(1));
@@ -62,6 +73,7 @@ pub(super) fn find<S: Simd, const ROWS: usize>(
                 continue;
             }
 
+            // Carries the lowest bit of a facing word back. A `wide` node spans two columns.
             let own_pose = |facing: Word, vertical: bool, wide: bool| {
                 let facing_col = strip * BITS + facing.trailing_zeros() as usize;
                 let col = own.view.width - 1 - usize::from(wide) - facing_col;
@@ -81,14 +93,16 @@ pub(super) fn find<S: Simd, const ROWS: usize>(
             if let Some(meeting) = at_pose(due_now, other.level) {
                 return Some(meeting);
             }
-            late = late.or(at_pose(due_next, other.level + 1));
+            one_level_later = one_level_later.or(at_pose(due_next, other.level + 1));
         }
     }
-    late
+    one_level_later
 }
 
-/// A square is due at the other side because that side settled one of our near poses, a level
-/// ago. From our side, that pose is one charge past the square.
+/// A path is retraced from a pose, so a meeting at a square is moved to one of the square's
+/// poses. The other side made the square due by settling its top or its left pose (in our view)
+/// on its previous level. We reach that pose from the square at a charge of 1, so the sum of the
+/// two levels is unchanged.
 #[inline(always)]
 fn at_square<S: Simd, const ROWS: usize>(
     own: &Side<S, ROWS>,
@@ -103,6 +117,8 @@ fn at_square<S: Simd, const ROWS: usize>(
     }
 }
 
+/// One row of our nodes as the other side names them: those that stay in the facing strip, or
+/// those that `spilled` into the last column of the strip before it.
 #[inline(always)]
 fn mirror(nodes: Nodes<Word>, spilled: bool) -> Nodes<Word> {
     match spilled {
@@ -129,6 +145,7 @@ fn facing_due_rows<S: Simd, const ROWS: usize>(
     let band = top / ROWS;
     let lower = u64::from(other.due_rows(band, strip));
     let upper = u64::from(other.due_rows(band.wrapping_sub(1), strip));
+    // Row `top` goes to bit 63, with the rows above it in the bits below.
     let rows = (lower << ROWS | upper) << (63 - ROWS - top % ROWS);
     if rows == 0 {
         return 0;

@@ -1,8 +1,8 @@
 //! Recovers a path by walking back through the levels that the sweep marked.
 
+use super::context::{Search, Stopped};
 use super::side::{Marks, Side};
 use super::word::{BITS, has};
-use super::{Cancelled, Search};
 use crate::puzzle::{Cell, Move, Pose};
 use fearless_simd::Simd;
 
@@ -46,7 +46,7 @@ pub(super) fn join<S: Simd, const ROWS: usize>(
     levels: [usize; 2],
     moves: [usize; 2],
     path: &mut Vec<Move>,
-) -> Result<(), Cancelled> {
+) -> Result<(), Stopped> {
     path.resize(moves[0] + moves[1], Move::Up);
     let (before, after) = path.split_at_mut(moves[0]);
     for (end, slots) in [&mut *before, after].into_iter().enumerate() {

@@ -1,6 +1,6 @@
 //! One end of the detour search: a grid of tiles, each set up when the search first touches it.
 
-use super::sweep::{Column, MOST_ROWS, Nodes, Poses, Tile, Yield};
+use super::sweep::{Column, Found, MOST_ROWS, Nodes, Poses, Tile};
 use super::view::View;
 use super::word::{ACROSS, BITS, Word, add, fours, has};
 use crate::puzzle::{Cell, Pose};
@@ -65,7 +65,7 @@ pub(super) struct Swept {
     /// The rows and the columns in which something was settled.
     pub rows: u32,
     pub columns: Word,
-    pub found: Yield,
+    pub found: Found,
 }
 
 pub(super) struct Side<'a, S, const ROWS: usize> {
@@ -155,7 +155,7 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
 
     /// Whether nothing is due at any level.
     #[inline(always)]
-    pub fn is_spent(&self) -> bool {
+    pub fn is_exhausted(&self) -> bool {
         self.store.due_slots.iter().all(|&tiles| tiles == [0; 2])
     }
 

@@ -3,14 +3,38 @@
 #[path = "../../tests/support/oracle.rs"]
 mod oracle;
 
+use super::context::{Strategy, Tuning};
 use super::*;
 use crate::generate::Family;
-use crate::puzzle::{Board, Cell, Pose};
+use crate::puzzle::{Board, Cell, Move, Pose, Puzzle};
+use fearless_simd::Level;
 use oracle::Case;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 const SIDES: [u32; 19] = [1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 200];
+
+/// The instruction sets that this machine can run. It names the others on standard error, past
+/// the test harness's capture, so that a pass does not seem to cover them.
+fn every_cpu() -> Vec<Level> {
+    #[cfg(target_arch = "x86_64")]
+    let best =
+        [Level::new().as_avx2().map(Level::Avx2), Level::new().as_avx512().map(Level::Avx512)];
+    #[cfg(not(target_arch = "x86_64"))]
+    let best = [None, None];
+    let neon = cfg!(target_arch = "aarch64").then(Level::new);
+    let optional = [("AVX2", best[0]), ("AVX-512", best[1]), ("NEON", neon)];
+
+    static REPORT: std::sync::Once = std::sync::Once::new();
+    REPORT.call_once(|| {
+        for (name, _) in optional.iter().filter(|(_, cpu)| cpu.is_none()) {
+            let line = format!("note: the {name} search is NOT tested: this machine lacks it\n");
+            std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+        }
+    });
+    let present = optional.into_iter().filter_map(|(_, cpu)| cpu);
+    present.chain([Level::baseline(), Level::fallback()]).collect()
+}
 
 /// For each way to search, a solver for each instruction set.
 struct Solvers(Vec<Vec<Solver>>);
@@ -37,13 +61,7 @@ impl Solvers {
     }
 
     fn on_every_cpu() -> Self {
-        let mut cpus = vec![Level::new(), Level::baseline(), Level::fallback()];
-        #[cfg(target_arch = "x86_64")]
-        {
-            cpus.extend(Level::new().as_sse4_2().map(Level::Sse4_2));
-            cpus.extend(Level::new().as_avx2().map(Level::Avx2));
-        }
-        Self::new(&cpus)
+        Self::new(&every_cpu())
     }
 
     fn check(&mut self, case: &Case) -> Option<u32> {
@@ -204,8 +222,9 @@ fn attempts_are_graded_by_the_rules() {
             moves.push(step);
         }
         let attempt = moves.iter().copied().collect();
-        let verdict =
-            solver.answer(puzzle.view(), false, Some(&attempt), &|| false).unwrap().1.unwrap();
+        let query = Query { attempt: Some(&attempt), ..Query::from(&puzzle) };
+        let solution = solver.solve_batch(&[query], || false).unwrap().next();
+        let verdict = solution.unwrap().verdict.unwrap();
         let reaches = case.replays(moves.iter().map(|step| step.name()));
         assert_eq!(verdict.failure.map(|failure| failure.index), first_failure);
         assert_eq!(verdict.reaches_goal, reaches);
@@ -225,10 +244,39 @@ fn memory_stays_under_ten_bytes_a_cell_with_a_path() {
         for family in [Family::Scatter(0.0), Family::Scatter(0.25), Family::Maze, Family::Snake] {
             let mut solver = Solver::new();
             let path = solver.shortest_path(&generated(family, height, width));
-            let bytes = solver.scratch.bytes() + path.map_or(0, |path| path.capacity());
-            let a_cell = bytes as f64 / f64::from(height * width);
-            assert!(a_cell <= 10.0, "{family:?} {height}x{width}: {a_cell:.1} bytes a cell");
+            let bytes = solver.single.bytes() + path.map_or(0, |path| path.capacity());
+            let per_cell = bytes as f64 / f64::from(height * width);
+            assert!(per_cell <= 10.0, "{family:?} {height}x{width}: {per_cell:.1} bytes a cell");
         }
+    }
+}
+
+/// The worker reserves `scratch_bytes` before a search, and promises to stay within it.
+#[test]
+fn a_search_takes_no_more_memory_than_is_reserved_for_it() {
+    let families = [0.0, 0.25, 0.33].map(Family::Scatter);
+    let families = [&families[..], &[Family::Maze, Family::Rooms, Family::Snake]].concat();
+    let sizes = [(1500, 1500), (40, 65536), (65536, 21), (21, 65536), (30000, 65)];
+    for with_path in [false, true] {
+        let mut fullest: f64 = 0.0;
+        for ((height, width), &family) in
+            sizes.into_iter().flat_map(|size| families.iter().map(move |family| (size, family)))
+        {
+            // A wall almost across the board makes both ends search most of what they can reach.
+            let mut divided = family.board(height, width, 6, 0);
+            (2..width).for_each(|col| divided.set_wall(Cell::new(height / 2, col), true));
+            let divided = Puzzle::new(divided, None, None).unwrap();
+            for puzzle in [generated(family, height, width), divided] {
+                let mut solver = Solver::new();
+                solver.solve_batch(&[Query::new(puzzle.view(), with_path)], || false).unwrap();
+                let reserved =
+                    scratch_bytes(height as usize, width as usize, with_path).max(KEPT_BYTES);
+                let share = solver.single.bytes() as f64 / reserved as f64;
+                assert!(share <= 1.0, "{family:?} {height}x{width} took {share:.2} of it");
+                fullest = fullest.max(share);
+            }
+        }
+        assert!(fullest > 0.5, "too much is reserved: no search took over {fullest:.2} of it");
     }
 }
 
@@ -238,14 +286,17 @@ fn a_huge_board_gives_its_memory_back() {
     solver.shortest_path(&generated(Family::Maze, 2048, 2048)).unwrap();
     assert!(solver.is_oversized());
     solver.shortest_path(&generated(Family::Maze, 100, 100)).unwrap();
-    assert!(solver.scratch.bytes() < 200_000);
+    assert!(solver.single.bytes() < 200_000);
 }
 
 #[test]
 fn a_long_search_heeds_the_stop_signal_and_leaves_the_solver_sound() {
     for family in [Family::Maze, Family::Scatter(0.0)] {
         let (mut solver, puzzle) = (Solver::new(), generated(family, 1024, 1024));
-        assert_eq!(solver.answer(puzzle.view(), false, None, &|| true), Err(Cancelled));
+        let polls = std::cell::Cell::new(0);
+        let on_the_second_poll = || polls.replace(polls.get() + 1) == 1;
+        let stopped = solver.solve_batch(&[Query::from(&puzzle)], on_the_second_poll);
+        assert_eq!(stopped.unwrap_err(), Stopped);
         assert_eq!(solver.shortest_path(&puzzle), Solver::new().shortest_path(&puzzle));
     }
 }

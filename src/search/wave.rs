@@ -2,11 +2,11 @@
 //! new pose. The queue holds lenses on the frontier, and a round advances each by `REACH`
 //! moves without leaving the registers.
 
+use super::context::{Search, Stopped};
 use super::layers::{self, Layers};
 use super::lens::{
     CENTRE, Lens, Planes, PosePatch, REACH, covering, is_empty, occupied_rows, one_cell,
 };
-use super::{Cancelled, Search};
 use crate::puzzle::{Cell, Move, Pose};
 use fearless_simd::prelude::*;
 use fearless_simd::u16x16;
@@ -16,7 +16,7 @@ const REACHED: usize = 1;
 /// When a path is wanted: three more pairs, for the poses of rounds 0, 1 and 2, modulo 3.
 const BY_ROUND: usize = 3;
 /// Lenses advanced between two looks at the stop signal.
-const LENSES_A_POLL: usize = 2048;
+const LENSES_PER_POLL: usize = 2048;
 
 /// What one lens reached in a round, waiting to be added to the planes.
 #[derive(Clone, Default)]
@@ -54,7 +54,7 @@ pub(super) fn solve<S: Simd>(
     search: &Search,
     store: &mut Store,
     path: Option<&mut Vec<Move>>,
-) -> Result<Option<u32>, Cancelled> {
+) -> Result<Option<u32>, Stopped> {
     let Store { planes, frontier, advances, layers } = store;
     let (start, goal) = (search.puzzle.start(), search.puzzle.goal());
     planes.reset(*search.puzzle.board(), if path.is_some() { BY_ROUND + 6 } else { BY_ROUND });
@@ -81,7 +81,7 @@ pub(super) fn solve<S: Simd>(
             break leg;
         }
         unpolled += frontier.len();
-        if unpolled >= LENSES_A_POLL {
+        if unpolled >= LENSES_PER_POLL {
             unpolled = 0;
             search.poll()?;
         }
@@ -120,7 +120,7 @@ pub(super) fn solve<S: Simd>(
         path.resize(round * REACH, Move::Up);
         let mut latest = last_moves[0];
         for (round, moves) in path.as_chunks_mut().0.iter_mut().enumerate().rev() {
-            if round % LENSES_A_POLL == 0 {
+            if round % LENSES_PER_POLL == 0 {
                 search.poll()?;
             }
             let earlier = BY_ROUND + round % 3 * 2;

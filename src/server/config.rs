@@ -1,12 +1,11 @@
 //! A worker's checked settings, and how its memory is divided.
 
-use super::{Address, Tls, Token};
+use super::access::{Tls, Token};
 use crate::pool::{Budget, Share};
 use crate::wire::PuzzleLimits;
 use std::time::Duration;
 
 pub(crate) struct Config {
-    pub listen: Address,
     pub metrics_listen: Option<String>,
     pub tls: Option<Tls>,
     pub token: Option<Token>,
@@ -14,6 +13,18 @@ pub(crate) struct Config {
     pub drain_timeout: Duration,
     pub keepalive: Duration,
     pub keepalive_timeout: Duration,
+}
+
+impl Config {
+    pub const DEFAULT: Self = Self {
+        metrics_listen: None,
+        tls: None,
+        token: None,
+        limits: Limits::DEFAULT,
+        drain_timeout: Duration::from_secs(25),
+        keepalive: Duration::from_secs(60),
+        keepalive_timeout: Duration::from_secs(20),
+    };
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -29,11 +40,26 @@ pub(crate) struct Limits {
     pub stall_timeout: Duration,
 }
 
+impl Limits {
+    pub const DEFAULT: Self = Self {
+        puzzle: PuzzleLimits::DEFAULT,
+        message_bytes: 32 << 20,
+        puzzles: 100_000,
+        streams: 512,
+        streams_per_connection: 128,
+        connections: 512,
+        in_flight_bytes: 384 << 20,
+        stream_bytes: 80 << 20,
+        stall_timeout: Duration::from_secs(30),
+    };
+}
+
 /// The bytes in flight, divided by stage. Work takes from these in the order they are listed
 /// and never waits for an earlier one, so no two streams can wait for each other.
 pub(super) struct Budgets {
     messages: Budget,
     inflated: Budget,
+    decoded: Budget,
     pub answers: Budget,
     search: Budget,
 }
@@ -42,14 +68,16 @@ pub(super) struct Budgets {
 pub(super) struct Shares<'a> {
     pub messages: Share<'a>,
     pub inflated: Share<'a>,
+    pub decoded: Share<'a>,
     pub answers: Share<'a>,
     pub search: Share<'a>,
 }
 
 impl Budgets {
     pub fn new(limits: &Limits) -> Self {
-        let eighths = |count: usize| Budget::new(limits.in_flight_bytes / 8 * count);
-        Self { messages: eighths(2), inflated: eighths(1), answers: eighths(2), search: eighths(3) }
+        let [messages, inflated, decoded, answers, search] =
+            [7, 4, 1, 8, 12].map(|parts| Budget::new(limits.in_flight_bytes / 32 * parts));
+        Self { messages, inflated, decoded, answers, search }
     }
 
     pub fn shares(&self, limits: &Limits) -> Shares<'_> {
@@ -57,6 +85,7 @@ impl Budgets {
         Shares {
             messages: self.messages.share(quarter),
             inflated: self.inflated.share(quarter),
+            decoded: self.decoded.share(quarter / 8),
             answers: self.answers.share(2 * quarter),
             // Search memory is let go as soon as the search ends, whatever the client does.
             search: self.search.share(usize::MAX),
@@ -64,7 +93,7 @@ impl Budgets {
     }
 
     pub fn bytes_in_use(&self) -> usize {
-        [&self.messages, &self.inflated, &self.answers, &self.search]
+        [&self.messages, &self.inflated, &self.decoded, &self.answers, &self.search]
             .map(Budget::bytes_in_use)
             .iter()
             .sum()

@@ -1,6 +1,7 @@
 //! Accepts connections, over TCP or a Unix socket, and counts them against their limit.
 
-use super::Shared;
+use super::metrics::Limit;
+use super::shared::Shared;
 use anyhow::{Context as _, Result};
 use std::io;
 use std::pin::Pin;
@@ -16,31 +17,13 @@ use tonic::transport::server::{Connected, TlsConnectInfo};
 
 /// Connections past the limit that are kept for a moment, to be told so. Any more are closed.
 const OVERFLOW: usize = 64;
-const OVERFLOW_LIFE: Duration = Duration::from_secs(1);
+const OVERFLOW_LIFETIME: Duration = Duration::from_secs(1);
 /// A connection that does not send HTTP/2's preface in time gives up its place.
 const PREFACE_BYTES: usize = 24;
 const PREFACE_TIMEOUT: Duration = Duration::from_secs(10);
 const ACCEPT_BACK_OFF: Duration = Duration::from_millis(250);
 
-/// `HOST:PORT`, or `unix:PATH`.
-#[derive(Clone, Debug)]
-pub(crate) enum Address {
-    Tcp(String),
-    #[cfg(unix)]
-    Unix(std::path::PathBuf),
-}
-
-impl From<&str> for Address {
-    fn from(text: &str) -> Self {
-        #[cfg(unix)]
-        if let Some(path) = text.strip_prefix("unix://").or(text.strip_prefix("unix:")) {
-            return Self::Unix(path.into());
-        }
-        Self::Tcp(text.into())
-    }
-}
-
-pub(super) enum Listener {
+pub(crate) enum Listener {
     Tcp(TcpListener),
     #[cfg(unix)]
     Unix(tokio::net::UnixListener, std::path::PathBuf),
@@ -59,27 +42,30 @@ pub(super) async fn back_off(error: io::Error) {
 }
 
 impl Listener {
-    pub async fn bind(address: &Address) -> Result<Self> {
-        match address {
-            Address::Tcp(address) => Ok(Self::Tcp(bind_tcp(address).await?)),
-            #[cfg(unix)]
-            Address::Unix(path) => {
-                use std::os::unix::fs::FileTypeExt;
-                // A worker that was killed leaves its socket file behind.
-                let is_socket =
-                    path.symlink_metadata().is_ok_and(|found| found.file_type().is_socket());
-                let refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
-                if is_socket && tokio::net::UnixStream::connect(path).await.is_err_and(refused) {
-                    let _ = std::fs::remove_file(path);
-                }
-                let socket = tokio::net::UnixListener::bind(path)
-                    .with_context(|| format!("cannot listen on unix:{}", path.display()))?;
-                Ok(Self::Unix(socket, path.clone()))
-            }
+    /// `address` is `HOST:PORT` or `unix:PATH`.
+    pub async fn bind(address: &str) -> Result<Self> {
+        #[cfg(unix)]
+        if let Some(path) = address.strip_prefix("unix://").or(address.strip_prefix("unix:")) {
+            return Self::bind_unix(path.into()).await;
         }
+        Ok(Self::Tcp(bind_tcp(address).await?))
     }
 
-    pub fn address(&self) -> io::Result<String> {
+    #[cfg(unix)]
+    async fn bind_unix(path: std::path::PathBuf) -> Result<Self> {
+        use std::os::unix::fs::FileTypeExt;
+        // A worker that was killed leaves its socket file behind.
+        let is_socket = path.symlink_metadata().is_ok_and(|found| found.file_type().is_socket());
+        let refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
+        if is_socket && tokio::net::UnixStream::connect(&path).await.is_err_and(refused) {
+            let _ = std::fs::remove_file(&path);
+        }
+        let socket = tokio::net::UnixListener::bind(&path)
+            .with_context(|| format!("cannot listen on unix:{}", path.display()))?;
+        Ok(Self::Unix(socket, path))
+    }
+
+    pub(super) fn address(&self) -> io::Result<String> {
         Ok(match self {
             Self::Tcp(socket) => socket.local_addr()?.to_string(),
             #[cfg(unix)]
@@ -87,7 +73,7 @@ impl Listener {
         })
     }
 
-    pub fn is_local(&self) -> io::Result<bool> {
+    pub(super) fn is_local(&self) -> io::Result<bool> {
         Ok(match self {
             Self::Tcp(socket) => socket.local_addr()?.ip().to_canonical().is_loopback(),
             #[cfg(unix)]
@@ -111,7 +97,7 @@ impl Listener {
         }
     }
 
-    pub fn incoming(
+    pub(super) fn incoming(
         self,
         keepalive: Duration,
         shared: Arc<Shared>,
@@ -136,7 +122,7 @@ impl Listener {
                 let place = Arc::clone(&places).try_acquire_owned();
                 let over_limit = place.is_err();
                 if over_limit {
-                    shared.metrics.refuse(super::metrics::Limit::Connections);
+                    shared.metrics.refuse(Limit::Connections);
                 }
                 let Ok(place) = place.or_else(|_| Arc::clone(&overflow).try_acquire_owned()) else {
                     continue;
@@ -145,7 +131,7 @@ impl Listener {
                     socket,
                     peer: Peer { address: address.into(), over_limit },
                     deadline: Some(Box::pin(sleep(if over_limit {
-                        OVERFLOW_LIFE
+                        OVERFLOW_LIFETIME
                     } else {
                         PREFACE_TIMEOUT
                     }))),

@@ -1,12 +1,13 @@
 //! Prometheus metrics. Their names are part of the released interface.
 
-use super::Shared;
-use super::chunk::Tally;
+use crate::puzzle::{Invalid, Reason};
+use crate::search::Solutions;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
+use std::ops::AddAssign;
 use std::time::Duration;
 use tonic::Code;
 
@@ -39,6 +40,49 @@ const STATUSES: [(Code, &str); 10] = [
     (Code::Unauthenticated, "unauthenticated"),
     (Code::Unknown, "unknown"),
 ];
+
+/// Answers, counted by kind.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub solved: u64,
+    pub unreachable: u64,
+    pub invalid: u64,
+    /// Of the invalid, those past the limit on boards, and on ids.
+    large_boards: u64,
+    long_ids: u64,
+}
+
+impl Tally {
+    pub fn of(solutions: &Solutions) -> Self {
+        let counts = solutions.move_counts();
+        let solved = counts.iter().filter(|count| count.is_some()).count() as u64;
+        Self { solved, unreachable: counts.len() as u64 - solved, ..Self::default() }
+    }
+
+    pub fn count_invalid(&mut self, invalid: &Invalid, is_long_id: bool) {
+        self.invalid += 1;
+        self.long_ids += u64::from(is_long_id);
+        self.large_boards += u64::from(invalid.reason == Reason::TooLarge && !is_long_id);
+    }
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, more: Self) {
+        self.solved += more.solved;
+        self.unreachable += more.unreachable;
+        self.invalid += more.invalid;
+        self.large_boards += more.large_boards;
+        self.long_ids += more.long_ids;
+    }
+}
+
+/// The gauges, which are read only when the metrics are asked for.
+pub(super) struct Load {
+    pub workers: usize,
+    pub busy_workers: usize,
+    pub in_flight_bytes: usize,
+    pub open_streams: usize,
+}
 
 pub(super) struct Metrics {
     registry: Registry,
@@ -137,17 +181,16 @@ impl Metrics {
         self.streams[index].inc();
         STATUSES[index].1
     }
-}
 
-/// The metrics in Prometheus's text format.
-pub(super) fn render(shared: &Shared) -> String {
-    let metrics = &shared.metrics;
-    metrics.workers.set(shared.pool.workers() as i64);
-    metrics.busy_workers.set(shared.pool.busy() as i64);
-    metrics.in_flight_bytes.set(shared.budgets.bytes_in_use() as i64);
-    metrics.open_streams.set(shared.streams.len() as i64);
-    let mut text = String::new();
-    // Writing to a string cannot fail.
-    let _ = prometheus_client::encoding::prometheus_text::encode(&mut text, &metrics.registry);
-    text
+    /// The metrics in Prometheus's text format.
+    pub fn render(&self, load: Load) -> String {
+        self.workers.set(load.workers as i64);
+        self.busy_workers.set(load.busy_workers as i64);
+        self.in_flight_bytes.set(load.in_flight_bytes as i64);
+        self.open_streams.set(load.open_streams as i64);
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        let _ = prometheus_client::encoding::prometheus_text::encode(&mut text, &self.registry);
+        text
+    }
 }

@@ -1,184 +1,26 @@
-//! The worker: binds, serves and drains.
+//! The worker. docs/development.md follows a stream through it.
 //!
-//! A stream runs `inbox` → `intake` → the pool, where `chunk` is solved → `outbox`.
+//! Each file imports only from those that come after it here: `lifecycle`, `service`, `stream`,
+//! `intake`, `admission`, `batch`, `chunk`, `shared`, and then the ones that stand alone.
 
 mod access;
+mod admission;
+mod batch;
 mod chunk;
-mod compression;
 mod config;
-mod inbox;
+mod grpc;
 mod intake;
+mod lifecycle;
 mod listener;
+mod method;
 mod metrics;
 mod monitor;
-mod outbox;
 mod service;
+mod shared;
 mod stream;
-#[cfg(test)]
-mod tests;
 
 pub(crate) use access::{Tls, Token};
 pub(crate) use config::{Config, Limits};
-pub(crate) use listener::Address;
-
-use crate::pool::Pool;
-use anyhow::{Context, Result};
-use config::Budgets;
-use listener::Listener;
-use metrics::Metrics;
-use service::SolverService;
-use std::sync::Arc;
-use std::time::Duration;
-use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::{AbortOnDropHandle, TaskTracker};
-use tonic::server::NamedService;
-use tonic::service::interceptor::InterceptedService;
-use tonic_health::ServingStatus;
-
-/// The health names: the whole server, and the solver.
-const HEALTH_NAMES: [&str; 2] = ["", SolverService::NAME];
-/// Health and reflection requests hold a name and nothing more.
-const SMALL_REQUEST_BYTES: usize = 16 << 10;
-/// How long the last statuses and GOAWAY frames get to leave, once no stream is owed anything.
-const FAREWELL: Duration = Duration::from_millis(300);
-
-/// What all streams share.
-struct Shared {
-    limits: Limits,
-    pool: Pool,
-    budgets: Budgets,
-    metrics: Metrics,
-    stream_slots: Arc<Semaphore>,
-    /// The streams that a drain waits for. Closed once it has begun.
-    streams: TaskTracker,
-    drain_expired: CancellationToken,
-}
-
-/// A worker that has checked its settings and bound its sockets.
-pub(crate) struct Server {
-    config: Config,
-    builder: tonic::transport::Server,
-    listener: Listener,
-    monitor: Option<TcpListener>,
-    shared: Arc<Shared>,
-}
-
-impl Server {
-    pub async fn bind(config: Config, pool: Pool) -> Result<Self> {
-        let builder = transport(&config)?;
-        let listener = Listener::bind(&config.listen).await?;
-        let monitor = match &config.metrics_listen {
-            Some(address) => {
-                Some(listener::bind_tcp(address).await.context("cannot serve metrics")?)
-            }
-            None => None,
-        };
-        let shared = Arc::new(Shared {
-            limits: config.limits,
-            pool,
-            budgets: Budgets::new(&config.limits),
-            metrics: Metrics::new(),
-            stream_slots: Arc::new(Semaphore::new(config.limits.streams)),
-            streams: TaskTracker::new(),
-            drain_expired: CancellationToken::new(),
-        });
-        Ok(Self { config, builder, listener, monitor, shared })
-    }
-
-    /// Serves until `shutdown` resolves, then drains.
-    pub async fn run(self, shutdown: impl Future<Output = ()>) -> Result<()> {
-        self.announce()?;
-        let Self { config, mut builder, listener, monitor, shared } = self;
-        let (mut health, health_service) = tonic_health::server::health_reporter();
-        for name in HEALTH_NAMES {
-            health.set_service_status(name, ServingStatus::Serving).await;
-        }
-        let reflection = || {
-            tonic_reflection::server::Builder::configure()
-                .register_encoded_file_descriptor_set(crate::wire::DESCRIPTORS)
-                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-        };
-        let v1 = reflection().build_v1()?.max_decoding_message_size(SMALL_REQUEST_BYTES);
-        let v1alpha = reflection().build_v1alpha()?.max_decoding_message_size(SMALL_REQUEST_BYTES);
-        let guard = access::Guard::new(config.token.clone());
-
-        let closing = CancellationToken::new();
-        let incoming = listener.incoming(config.keepalive, Arc::clone(&shared));
-        let serving = builder
-            .add_service(health_service.max_decoding_message_size(SMALL_REQUEST_BYTES))
-            .add_service(InterceptedService::new(v1, guard.clone()))
-            .add_service(InterceptedService::new(v1alpha, guard.clone()))
-            .add_service(SolverService::new(Arc::clone(&shared), guard))
-            .serve_with_incoming_shutdown(incoming, closing.clone().cancelled_owned());
-        let mut serving = AbortOnDropHandle::new(tokio::spawn(serving));
-        let _monitor = monitor.map(|socket| {
-            AbortOnDropHandle::new(tokio::spawn(monitor::serve(socket, Arc::clone(&shared))))
-        });
-
-        tokio::select! {
-            ended = &mut serving => return ended?.context("the server stopped"),
-            () = shutdown => {}
-        }
-
-        // The listener stays open meanwhile, so that health probes get their answer.
-        shared.streams.close();
-        for name in HEALTH_NAMES {
-            health.set_service_status(name, ServingStatus::NotServing).await;
-        }
-        tracing::info!(open_streams = shared.streams.len(), "draining");
-        if tokio::time::timeout(config.drain_timeout, shared.streams.wait()).await.is_err() {
-            shared.drain_expired.cancel();
-        }
-        // Clearing a name ends its watches, which would hold their connections open.
-        for name in HEALTH_NAMES {
-            health.clear_service_status(name).await;
-        }
-        closing.cancel();
-        let _ = tokio::time::timeout(FAREWELL, &mut serving).await;
-        tracing::info!("stopped");
-        Ok(())
-    }
-
-    fn announce(&self) -> Result<()> {
-        let (address, workers) = (self.listener.address()?, self.shared.pool.workers());
-        tracing::info!(workers, tls = self.config.tls.is_some(), "listening on {address}");
-        if let Some(monitor) = &self.monitor {
-            tracing::info!("metrics on http://{}/metrics", monitor.local_addr()?);
-        }
-        let checks_certificates = self.config.tls.as_ref().is_some_and(Tls::is_mutual);
-        if !(self.listener.is_local()? || self.config.token.is_some() || checks_certificates) {
-            tracing::warn!(
-                "anyone who can reach this address can use the worker: it is beyond loopback, \
-                 with neither a token (--token-file) nor client certificates (--tls-client-ca)"
-            );
-        }
-        Ok(())
-    }
-}
-
-fn transport(config: &Config) -> Result<tonic::transport::Server> {
-    // h2 charges each unread DATA frame up to 256 bytes against half the connection window, and
-    // drops the connection when that runs out. A stream's window full of 5-byte messages costs
-    // 51 times its size, so ordinary back-pressure is safe only if all streams' windows fit.
-    const CONNECTION_WINDOW: u32 = (1 << 31) - 1;
-    let streams = config.limits.streams_per_connection;
-    let stream_window = (CONNECTION_WINDOW / 2 / 51 / streams).min(1 << 20);
-
-    let builder = tonic::transport::Server::builder()
-        .initial_connection_window_size(CONNECTION_WINDOW)
-        .initial_stream_window_size(stream_window)
-        .http2_adaptive_window(Some(false))
-        .max_concurrent_streams(streams)
-        .max_frame_size(1 << 17)
-        .http2_max_local_error_reset_streams(Some(1024))
-        // Room for a client to cancel all of its streams at once, several times over.
-        .http2_max_pending_accept_reset_streams(Some(4 * streams as usize))
-        .http2_keepalive_interval(Some(config.keepalive))
-        .http2_keepalive_timeout(Some(config.keepalive_timeout));
-    match &config.tls {
-        Some(tls) => builder.tls_config(tls.server_config()?).context(tls.describe()),
-        None => Ok(builder),
-    }
-}
+pub(crate) use lifecycle::Server;
+pub use lifecycle::serve;
+pub(crate) use listener::Listener;

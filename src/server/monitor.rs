@@ -1,6 +1,7 @@
 //! The plain HTTP port: `/metrics` and `/ready`.
 
-use super::{Shared, listener, metrics};
+use super::listener;
+use super::shared::Shared;
 use http::{Request, Response, StatusCode, header};
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
@@ -10,7 +11,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 const CONNECTIONS: usize = 64;
-const CONNECTION_LIFE: Duration = Duration::from_secs(5);
+const CONNECTION_LIFETIME: Duration = Duration::from_secs(5);
 
 pub(super) async fn serve(socket: TcpListener, shared: Arc<Shared>) {
     let places = Arc::new(Semaphore::new(CONNECTIONS));
@@ -25,7 +26,7 @@ pub(super) async fn serve(socket: TcpListener, shared: Arc<Shared>) {
                     let exchange = http1::Builder::new()
                         .keep_alive(false)
                         .serve_connection(TokioIo::new(connection), service);
-                    let _ = tokio::time::timeout(CONNECTION_LIFE, exchange).await;
+                    let _ = tokio::time::timeout(CONNECTION_LIFETIME, exchange).await;
                     drop(place);
                 });
             }
@@ -36,8 +37,8 @@ pub(super) async fn serve(socket: TcpListener, shared: Arc<Shared>) {
 
 fn respond<B>(shared: &Shared, request: &Request<B>) -> http::Result<Response<String>> {
     let (status, text) = match request.uri().path() {
-        "/metrics" => (StatusCode::OK, metrics::render(shared)),
-        "/ready" | "/readyz" if shared.streams.is_closed() => {
+        "/metrics" => (StatusCode::OK, shared.metrics.render(shared.load())),
+        "/ready" | "/readyz" if shared.is_draining() => {
             (StatusCode::SERVICE_UNAVAILABLE, "draining\n".into())
         }
         "/ready" | "/readyz" => (StatusCode::OK, "ready\n".into()),

@@ -1,6 +1,7 @@
 //! Converts between the generated types and the domain.
 
-use super::{Undecodable, proto};
+use super::fields::Undecodable;
+use super::proto;
 use crate::puzzle::{
     Answer, Attempt, Cell, Failure, Fault, Invalid, Move, Outcome, Pose, Reason, Task, Verdict,
 };

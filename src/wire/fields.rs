@@ -1,9 +1,17 @@
-//! Walks the fields of a protobuf message without copying them.
+//! Protobuf's encoding: walks the fields of a message without copying them, and appends fields.
 
 /// The bytes are not a protobuf message of the expected type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub(crate) struct Undecodable(pub &'static str);
+
+// The wire types, in the low three bits of a field's key.
+const VARINT: u64 = 0;
+const FIXED_64: u64 = 1;
+const LENGTH_DELIMITED: u64 = 2;
+const GROUP_START: u64 = 3;
+const GROUP_END: u64 = 4;
+const FIXED_32: u64 = 5;
 
 const TRUNCATED: Undecodable = Undecodable("a field runs past the end of its message");
 const WRONG_TYPE: Undecodable = Undecodable("a field has the wrong wire type");
@@ -28,6 +36,33 @@ impl<'a> Value<'a> {
     }
 }
 
+/// Where some bytes lie in a message, which gRPC keeps under 4 GiB.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Span {
+    start: u32,
+    length: u32,
+}
+
+impl Span {
+    /// `part` must be a slice of `message`.
+    #[inline(always)]
+    pub(super) fn within(message: &[u8], part: &[u8]) -> Self {
+        let start = part.as_ptr().addr() - message.as_ptr().addr();
+        debug_assert!(start + part.len() <= message.len());
+        Self { start: start as u32, length: part.len() as u32 }
+    }
+
+    #[inline(always)]
+    pub fn of(self, message: &[u8]) -> &[u8] {
+        &message[self.start as usize..][..self.len()]
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.length as usize
+    }
+}
+
 /// The part of a message that is still to be read.
 pub(super) struct Fields<'a>(pub &'a [u8]);
 
@@ -41,8 +76,8 @@ impl<'a> Fields<'a> {
         let key = self.varint()?;
         let value = match key & 7 {
             _ if key < 8 => return Err(Undecodable("a field has the number 0")),
-            0 => Value::Number(self.varint()?),
-            2 => {
+            VARINT => Value::Number(self.varint()?),
+            LENGTH_DELIMITED => {
                 let length = self.varint()?;
                 Value::Bytes(self.take(length)?)
             }
@@ -80,18 +115,18 @@ impl<'a> Fields<'a> {
         let mut open_groups = 0u64;
         loop {
             let length = match wire_type {
-                0 => self.varint().map(|_| 0)?,
-                1 => 8,
-                2 => self.varint()?,
-                3 => {
+                VARINT => self.varint().map(|_| 0)?,
+                FIXED_64 => 8,
+                LENGTH_DELIMITED => self.varint()?,
+                GROUP_START => {
                     open_groups += 1;
                     0
                 }
-                4 if open_groups > 0 => {
+                GROUP_END if open_groups > 0 => {
                     open_groups -= 1;
                     0
                 }
-                5 => 4,
+                FIXED_32 => 4,
                 _ => return Err(Undecodable("a field has an unknown wire type")),
             };
             self.take(length)?;
@@ -101,4 +136,32 @@ impl<'a> Fields<'a> {
             wire_type = self.varint()? & 7;
         }
     }
+}
+
+#[inline(always)]
+pub(super) fn put_number(out: &mut Vec<u8>, field: u64, number: u64) {
+    put_varint(out, field << 3 | VARINT);
+    put_varint(out, number);
+}
+
+#[inline]
+pub(super) fn put_bytes(out: &mut Vec<u8>, field: u64, bytes: &[u8]) {
+    put_header(out, field, bytes.len());
+    out.extend_from_slice(bytes);
+}
+
+/// Begins a field of `length` bytes.
+#[inline(always)]
+pub(super) fn put_header(out: &mut Vec<u8>, field: u64, length: usize) {
+    put_varint(out, field << 3 | LENGTH_DELIMITED);
+    put_varint(out, length as u64);
+}
+
+#[inline(always)]
+pub(super) fn put_varint(out: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
 }

@@ -1,7 +1,7 @@
 //! The in-place codec against prost.
 
 use super::*;
-use crate::puzzle::{Attempt, Board, Move, Outcome, Puzzle};
+use crate::puzzle::{Attempt, Board, Move, Puzzle};
 use proptest::collection::vec;
 use proptest::option::of;
 use proptest::prelude::*;
@@ -62,26 +62,6 @@ proptest! {
         prop_assert_eq!(proto::SolveBatchRequest::decode(&merged[..]).unwrap().puzzles, [expected]);
         check_against_prost(&merged);
     }
-
-    #[test]
-    fn answers_encode_as_prost_does(puzzle in any_puzzle(), index: u64) {
-        let encoded = puzzle.encode_to_vec();
-        let (fields, mut packed) = (PuzzleFields::decode(&encoded).unwrap(), None);
-        let (outcome, verdict) = match fields.validate(PuzzleLimits::DEFAULT, &mut packed) {
-            Ok(valid) => crate::Solver::new().answer(valid, puzzle.with_path, fields.attempt().as_ref(), &|| false).unwrap(),
-            Err(invalid) => (Outcome::Invalid(invalid), None),
-        };
-        let mut bytes = Vec::new();
-        encode_answer(&mut bytes, index, &puzzle.id, &outcome, verdict.as_ref());
-        prop_assert!(bytes.len() <= ANSWER_OVERHEAD + puzzle.id.len() + fields.cells());
-
-        let response = proto::SolveResponse::decode(&bytes[..]).unwrap();
-        prop_assert_eq!(&response.encode_to_vec(), &bytes);
-        let answer = response.answer.unwrap();
-        prop_assert_eq!(answer.index, index);
-        let answer = answer.into_domain(puzzle.with_path).unwrap();
-        prop_assert_eq!((answer.id, answer.outcome, answer.verdict), (puzzle.id, outcome, verdict));
-    }
 }
 
 #[test]
@@ -92,15 +72,15 @@ fn a_task_survives_the_wire() {
             .unwrap();
     let attempt: Attempt = [Some(Move::Up), None].into_iter().collect();
     let task = crate::Task { attempt: Some(attempt), ..puzzle.into() };
-    let encoded = proto::Puzzle::from(task.clone()).encode_to_vec();
-    let fields = PuzzleFields::decode(&encoded).unwrap();
-    assert_eq!(fields.validate(PuzzleLimits::DEFAULT, &mut None), Ok(task.puzzle.view()));
-    assert_eq!(fields.attempt(), task.attempt);
+    let request = proto::SolveBatchRequest { puzzles: vec![task.clone().into()] };
+    let Batch { message, puzzles } = Batch::decode(request.encode_to_vec(), 1).unwrap();
+    assert_eq!(puzzles[0].validate(&message, None, PuzzleLimits::DEFAULT), Ok(task.puzzle.view()));
+    assert_eq!(puzzles[0].attempt(&message), task.attempt);
 }
 
 #[test]
 fn deeply_nested_groups_do_not_recurse() {
     let bytes = [vec![0x13; 1_000_000], vec![0x14; 1_000_000]].concat();
-    assert_eq!(puzzles(&bytes).count(), 0);
-    assert!(puzzles(&bytes[..1_500_000]).next().unwrap().is_err());
+    assert_eq!(count_puzzles(&bytes, 1), Ok(0));
+    assert!(count_puzzles(&bytes[..1_500_000], 1).is_err());
 }

@@ -50,8 +50,8 @@ pub(super) struct Draft {
     pub board: Option<Result<Board, Invalid>>,
     pub fault: Option<Invalid>,
     pub seen: Vec<Key>,
-    /// Unknown keys that are a slip away from a known one.
-    pub slips: Vec<(String, &'static str, Key)>,
+    /// Unknown keys that are one typing error away from a known one.
+    pub misspelt_keys: Vec<(String, &'static str, Key)>,
     /// In source code, the boards under unknown keys.
     pub labelled: Vec<Record>,
 }
@@ -65,7 +65,7 @@ impl Draft {
             board: None,
             fault: None,
             seen: Vec::new(),
-            slips: Vec::new(),
+            misspelt_keys: Vec::new(),
             labelled: Vec::new(),
         }
     }
@@ -114,9 +114,9 @@ impl Draft {
     }
 
     pub fn finish(self) -> Record {
-        let Self { mut record, board, mut fault, seen, slips, .. } = self;
-        for (slip, name, key) in slips {
-            let doubt = format!("the key {slip} is not known; was \"{name}\" meant?");
+        let Self { mut record, board, mut fault, seen, misspelt_keys, .. } = self;
+        for (misspelt, name, key) in misspelt_keys {
+            let doubt = format!("the key {misspelt} is not known; was \"{name}\" meant?");
             let changes_answer =
                 matches!(key, Key::Start | Key::Goal | Key::Attempt) && !seen.contains(&key);
             if changes_answer || board.is_none() {

@@ -60,7 +60,7 @@ impl Parser<'_, '_, '_> {
     /// Reads the whole input, or in JSON Lines one line of it.
     fn document(&mut self) -> io::Result<()> {
         let mut first = None;
-        let mut spoilt = None;
+        let mut syntax_error = None;
         self.open = vec![Group::new(ROOT, 0)];
         loop {
             self.record_start = self.lexer.input.consumed;
@@ -71,7 +71,7 @@ impl Parser<'_, '_, '_> {
             }
             // Rows with no brackets around them are a board while nothing else comes between.
             if !matches!(token, Token::Open(_) | Token::Comma) || self.lexer.line_ends > 1 {
-                self.end_loose_rows(&mut spoilt)?;
+                self.end_loose_rows(&mut syntax_error)?;
             }
             match token {
                 Token::End => break,
@@ -82,7 +82,7 @@ impl Parser<'_, '_, '_> {
                     self.child(bracket)?;
                 }
                 Token::Close(_) if self.is_json => {
-                    spoilt = Some((line, "a bracket is closed that was never opened"))
+                    syntax_error = Some((line, "a bracket is closed that was never opened"))
                 }
                 Token::Ellipsis if self.is_json => {
                     self.emit_board(line, Err(group::cut_short()))?
@@ -90,20 +90,20 @@ impl Parser<'_, '_, '_> {
                 _ => {}
             }
             if !self.lexer.by_line
-                && let Some((line, cause)) = spoilt.take()
+                && let Some((line, cause)) = syntax_error.take()
             {
                 self.emit_board(line, Err(Invalid::malformed(cause)))?;
             }
         }
 
         if !self.lexer.by_line {
-            return spoilt.map_or(Ok(()), |(line, cause)| {
+            return syntax_error.map_or(Ok(()), |(line, cause)| {
                 self.emit_board(line, Err(Invalid::malformed(cause)))
             });
         }
         let bad =
             |line, cause: String| Record::new(Place::Line(line), Err(Invalid::malformed(cause)));
-        let record = match (self.held.take(), spoilt, first) {
+        let record = match (self.held.take(), syntax_error, first) {
             (Some(record), _, _) if record.board.is_err() => record,
             (_, Some((line, cause)), _) => bad(line, cause.into()),
             (Some(record), None, _) => record,
@@ -116,7 +116,7 @@ impl Parser<'_, '_, '_> {
         (self.sink)(record)
     }
 
-    fn end_loose_rows(&mut self, spoilt: &mut Option<(u64, &'static str)>) -> io::Result<()> {
+    fn end_loose_rows(&mut self, syntax_error: &mut Option<(u64, &'static str)>) -> io::Result<()> {
         if self.open[0].row_count == 0 {
             return Ok(());
         }
@@ -128,7 +128,8 @@ impl Parser<'_, '_, '_> {
                 return self.emit_board(line, board);
             }
             _ if self.is_json => {
-                *spoilt = Some((line, "a list of cells is not a board: a board is a list of rows"))
+                *syntax_error =
+                    Some((line, "a list of cells is not a board: a board is a list of rows"))
             }
             _ => {}
         }

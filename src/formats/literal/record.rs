@@ -128,8 +128,8 @@ impl Parser<'_, '_, '_> {
         name: &str,
     ) -> io::Result<Token> {
         if let Some(&(known, key)) = KEYS.iter().find(|(known, _)| is_near(name, known)) {
-            draft.slips.truncate(KEYS.len());
-            draft.slips.push((quoted(written), known, key));
+            draft.misspelt_keys.truncate(KEYS.len());
+            draft.misspelt_keys.push((quoted(written), known, key));
         } else if let Some(known) = ["start", "goal"].iter().find(|known| name.starts_with(*known))
         {
             draft.record.add_note(format!(

@@ -1,8 +1,9 @@
-//! Hands responses to the connection a few frames at a time, and knows when they have left.
+//! Hands messages to the connection a few frames at a time, and knows when they have left.
 //!
 //! A frame holds a permit until h2 has written it and drops it. So a client that stops reading
 //! shows as a wait for a permit, and pins only those few frames inside h2.
 
+use super::message::Outgoing;
 use crate::pool::Grant;
 use bytes::Bytes;
 use http_body::Frame;
@@ -13,22 +14,15 @@ use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::timeout;
 use tonic::Status;
+use tonic::body::Body;
 
 const FRAME_BYTES: usize = 32 << 10;
 const FRAMES_IN_FLIGHT: u32 = 4;
 
-/// The client took nothing for the whole stall timeout.
-pub(super) struct Stalled;
+/// The client took nothing in the time allowed.
+pub struct Stalled;
 
-/// `slot` is the stream's place under the limit. It is held until the last frame has gone.
-pub(super) fn open(slot: OwnedSemaphorePermit) -> (Outbox, ResponseBody) {
-    // Bounded by the permits, and by `Outbox::end`, which is called once.
-    let (frames, receiver) = mpsc::unbounded_channel();
-    let room = Arc::new(Semaphore::new(FRAMES_IN_FLIGHT as usize));
-    (Outbox { frames, room, slot: Arc::new(slot), sending: None }, ResponseBody(receiver))
-}
-
-pub(super) struct Outbox {
+pub struct Writer {
     frames: mpsc::UnboundedSender<Frame<Bytes>>,
     room: Arc<Semaphore>,
     slot: Arc<OwnedSemaphorePermit>,
@@ -36,7 +30,7 @@ pub(super) struct Outbox {
 }
 
 struct Sending {
-    response: Vec<u8>,
+    message: Outgoing,
     sent: usize,
     _grant: Grant,
 }
@@ -53,22 +47,31 @@ impl AsRef<[u8]> for InFlight {
     }
 }
 
-impl Outbox {
-    /// Sends a response. If this is cut short, what is unsent stays for [`Outbox::resume`].
-    pub async fn send(
-        &mut self,
-        response: Vec<u8>,
-        grant: Grant,
-        patience: Duration,
-    ) -> Result<(), Stalled> {
-        self.sending =
-            (!response.is_empty()).then_some(Sending { response, sent: 0, _grant: grant });
-        self.resume(patience).await
+impl Writer {
+    /// `slot` is the stream's place under the limit. It is held until the last frame has gone.
+    pub fn new(slot: OwnedSemaphorePermit) -> (Self, Body) {
+        // Bounded by the permits, and by `end`, which is called once.
+        let (frames, receiver) = mpsc::unbounded_channel();
+        let room = Arc::new(Semaphore::new(FRAMES_IN_FLIGHT as usize));
+        let writer = Self { frames, room, slot: Arc::new(slot), sending: None };
+        (writer, Body::new(ResponseBody(receiver)))
     }
 
-    pub async fn resume(&mut self, patience: Duration) -> Result<(), Stalled> {
+    /// Sends a message, and then drops `grant`. If this is cut short, what is unsent stays for
+    /// [`Writer::resume`].
+    pub async fn send(
+        &mut self,
+        message: Outgoing,
+        grant: Grant,
+        stall_timeout: Duration,
+    ) -> Result<(), Stalled> {
+        self.sending = Some(Sending { message, sent: 0, _grant: grant });
+        self.resume(stall_timeout).await
+    }
+
+    pub async fn resume(&mut self, stall_timeout: Duration) -> Result<(), Stalled> {
         while self.sending.is_some() {
-            let room = timeout(patience, Arc::clone(&self.room).acquire_owned()).await;
+            let room = timeout(stall_timeout, Arc::clone(&self.room).acquire_owned()).await;
             self.push(FRAME_BYTES, room.map_err(|_| Stalled)?.ok());
         }
         Ok(())
@@ -76,38 +79,33 @@ impl Outbox {
 
     fn push(&mut self, most: usize, room: Option<OwnedSemaphorePermit>) {
         let Some(mut sending) = self.sending.take() else { return };
-        let bytes = if sending.sent == 0 && sending.response.len() <= most {
-            sending.response
-        } else {
-            // A copy: a slice would keep the whole response alive inside h2.
-            let part = sending.sent..sending.response.len().min(sending.sent + most);
-            let bytes = sending.response[part.clone()].to_vec();
-            sending.sent = part.end;
-            self.sending = (sending.sent < sending.response.len()).then_some(sending);
-            bytes
-        };
+        // A copy: a slice would keep the whole message alive inside h2.
+        let end = sending.message.len().min(sending.sent + most);
+        let bytes = sending.message.copy(sending.sent..end);
+        sending.sent = end;
+        self.sending = (end < sending.message.len()).then_some(sending);
         let frame = InFlight { bytes, _room: room, _slot: Arc::clone(&self.slot) };
         let _ = self.frames.send(Frame::data(Bytes::from_owner(frame)));
     }
 
-    /// The bytes without which the client would be left with half a message.
-    pub fn owed_bytes(&self) -> usize {
+    /// What is still to send of a message that has been begun.
+    pub fn unfinished_bytes(&self) -> usize {
         let begun = self.sending.as_ref().filter(|sending| sending.sent > 0);
-        begun.map_or(0, |sending| sending.response.len() - sending.sent)
+        begun.map_or(0, |sending| sending.message.len() - sending.sent)
     }
 
     /// Waits until the connection has written all that was sent.
-    pub async fn flush(&self, patience: Duration) -> Result<(), Stalled> {
+    pub async fn flush(&self, stall_timeout: Duration) -> Result<(), Stalled> {
         let mut held = Vec::new();
         for _ in 0..FRAMES_IN_FLIGHT {
-            held.push(timeout(patience, self.room.acquire()).await.map_err(|_| Stalled)?);
+            held.push(timeout(stall_timeout, self.room.acquire()).await.map_err(|_| Stalled)?);
         }
         Ok(())
     }
 
-    /// Queues the status, after the rest of a begun response if that is at most `most` bytes.
+    /// Queues the status, after the rest of a begun message if that is at most `most` bytes.
     pub fn end(&mut self, status: &Status, most: usize) {
-        if (1..=most).contains(&self.owed_bytes()) {
+        if (1..=most).contains(&self.unfinished_bytes()) {
             self.push(most, None);
         }
         self.sending = None;
@@ -124,7 +122,7 @@ impl Outbox {
     }
 }
 
-pub(super) struct ResponseBody(mpsc::UnboundedReceiver<Frame<Bytes>>);
+struct ResponseBody(mpsc::UnboundedReceiver<Frame<Bytes>>);
 
 impl http_body::Body for ResponseBody {
     type Data = Bytes;

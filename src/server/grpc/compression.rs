@@ -1,4 +1,4 @@
-//! gzip and zstd, for messages both ways. It all runs in the pool, never on an I/O thread.
+//! gzip and zstd, for messages both ways. They are slow, so keep them off I/O threads.
 
 use http::{HeaderMap, HeaderValue};
 use std::io::{self, Read, Write};
@@ -12,7 +12,7 @@ pub(super) const SUPPORTED: HeaderValue = HeaderValue::from_static("gzip,zstd,id
 const ZSTD_WINDOW_BITS: u32 = 25;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Encoding {
+pub enum Encoding {
     Gzip,
     Zstd,
 }
@@ -58,15 +58,16 @@ impl Encoding {
         Ok((inflated.len() <= limit).then_some(inflated))
     }
 
-    /// Appends `plain`, compressed for speed, to `out`.
-    pub fn deflate(self, plain: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
+    /// Compresses for speed.
+    pub fn deflate(self, plain: &[u8]) -> io::Result<Vec<u8>> {
         match self {
             Self::Gzip => {
-                let mut encoder = flate2::write::GzEncoder::new(out, flate2::Compression::fast());
+                let mut encoder =
+                    flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
                 encoder.write_all(plain)?;
-                encoder.try_finish()
+                encoder.finish()
             }
-            Self::Zstd => zstd::bulk::compress(plain, 1).map(|packed| out.extend(packed)),
+            Self::Zstd => zstd::bulk::compress(plain, 1),
         }
     }
 }

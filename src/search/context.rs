@@ -1,0 +1,55 @@
+//! What every kernel is given: the puzzle, the tuning and the stop signal.
+
+use crate::puzzle::PuzzleRef;
+
+/// The stop signal ended a call before it had its answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the search was stopped")]
+#[non_exhaustive]
+pub struct Stopped;
+
+/// Returns true once the answers are no longer wanted.
+pub(super) type Stop<'a> = &'a dyn Fn() -> bool;
+
+pub(super) fn check(stop: Stop) -> Result<(), Stopped> {
+    if stop() { Err(Stopped) } else { Ok(()) }
+}
+
+/// The ways to search one board. Each is exact on its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Strategy {
+    OneLens,
+    Sweep,
+    /// The sweep on tiles four rows high, which waste less on a thin board.
+    ThinSweep,
+    Wave,
+}
+
+/// The choices that the solver otherwise makes for itself, so that tests can force each.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tuning {
+    pub strategy: Option<Strategy>,
+    pub transpose: Option<bool>,
+    /// Whether a strategy that does not pay gives way to the next.
+    pub may_give_way: bool,
+    /// How many cells past the other end a side's first window reaches.
+    pub margin: usize,
+}
+
+impl Tuning {
+    pub const DEFAULT: Self =
+        Self { strategy: None, transpose: None, may_give_way: true, margin: 32 };
+}
+
+/// The inputs of a search on one board.
+pub(super) struct Search<'a> {
+    pub puzzle: PuzzleRef<'a>,
+    pub tuning: Tuning,
+    pub stop: Stop<'a>,
+}
+
+impl Search<'_> {
+    pub fn poll(&self) -> Result<(), Stopped> {
+        check(self.stop)
+    }
+}

@@ -1,0 +1,33 @@
+//! Compiles a kernel once for each instruction set, and picks one at run time. That reaches only
+//! as far as inlining does, hence `#[inline(always)]` throughout the kernels.
+
+/// As `fearless_simd::dispatch!`, but without a copy for SSE4.2: each copy adds to the build
+/// time, and the few processors that stop short of AVX2 can run the SSE2 one.
+macro_rules! dispatch {
+    ($cpu:expr, $simd:ident => $kernel:expr) => {{
+        macro_rules! run {
+            ($token:expr) => {{
+                let $simd = $token;
+                fearless_simd::Simd::vectorize(
+                    $simd,
+                    #[inline(always)]
+                    || $kernel,
+                )
+            }};
+        }
+        match $cpu {
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::Avx512(token) => run!(token),
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::Avx2(token) => run!(token),
+            #[cfg(all(test, target_arch = "x86_64"))]
+            fearless_simd::Level::Fallback(token) => run!(token),
+            #[cfg(target_arch = "x86_64")]
+            older => run!(older.as_sse2().expect("every x86-64 processor has SSE2")),
+            #[cfg(not(target_arch = "x86_64"))]
+            other => fearless_simd::dispatch!(other, token => run!(token)),
+        }
+    }};
+}
+
+pub(super) use dispatch;

@@ -1,0 +1,119 @@
+//! The public solver: the batch call, and two short forms of it for one puzzle.
+
+use super::batch::{Query, Solution, Solutions};
+use super::context::{Search, Stop, Stopped, Tuning, check};
+use super::single;
+use crate::puzzle::{Move, Puzzle};
+use fearless_simd::Level;
+
+/// Solves puzzles on the calling thread, reusing its memory. Keep one for each thread.
+///
+/// ```
+/// use blockmove::{Board, Puzzle, Solver};
+///
+/// let board = Board::from_rows(["00011", "00010", "01011", "11001", "00000"])?;
+/// let puzzle = Puzzle::new(board, None, None)?;
+/// assert_eq!(Solver::new().move_count(&puzzle), Some(7));
+/// # Ok::<(), blockmove::Invalid>(())
+/// ```
+pub struct Solver {
+    pub(super) single: Box<single::Scratch>,
+    pub(super) cpu: Level,
+    pub(super) tuning: Tuning,
+}
+
+impl Default for Solver {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl std::fmt::Debug for Solver {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Solver").finish_non_exhaustive()
+    }
+}
+
+impl Solver {
+    /// A solver that uses the best instructions this processor has.
+    pub fn new() -> Self {
+        Self { single: Box::default(), cpu: Level::new(), tuning: Tuning::DEFAULT }
+    }
+
+    /// Solves many puzzles, of any mix of sizes, and gives their solutions in order.
+    ///
+    /// `stop` is called at least about once a millisecond, and ends the call by returning true.
+    ///
+    /// ```
+    /// use blockmove::{Attempt, Board, Move, Puzzle, Query, Solver};
+    ///
+    /// let open = Puzzle::new(Board::from_rows(["000", "000"])?, None, None)?;
+    /// let shut = Puzzle::new(Board::from_rows(["0010"])?, None, None)?;
+    /// let attempt = Attempt::from_iter([Move::Down, Move::Right]);
+    /// let mut queries = [Query::from(&open), Query::from(&shut)];
+    /// (queries[0].with_path, queries[0].attempt) = (true, Some(&attempt));
+    ///
+    /// let solutions: Vec<_> = Solver::new().solve_batch(&queries, || false)?.collect();
+    /// assert_eq!(solutions[0].path.as_ref().map(Vec::len), Some(2));
+    /// assert!(solutions[0].verdict.as_ref().is_some_and(|verdict| verdict.shortest));
+    /// assert_eq!(solutions[1].move_count, None);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// When `stop` ends the call. The solver can be used again.
+    pub fn solve_batch(
+        &mut self,
+        queries: &[Query],
+        stop: impl Fn() -> bool,
+    ) -> Result<Solutions, Stopped> {
+        self.solve_all(queries, &stop)
+    }
+
+    /// The least number of moves, or `None` when the goal cannot be reached.
+    pub fn move_count<S: AsRef<[u8]>>(&mut self, puzzle: &Puzzle<S>) -> Option<u32> {
+        self.solve_one(Query::new(puzzle.view(), false))?.move_count
+    }
+
+    /// A shortest path, or `None` when the goal cannot be reached. Within a release, a puzzle
+    /// gives the same path on every machine, alone or in any batch.
+    pub fn shortest_path<S: AsRef<[u8]>>(&mut self, puzzle: &Puzzle<S>) -> Option<Vec<Move>> {
+        self.solve_one(Query::new(puzzle.view(), true))?.path
+    }
+
+    fn solve_one(&mut self, query: Query) -> Option<Solution> {
+        self.solve_all(&[query], &|| false).ok()?.next()
+    }
+
+    /// Not generic, so that the kernels are compiled in this crate, once.
+    fn solve_all(&mut self, queries: &[Query], stop: Stop) -> Result<Solutions, Stopped> {
+        let mut solutions = Solutions::new(queries.len());
+        for (index, query) in queries.iter().enumerate() {
+            check(stop)?;
+            let search = Search { puzzle: query.puzzle, tuning: self.tuning, stop };
+            let mut path = query.with_path.then(Vec::new);
+            let move_count = self.single.solve(self.cpu, &search, path.as_mut())?;
+            solutions.move_counts[index] = move_count;
+            if let (Some(_), Some(path)) = (move_count, path) {
+                solutions.set_path(index, path);
+            }
+        }
+        for (index, query) in queries.iter().enumerate() {
+            if let Some(attempt) = query.attempt {
+                let verdict = query.puzzle.grade(attempt, solutions.move_counts[index], stop);
+                solutions.set_verdict(index, verdict.ok_or(Stopped)?);
+            }
+        }
+        Ok(solutions)
+    }
+
+    /// Whether [`Solver::trim`] has anything to give back.
+    pub(crate) fn is_oversized(&self) -> bool {
+        self.single.is_oversized()
+    }
+
+    /// Gives back the memory that a huge board left behind.
+    pub(crate) fn trim(&mut self) {
+        self.single.trim();
+    }
+}

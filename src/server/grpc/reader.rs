@@ -1,0 +1,112 @@
+//! Cuts a request body into messages. A prefix and its message are read in separate steps, so
+//! that the caller can reserve memory in between.
+
+use super::message::{PREFIX_BYTES, Prefix};
+use super::status::{client_gone, undecodable};
+use bytes::{Buf, Bytes};
+use http_body_util::BodyExt;
+use std::time::Duration;
+use tokio::time::{Instant, timeout};
+use tonic::Status;
+use tonic::body::Body;
+
+/// The slowest that a message may arrive, after the stall timeout's grace. Otherwise a trickle
+/// could hold its reservation for ever.
+const SLOWEST_BYTES_PER_SECOND: usize = 16 << 10;
+
+pub enum ReadError {
+    /// The client stopped, or slowed to a trickle, with something still to send.
+    Stalled,
+    Failed(Status),
+}
+
+impl From<Status> for ReadError {
+    fn from(status: Status) -> Self {
+        Self::Failed(status)
+    }
+}
+
+pub struct Reader {
+    body: Body,
+    stall_timeout: Duration,
+    /// What is left of the latest DATA frame.
+    unread: Bytes,
+}
+
+impl Reader {
+    pub fn new(body: Body, stall_timeout: Duration) -> Self {
+        Self { body, stall_timeout, unread: Bytes::new() }
+    }
+
+    /// The next message's prefix, or `None` at the end of the request.
+    pub async fn prefix(&mut self) -> Result<Option<Prefix>, ReadError> {
+        let mut bytes = [0; PREFIX_BYTES];
+        for (index, byte) in bytes.iter_mut().enumerate() {
+            if self.unread.is_empty() && !self.refill().await? {
+                return if index == 0 { Ok(None) } else { Err(cut_short()) };
+            }
+            *byte = self.unread.get_u8();
+        }
+        let unknown = |flag| undecodable(format_args!("its compression flag is {flag}"));
+        Ok(Some(Prefix::parse(bytes).map_err(unknown)?))
+    }
+
+    /// The message that follows `prefix`.
+    pub async fn message(&mut self, Prefix { length, .. }: Prefix) -> Result<Vec<u8>, ReadError> {
+        let mut bytes = Vec::with_capacity(length);
+        let (mut waited, mut longest_wait) = (Duration::ZERO, Duration::ZERO);
+        loop {
+            let part = self.unread.len().min(length - bytes.len());
+            bytes.extend_from_slice(&self.unread[..part]);
+            self.unread.advance(part);
+            if bytes.len() == length {
+                return Ok(bytes);
+            }
+            let began = Instant::now();
+            if !self.refill_in_time().await? {
+                return Err(cut_short());
+            }
+            // One wait may have been our own back-pressure, so the longest is not counted.
+            let wait = began.elapsed();
+            (waited, longest_wait) = (waited + wait, longest_wait.max(wait));
+            let earned = Duration::from_secs((bytes.len() / SLOWEST_BYTES_PER_SECOND) as u64);
+            if waited - longest_wait > self.stall_timeout + earned {
+                return Err(ReadError::Stalled);
+            }
+        }
+    }
+
+    /// Waits for the end of a unary call's request, which must follow its one message.
+    pub async fn expect_end(&mut self) -> Result<(), ReadError> {
+        match self.refill_in_time().await? {
+            true => Err(undecodable("a unary call takes one message, but it has more").into()),
+            false => Ok(()),
+        }
+    }
+
+    /// Reads and drops the rest of the request.
+    pub async fn discard(&mut self) {
+        self.unread.clear();
+        while let Ok(true) = self.refill().await {
+            self.unread.clear();
+        }
+    }
+
+    async fn refill_in_time(&mut self) -> Result<bool, ReadError> {
+        Ok(timeout(self.stall_timeout, self.refill()).await.map_err(|_| ReadError::Stalled)??)
+    }
+
+    /// Waits until there are unread bytes. False at the end of the request.
+    async fn refill(&mut self) -> Result<bool, Status> {
+        while self.unread.is_empty() {
+            let Some(frame) = self.body.frame().await else { return Ok(false) };
+            // An error is a reset or a broken connection: no one is left to answer.
+            self.unread = frame.map_err(|_| client_gone())?.into_data().unwrap_or_default();
+        }
+        Ok(true)
+    }
+}
+
+fn cut_short() -> ReadError {
+    undecodable("the stream ends in the middle of a message").into()
+}

@@ -1,0 +1,38 @@
+//! The calls that the worker answers, and what is known of one from its headers.
+
+use super::grpc::CallOptions;
+use crate::wire::proto::solver_service_server::SERVICE_NAME;
+use std::sync::Arc;
+use tonic::Status;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Method {
+    Solve,
+    SolveBatch,
+}
+
+impl Method {
+    pub const ALL: [Self; 2] = [Self::Solve, Self::SolveBatch];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Solve => "Solve",
+            Self::SolveBatch => "SolveBatch",
+        }
+    }
+
+    /// `None` for a path of another service.
+    pub fn of_path(path: &str) -> Option<Result<Self, Status>> {
+        let name = path.strip_prefix('/')?.strip_prefix(SERVICE_NAME)?.strip_prefix('/')?;
+        let unknown = || {
+            Status::unimplemented(format!("the calls are {}", Self::ALL.map(Self::name).join(", ")))
+        };
+        Some(Self::ALL.into_iter().find(|method| method.name() == name).ok_or_else(unknown))
+    }
+}
+
+pub(super) struct Call {
+    pub method: Method,
+    pub peer: Arc<str>,
+    pub options: CallOptions,
+}
