@@ -2,6 +2,7 @@
 
 use crate::commands::run;
 use crate::support::process::{Worker, blockmove};
+use crate::support::relay::{Link, Relay};
 use blockmove::internals::Family;
 use blockmove::{Client, ClientError, Puzzle, Solver, Task};
 use std::io::{BufRead, BufReader, Read};
@@ -54,6 +55,9 @@ fn losing_one_of_two_workers_or_pausing_changes_nothing() {
         out.read_to_string(&mut text).unwrap();
         assert!(text == expected, "the output differs after {signal}");
         assert_eq!(child.wait().unwrap().code(), Some(1));
+        // Each worker had half of the first batches. The second must have taken over the rest.
+        let taken_over = workers[1].metric("answers_total{outcome=\"solved\"}");
+        assert!(signal == "pause" || taken_over > 3500.0, "{signal}: {taken_over}");
     }
 }
 
@@ -80,24 +84,20 @@ fn task(family: Family, side: u32, index: u64) -> Task {
 }
 
 #[tokio::test]
-async fn the_client_resumes_in_the_middle_of_a_stream() {
-    // The first worker ends each stream that outlives its drain, part of the way through.
-    let workers = [Worker::start(&["--drain-timeout", "0s", "--workers", "1"]), Worker::start(&[])];
-    let client = Client::builder(workers.iter().map(Worker::url)).build().unwrap();
-    let tasks: Vec<_> = (0..3000).map(|index| task(Family::Maze, 100, index)).collect();
-    let (mut answers, mut solver) =
-        (client.solve(tokio_stream::iter(tasks.clone())), Solver::new());
-    for (index, task) in tasks.iter().enumerate() {
-        let answer = answers.next().await.unwrap().unwrap();
-        assert_eq!(
-            (&answer.id, answer.outcome.move_count()),
-            (&task.id, solver.move_count(&task.puzzle))
-        );
-        if index == 0 {
-            workers[0].signal("TERM");
-        }
+async fn the_client_resends_just_what_a_broken_stream_left_unanswered() {
+    let worker = Worker::start(&[]);
+    let relay = Relay::start(&worker.address, Link { cut_first_after: Some(100_000) });
+    let client = Client::builder([relay.address.as_str()]).streams(1).build().unwrap();
+    // One batch, whose 330 kB of paths come in several responses.
+    let tasks: Vec<_> = (0..100).map(|index| task(Family::Snake, 100, index)).collect();
+    let answers: Vec<_> = client.solve(tokio_stream::iter(tasks.clone())).collect().await;
+    assert_eq!(answers.len(), tasks.len());
+    for (answer, task) in answers.into_iter().zip(&tasks) {
+        let solution = Solver::new().solve_batch(&[task.into()], || false).unwrap().next();
+        assert_eq!(answer.unwrap(), solution.unwrap().into_answer(task.id.clone()));
     }
-    assert!(answers.next().await.is_none());
+    let [first, second] = relay.bytes_sent()[..] else { panic!("{:?}", relay.bytes_sent()) };
+    assert!((1300..first - 1300).contains(&second), "sent {first} bytes, then {second}");
 }
 
 #[tokio::test]

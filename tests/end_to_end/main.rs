@@ -11,5 +11,6 @@ mod drain;
 mod fleet;
 mod limits;
 mod observing;
+mod protocol;
 mod released;
 mod streams;

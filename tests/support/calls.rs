@@ -125,7 +125,7 @@ pub struct RawConnection {
 }
 
 pub struct RawSender(pub h2::SendStream<Bytes>);
-pub struct RawReceiver(h2::client::ResponseFuture);
+pub struct RawReceiver(pub h2::client::ResponseFuture);
 
 impl RawConnection {
     pub async fn open(worker: &Worker) -> Self {
@@ -138,12 +138,24 @@ impl RawConnection {
     }
 
     pub async fn call(&self, headers: &[(&str, &str)]) -> (RawSender, RawReceiver) {
+        self.call_method("SolveBatch", headers).await
+    }
+
+    pub async fn call_method(
+        &self,
+        name: &str,
+        headers: &[(&str, &str)],
+    ) -> (RawSender, RawReceiver) {
         let mut request =
-            http::Request::post("http://worker/blockmove.v1.SolverService/SolveBatch")
+            http::Request::post(format!("http://worker/blockmove.v1.SolverService/{name}"))
                 .header("content-type", "application/grpc");
         for &(name, value) in headers {
             request = request.header(name, value);
         }
+        self.send(request).await
+    }
+
+    pub async fn send(&self, request: http::request::Builder) -> (RawSender, RawReceiver) {
         let mut requests = self.requests.clone().ready().await.unwrap();
         let (response, sender) = requests.send_request(request.body(()).unwrap(), false).unwrap();
         (RawSender(sender), RawReceiver(response))

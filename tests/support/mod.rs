@@ -4,3 +4,4 @@
 pub mod calls;
 pub mod oracle;
 pub mod process;
+pub mod relay;
