@@ -1,7 +1,7 @@
 //! `blockmove solve` on large inputs, from the first byte read to the last answer written.
 
+use crate::boards::boards;
 use crate::support::process::{blockmove, memory_mib};
-use crate::table::boards;
 use blockmove::internals::Family;
 use blockmove::{Cell, Puzzle, Solver};
 use std::io::{BufRead, BufReader, BufWriter, Write};

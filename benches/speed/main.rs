@@ -4,6 +4,7 @@
 //! worker's CPU time and memory.
 
 mod baseline;
+mod boards;
 mod files;
 mod service;
 #[path = "../../tests/support/mod.rs"]
@@ -18,15 +19,21 @@ use std::time::{Instant, SystemTime};
 struct Args {
     /// [default: all]
     parts: Vec<Part>,
-    /// A folder of Moving AI .map files to add to the table
+    /// A folder of Moving AI .map files for the part `maps`
     #[arg(long)]
     maps: Option<PathBuf>,
-    /// [default: a fresh one]
+    /// Another blockmove binary, such as the last release, to measure beside this one
     #[arg(long)]
-    seed: Option<u64>,
-    /// Keep only the table's rows whose names hold this
-    #[arg(long, default_value = "")]
-    only: String,
+    against: Option<PathBuf>,
+    /// Fresh in each run unless given
+    #[arg(long, default_value_t = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs())]
+    seed: u64,
+    /// Each figure is the median of this many
+    #[arg(long, default_value_t = 7)]
+    rounds: usize,
+    /// Keep only the rows whose names hold this; repeat it for more
+    #[arg(long)]
+    only: Vec<String>,
     #[arg(long, hide = true)]
     bench: bool,
     /// Serve the bare echo that the message rate is compared with
@@ -34,9 +41,17 @@ struct Args {
     echo: bool,
 }
 
+impl Args {
+    fn keeps(&self, row: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|part| row.contains(part))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Part {
     Table,
+    Hard,
+    Maps,
     Growth,
     Service,
     Files,
@@ -44,28 +59,30 @@ enum Part {
 
 fn main() {
     let args = Args::parse();
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    // One thread, so that the client and its connection leave a core to the worker.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     if args.echo {
         return runtime.block_on(service::serve_echo());
     }
-    let seed = args.seed.unwrap_or_else(|| SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs());
     let wants = |part| args.parts.is_empty() || args.parts.contains(&part);
-    println!("seed {seed}");
+    println!("seed {}", args.seed);
     if wants(Part::Table) {
-        // Spawned, so that the client and its connection share one thread.
-        runtime
-            .block_on(runtime.spawn(table::speed_table(seed, args.maps.clone(), args.only.clone())))
-            .unwrap();
+        runtime.block_on(table::speed_table(&args, boards::usual()));
+    }
+    if wants(Part::Hard) {
+        runtime.block_on(table::speed_table(&args, boards::hard()));
+    }
+    if let (true, Some(folder)) = (wants(Part::Maps), &args.maps) {
+        runtime.block_on(table::maps(&args, folder));
     }
     if wants(Part::Growth) {
-        table::growth(seed);
+        table::growth(args.seed);
     }
     if wants(Part::Service) {
-        runtime.block_on(runtime.spawn(service::run(seed))).unwrap();
+        runtime.block_on(runtime.spawn(service::run(args.seed))).unwrap();
     }
     if wants(Part::Files) {
-        files::run(seed);
+        files::run(args.seed);
     }
 }
 

@@ -1,8 +1,9 @@
 //! How the worker scales, shares, cancels and refuses.
 
+use crate::boards::boards;
 use crate::support::calls::*;
 use crate::support::process::Worker;
-use crate::table::{boards, requests, stream_and_check};
+use crate::table::{requests, stream_and_check};
 use crate::{median, percentile, seconds};
 use blockmove::Solver;
 use blockmove::internals::Family;
@@ -51,7 +52,7 @@ async fn two_workers(family: Family, seed: u64) {
                 .all(|(puzzle, &moves)| solver.move_count(puzzle) == moves)
         );
     };
-    let (stream, single) = (requests(&puzzles, 1), requests(&puzzles, 400));
+    let (stream, single) = (requests(&puzzles, 1, false), requests(&puzzles, 400, false));
     let mut rounds = Vec::new();
     for _ in 0..11 {
         // What two cores give at best: the same search on plain threads, with no I/O.
@@ -117,7 +118,7 @@ async fn message_rate(seed: u64) {
     let (puzzles, mut solver) =
         (boards(Family::Scatter(0.2), (5, 5), 10_000, true, seed), Solver::new());
     let expected: Vec<_> = puzzles.iter().map(|puzzle| solver.move_count(puzzle)).collect();
-    let (requests, worker) = (requests(&puzzles, 1), Worker::start(&[]));
+    let (requests, worker) = (requests(&puzzles, 1, false), Worker::start(&[]));
     let mut echo = Command::new(std::env::current_exe().unwrap())
         .arg("--echo")
         .stdin(Stdio::piped())
@@ -148,7 +149,7 @@ async fn message_rate(seed: u64) {
 
 async fn fairness(seed: u64) {
     let worker = Worker::start(&[]);
-    let heavy = requests(&boards(Family::Maze, (200, 200), 1000, true, seed), 100);
+    let heavy = requests(&boards(Family::Maze, (200, 200), 1000, true, seed), 100, false);
     let mut flood = send_all(&mut connect(&worker).await, heavy.into_iter().cycle()).await;
     let flood = tokio::spawn(async move { while let Ok(Some(_)) = flood.message().await {} });
     let (mut stub, mut waits) = (connect(&worker).await, Vec::new());

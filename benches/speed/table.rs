@@ -1,51 +1,26 @@
-//! The baseline against the search and the whole server, family by family.
+//! The baseline against the search and the whole server, row by row.
 
 use crate::baseline::{Baseline, Unpacked};
+use crate::boards::{Row, boards, random_ends};
 use crate::support::calls::{Stub, connect, request, send_all};
 use crate::support::process::Worker;
-use crate::{median, seconds};
+use crate::{Args, median, seconds};
 use blockmove::internals::proto::{self, SolveBatchRequest};
 use blockmove::internals::{Family, read_boards};
-use blockmove::{Board, Cell, Pose, Puzzle, Solver, Task};
+use blockmove::{Board, Cell, Puzzle, Query, Solver, Task};
 use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::{Rng, SeedableRng};
-use std::path::PathBuf;
+use rand_chacha::rand_core::SeedableRng;
+use std::path::Path;
+use std::process::Command;
 
-/// Each round times all contenders back to back, so that a noisy spell hits them alike.
-const ROUNDS: usize = 7;
 /// Each contender repeats its pass over the boards for about this long in a round.
-const SECONDS_A_TURN: f64 = 0.15;
+const SECONDS_PER_TURN: f64 = 0.1;
 
-pub fn boards(
-    family: Family,
-    (height, width): (u32, u32),
-    count: usize,
-    solvable: bool,
-    seed: u64,
-) -> Vec<Puzzle> {
-    let mut solver = Solver::new();
-    let all = (0..)
-        .map(|index| Puzzle::new(family.board(height, width, seed, index), None, None).unwrap());
-    all.filter(|puzzle| !solvable || solver.move_count(puzzle).is_some()).take(count).collect()
-}
-
-fn random_queries(map: &Board, seed: u64) -> Vec<Puzzle> {
-    let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let queries = std::iter::repeat_with(|| {
-        let [first, goal] = [(); 2]
-            .map(|()| Cell::new(random.next_u32() % map.height(), random.next_u32() % map.width()));
-        let start = Pose::new(first.row, first.col, random.next_u32() % 2 == 0);
-        Puzzle::new(map.clone(), Some(start), Some(goal)).ok().filter(|_| map.is_free(goal))
-    });
-    queries.flatten().take(100).collect()
-}
-
-pub fn requests(puzzles: &[Puzzle], a_request: usize) -> Vec<SolveBatchRequest> {
-    let on_wire = |puzzle: &Puzzle| proto::Puzzle::from(Task::from(puzzle.clone()));
-    puzzles
-        .chunks(a_request)
-        .map(|chunk| request(chunk.iter().map(on_wire).collect::<Vec<_>>()))
-        .collect()
+pub fn requests(puzzles: &[Puzzle], per_request: usize, with_path: bool) -> Vec<SolveBatchRequest> {
+    let on_wire =
+        |puzzle: &Puzzle| proto::Puzzle { with_path, ..Task::from(puzzle.clone()).into() };
+    let in_one = |puzzles: &[Puzzle]| request(puzzles.iter().map(on_wire).collect::<Vec<_>>());
+    puzzles.chunks(per_request).map(in_one).collect()
 }
 
 /// Sends the requests `passes` times on one stream, and checks every answer.
@@ -60,117 +35,126 @@ pub async fn stream_and_check(
     let (mut responses, mut answered) = (send_all(stub, all).await, 0);
     while let Some(response) = responses.message().await.unwrap() {
         for answer in response.answers {
-            assert_eq!(
-                (answer.index, answer.move_count),
-                (answered as u64, expected[answered % expected.len()])
-            );
+            let moves = expected[answered % expected.len()];
+            assert_eq!((answer.index, answer.move_count), (answered as u64, moves));
+            assert!(answer.path.is_empty() || Some(answer.path.len() as u32) == moves);
             answered += 1;
         }
     }
     assert_eq!(answered, passes * expected.len());
 }
 
-/// Seconds a board.
-fn timed<T>(
-    boards: &[T],
-    expected: &[Option<u32>],
-    mut solve: impl FnMut(&T) -> Option<u32>,
-) -> f64 {
-    let (mut total, mut passes) = (0.0, 0);
-    while total < SECONDS_A_TURN {
-        total += seconds(|| {
-            boards.iter().zip(expected).for_each(|(board, &moves)| assert_eq!(solve(board), moves))
-        });
-        passes += 1;
+/// The seconds that one `pass` takes.
+fn timed(mut pass: impl FnMut()) -> f64 {
+    let (mut total, mut passes) = (0.0, 0.0);
+    while total < SECONDS_PER_TURN {
+        (total, passes) = (total + seconds(&mut pass), passes + 1.0);
     }
-    total / (passes * boards.len()) as f64
+    total / passes
+}
+
+/// The CPU seconds that a worker spends on one pass.
+async fn worker_time(worker: &Worker, mut run: impl AsyncFnMut(usize)) -> f64 {
+    let (began, before) = (std::time::Instant::now(), worker.cpu_time());
+    let (mut passes, mut done) = (1, 0);
+    while began.elapsed().as_secs_f64() < SECONDS_PER_TURN {
+        run(passes).await;
+        (done, passes) = (done + passes, 4 * passes);
+    }
+    (worker.cpu_time() - before).as_secs_f64() / done as f64
+}
+
+fn per_request(board: &Board) -> usize {
+    match board.height().max(board.width()) {
+        ..=32 => 1000,
+        33..=100 => 200,
+        _ => 1,
+    }
 }
 
 /// Prints a row, and returns its speed-up.
-async fn row(name: &str, puzzles: Vec<Puzzle>, a_request: usize) -> f64 {
+async fn measure(args: &Args, name: &str, puzzles: Vec<Puzzle>, with_path: bool) -> f64 {
     let (mut baseline, mut solver) = (Baseline::default(), Solver::new());
     let unpacked: Vec<_> = puzzles.iter().cloned().map(Unpacked::from).collect();
     let expected: Vec<_> = unpacked.iter().map(|board| baseline.move_count(board)).collect();
-    let (worker, requests) = (Worker::start(&[]), requests(&puzzles, a_request));
-    let mut stub = connect(&worker).await;
-    stream_and_check(&mut stub, &requests, 1, &expected).await;
+    let per_request = puzzles.iter().map(|puzzle| per_request(puzzle.board())).min().unwrap();
+    let requests = requests(&puzzles, per_request, with_path);
+    let mut queries: Vec<_> = puzzles.iter().map(Query::from).collect();
+    queries.iter_mut().for_each(|query| query.with_path = with_path);
+    let other = args.against.iter().map(|binary| Worker::run(Command::new(binary).arg("serve")));
+    let workers: Vec<_> = [Worker::start(&[])].into_iter().chain(other).collect();
 
+    // Each round times all contenders back to back, so that a noisy spell hits them alike.
     let mut rounds = Vec::new();
-    for _ in 0..ROUNDS {
-        let search = timed(&puzzles, &expected, |puzzle| solver.move_count(puzzle));
-        let with_path = timed(&puzzles, &expected, |puzzle| {
-            solver.shortest_path(puzzle).map(|path| path.len() as u32)
+    for _ in 0..args.rounds {
+        let search = timed(|| {
+            for (queries, expected) in queries.chunks(per_request).zip(expected.chunks(per_request))
+            {
+                let solutions = solver.solve_batch(queries, || false).unwrap();
+                assert!(solutions.map(|found| found.move_count).eq(expected.iter().copied()));
+            }
         });
-        let base = timed(&unpacked, &expected, |board| baseline.move_count(board));
-        let (passes, before) =
-            ((SECONDS_A_TURN / search / puzzles.len() as f64).ceil(), worker.cpu_time());
-        stream_and_check(&mut stub, &requests, passes as usize, &expected).await;
-        let server = (worker.cpu_time() - before).as_secs_f64() / passes / puzzles.len() as f64;
-        rounds.push([
-            base * 1e6,
-            search * 1e6,
-            with_path * 1e6,
-            server * 1e6,
-            with_path / search,
-            base / server,
-        ]);
+        let base = timed(|| {
+            assert!(
+                unpacked
+                    .iter()
+                    .map(|board| baseline.move_count(board))
+                    .eq(expected.iter().copied())
+            )
+        });
+        let mut servers = Vec::new();
+        for worker in &workers {
+            let mut stub = connect(worker).await;
+            let run =
+                async |passes| stream_and_check(&mut stub, &requests, passes, &expected).await;
+            servers.push(worker_time(worker, run).await);
+        }
+        let times = [base, search, servers[0]].map(|time| time * 1e6 / puzzles.len() as f64);
+        rounds.push(
+            [&times[..], &servers.iter().map(|time| base / time).collect::<Vec<_>>()].concat(),
+        );
     }
-    let [base, search, with_path, server, path_cost, speed_up] =
-        std::array::from_fn(|column| median(rounds.iter().map(|round| round[column])));
-    let [base, search, with_path, server, shown] =
-        [base, search, with_path, server, speed_up].map(three_figures);
-    println!(
-        "| {name} | {a_request} | {base} | {search} | {with_path} ({path_cost:.1}×) | {server} | **{shown}×** |"
-    );
-    speed_up
+    let column = |index: usize| median(rounds.iter().map(|round| round[index]));
+    let cells: Vec<_> = (0..rounds[0].len()).map(|index| three_figures(column(index))).collect();
+    println!("| {name} | {} |", cells.join(" | "));
+    column(3)
 }
 
 fn three_figures(value: f64) -> String {
-    format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 2.0) as usize)
+    format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 3.0) as usize)
 }
 
-pub async fn speed_table(seed: u64, maps: Option<PathBuf>, only: String) {
-    use Family::{Maze, Scatter, Snake};
-    println!(
-        "\n| Boards | A request | Baseline µs | Search µs | With a path µs | Server CPU µs | Speed-up |"
-    );
-    println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
-    let families = [
-        ("10×10 scatter 20%", Scatter(0.2), 10, 50_000, 1000),
-        ("100×100 scatter 10%", Scatter(0.1), 100, 1000, 100),
-        ("100×100 scatter 20%", Scatter(0.2), 100, 1000, 100),
-        ("100×100 scatter 30%", Scatter(0.3), 100, 1000, 100),
-        ("100×100 raw 25%", Scatter(0.25), 100, 1000, 100),
-        ("100×100 maze", Maze, 100, 1000, 100),
-        ("100×100 snake", Snake, 100, 1000, 100),
-        ("1024×1024 scatter 20%", Scatter(0.2), 1024, 24, 1),
-        ("1024×1024 maze", Maze, 1024, 24, 1),
-    ];
-    for (name, family, side, count, a_request) in
-        families.into_iter().filter(|(name, ..)| name.contains(&only))
-    {
-        row(name, boards(family, (side, side), count, !name.contains("raw"), seed), a_request)
-            .await;
-    }
+fn print_heading(args: &Args) {
+    let mut columns = vec!["Baseline µs", "Search µs", "Server CPU µs", "Speed-up"];
+    columns.extend(args.against.as_ref().map(|_| "The other's speed-up"));
+    println!("\n| Boards | {} |\n| --- |{}", columns.join(" | "), " ---: |".repeat(columns.len()));
+}
 
-    let Some(folder) = maps else { return };
+pub async fn speed_table(args: &Args, rows: Vec<Row>) {
+    print_heading(args);
+    for row in rows.iter().filter(|row| args.keeps(&row.name)) {
+        measure(args, &row.name, (row.make)(args.seed), row.with_path).await;
+    }
+}
+
+pub async fn maps(args: &Args, folder: &Path) {
+    print_heading(args);
     let mut paths: Vec<_> =
         folder.read_dir().expect("--maps").map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "map"));
     paths.sort();
     let mut logs = Vec::new();
-    for path in
-        paths.iter().filter(|path| path.extension().is_some_and(|extension| extension == "map"))
-    {
-        let (map, name) =
-            (read_boards(path).unwrap().remove(0), path.file_stem().unwrap().to_string_lossy());
-        if map.height() * map.width() >= 50_000 && name.contains(&only) {
-            logs.push(row(&name, random_queries(&map, seed), 1).await.ln());
+    for path in paths {
+        let map = read_boards(&path).unwrap().remove(0);
+        let name = path.file_stem().unwrap().to_string_lossy();
+        if map.height() * map.width() >= 50_000 && args.keeps(&name) {
+            let mut random = ChaCha8Rng::seed_from_u64(args.seed);
+            let queries = (0..100).map(|_| random_ends(&map, u32::MAX, &mut random)).collect();
+            logs.push(measure(args, &name, queries, false).await.ln());
         }
     }
-    println!(
-        "\nThe maps' geometric mean: {:.1}×",
-        (logs.iter().sum::<f64>() / logs.len() as f64).exp()
-    );
+    let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
+    println!("\nThe maps' geometric mean: {mean:.1}×");
 }
 
 pub fn growth(seed: u64) {
@@ -194,9 +178,16 @@ pub fn growth(seed: u64) {
             let (mut baseline, mut solver) = (Baseline::default(), Solver::new());
             let expected: Vec<_> =
                 puzzles.iter().map(|puzzle| baseline.move_count(&puzzle.clone().into())).collect();
-            let rounds =
-                (0..3).map(|_| timed(&puzzles, &expected, |puzzle| solver.move_count(puzzle)));
-            format!("{:.2}", median(rounds) * 1e9 / f64::from(height * width))
+            let mut pass = || {
+                assert!(
+                    puzzles
+                        .iter()
+                        .map(|puzzle| solver.move_count(puzzle))
+                        .eq(expected.iter().copied())
+                )
+            };
+            let per_board = median((0..3).map(|_| timed(&mut pass))) / puzzles.len() as f64;
+            format!("{:.2}", per_board * 1e9 / f64::from(height * width))
         });
         println!("| {name} | {} |", cells.join(" | "));
     }
@@ -209,8 +200,6 @@ pub fn growth(seed: u64) {
     };
     let texts: Vec<_> =
         boards(Family::Scatter(0.2), (100, 100), 500, false, seed).iter().map(rows).collect();
-    let a_board = timed(&texts, &[Some(100); 500], |rows| {
-        Board::from_rows(rows).ok().map(|board| board.height())
-    });
-    println!("\nText rows, 100×100: {:.1} GB/s", 1e4 / a_board / 1e9);
+    let pass = timed(|| assert!(texts.iter().all(|rows| Board::from_rows(rows).is_ok())));
+    println!("\nText rows, 100×100: {:.1} GB/s", 500.0 * 1e4 / pass / 1e9);
 }

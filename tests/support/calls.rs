@@ -52,6 +52,10 @@ pub fn from_case(case: &Case, as_rows: bool) -> Puzzle {
     }
 }
 
+pub fn board_of(walls: &[Vec<bool>]) -> Board {
+    Board::from_rows(Case::corner_to_corner(walls.to_vec()).rows()).unwrap()
+}
+
 pub fn case_of(board: &Board) -> Case {
     let row = |row| {
         (0..board.width()).map(|col| !board.is_free(blockmove::Cell::new(row, col))).collect()

@@ -5,3 +5,4 @@ pub mod calls;
 pub mod oracle;
 pub mod process;
 pub mod relay;
+pub mod shapes;
