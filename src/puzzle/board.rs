@@ -143,6 +143,19 @@ impl<S: AsRef<[u8]>> Board<S> {
         self.width.div_ceil(8) as usize
     }
 
+    /// Eight bytes of the bitmap from `offset` on. Past its end, all is wall.
+    #[inline(always)]
+    pub(crate) fn walls_from(&self, offset: usize) -> u64 {
+        let rest = self.bitmap().get(offset..).unwrap_or_default();
+        match (rest.first_chunk(), self.bitmap().last_chunk()) {
+            (Some(&bytes), _) => u64::from_le_bytes(bytes),
+            (_, Some(&last)) => {
+                !((!u64::from_le_bytes(last)).unbounded_shr(64 - 8 * rest.len() as u32))
+            }
+            _ => rest.iter().rev().fold(u64::MAX, |bits, &byte| bits << 8 | u64::from(byte)),
+        }
+    }
+
     /// One row, as `true` for each wall.
     pub(crate) fn row_walls(&self, row: u32) -> impl Iterator<Item = bool> {
         let bytes = &self.bitmap()[row as usize * self.row_bytes()..];

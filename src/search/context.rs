@@ -18,16 +18,36 @@ pub(super) fn check(stop: Stop) -> Result<(), Stopped> {
 /// The ways to search one board. Each is exact on its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Strategy {
-    OneLens,
     Sweep,
     /// The sweep on tiles four rows high, which waste less on a thin board.
     ThinSweep,
     Wave,
+    /// The wave with fewer moves a round from a larger centre, which suits a long frontier.
+    BroadWave,
+    Runs,
+}
+
+/// Why a strategy ended without an answer.
+pub(super) enum Halt {
+    Stopped,
+    /// It does not pay on this board, and this one should do better.
+    GiveWay(Strategy),
+}
+
+impl From<Stopped> for Halt {
+    fn from(_: Stopped) -> Self {
+        Self::Stopped
+    }
 }
 
 /// The choices that the solver otherwise makes for itself, so that tests can force each.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tuning {
+    /// Whether boards that fit a lane take one.
+    pub lanes: Option<bool>,
+    /// Runs the lanes on vectors as long as AVX-512's, each made of four short ones.
+    #[cfg(test)]
+    pub longest_vectors: bool,
     pub strategy: Option<Strategy>,
     pub transpose: Option<bool>,
     /// Whether a strategy that does not pay gives way to the next.
@@ -37,8 +57,15 @@ pub(super) struct Tuning {
 }
 
 impl Tuning {
-    pub const DEFAULT: Self =
-        Self { strategy: None, transpose: None, may_give_way: true, margin: 32 };
+    pub const DEFAULT: Self = Self {
+        lanes: None,
+        #[cfg(test)]
+        longest_vectors: false,
+        strategy: None,
+        transpose: None,
+        may_give_way: true,
+        margin: 32,
+    };
 }
 
 /// The inputs of a search on one board.

@@ -1,53 +1,17 @@
-//! The detour-ordered search from both ends: whose turn it is, when to stop, and when to give
-//! way to the wave.
+//! The detour-ordered search from both ends: whose turn it is, and when to stop.
 
-use super::context::{Search, Stopped};
+use super::context::{Halt, Search};
+use super::credit::Credit;
 use super::meet::{self, Meeting};
 use super::retrace;
 use super::side::{Side, Store};
 use super::view::View;
+use super::word::BITS;
 use crate::puzzle::{Cell, Move, Pose};
 use fearless_simd::Simd;
 
-/// Why sweeping ended without an answer.
-pub(super) enum Halt {
-    Stopped,
-    /// Words carried too few new poses for it to pay.
-    Sparse,
-}
-
-impl From<Stopped> for Halt {
-    fn from(_: Stopped) -> Self {
-        Self::Stopped
-    }
-}
-
-// Measured costs, in units of about 2 ns. A cell earns what the wave would have spent on it,
-// and then some, since sweeping also visits fewer cells.
-const CELL_EARNS: isize = 4;
-const ROW_COSTS: isize = 2;
-const TILE_COSTS: isize = 24;
-const LEVEL_COSTS: isize = 24;
 /// Rows swept between two looks at the stop signal.
 const ROWS_PER_POLL: usize = 4096;
-
-/// How far sweeping is ahead of what the wave would have spent on the same cells. It counts
-/// work, never time, so a puzzle takes the same course on every machine.
-struct Credit {
-    left: isize,
-    /// Keeps what an open area earned from being spent on a maze behind it.
-    most: isize,
-}
-
-impl Credit {
-    fn new(search: &Search) -> Self {
-        let cells = search.puzzle.board().cell_count() as isize;
-        match search.tuning.may_give_way {
-            true => Self { left: 768 + cells / 32, most: 768 + cells / 4 },
-            false => Self { left: isize::MAX / 2, most: isize::MAX / 2 },
-        }
-    }
-}
 
 /// The least number of moves, with a shortest path in `path` when there is one to fill.
 #[inline(always)]
@@ -58,7 +22,7 @@ pub(super) fn solve<S: Simd, const ROWS: usize>(
     path: Option<&mut Vec<Move>>,
 ) -> Result<Option<u32>, Halt> {
     let (start, goal) = (search.puzzle.start(), search.puzzle.goal());
-    let forward = View::facing(*search.puzzle.board(), start, goal);
+    let forward = View::facing(&search.puzzle, BITS);
     let backward = forward.opposite();
     // Each side's levels count from the diagonal (row + column) of its origin.
     let (first, last) = (forward.pose(start), backward.cell(goal));
@@ -144,9 +108,7 @@ fn search_until_met<S: Simd, const ROWS: usize>(
             next_tile = tile + 1;
             let swept = own.sweep(tile);
             rows += swept.found.rows_visited;
-            credit.left += swept.found.cells as isize * CELL_EARNS
-                - swept.found.rows_visited as isize * ROW_COSTS
-                - TILE_COSTS;
+            credit.count_tile(swept.found);
             match meet::find(own, other, swept) {
                 Some(meeting) if meeting.detour() == least => return Ok(End::Met(turn, meeting)),
                 found => one_over_least = one_over_least.or(found),
@@ -168,9 +130,8 @@ fn search_until_met<S: Simd, const ROWS: usize>(
             *margin *= 4;
             return Ok(if own.clipped { End::WindowTooSmall } else { End::Unreachable });
         }
-        credit.left = credit.left.min(credit.most) - own.scan_cost() as isize - LEVEL_COSTS;
-        if credit.left < 0 {
-            return Err(Halt::Sparse);
+        if let Some(next) = credit.end_level(search, least, own.scan_cost()) {
+            return Err(Halt::GiveWay(next));
         }
     }
 }

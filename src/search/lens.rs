@@ -5,11 +5,17 @@ use crate::puzzle::{Board, Cell};
 use fearless_simd::prelude::*;
 use fearless_simd::u16x16;
 
-/// The moves that can be made from the centre of a lens without leaving it.
-pub(super) const REACH: usize = 6;
-/// The side of that centre, whose corner is `REACH` rows and columns into the lens.
-pub(super) const CENTRE: usize = 3;
-pub(super) const SIDE: usize = 16;
+/// A lens's reach is the moves that can be made from its centre without leaving it. The centre
+/// is a square whose corner is that many rows and columns into the lens.
+pub(super) const LONG_REACH: usize = 6;
+pub(super) const SHORT_REACH: usize = 4;
+const SIDE: usize = 16;
+
+/// The side of a lens's centre. One cell more is needed for the robot's second cell.
+#[inline(always)]
+pub(super) const fn centre_side(reach: usize) -> u32 {
+    (SIDE - 2 * reach - 1) as u32
+}
 
 /// One bit a cell, a row a lane.
 pub(super) type Patch<S> = u16x16<S>;
@@ -31,6 +37,7 @@ pub(super) struct Planes {
     bits: Vec<u16>,
     strip_len: usize,
     plane_len: usize,
+    pub reach: usize,
 }
 
 impl Planes {
@@ -38,11 +45,12 @@ impl Planes {
     pub const FREE: usize = 0;
 
     #[inline(always)]
-    pub fn reset(&mut self, board: Board<&[u8]>, planes: usize) {
+    pub fn reset(&mut self, board: Board<&[u8]>, planes: usize, reach: usize) {
+        self.reach = reach;
         let strips = (board.width() as usize).div_ceil(SIDE);
         // One gap serves as the margin below a strip and above the next.
-        self.strip_len = board.height() as usize + SIDE - REACH - 1;
-        self.plane_len = (strips + 2) * self.strip_len + REACH;
+        self.strip_len = board.height() as usize + SIDE - self.reach - 1;
+        self.plane_len = (strips + 2) * self.strip_len + self.reach;
         self.bits.clear();
         self.bits.reserve_exact(planes * self.plane_len + self.strip_len);
         self.bits.resize(planes * self.plane_len + self.strip_len, 0);
@@ -50,7 +58,7 @@ impl Planes {
         for strip in 0..strips {
             let inside = u16::MAX >> ((strip + 1) * SIDE).saturating_sub(board.width() as usize);
             let (low, high) = (2 * strip, (2 * strip + 1).min(board.row_bytes() - 1));
-            let free = &mut self.bits[(strip + 1) * self.strip_len + REACH..];
+            let free = &mut self.bits[(strip + 1) * self.strip_len + self.reach..];
             for (cells, walls) in
                 free.iter_mut().zip(board.bitmap().chunks_exact(board.row_bytes()))
             {
@@ -66,7 +74,7 @@ impl Planes {
     /// The lens whose centre has its corner on `centre`, a cell of the board.
     #[inline(always)]
     pub fn spot(&self, centre: Cell) -> Spot {
-        let left = centre.col as usize + SIDE - REACH;
+        let left = centre.col as usize + SIDE - self.reach;
         Spot {
             index: left / SIDE * self.strip_len + centre.row as usize,
             shift: (left % SIDE) as u32,
@@ -84,7 +92,8 @@ impl Planes {
     #[inline(always)]
     pub fn has(&self, plane: usize, cell: Cell) -> bool {
         let strip = cell.col as usize / SIDE + 1;
-        let index = plane * self.plane_len + strip * self.strip_len + REACH + cell.row as usize;
+        let index =
+            plane * self.plane_len + strip * self.strip_len + self.reach + cell.row as usize;
         self.bits[index] >> (cell.col as usize % SIDE) & 1 == 1
     }
 

@@ -3,15 +3,18 @@
 mod batch;
 mod context;
 mod cpu;
+mod credit;
 mod detour;
+mod lanes;
 mod layers;
 mod lens;
 mod meet;
 mod retrace;
+mod runs;
 mod side;
 mod single;
-mod small;
 mod solver;
+mod survey;
 mod sweep;
 #[cfg(test)]
 mod tests;

@@ -2,6 +2,7 @@
 
 use super::context::{Search, Stopped};
 use super::side::{Marks, Side};
+use super::view::View;
 use super::word::{BITS, has};
 use crate::puzzle::{Cell, Move, Pose};
 use fearless_simd::Simd;
@@ -9,10 +10,10 @@ use fearless_simd::Simd;
 /// Finds a legal move from `pose` to a pose that `is_nearer` the search's origin. That test is
 /// also told the charge of the move in the other direction.
 #[inline(always)]
-fn step_back(
+pub(super) fn step_back(
+    view: &View,
     pose: Pose,
     is_nearer: impl Fn(Pose, usize) -> bool,
-    square_is_free: impl Fn(Cell) -> bool,
 ) -> (Move, Pose) {
     // Spelled out so that each try is compiled with its own constant offsets.
     macro_rules! first_of {
@@ -22,7 +23,7 @@ fn step_back(
             let corner = Cell::new(pose.row, pose.col).offset(rows.min(0), cols.min(0));
             // A slide needs only the cells that it lands on.
             if is_nearer(next, (1 + rows + cols) as usize)
-                && (!Move::$step.is_turn() || square_is_free(corner))
+                && (!Move::$step.is_turn() || view.is_square_free(corner))
             {
                 return (Move::$step, next);
             }
@@ -51,8 +52,7 @@ pub(super) fn join<S: Simd, const ROWS: usize>(
     let (before, after) = path.split_at_mut(moves[0]);
     for (end, slots) in [&mut *before, after].into_iter().enumerate() {
         let side = &sides[end];
-        let names = &ON_BOARD[usize::from(end == 0)][usize::from(side.view.flip_rows)]
-            [usize::from(side.view.flip_cols)];
+        let names = move_names(&side.view, end == 0);
         let (mut pose, mut level) = (side.view.pose(meeting), levels[end]);
         for slots in slots.chunks_mut(1 << 16) {
             search.poll()?;
@@ -109,24 +109,23 @@ fn walk<S: Simd, const ROWS: usize>(
             }
         }
 
-        let (step, next) = step_back(
-            pose,
-            |next, charge| {
-                let (band, strip) = tile_of(next);
-                let marks = if (band, strip) == tile { marks } else { side.marks(band, strip) };
-                charge <= level && is_marked(marks, next, (level - charge) % 3)
-            },
-            |corner| {
-                let cells = [(0, 0), (0, 1), (1, 0), (1, 1)];
-                cells.iter().all(|&(rows, cols)| side.view.is_free(corner.offset(rows, cols)))
-            },
-        );
+        let (step, next) = step_back(&side.view, pose, |next, charge| {
+            let (band, strip) = tile_of(next);
+            let marks = if (band, strip) == tile { marks } else { side.marks(band, strip) };
+            charge <= level && is_marked(marks, next, (level - charge) % 3)
+        });
         slots[filled] = names[usize::from(pose.vertical)][step as usize - 1];
         filled += 1;
         level -= (1 + next.row + next.col - pose.row - pose.col) as usize;
         pose = next;
     }
     (pose, level)
+}
+
+/// Each move in a view as a move on the board, or as the move that undoes it: `[vertical][move]`.
+#[inline(always)]
+pub(super) fn move_names(view: &View, undone: bool) -> &'static [[Move; 8]; 2] {
+    &ON_BOARD[usize::from(undone)][usize::from(view.flip_rows)][usize::from(view.flip_cols)]
 }
 
 /// A move in a view, as a move on the board: `[undone][flip_rows][flip_cols][vertical][move]`.

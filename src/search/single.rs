@@ -1,9 +1,9 @@
 //! The search on one board: which strategy runs, and the memory that they keep.
 
-use super::context::{Search, Stopped, Strategy};
+use super::context::{Halt, Search, Stopped, Strategy};
 use super::cpu::dispatch;
-use super::detour::{self, Halt};
-use super::{layers, side, small, wave};
+use super::lens::{LONG_REACH, SHORT_REACH};
+use super::{detour, runs, side, wave};
 use crate::puzzle::Move;
 use fearless_simd::Level;
 
@@ -36,7 +36,7 @@ pub(super) struct Scratch {
     sides: [side::Store<32>; 2],
     thin_sides: [side::Store<4>; 2],
     wave: wave::Store,
-    layers: layers::Layers,
+    runs: runs::Store,
     /// The cells of the largest board that this memory has served.
     largest: usize,
 }
@@ -45,7 +45,7 @@ impl Scratch {
     pub fn bytes(&self) -> usize {
         let sides = self.sides.iter().map(side::Store::bytes);
         let thin_sides = self.thin_sides.iter().map(side::Store::bytes);
-        sides.chain(thin_sides).sum::<usize>() + self.wave.bytes()
+        sides.chain(thin_sides).sum::<usize>() + self.wave.bytes() + self.runs.bytes()
     }
 
     pub fn is_oversized(&self) -> bool {
@@ -70,8 +70,11 @@ impl Scratch {
         if next != Strategy::ThinSweep {
             self.thin_sides = Default::default();
         }
-        if next != Strategy::Wave {
+        if !matches!(next, Strategy::Wave | Strategy::BroadWave) {
             self.wave = Default::default();
+        }
+        if next != Strategy::Runs {
+            self.runs = Default::default();
         }
     }
 
@@ -110,30 +113,29 @@ impl Scratch {
         search: &Search,
         mut path: Option<&mut Vec<Move>>,
     ) -> Result<Option<u32>, Stopped> {
-        let puzzle = &search.puzzle;
-        let strategy = search.tuning.strategy.unwrap_or(match puzzle.board().height() {
-            _ if small::fits(puzzle) => Strategy::OneLens,
-            height if is_thin(height as usize) => Strategy::ThinSweep,
-            _ => Strategy::Sweep,
-        });
-        let (height, width) = (puzzle.board().height() as usize, puzzle.board().width() as usize);
-        let needed = scratch_bytes(height, width, path.is_some());
-        self.make_room(strategy, needed);
-        let swept = match strategy {
-            Strategy::OneLens => {
-                let layers = &mut self.layers;
-                return Ok(dispatch!(cpu, simd => small::solve(simd, puzzle, layers, path)));
-            }
-            Strategy::Sweep => sweep(cpu, search, &mut self.sides, path.as_deref_mut()),
-            Strategy::ThinSweep => sweep(cpu, search, &mut self.thin_sides, path.as_deref_mut()),
-            Strategy::Wave => Err(Halt::Sparse),
-        };
-        match swept {
-            Ok(least) => Ok(least),
-            Err(Halt::Stopped) => Err(Stopped),
-            Err(Halt::Sparse) => {
-                self.make_room(Strategy::Wave, needed);
-                dispatch!(cpu, simd => wave::solve(simd, search, &mut self.wave, path))
+        let board = *search.puzzle.board();
+        let (height, width) = (board.height() as usize, board.width() as usize);
+        let first = if is_thin(height) { Strategy::ThinSweep } else { Strategy::Sweep };
+        let mut strategy = search.tuning.strategy.unwrap_or(first);
+        loop {
+            self.make_room(strategy, scratch_bytes(height, width, path.is_some()));
+            let path = path.as_deref_mut();
+            let ended = match strategy {
+                Strategy::Sweep => sweep(cpu, search, &mut self.sides, path),
+                Strategy::ThinSweep => sweep(cpu, search, &mut self.thin_sides, path),
+                Strategy::Wave | Strategy::BroadWave => {
+                    let reach = if strategy == Strategy::Wave { LONG_REACH } else { SHORT_REACH };
+                    dispatch!(cpu, simd => wave::solve(simd, search, reach, &mut self.wave, path))
+                }
+                Strategy::Runs => {
+                    dispatch!(cpu, simd => runs::prepare(simd, board, &mut self.runs));
+                    return runs::solve(search, &mut self.runs, path);
+                }
+            };
+            match ended {
+                Ok(least) => return Ok(least),
+                Err(Halt::Stopped) => return Err(Stopped),
+                Err(Halt::GiveWay(next)) => strategy = next,
             }
         }
     }

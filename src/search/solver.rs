@@ -1,7 +1,8 @@
 //! The public solver: the batch call, and two short forms of it for one puzzle.
 
 use super::batch::{Query, Solution, Solutions};
-use super::context::{Search, Stop, Stopped, Tuning, check};
+use super::context::{Search, Stop, Stopped, Strategy, Tuning, check};
+use super::lanes::{Lanes, Leftover};
 use super::single;
 use crate::puzzle::{Move, Puzzle};
 use fearless_simd::Level;
@@ -17,6 +18,7 @@ use fearless_simd::Level;
 /// # Ok::<(), blockmove::Invalid>(())
 /// ```
 pub struct Solver {
+    pub(super) lanes: Box<Lanes>,
     pub(super) single: Box<single::Scratch>,
     pub(super) cpu: Level,
     pub(super) tuning: Tuning,
@@ -37,10 +39,16 @@ impl std::fmt::Debug for Solver {
 impl Solver {
     /// A solver that uses the best instructions this processor has.
     pub fn new() -> Self {
-        Self { single: Box::default(), cpu: Level::new(), tuning: Tuning::DEFAULT }
+        Self {
+            lanes: Box::default(),
+            single: Box::default(),
+            cpu: Level::new(),
+            tuning: Tuning::DEFAULT,
+        }
     }
 
-    /// Solves many puzzles, of any mix of sizes, and gives their solutions in order.
+    /// Solves many puzzles, of any mix of sizes, and gives their solutions in order. Boards of up
+    /// to 128×128 are searched side by side, so a batch of some hundreds is fastest.
     ///
     /// `stop` is called at least about once a millisecond, and ends the call by returning true.
     ///
@@ -88,9 +96,12 @@ impl Solver {
     /// Not generic, so that the kernels are compiled in this crate, once.
     fn solve_all(&mut self, queries: &[Query], stop: Stop) -> Result<Solutions, Stopped> {
         let mut solutions = Solutions::new(queries.len());
-        for (index, query) in queries.iter().enumerate() {
+        let leftovers = self.lanes.solve(self.cpu, self.tuning, queries, stop, &mut solutions)?;
+        for Leftover { index, is_among_corridors } in leftovers {
             check(stop)?;
-            let search = Search { puzzle: query.puzzle, tuning: self.tuning, stop };
+            let (query, mut tuning) = (&queries[index], self.tuning);
+            tuning.strategy = tuning.strategy.or(is_among_corridors.then_some(Strategy::Runs));
+            let search = Search { puzzle: query.puzzle, tuning, stop };
             let mut path = query.with_path.then(Vec::new);
             let move_count = self.single.solve(self.cpu, &search, path.as_mut())?;
             solutions.move_counts[index] = move_count;

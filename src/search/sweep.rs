@@ -189,9 +189,16 @@ impl Nodes<Column> {
 
 impl<const ROWS: usize> Poses<[Word; ROWS]> {
     pub const NONE: Self = Self { horizontal: [0; ROWS], vertical: [0; ROWS] };
+}
+
+impl<T> Poses<T> {
+    #[inline(always)]
+    pub fn lying(&self, vertical: bool) -> &T {
+        if vertical { &self.vertical } else { &self.horizontal }
+    }
 
     #[inline(always)]
-    pub fn lying(&self, vertical: bool) -> &[Word; ROWS] {
-        if vertical { &self.vertical } else { &self.horizontal }
+    pub fn lying_mut(&mut self, vertical: bool) -> &mut T {
+        if vertical { &mut self.vertical } else { &mut self.horizontal }
     }
 }

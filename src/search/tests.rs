@@ -2,6 +2,8 @@
 
 #[path = "../../tests/support/oracle.rs"]
 mod oracle;
+#[path = "../../tests/support/shapes.rs"]
+mod shapes;
 
 use super::context::{Strategy, Tuning};
 use super::*;
@@ -13,6 +15,8 @@ use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 const SIDES: [u32; 19] = [1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 200];
+
+const LANES_ONLY: Tuning = Tuning { lanes: Some(true), may_give_way: false, ..Tuning::DEFAULT };
 
 /// The instruction sets that this machine can run. It names the others on standard error, past
 /// the test harness's capture, so that a pass does not seem to cover them.
@@ -42,18 +46,23 @@ struct Solvers(Vec<Vec<Solver>>);
 impl Solvers {
     fn new(cpus: &[Level]) -> Self {
         let forced = |strategy, margin, transpose| Tuning {
+            lanes: Some(false),
             strategy: Some(strategy),
             transpose: Some(transpose),
             may_give_way: false,
             margin,
+            ..Tuning::DEFAULT
         };
         let tunings = [
             Tuning::DEFAULT,
-            forced(Strategy::OneLens, 0, false),
+            LANES_ONLY,
+            Tuning { lanes: Some(false), ..Tuning::DEFAULT },
             forced(Strategy::Sweep, 32, false),
             forced(Strategy::Sweep, 1, true),
             forced(Strategy::ThinSweep, 1, false),
             forced(Strategy::Wave, 0, false),
+            forced(Strategy::BroadWave, 0, false),
+            forced(Strategy::Runs, 0, false),
         ];
         let on_each_cpu =
             |tuning| cpus.iter().map(|&cpu| Solver { cpu, tuning, ..Solver::new() }).collect();
@@ -65,19 +74,12 @@ impl Solvers {
     }
 
     fn check(&mut self, case: &Case) -> Option<u32> {
-        let [(row, col), (second_row, _)] = case.start;
-        let start = Pose::new(row as u32, col as u32, second_row > row);
-        let goal = Cell::new(case.goal.0 as u32, case.goal.1 as u32);
-        let puzzle =
-            Puzzle::new(Board::from_rows(case.rows()).unwrap(), Some(start), Some(goal)).unwrap();
+        let (puzzle, (start, goal)) = (puzzle_of(case), (case.start, case.goal));
         let expected = case.least_moves();
         for solvers in &mut self.0 {
             let tuning = solvers[0].tuning;
-            if tuning.strategy == Some(Strategy::OneLens) && !small::fits(&puzzle.view()) {
-                continue;
-            }
             let context =
-                || format!("{tuning:?}, {start} to {goal} on\n{}", case.rows().join("\n"));
+                || format!("{tuning:?}, {start:?} to {goal:?} on\n{}", case.rows().join("\n"));
             let path = solvers[0].shortest_path(&puzzle);
             assert_eq!(path.as_ref().map(|path| path.len() as u32), expected, "{}", context());
             let legal = |path: &Vec<Move>| case.replays(path.iter().map(|step| step.name()));
@@ -89,6 +91,13 @@ impl Solvers {
         }
         expected
     }
+}
+
+fn puzzle_of(case: &Case) -> Puzzle {
+    let [(row, col), (second_row, _)] = case.start;
+    let start = Pose::new(row as u32, col as u32, second_row > row);
+    let goal = Cell::new(case.goal.0 as u32, case.goal.1 as u32);
+    Puzzle::new(Board::from_rows(case.rows()).unwrap(), Some(start), Some(goal)).unwrap()
 }
 
 fn walls_of(board: &Board) -> Vec<Vec<bool>> {
@@ -179,6 +188,142 @@ fn seeded_boards_with_sides_around_each_word_edge() {
     assert!(solved > 500 && unreachable > 100, "{solved} solved, {unreachable} unreachable");
 }
 
+fn hard_shapes(side: usize) -> Vec<shapes::Walls> {
+    let upright = |walls| shapes::transposed(&walls);
+    let mut all =
+        vec![shapes::corridor(side), upright(shapes::corridor(side)), shapes::rings(side, 4)];
+    for width in [1, 2, 6] {
+        all.extend([shapes::spiral(side, width), shapes::comb(side, width)]);
+        all.extend([upright(shapes::comb(side, width)), shapes::wide_snake(side, width)]);
+    }
+    all
+}
+
+#[test]
+fn corridors_spirals_combs_and_rings() {
+    let (mut solvers, mut random) = (Solvers::on_every_cpu(), ChaCha8Rng::seed_from_u64(5));
+    let mut longest = 0;
+    for walls in [8, 17, 25, 33, 70, 140].into_iter().flat_map(hard_shapes) {
+        let mut case = Case::corner_to_corner(walls);
+        for _ in 0..3 {
+            assert!(place_at_random(&mut case, &mut random));
+            longest = longest.max(solvers.check(&case).unwrap_or(0));
+            // Stray walls and gaps make dead ends, loops and side openings.
+            for _ in 0..4 {
+                let [row, col] = [(); 2].map(|()| random.next_u32() as usize % case.walls.len());
+                case.walls[row][col] ^= true;
+            }
+        }
+    }
+    assert!(longest > 2000, "{longest}");
+}
+
+/// Solves the cases as one batch, in every way that lanes can. Each path must be the one that
+/// its puzzle gets alone.
+fn check_batch(cases: &[(Case, Option<u32>)]) {
+    let puzzles: Vec<_> = cases.iter().map(|(case, _)| puzzle_of(case)).collect();
+    for tuning in [Tuning::DEFAULT, LANES_ONLY] {
+        let mut alone = Solver { tuning, ..Solver::new() };
+        let paths: Vec<_> = puzzles.iter().map(|puzzle| alone.shortest_path(puzzle)).collect();
+        for ((case, least), path) in cases.iter().zip(&paths) {
+            assert_eq!(path.as_ref().map(|path| path.len() as u32), *least);
+            assert!(path.iter().all(|path| case.replays(path.iter().map(|step| step.name()))));
+        }
+        let on_each_cpu =
+            every_cpu().into_iter().map(|cpu| Solver { cpu, tuning, ..Solver::new() });
+        let longest =
+            Solver { tuning: Tuning { longest_vectors: true, ..tuning }, ..Solver::new() };
+        for mut solver in on_each_cpu.chain([longest]) {
+            let wanted_paths: [fn(usize) -> bool; 3] =
+                [|_| false, |_| true, |index| index % 3 == 0];
+            for wants_path in wanted_paths {
+                let query = |index| Query::new(Puzzle::view(&puzzles[index]), wants_path(index));
+                let queries: Vec<_> = (0..puzzles.len()).map(query).collect();
+                let solutions = solver.solve_batch(&queries, || false).unwrap();
+                assert_eq!(solutions.len(), cases.len());
+                for (index, found) in solutions.enumerate() {
+                    let path = paths[index].clone().filter(|_| wants_path(index));
+                    let context = (index, solver.cpu, solver.tuning);
+                    assert_eq!(
+                        (found.move_count, found.path),
+                        (cases[index].1, path),
+                        "{context:?}"
+                    );
+                }
+            }
+        }
+    }
+}
+
+fn with_least(case: Case) -> (Case, Option<u32>) {
+    let least = case.least_moves();
+    (case, least)
+}
+
+#[test]
+fn groups_of_one_size_that_are_partly_empty_or_hold_one_odd_board() {
+    let mut random = ChaCha8Rng::seed_from_u64(6);
+    for (height, width, most) in [
+        (5, 5, 131),
+        (9, 8, 65),
+        (7, 9, 67),
+        (16, 16, 33),
+        (17, 17, 35),
+        (20, 32, 17),
+        (33, 33, 19),
+        (12, 64, 9),
+        (41, 65, 9),
+        (70, 128, 9),
+    ] {
+        let case = |family: Family, index| {
+            Case::corner_to_corner(walls_of(&family.board(height, width, 7, index)))
+        };
+        let mut unreachable = case(Family::Scatter(0.0), 0);
+        unreachable.walls[height as usize / 2].fill(true);
+        let ordinary: Vec<_> =
+            (0..most).map(|index| with_least(case(Family::Scatter(0.2), index))).collect();
+        for odd in [unreachable, case(Family::Snake, 0)].map(with_least) {
+            for count in [1, 3, ordinary.len()] {
+                let mut cases = ordinary[..count].to_vec();
+                cases[random.next_u32() as usize % count] = odd.clone();
+                check_batch(&cases);
+            }
+        }
+
+        // Ends that all share, and that make the lanes mirror their boards.
+        let shared_ends = ordinary.into_iter().map(|(mut case, _)| {
+            let (row, col) = (height as i32 - 2, width as i32 - 1);
+            (case.start, case.goal) = ([(row, col), (row + 1, col)], (1, 1));
+            case.walls[row as usize][col as usize] = false;
+            with_least(case)
+        });
+        check_batch(&shared_ends.collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn batches_of_any_sizes_starts_and_goals() {
+    let mut random = ChaCha8Rng::seed_from_u64(7);
+    let scatter = [0.1, 0.2, 0.3, 0.45].map(Family::Scatter);
+    let families = [&scatter[..], &[Family::Maze, Family::Rooms, Family::Snake]].concat();
+    let mut all: Vec<_> = [12, 25, 40].into_iter().flat_map(hard_shapes).collect();
+    // A run of corridors, and one of large mazes, put the lanes in doubt.
+    all.extend(vec![shapes::corridor(25); 40]);
+    all.extend((0..20).map(|index| walls_of(&Family::Maze.board(60, 60, 8, index))));
+    for index in 0..900 {
+        let most = [8, 8, 16, 16, 32, 32, 64, 135][index % 8];
+        let [height, width] = [1, 2].map(|least| least + random.next_u32() % (most - least + 1));
+        all.push(walls_of(&families[index % families.len()].board(height, width, 8, index as u64)));
+    }
+    let placed = all
+        .into_iter()
+        .map(Case::corner_to_corner)
+        .filter_map(|mut case| place_at_random(&mut case, &mut random).then(|| with_least(case)));
+    let cases: Vec<_> = placed.collect();
+    assert!(cases.iter().filter(|(_, least)| least.is_none()).count() > 100);
+    check_batch(&cases);
+}
+
 #[test]
 fn a_way_round_that_leaves_the_first_window() {
     let mut solvers = Solvers::on_every_cpu();
@@ -266,7 +411,9 @@ fn a_search_takes_no_more_memory_than_is_reserved_for_it() {
             let mut divided = family.board(height, width, 6, 0);
             (2..width).for_each(|col| divided.set_wall(Cell::new(height / 2, col), true));
             let divided = Puzzle::new(divided, None, None).unwrap();
-            for puzzle in [generated(family, height, width), divided] {
+            let corridor = (height == width && family == Family::Maze)
+                .then(|| puzzle_of(&Case::corner_to_corner(shapes::corridor(height as usize))));
+            for puzzle in [generated(family, height, width), divided].into_iter().chain(corridor) {
                 let mut solver = Solver::new();
                 solver.solve_batch(&[Query::new(puzzle.view(), with_path)], || false).unwrap();
                 let reserved =
@@ -291,11 +438,16 @@ fn a_huge_board_gives_its_memory_back() {
 
 #[test]
 fn a_long_search_heeds_the_stop_signal_and_leaves_the_solver_sound() {
-    for family in [Family::Maze, Family::Scatter(0.0)] {
-        let (mut solver, puzzle) = (Solver::new(), generated(family, 1024, 1024));
+    let large =
+        [Family::Maze, Family::Scatter(0.0)].map(|family| (generated(family, 1024, 1024), 1));
+    let corridor = puzzle_of(&Case::corner_to_corner(shapes::corridor(1000)));
+    for (puzzle, count) in
+        large.into_iter().chain([(corridor, 1), (generated(Family::Maze, 20, 20), 99)])
+    {
+        let mut solver = Solver::new();
         let polls = std::cell::Cell::new(0);
         let on_the_second_poll = || polls.replace(polls.get() + 1) == 1;
-        let stopped = solver.solve_batch(&[Query::from(&puzzle)], on_the_second_poll);
+        let stopped = solver.solve_batch(&vec![Query::from(&puzzle); count], on_the_second_poll);
         assert_eq!(stopped.unwrap_err(), Stopped);
         assert_eq!(solver.shortest_path(&puzzle), Solver::new().shortest_path(&puzzle));
     }

@@ -3,7 +3,7 @@
 
 use super::sweep::Column;
 use super::word::{ACROSS, BITS, Word, fours, load, reversed, store};
-use crate::puzzle::{Board, Cell, Pose};
+use crate::puzzle::{Board, Cell, Pose, PuzzleRef};
 use fearless_simd::Simd;
 
 #[derive(Clone, Copy)]
@@ -17,15 +17,16 @@ pub(super) struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    /// The view in which `to` is not above or left of `from`.
+    /// The view in which the goal is not above or left of the start, in words of `word_bits`.
     #[inline(always)]
-    pub fn facing(board: Board<&'a [u8]>, from: Pose, to: Cell) -> Self {
+    pub fn facing(puzzle: &PuzzleRef<'a>, word_bits: usize) -> Self {
+        let board = *puzzle.board();
         Self {
             board,
             height: board.height() as usize,
-            width: (board.width() as usize).next_multiple_of(BITS),
-            flip_rows: to.row < from.row,
-            flip_cols: to.col < from.col,
+            width: (board.width() as usize + word_bits - 1) & !(word_bits - 1),
+            flip_rows: puzzle.goal().row < puzzle.start().row,
+            flip_cols: puzzle.goal().col < puzzle.start().col,
         }
     }
 
@@ -51,13 +52,22 @@ impl<'a> View<'a> {
     /// Carries a pose from the board into the view, or back.
     #[inline(always)]
     pub fn pose(&self, pose: Pose) -> Pose {
-        let [a, b] = pose.cells().map(|cell| self.cell(cell));
-        Pose::new(a.row.min(b.row), a.col.min(b.col), pose.vertical)
+        // A mirror along the robot swaps which of its cells is first.
+        let first = self.cell(Cell::new(
+            pose.row + u32::from(self.flip_rows & pose.vertical),
+            pose.col + u32::from(self.flip_cols & !pose.vertical),
+        ));
+        Pose::new(first.row, first.col, pose.vertical)
     }
 
+    /// For a 2×2 square that lies within the board.
     #[inline(always)]
-    pub fn is_free(&self, cell: Cell) -> bool {
-        self.board.is_free(self.cell(cell))
+    pub fn is_square_free(&self, corner: Cell) -> bool {
+        let corner = self.cell(corner.offset(self.flip_rows.into(), self.flip_cols.into()));
+        let top = corner.row as usize * self.board.row_bytes() + corner.col as usize / 8;
+        let walls =
+            self.board.walls_from(top) | self.board.walls_from(top + self.board.row_bytes());
+        walls >> (corner.col % 8) & 3 == 0
     }
 
     /// Reads each row's free cells in a tile and the row below it, and which horizontal poses

@@ -1,11 +1,11 @@
-//! Plain breadth-first order, for mazes and corridors, where a row's word would carry a single
-//! new pose. The queue holds lenses on the frontier, and a round advances each by `REACH`
-//! moves without leaving the registers.
+//! Plain breadth-first order, for mazes, where a row's word would carry a single
+//! new pose. The queue holds lenses on the frontier, and a round advances each by its
+//! reach without leaving the registers.
 
-use super::context::{Search, Stopped};
+use super::context::{Halt, Search, Strategy};
 use super::layers::{self, Layers};
 use super::lens::{
-    CENTRE, Lens, Planes, PosePatch, REACH, covering, is_empty, occupied_rows, one_cell,
+    LONG_REACH, Lens, Planes, PosePatch, centre_side, covering, is_empty, occupied_rows, one_cell,
 };
 use crate::puzzle::{Cell, Move, Pose};
 use fearless_simd::prelude::*;
@@ -25,7 +25,7 @@ struct Advance {
     /// The free cells and the reached poses that it was grown from.
     seen: [[u16; 16]; 3],
     reached: [[u16; 16]; 2],
-    /// The poses that took all `REACH` moves.
+    /// The poses that took every move of the reach.
     rim: [[u16; 16]; 2],
 }
 
@@ -52,27 +52,35 @@ impl Store {
 pub(super) fn solve<S: Simd>(
     simd: S,
     search: &Search,
+    reach: usize,
     store: &mut Store,
     path: Option<&mut Vec<Move>>,
-) -> Result<Option<u32>, Stopped> {
+) -> Result<Option<u32>, Halt> {
     let Store { planes, frontier, advances, layers } = store;
     let (start, goal) = (search.puzzle.start(), search.puzzle.goal());
-    planes.reset(*search.puzzle.board(), if path.is_some() { BY_ROUND + 6 } else { BY_ROUND });
+    planes.reset(
+        *search.puzzle.board(),
+        if path.is_some() { BY_ROUND + 6 } else { BY_ROUND },
+        reach,
+    );
     let first = Cell::new(start.row, start.col);
     for plane in [REACHED].into_iter().chain(path.is_some().then_some(BY_ROUND)) {
-        planes.add_poses(simd, plane, planes.spot(first), lone(simd, start.vertical));
+        planes.add_poses(simd, plane, planes.spot(first), lone(simd, start.vertical, reach));
     }
     frontier.clear();
     frontier.push(first);
 
-    // After `round` rounds, REACHED holds exactly the poses within `round * REACH` moves.
+    // After `round` rounds, REACHED holds exactly the poses within `round * reach` moves.
     let (mut round, mut unpolled) = (0, 0);
-    let mut last_moves = [Move::Up; REACH];
+    // In a corridor one cell wide, a lens costs ten times what `runs.rs` would spend; elsewhere
+    // it saves twice its cost. The credit, in lenses, begins at the cost of starting afresh.
+    let mut credit = 8 + search.puzzle.board().cell_count() as isize / 256;
+    let mut last_moves = [Move::Up; LONG_REACH];
     let (mut pose, last_count) = loop {
         if frontier.is_empty() {
             return Ok(None);
         }
-        let range = (REACH + CENTRE) as u32;
+        let range = reach as u32 + centre_side(reach);
         let near =
             |at: &Cell| at.row.abs_diff(goal.row) <= range && at.col.abs_diff(goal.col) <= range;
         if frontier.iter().any(near)
@@ -110,25 +118,32 @@ pub(super) fn solve<S: Simd>(
             if path.is_some() {
                 planes.add_poses(simd, BY_ROUND + round % 3 * 2, spot, new);
             }
-            cover(rim[0] | rim[1], advance.centre, frontier);
+            cover(rim[0] | rim[1], advance.centre, reach, frontier);
+            credit += if is_empty([rim[0]; 2]) != is_empty([rim[1]; 2]) { -1 } else { 1 };
+        }
+        if credit < 0 && search.tuning.may_give_way {
+            return Err(Halt::GiveWay(Strategy::Runs));
         }
     };
 
-    let moves = round * REACH + last_count;
+    let moves = round * reach + last_count;
     if let Some(path) = path {
         path.reserve_exact(moves);
-        path.resize(round * REACH, Move::Up);
+        path.resize(round * reach, Move::Up);
         let mut latest = last_moves[0];
-        for (round, moves) in path.as_chunks_mut().0.iter_mut().enumerate().rev() {
+        for (round, moves) in path.chunks_exact_mut(reach).enumerate().rev() {
             if round % LENSES_PER_POLL == 0 {
                 search.poll()?;
             }
             let earlier = BY_ROUND + round % 3 * 2;
-            if let Some(from) = straight_leg(simd, planes, pose, latest, earlier) {
-                (pose, *moves) = (from, [latest; REACH]);
+            if reach == LONG_REACH
+                && let Some(from) = straight_leg(simd, planes, pose, latest, earlier)
+            {
+                pose = from;
+                moves[..LONG_REACH].fill(latest);
                 continue;
             }
-            let (centre, end) = (Cell::new(pose.row, pose.col), lone(simd, pose.vertical));
+            let (centre, end) = (Cell::new(pose.row, pose.col), lone(simd, pose.vertical, reach));
             (pose, _) = leg(simd, planes, layers, centre, end, earlier, moves)
                 .expect("a pose of one round is within reach of the round before");
             latest = moves[0];
@@ -157,7 +172,7 @@ impl Advance {
         }
         self.seen = [free.to_array(), inner[0].to_array(), inner[1].to_array()];
         let lens = Lens::new(free);
-        for _ in 1..REACH {
+        for _ in 1..planes.reach {
             inner = lens.grow(inner);
         }
         let all = lens.grow(inner);
@@ -168,31 +183,35 @@ impl Advance {
 
 /// Queues lenses whose centres cover `cells`, a patch of the lens at `around`.
 #[inline(always)]
-fn cover<S: Simd>(cells: u16x16<S>, around: Cell, frontier: &mut Vec<Cell>) {
-    const SPAN: u32 = (1 << CENTRE) - 1;
-    let bands = cells | cells.shift_elements_left::<1>(0) | cells.shift_elements_left::<2>(0);
+fn cover<S: Simd>(cells: u16x16<S>, around: Cell, reach: usize, frontier: &mut Vec<Cell>) {
+    let span: u32 = (1 << centre_side(reach)) - 1;
+    // Each row gathers those below it that one centre would cover: three in all, or seven.
+    let mut bands = cells | cells.shift_elements_left::<1>(0) | cells.shift_elements_left::<2>(0);
+    if reach != LONG_REACH {
+        bands |= bands.shift_elements_left::<2>(0) | bands.shift_elements_left::<4>(0);
+    }
     let mut rows = occupied_rows(cells);
     while rows != 0 {
         let row = rows.trailing_zeros();
-        rows &= !(SPAN << row);
+        rows &= !(span << row);
         let mut cols = u32::from(bands[row as usize % 16]);
         while cols != 0 {
             let col = cols.trailing_zeros();
-            cols &= !(SPAN << col);
-            frontier.push(on_board(around, row, col));
+            cols &= !(span << col);
+            frontier.push(on_board(around, reach, row, col));
         }
     }
 }
 
 #[inline(always)]
-fn on_board(centre: Cell, row: u32, col: u32) -> Cell {
-    Cell::new(centre.row + row - REACH as u32, centre.col + col - REACH as u32)
+fn on_board(centre: Cell, reach: usize, row: u32, col: u32) -> Cell {
+    Cell::new(centre.row + row - reach as u32, centre.col + col - reach as u32)
 }
 
 /// One pose, on the corner of a lens's centre.
 #[inline(always)]
-fn lone<S: Simd>(simd: S, vertical: bool) -> PosePatch<S> {
-    let cell = one_cell(simd, Cell::new(REACH as u32, REACH as u32));
+fn lone<S: Simd>(simd: S, vertical: bool, reach: usize) -> PosePatch<S> {
+    let cell = one_cell(simd, Cell::new(reach as u32, reach as u32));
     let none = u16x16::splat(simd, 0);
     if vertical { [none, cell] } else { [cell, none] }
 }
@@ -204,15 +223,15 @@ fn last_leg<S: Simd>(
     planes: &Planes,
     layers: &mut Layers,
     goal: Cell,
-    moves: &mut [Move; REACH],
+    moves: &mut [Move],
 ) -> Option<(Pose, usize)> {
     let centre = Cell::new(goal.row.saturating_sub(1), goal.col.saturating_sub(1));
-    let in_lens =
-        Cell::new(goal.row - centre.row, goal.col - centre.col).offset(REACH as i32, REACH as i32);
+    let in_lens = Cell::new(goal.row - centre.row, goal.col - centre.col)
+        .offset(planes.reach as i32, planes.reach as i32);
     leg(simd, planes, layers, centre, covering(simd, in_lens), REACHED, moves)
 }
 
-/// Finds a shortest way, of at most `REACH` moves, from a pose in a pair of planes to `ends`,
+/// Finds a shortest way, of at most the reach, from a pose in a pair of planes to `ends`,
 /// which lie in the centre of a lens. Returns that pose and how many `moves` it wrote.
 #[inline(always)]
 fn leg<S: Simd>(
@@ -222,17 +241,17 @@ fn leg<S: Simd>(
     centre: Cell,
     ends: PosePatch<S>,
     plane: usize,
-    moves: &mut [Move; REACH],
+    moves: &mut [Move],
 ) -> Option<(Pose, usize)> {
     let spot = planes.spot(centre);
     let (lens, wanted) = (Lens::at(simd, planes, spot), planes.load_poses(simd, plane, spot));
     let mut within = lens.fitting(ends);
-    for count in 0..=REACH {
+    for count in 0..=planes.reach {
         let beginnings = [within[0] & wanted[0], within[1] & wanted[1]];
         if !is_empty(beginnings) {
             let from = layers::first_pose(beginnings);
             layers.walk(from, lens.squares, &mut moves[..count]);
-            let first = on_board(centre, from.row, from.col);
+            let first = on_board(centre, planes.reach, from.row, from.col);
             return Some((Pose::new(first.row, first.col, from.vertical), count));
         }
         layers.set(count, within);
@@ -241,7 +260,7 @@ fn leg<S: Simd>(
     None
 }
 
-/// A short cut for corridors: the pose in a pair of planes from which `REACH` of the same
+/// A short cut for corridors: the pose in a pair of planes from which `LONG_REACH` of the same
 /// slide lead to `end`.
 #[inline(always)]
 fn straight_leg<S: Simd>(
@@ -255,10 +274,11 @@ fn straight_leg<S: Simd>(
     const PASSED: [[[u16; 16]; 2]; 4] = {
         let mut passed = [[[0; 16]; 2]; 4];
         let mut index = 0;
-        while index < 8 * (REACH + 1) {
+        while index < 8 * (LONG_REACH + 1) {
             let (slide, lie, back) = (index % 4, index / 4 % 2, (index / 8) as i32);
             let (rows, cols) = Move::ALL[slide].shift(lie == 1);
-            let (row, col) = ((REACH as i32 - back * rows) as usize, REACH as i32 - back * cols);
+            let (row, col) =
+                ((LONG_REACH as i32 - back * rows) as usize, LONG_REACH as i32 - back * cols);
             passed[slide][lie][row] |= 1 << col;
             passed[slide][lie][row + lie] |= 2 >> lie << col;
             index += 1;
@@ -269,7 +289,7 @@ fn straight_leg<S: Simd>(
     let passed = u16x16::load_array_ref(simd, &PASSED.get(slide as usize - 1)?[lie]);
     let (rows, cols) = slide.shift(end.vertical);
     let centre = Cell::new(end.row, end.col);
-    let first = centre.offset(-rows * REACH as i32, -cols * REACH as i32);
+    let first = centre.offset(-rows * LONG_REACH as i32, -cols * LONG_REACH as i32);
     let walls = passed & !planes.load(simd, Planes::FREE, planes.spot(centre));
     (is_empty([walls; 2]) && planes.has(plane + lie, first)).then_some(Pose::new(
         first.row,

@@ -1,0 +1,307 @@
+//! The kernel: the search in order of detour, on a group of boards at once. It has the graph and
+//! the charges of `sweep.rs`, but no tiles and no second end, and nothing branches on a board.
+
+use super::marks::Marks;
+use super::row::{Row, Vector};
+use crate::puzzle::PuzzleRef;
+use crate::search::sweep::Poses;
+use crate::search::view::View;
+use fearless_simd::prelude::*;
+
+/// The tallest board that a lane takes.
+pub(super) const MOST_ROWS: usize = 128;
+pub(super) const MOST_LANES: usize = 64;
+
+/// What has been reached in one row. The sets only grow: each holds the levels before it too.
+#[derive(Clone, Copy)]
+struct Reached<R> {
+    /// At the latest even level, and at the latest odd one.
+    poses: [Poses<R>; 2],
+    /// At the latest level.
+    squares: R,
+}
+
+pub(super) struct Group<S, V, const WORDS: usize> {
+    /// Both have an empty row below the last.
+    free: Vec<Row<S, V, WORDS>>,
+    reached: Vec<Reached<Row<S, V, WORDS>>>,
+    /// Each lane's goal cell. It is empty but for the `goal_rows`.
+    goals: Vec<Row<S, V, WORDS>>,
+    goal_rows: Vec<usize>,
+    rows: usize,
+    /// Rows plus columns from each lane's start to its goal.
+    distances: [u8; MOST_LANES],
+}
+
+impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
+    const BITS: u32 = Row::<S, V, WORDS>::BITS;
+
+    pub fn new() -> Self {
+        let (free, reached, goals, goal_rows) = Default::default();
+        Self { free, reached, goals, goal_rows, rows: 0, distances: [0; MOST_LANES] }
+    }
+
+    /// Puts a puzzle in each of `lanes`, to begin at `level`. At level 0 all other lanes are
+    /// emptied. A board is mirrored so that its goal is below and right of its start, and what
+    /// it does not fill of its lane, or of the `rows`, is wall. Returns the lanes whose goal is free.
+    #[inline(always)]
+    pub fn load<'a>(
+        &mut self,
+        simd: S,
+        rows: usize,
+        level: usize,
+        lanes: u64,
+        puzzles: impl Iterator<Item = (usize, &'a PuzzleRef<'a>)>,
+        is_mixed: bool,
+    ) -> u64 {
+        let (empty, loaded) = (Row::empty(simd), Row::of_lanes(simd, lanes));
+        let kept = Row::of_lanes(simd, if level == 0 { 0 } else { !lanes });
+        self.clear(simd, rows, level, kept);
+
+        let (mut inside, mut flipped) = (empty, 0);
+        let mut puzzles = puzzles.peekable();
+        if let (false, Some(&(_, first))) = (is_mixed, puzzles.peek()) {
+            // All but the walls is worked out once, and set in every lane at once.
+            let view = View::facing(first, Self::BITS as usize);
+            let distance = self.place_ends(&view, first, level, |row, col| {
+                *row = *row | Row::splat(simd, 1 << col) & loaded;
+            });
+            self.distances = [distance; MOST_LANES];
+            inside = Row::splat(simd, u128::MAX >> (128 - first.board().width())) & loaded;
+            flipped = if view.flip_cols { lanes } else { 0 };
+            for (lane, puzzle) in puzzles {
+                Self::load_walls(&view, puzzle.board().bitmap(), lane, &mut self.free[..rows]);
+            }
+        } else {
+            for (lane, puzzle) in puzzles {
+                let view = View::facing(puzzle, Self::BITS as usize);
+                self.distances[lane] =
+                    self.place_ends(&view, puzzle, level, |row, col| row.set_cell(lane, col));
+                inside.set_lane(lane, u128::MAX >> (128 - puzzle.board().width()));
+                flipped |= u64::from(view.flip_cols) << lane;
+                let (board, padding) = self.free[..rows].split_at_mut(view.height);
+                Self::load_walls(&view, puzzle.board().bitmap(), lane, board);
+                padding.iter_mut().for_each(|row| row.set_lane(lane, u128::MAX));
+            }
+        }
+
+        for row in &mut self.free[..rows] {
+            *row = *row & kept | inside.without(*row);
+        }
+        if flipped != 0 {
+            let flipped = Row::of_lanes(simd, flipped);
+            for row in &mut self.free[..rows] {
+                *row = row.without(flipped) | row.mirrored() & flipped;
+            }
+        }
+        let mut free_goals = empty;
+        for &row in &self.goal_rows {
+            free_goals = free_goals | self.goals[row] & self.free[row];
+        }
+        free_goals.merged().occupied() & lanes
+    }
+
+    /// Forgets the goals and the search of all but the `kept` lanes.
+    #[inline(always)]
+    fn clear(&mut self, simd: S, rows: usize, level: usize, kept: Row<S, V, WORDS>) {
+        debug_assert!(rows <= MOST_ROWS && (level == 0 || rows <= self.rows));
+        let empty = Row::empty(simd);
+        let no_poses = Poses { horizontal: empty, vertical: empty };
+        let nothing = Reached { poses: [no_poses; 2], squares: empty };
+        if self.free.len() <= rows {
+            self.free.resize(rows + 1, empty);
+            self.goals.resize(rows + 1, empty);
+            self.reached.resize(rows + 1, nothing);
+        }
+        (self.rows, self.free[rows], self.reached[rows]) = (rows, empty, nothing);
+
+        let mut still_used = 0;
+        for index in 0..self.goal_rows.len() {
+            let row = self.goal_rows[index];
+            // A lane that is done may have its goal below the rows that are still in use.
+            self.goals[row] = if row < rows { self.goals[row] & kept } else { empty };
+            self.goal_rows[still_used] = row;
+            still_used += usize::from(self.goals[row].merged().occupied() != 0);
+        }
+        self.goal_rows.truncate(still_used);
+
+        for Reached { poses, squares } in &mut self.reached[..rows] {
+            // The pass for level 0 reads nothing else, and overwrites the rest.
+            if level == 0 {
+                poses[0] = no_poses;
+                continue;
+            }
+            for poses in poses {
+                (poses.horizontal, poses.vertical) =
+                    (poses.horizontal & kept, poses.vertical & kept);
+            }
+            *squares = *squares & kept;
+        }
+    }
+
+    /// Has `set` put the start and the goal in their rows. Returns the distance between them.
+    #[inline(always)]
+    fn place_ends(
+        &mut self,
+        view: &View,
+        puzzle: &PuzzleRef,
+        level: usize,
+        set: impl Fn(&mut Row<S, V, WORDS>, u32),
+    ) -> u8 {
+        let (start, goal) = (view.pose(puzzle.start()), view.cell(puzzle.goal()));
+        // The pass slides the poses of two levels ago back by a cell, and then overwrites them.
+        // So a pose put among them, a cell ahead of the start, yields the start and nothing else.
+        let [_, ahead] = start.cells();
+        let older = &mut self.reached[ahead.row as usize].poses[level & 1];
+        set(older.lying_mut(start.vertical), ahead.col);
+
+        set(&mut self.goals[goal.row as usize], goal.col);
+        if !self.goal_rows.iter().fold(false, |found, &row| found | (row == goal.row as usize)) {
+            self.goal_rows.push(goal.row as usize);
+        }
+        (goal.row + goal.col - start.row - start.col) as u8
+    }
+
+    /// Copies a board's rows into a lane. Past the board's width come bits of its next row.
+    #[inline(always)]
+    fn load_walls(view: &View, bitmap: &[u8], lane: usize, rows: &mut [Row<S, V, WORDS>]) {
+        let (lane_bytes, row_bytes) = (Self::BITS as usize / 8, view.board.row_bytes());
+        debug_assert!(row_bytes <= lane_bytes && lane_bytes < 2 * row_bytes);
+        let read = |bytes: &[u8]| {
+            let mut whole = [0; 16];
+            whole[..lane_bytes].copy_from_slice(bytes);
+            u128::from_le_bytes(whole)
+        };
+        if row_bytes == lane_bytes && !view.flip_rows {
+            for (row, bytes) in rows.iter_mut().zip(bitmap.chunks_exact(lane_bytes)) {
+                row.set_lane(lane, read(bytes));
+            }
+            return;
+        }
+        let (mut row, step) = if view.flip_rows { (rows.len() - 1, -1) } else { (0, 1) };
+        let mut rest = bitmap;
+        while let Some(bytes) = rest.get(..lane_bytes) {
+            rows[row].set_lane(lane, read(bytes));
+            (row, rest) = (row.wrapping_add_signed(step), &rest[row_bytes.min(lane_bytes)..]);
+        }
+        // A last row that is shorter than a lane is read with the bytes before it, if any.
+        if !rest.is_empty() {
+            let bits = match bitmap.len().checked_sub(lane_bytes) {
+                Some(from) => read(&bitmap[from..]) >> (8 * (lane_bytes - row_bytes)),
+                None => rest.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)),
+            };
+            rows[row].set_lane(lane, bits);
+        }
+    }
+
+    /// Reaches all that lies within `level`, in one pass from the top. Returns the lanes in which
+    /// a pose covers the goal, and those that have grown in two levels. The others never will.
+    #[inline(always)]
+    pub fn advance(&mut self, simd: S, level: usize) -> (u64, u64) {
+        let growing = match level {
+            0 => self.pass::<true>(simd, 0),
+            _ => self.pass::<false>(simd, level & 1),
+        };
+        (self.covers_goal::<true>(simd, level), growing)
+    }
+
+    /// The lanes with a pose whose second cell is the goal. That takes a move less than the first.
+    #[inline(always)]
+    pub fn covers_goal_with_second_cell(&self, simd: S, level: usize) -> u64 {
+        self.covers_goal::<false>(simd, level)
+    }
+
+    #[inline(always)]
+    fn covers_goal<const WITH_EITHER_CELL: bool>(&self, simd: S, level: usize) -> u64 {
+        let mut covered = Row::empty(simd);
+        for &row in &self.goal_rows {
+            let here = self.reached[row].poses[level & 1];
+            // Above the first row, the empty one below the last stands in.
+            let above = self.reached[row.wrapping_sub(1).min(self.rows)].poses[level & 1];
+            let mut cells = here.horizontal.right() | above.vertical;
+            if WITH_EITHER_CELL {
+                cells = cells | here.horizontal | here.vertical;
+            }
+            covered = covered | cells & self.goals[row];
+        }
+        covered.merged().occupied()
+    }
+
+    /// Replaces the poses of two levels ago, at parity `now`. Returns the lanes that grew since.
+    #[inline(always)]
+    fn pass<const IS_FIRST: bool>(&mut self, simd: S, now: usize) -> u64 {
+        let (free, reached) = (&self.free[..=self.rows], &mut self.reached[..=self.rows]);
+        let (empty, before) = (Row::empty(simd), now ^ 1);
+        let (mut squares_above, mut vertical_above) = (empty, empty);
+        let mut grown = empty.merged();
+        for row in 0..free.len() - 1 {
+            let fits_horizontal = free[row] & free[row].left();
+            let fits_vertical = free[row] & free[row + 1];
+            let fits_square = fits_vertical & fits_vertical.left();
+
+            // What the earlier levels lead to, by the edges of charge 2 and of charge 1.
+            let (older, below) = (reached[row].poses[now], &reached[row + 1].poses);
+            let mut horizontal = older.horizontal.left() & fits_horizontal;
+            let (mut vertical, mut squares) = (below[now].vertical, empty);
+            if IS_FIRST {
+                reached[row].poses[before] = Poses { horizontal: empty, vertical: empty };
+            } else {
+                let (last, near_poses) = (reached[row].poses[before], reached[row].squares);
+                horizontal = horizontal | last.horizontal | near_poses;
+                vertical = vertical | last.vertical | near_poses;
+                squares = last.vertical.left() | below[before].horizontal;
+            }
+
+            // What follows at no charge: from the row above, then rightwards along this one.
+            horizontal = (horizontal | squares_above).flood(fits_horizontal);
+            vertical = (vertical | vertical_above) & fits_vertical;
+            squares = ((squares | vertical | horizontal) & fits_square).flood(fits_square);
+            vertical = vertical | squares.right();
+
+            if !IS_FIRST {
+                grown |= (horizontal ^ older.horizontal | vertical ^ older.vertical).merged();
+            }
+            reached[row].poses[now] = Poses { horizontal, vertical };
+            reached[row].squares = squares;
+            (squares_above, vertical_above) = (squares, vertical);
+        }
+        if IS_FIRST { u64::MAX } else { grown.occupied() }
+    }
+
+    /// The moves that a lane's puzzle would take with no detour.
+    #[inline(always)]
+    pub fn distance(&self, lane: usize) -> u32 {
+        self.distances[lane].into()
+    }
+
+    /// Records the poses that were new at `level`, in the given lanes.
+    #[inline(always)]
+    pub fn mark(&self, simd: S, level: usize, lanes: u64, marks: &mut Marks) {
+        if level == 0 {
+            marks.reset(self.rows, size_of::<V::Element>(), size_of::<V>(), WORDS);
+        }
+        let lanes = Row::of_lanes(simd, lanes);
+        let planes = marks.of_level(level).chunks_exact_mut(2 * WORDS * size_of::<V>());
+        for (reached, bytes) in self.reached[..self.rows].iter().zip(planes) {
+            let (now, before) = (reached.poses[level & 1], reached.poses[!level & 1]);
+            let mut vectors = bytes.chunks_exact_mut(size_of::<V>());
+            for vertical in [false, true] {
+                let new = now.lying(vertical).without(*before.lying(vertical)) & lanes;
+                for (word, bytes) in new.words.into_iter().zip(&mut vectors) {
+                    let marked = V::from_bytes(V::ByteVector::from_slice(simd, bytes));
+                    (marked | word).to_bytes().store_slice(bytes);
+                }
+            }
+        }
+    }
+}
+
+/// The lanes in a bit set.
+#[inline(always)]
+pub(super) fn each_lane(mut lanes: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (lanes != 0).then(|| lanes.trailing_zeros() as usize % MOST_LANES);
+        lanes &= lanes.wrapping_sub(1);
+        lowest
+    })
+}

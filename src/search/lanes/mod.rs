@@ -1,0 +1,14 @@
+//! Small boards, a board to a vector lane. docs/search.md has the method.
+//!
+//! Which search finds a path decides which path it is. So for a puzzle that wants one, every
+//! choice in this module depends on that puzzle alone: never on its group or the vector's length.
+
+mod group;
+mod marks;
+mod patience;
+mod row;
+mod schedule;
+mod sort;
+
+pub(super) use patience::Leftover;
+pub(super) use sort::Lanes;

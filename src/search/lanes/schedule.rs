@@ -1,0 +1,229 @@
+//! Keeps a group's lanes busy: gives each the next board of a list as it falls idle, takes its
+//! answer, and sends the boards that are too hard on to the one-board search.
+
+use super::group::{Group, MOST_LANES, each_lane};
+use super::marks::Marks;
+use super::patience::{self, LEVELS_BEFORE_SURVEY, Leftover, Patience};
+use super::row::Vector;
+use crate::puzzle::PuzzleRef;
+use crate::search::batch::{Query, Solutions};
+use crate::search::context::{Stop, Stopped, Tuning, check};
+use crate::search::cpu::dispatch;
+use crate::search::survey::{self, Terrain};
+use fearless_simd::{Level, Simd};
+use std::any::Any;
+use std::panic::AssertUnwindSafe;
+
+/// What one width of lane keeps between batches.
+#[derive(Default)]
+pub(super) struct Memory {
+    /// A `Group`. Its type depends on the instruction set, hence `Any`.
+    group: Option<AssertUnwindSafe<Box<dyn Any + Send + Sync>>>,
+    marks: Marks,
+    seats: Seats,
+}
+
+/// Queries for one width of lane, and where their answers go.
+pub(super) struct List<'a, 'b> {
+    pub queries: &'a [Query<'b>],
+    /// Those that have not had a lane yet, the tallest first.
+    pub waiting: &'a [usize],
+    /// Whether they differ in size or in their ends.
+    pub is_mixed: bool,
+    pub with_path: bool,
+    pub cpu: Level,
+    pub tuning: Tuning,
+    pub stop: Stop<'a>,
+    pub patience: &'a mut Patience,
+    pub solutions: &'a mut Solutions,
+    pub leftovers: &'a mut Vec<Leftover>,
+}
+
+/// Which query is in each lane. The sets have a bit for each lane.
+struct Seats {
+    queries: [usize; MOST_LANES],
+    /// The group's level when the query came.
+    began: [usize; MOST_LANES],
+    /// No lane needs a review before this level.
+    next_review: usize,
+    searching: u64,
+    surveyed: u64,
+}
+
+impl Default for Seats {
+    fn default() -> Self {
+        Self {
+            queries: [0; MOST_LANES],
+            began: [0; MOST_LANES],
+            next_review: 0,
+            searching: 0,
+            surveyed: 0,
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn run<S: Simd, V: Vector<S>, const WORDS: usize>(
+    simd: S,
+    list: &mut List,
+    Memory { group, marks, seats }: &mut Memory,
+) -> Result<(), Stopped> {
+    let group =
+        group.get_or_insert_with(|| AssertUnwindSafe(Box::new(Group::<S, V, WORDS>::new())));
+    let group: &mut Group<S, V, WORDS> = group.downcast_mut().expect("a solver keeps its vectors");
+    let all_lanes = u64::MAX >> (64 - V::LEN);
+    seats.searching = 0;
+    // `unused` counts a level for each lane that was idle during it.
+    let (mut level, mut unused) = (0, 0);
+    loop {
+        // Refilling costs over a level, so it waits until idle lanes have wasted two. Lanes
+        // with paths all begin at level 0, since their reviews must come at the same levels.
+        let is_fresh = seats.searching == 0;
+        if is_fresh || (unused >= 2 * V::LEN && !list.with_path && !list.waiting.is_empty()) {
+            if list.waiting.is_empty() {
+                return Ok(());
+            }
+            check(list.stop)?;
+            (level, unused) = (if is_fresh { 0 } else { level }, 0);
+            let lanes = list.seat(seats, all_lanes & !seats.searching, level);
+            if lanes == 0 {
+                unused = usize::MAX / 2;
+                continue;
+            }
+            let puzzles =
+                each_lane(lanes).map(|lane| (lane, &list.queries[seats.queries[lane]].puzzle));
+            let rows = list.tallest(seats, lanes);
+            seats.searching |= group.load(simd, rows, level, lanes, puzzles, list.is_mixed);
+        }
+
+        let (at_goal, growing) = group.advance(simd, level);
+        if list.with_path {
+            group.mark(simd, level, seats.searching, marks);
+        }
+        let solved = seats.searching & at_goal;
+        if solved != 0 {
+            let by_second_cell = group.covers_goal_with_second_cell(simd, level);
+            let move_counts = &mut list.solutions.move_counts[..];
+            for lane in each_lane(solved) {
+                let detour = (level - seats.began[lane]) as u32;
+                let saved = (by_second_cell >> lane & 1) as u32;
+                move_counts[seats.queries[lane]] = Some(group.distance(lane) + detour - saved);
+            }
+            if list.with_path {
+                list.take_paths(seats, solved, marks);
+            }
+        }
+        let done = seats.searching & (at_goal | !growing);
+        list.patience.note_solved(done.count_ones());
+        seats.searching &= !done;
+
+        level += 1;
+        unused += V::LEN - seats.searching.count_ones() as usize;
+        if level >= seats.next_review && seats.searching != 0 {
+            list.review(seats, V::LEN, level);
+        }
+    }
+}
+
+impl List<'_, '_> {
+    /// Gives the `idle` lanes to waiting queries, and returns those that it gave.
+    #[inline(always)]
+    fn seat(&mut self, seats: &mut Seats, idle: u64, level: usize) -> u64 {
+        let surveys_first =
+            self.patience.is_in_doubt() && !self.with_path && self.tuning.may_give_way;
+        let (mut given, mut waiting) = (0, self.waiting);
+        for lane in each_lane(idle) {
+            let Some(&index) = waiting.split_off_first() else { break };
+            if !(surveys_first && self.skips_its_lane(index)) {
+                (seats.queries[lane], seats.began[lane]) = (index, level);
+                given |= 1 << lane;
+            }
+        }
+        self.waiting = waiting;
+        seats.surveyed =
+            if surveys_first { seats.surveyed | given } else { seats.surveyed & !given };
+        let first_review = level + LEVELS_BEFORE_SURVEY;
+        seats.next_review =
+            if level == 0 { first_review } else { first_review.min(seats.next_review) };
+        given
+    }
+
+    /// The rows that the group needs, now that `new` lanes have joined it.
+    #[inline(always)]
+    fn tallest(&self, seats: &Seats, new: u64) -> usize {
+        // The first of the new ones is the tallest of them.
+        let lanes = new & new.wrapping_neg() | if self.is_mixed { seats.searching } else { 0 };
+        let height = |lane: usize| self.puzzle(seats.queries[lane]).board().height();
+        each_lane(lanes).map(height).max().unwrap_or(0) as usize
+    }
+
+    fn puzzle(&self, index: usize) -> &PuzzleRef<'_> {
+        &self.queries[index].puzzle
+    }
+
+    /// Ends the search in lanes that cannot reach their goal, or would take too long to.
+    #[inline(never)]
+    fn review(&mut self, seats: &mut Seats, lanes: usize, level: usize) {
+        seats.next_review = usize::MAX;
+        let boards = (seats.searching.count_ones() as usize + self.waiting.len()).min(lanes);
+        for lane in each_lane(if self.tuning.may_give_way { seats.searching } else { 0 }) {
+            let (index, began) = (seats.queries[lane], seats.began[lane]);
+            let puzzle = &self.queries[index].puzzle;
+            let leaves_at = began
+                + match self.with_path {
+                    true => patience::most_levels_for_path(puzzle),
+                    false => self.patience.most_levels(puzzle, boards),
+                };
+            let survey_at = leaves_at.min(began + patience::levels_before_survey(puzzle));
+            let is_due = level >= survey_at && seats.surveyed >> lane & 1 == 0;
+            seats.surveyed |= u64::from(is_due) << lane;
+            if is_due && self.ends_by_survey(index) {
+                seats.searching &= !(1 << lane);
+            } else if level >= leaves_at {
+                self.leave(Leftover { index, is_among_corridors: false });
+                seats.searching &= !(1 << lane);
+            } else {
+                let due = if level < survey_at { survey_at } else { leaves_at };
+                seats.next_review = seats.next_review.min(due);
+            }
+        }
+    }
+
+    /// Whether a look at the board shows that its goal is cut off, or sends it on.
+    #[inline(never)]
+    fn ends_by_survey(&mut self, index: usize) -> bool {
+        let puzzle = self.puzzle(index);
+        // Dispatched for the instruction that counts bits.
+        if dispatch!(self.cpu, _simd => survey::terrain(puzzle)) == Terrain::Corridors {
+            // A large board goes by way of the sweep, which is quick to find an end shut in.
+            self.leave(Leftover { index, is_among_corridors: patience::is_small(puzzle) });
+            return true;
+        }
+        survey::is_goal_shut_in(puzzle)
+    }
+
+    /// While the lanes are in doubt: whether a board is sent on without being tried.
+    #[inline(never)]
+    fn skips_its_lane(&mut self, index: usize) -> bool {
+        if patience::is_small(self.puzzle(index)) {
+            return self.ends_by_survey(index);
+        }
+        self.leave(Leftover { index, is_among_corridors: false });
+        true
+    }
+
+    fn leave(&mut self, leftover: Leftover) {
+        self.patience.note_left();
+        self.leftovers.push(leftover);
+    }
+
+    #[inline(never)]
+    fn take_paths(&mut self, seats: &Seats, solved: u64, marks: &Marks) {
+        for lane in each_lane(solved) {
+            let index = seats.queries[lane];
+            let move_count = self.solutions.move_counts[index].unwrap_or_default();
+            let path = marks.path(lane, self.puzzle(index), move_count);
+            self.solutions.set_path(index, path);
+        }
+    }
+}

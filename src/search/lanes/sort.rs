@@ -1,0 +1,129 @@
+//! Sorts a batch into lists that can share a vector, and runs each list at its width of lane.
+
+use super::group::MOST_ROWS;
+use super::patience::{Leftover, Patience, suits_a_lane};
+use super::schedule::{List, Memory, run};
+use crate::puzzle::PuzzleRef;
+use crate::search::batch::{Query, Solutions};
+use crate::search::context::{Stop, Stopped, Tuning};
+use crate::search::cpu::dispatch;
+use fearless_simd::{Level, Simd};
+
+/// Lanes are 8, 16, 32, 64 or 128 columns wide.
+const WIDTHS: usize = 5;
+
+/// The memory of the lanes, kept between batches.
+#[derive(Default)]
+pub(crate) struct Lanes {
+    /// For each width: the queries without a path, and those with one.
+    lists: [[Members; 2]; WIDTHS],
+    memories: [Memory; WIDTHS],
+    patience: [Patience; WIDTHS],
+}
+
+#[derive(Default)]
+struct Members {
+    indices: Vec<usize>,
+    /// Whether they differ in size or in their ends.
+    is_mixed: bool,
+}
+
+#[inline(always)]
+fn differ_only_in_walls(a: &PuzzleRef, b: &PuzzleRef) -> bool {
+    let outline =
+        |puzzle: &PuzzleRef| (puzzle.board().height(), puzzle.board().width(), puzzle.goal());
+    outline(a) == outline(b) && a.start() == b.start()
+}
+
+impl Lanes {
+    /// Solves the queries that lanes suit, and returns the others.
+    pub fn solve(
+        &mut self,
+        cpu: Level,
+        tuning: Tuning,
+        queries: &[Query],
+        stop: Stop,
+        solutions: &mut Solutions,
+    ) -> Result<Vec<Leftover>, Stopped> {
+        let mut leftovers = Vec::new();
+        let mut used = self.sort(queries, tuning, &mut leftovers);
+        while used != 0 {
+            let (width, with_path) =
+                (used.trailing_zeros() as usize / 2, used.trailing_zeros() % 2 == 1);
+            used &= used - 1;
+            let Members { indices, is_mixed } = &mut self.lists[width][usize::from(with_path)];
+            let height = |&index: &usize| queries[index].puzzle.board().height();
+            if *is_mixed {
+                indices.sort_by_cached_key(|index| std::cmp::Reverse(height(index)));
+            }
+            let mut list = List {
+                queries,
+                waiting: indices,
+                is_mixed: *is_mixed,
+                with_path,
+                cpu,
+                tuning,
+                stop,
+                patience: &mut self.patience[width],
+                solutions,
+                leftovers: &mut leftovers,
+            };
+            run_at_width(width, &mut list, &mut self.memories[width])?;
+        }
+        Ok(leftovers)
+    }
+
+    /// Fills the lists, and returns those that it used as a bit set.
+    fn sort(&mut self, queries: &[Query], tuning: Tuning, leftovers: &mut Vec<Leftover>) -> u32 {
+        let (mut used, mut first) = (0, 0);
+        // Data sets come in long runs of one kind, and each run is looked at once.
+        while let Some(Query { puzzle, with_path, .. }) = queries.get(first) {
+            let is_alike = |next: &&Query| {
+                next.with_path == *with_path && differ_only_in_walls(&next.puzzle, puzzle)
+            };
+            let alike = first..first + 1 + queries[first + 1..].iter().take_while(is_alike).count();
+            first = alike.end;
+
+            let width = puzzle.board().row_bytes().next_power_of_two().trailing_zeros() as usize;
+            let fits = width < WIDTHS && puzzle.board().height() as usize <= MOST_ROWS;
+            if !(fits && tuning.lanes.unwrap_or_else(|| suits_a_lane(puzzle))) {
+                leftovers.extend(alike.map(|index| Leftover { index, is_among_corridors: false }));
+                continue;
+            }
+            let list = &mut self.lists[width][usize::from(*with_path)];
+            let bit = 1 << (2 * width + usize::from(*with_path));
+            if used & bit == 0 {
+                list.indices.clear();
+                list.is_mixed = false;
+            } else if !list.is_mixed {
+                list.is_mixed = !differ_only_in_walls(&queries[list.indices[0]].puzzle, puzzle);
+            }
+            used |= bit;
+            list.indices.extend(alike);
+        }
+        used
+    }
+}
+
+fn run_at_width(width: usize, list: &mut List, memory: &mut Memory) -> Result<(), Stopped> {
+    macro_rules! run_with {
+        ($native:ident, $longest:ident, $words:literal) => {{
+            #[inline(always)]
+            fn on<S: Simd>(simd: S, list: &mut List, memory: &mut Memory) -> Result<(), Stopped> {
+                run::<S, S::$native, $words>(simd, list, memory)
+            }
+            #[cfg(all(test, target_arch = "x86_64"))]
+            if let (true, Some(simd)) = (list.tuning.longest_vectors, list.cpu.as_sse2()) {
+                return run::<_, fearless_simd::$longest<_>, $words>(simd, list, memory);
+            }
+            dispatch!(list.cpu, simd => on(simd, list, memory))
+        }};
+    }
+    match width {
+        0 => run_with!(u8s, u8x64, 1),
+        1 => run_with!(u16s, u16x32, 1),
+        2 => run_with!(u32s, u32x16, 1),
+        3 => run_with!(u64s, u64x8, 1),
+        _ => run_with!(u64s, u64x8, 2),
+    }
+}

@@ -1,0 +1,252 @@
+//! A pose at a time, for boards that are mostly corridors one cell wide, where neither a word nor
+//! a vector has more than one pose to carry. A straight corridor is crossed in one step, and a
+//! dead end is never entered.
+
+use super::context::{Search, Stopped};
+use crate::puzzle::{Board, Move, Pose};
+use fearless_simd::prelude::*;
+use fearless_simd::{mask8x32, u8x32};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// Poses visited between two looks at the stop signal.
+const POSES_PER_POLL: usize = 1 << 16;
+
+// A cell's flags. Those of poses are shifted left by one for the vertical pose.
+/// The pose fits, and has not been reached.
+const OPEN: u8 = 1;
+/// The pose covers the goal.
+const GOAL: u8 = 4;
+/// The 2×2 square from this cell is free.
+const SQUARE: u8 = 16;
+/// It is, and no pose has turned in it yet.
+const OPEN_SQUARE: u8 = 32;
+
+/// The move between two poses of a square, which are numbered top, bottom, left and right.
+const IN_SQUARE: [[Move; 4]; 4] = {
+    const OFFSETS: [(i32, i32); 4] = [(0, 0), (1, 0), (0, 0), (0, 1)];
+    let (mut moves, mut index) = ([[Move::Up; 4]; 4], 0);
+    while index < 16 {
+        let (from, to) = (index / 4, index % 4);
+        let (rows, cols) = (OFFSETS[to].0 - OFFSETS[from].0, OFFSETS[to].1 - OFFSETS[from].1);
+        if from != to {
+            moves[from][to] = Move::with_shift(from >= 2, from / 2 != to / 2, rows, cols);
+        }
+        index += 1;
+    }
+    moves
+};
+
+/// The search's memory, kept between searches. A pose is numbered `2 * cell + vertical`.
+#[derive(Default)]
+pub(super) struct Store {
+    /// A byte a cell, after a blank row. Rows need no gap, since nothing that spans two columns
+    /// fits in the last.
+    flags: Vec<u8>,
+    /// For a path: the move that reached each pose, in half a byte.
+    came_by: Vec<u8>,
+    /// The poses at this distance, and at the next.
+    frontiers: [Vec<u32>; 2],
+    /// The far end of each corridor being crossed: its distance, its pose, and the slide.
+    exits: BinaryHeap<Reverse<(u32, u32, u8)>>,
+}
+
+impl Store {
+    pub fn bytes(&self) -> usize {
+        let frontiers = self.frontiers.iter().map(Vec::capacity).sum::<usize>();
+        self.flags.capacity() + self.came_by.capacity() + 4 * frontiers + 12 * self.exits.capacity()
+    }
+}
+
+/// Makes `bytes` at least `length` long, without reserving any more.
+fn grow(bytes: &mut Vec<u8>, length: usize) {
+    if bytes.len() < length {
+        *bytes = vec![0; length];
+    }
+}
+
+/// Fills in the flags of a board, 32 cells at a time.
+#[inline(always)]
+pub(super) fn prepare<S: Simd>(simd: S, board: Board<&[u8]>, store: &mut Store) {
+    let (width, row_bytes) = (board.width() as usize, board.row_bytes());
+    grow(&mut store.flags, width + board.cell_count() + 32);
+    store.flags[..width].fill(0);
+    let none = u8x32::splat(simd, 0);
+    for row in 0..board.height() as usize {
+        let mut col = 0;
+        while col < width {
+            let offset = row * row_bytes + col / 8;
+            let free = !board.walls_from(offset) & u64::MAX >> 64usize.saturating_sub(width - col);
+            let vertical = free & !board.walls_from(offset + row_bytes);
+            let mut flags = none;
+            for (cells, flag) in [
+                (free & free >> 1, OPEN),
+                (vertical, OPEN << 1),
+                (vertical & vertical >> 1, SQUARE | OPEN_SQUARE),
+            ] {
+                flags |= mask8x32::from_bitmask(simd, cells).select(u8x32::splat(simd, flag), none);
+            }
+            // What spills past the row's end is overwritten by the next row.
+            flags.store_slice(&mut store.flags[(row + 1) * width + col..][..32]);
+            col += 32;
+        }
+    }
+}
+
+struct Grid<'a, const WITH_PATH: bool> {
+    flags: &'a mut [u8],
+    came_by: &'a mut [u8],
+    width: usize,
+    next: &'a mut Vec<u32>,
+    exits: &'a mut BinaryHeap<Reverse<(u32, u32, u8)>>,
+}
+
+impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
+    #[inline(always)]
+    fn visit(&mut self, cell: usize, vertical: usize, step: u8) {
+        if self.flags[cell] & OPEN << vertical != 0 {
+            self.flags[cell] &= !(OPEN << vertical);
+            self.next.push((2 * cell + vertical) as u32);
+            if WITH_PATH {
+                let shift = 4 * vertical;
+                self.came_by[cell] = self.came_by[cell] & !(15 << shift) | step << shift;
+            }
+        }
+    }
+
+    /// Whether a pose can only slide lengthwise, and is not on the goal.
+    #[inline(always)]
+    fn is_in_corridor(&self, cell: usize, vertical: usize) -> bool {
+        let across = if vertical == 1 { 1 } else { self.width };
+        self.flags[cell] & (SQUARE | GOAL << vertical) | self.flags[cell - across] & SQUARE == 0
+    }
+
+    /// Visits what is one move from a pose at `distance`, or at the end of a corridor from it.
+    #[inline(always)]
+    fn expand<const VERTICAL: usize>(&mut self, cell: usize, distance: u32) {
+        let width = self.width;
+        let (along, across) = if VERTICAL == 1 { (width, 1) } else { (1, width) };
+        self.turn_in(cell, 2 * VERTICAL);
+        self.turn_in(cell - across, 2 * VERTICAL + 1);
+        let [back, on] = [[Move::Left, Move::Right], [Move::Up, Move::Down]][VERTICAL];
+        self.slide::<VERTICAL>(cell, along, on, distance);
+        self.slide::<VERTICAL>(cell, along.wrapping_neg(), back, distance);
+    }
+
+    #[inline(always)]
+    fn turn_in(&mut self, square: usize, from: usize) {
+        if self.flags[square] & OPEN_SQUARE != 0 {
+            self.flags[square] &= !OPEN_SQUARE;
+            for (to, offset) in [0, self.width, 0, 1].into_iter().enumerate() {
+                if to != from {
+                    self.visit(square + offset, to / 2, IN_SQUARE[from][to] as u8);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn slide<const VERTICAL: usize>(&mut self, from: usize, by: usize, step: Move, distance: u32) {
+        let (mut cell, mut length) = (from.wrapping_add(by), 1);
+        while self.flags[cell] & OPEN << VERTICAL != 0 {
+            if self.is_in_corridor(cell, VERTICAL) {
+                (cell, length) = (cell.wrapping_add(by), length + 1);
+            } else if length == 1 {
+                return self.visit(cell, VERTICAL, step as u8);
+            } else {
+                // Closing the corridor's last pose keeps the search from coming back along it.
+                // That loses nothing: it would lead only to `from`, which is reached already.
+                self.flags[cell.wrapping_sub(by)] &= !(OPEN << VERTICAL);
+                let exit = (2 * cell + VERTICAL) as u32;
+                return self.exits.push(Reverse((distance + length, exit, step as u8)));
+            }
+        }
+    }
+
+    /// Fills `path` by following the recorded moves back from `end`.
+    fn retrace(&self, start: usize, end: usize, path: &mut [Move]) {
+        let (mut cell, mut vertical, mut step) = (end / 2, end % 2, Move::Up);
+        for slot in path.iter_mut().rev() {
+            // A corridor's poses record nothing: they were passed by the slide that left it.
+            if !self.is_in_corridor(cell, vertical) {
+                step = Move::ALL[usize::from(self.came_by[cell] >> (4 * vertical) & 15) - 1];
+            }
+            vertical ^= usize::from(step.is_turn());
+            let (rows, cols) = step.shift(vertical == 1);
+            cell = cell.wrapping_add_signed(-(rows as isize) * self.width as isize - cols as isize);
+            *slot = step;
+        }
+        debug_assert_eq!(2 * cell + vertical, start);
+    }
+}
+
+/// The least number of moves, with a shortest path in `path` when there is one to fill. The
+/// board must have been through [`prepare`].
+pub(super) fn solve(
+    search: &Search,
+    store: &mut Store,
+    path: Option<&mut Vec<Move>>,
+) -> Result<Option<u32>, Stopped> {
+    match path {
+        Some(path) => search_poses::<true>(search, store, path),
+        None => search_poses::<false>(search, store, &mut Vec::new()),
+    }
+}
+
+fn search_poses<const WITH_PATH: bool>(
+    search: &Search,
+    store: &mut Store,
+    path: &mut Vec<Move>,
+) -> Result<Option<u32>, Stopped> {
+    let Store { flags, came_by, frontiers: [frontier, next], exits } = store;
+    if WITH_PATH {
+        grow(came_by, flags.len());
+    }
+    next.clear();
+    exits.clear();
+    let (width, goal) = (search.puzzle.board().width() as usize, search.puzzle.goal());
+    let cell_at = |row: u32, col: u32| (row as usize + 1) * width + col as usize;
+    let goal = cell_at(goal.row, goal.col);
+    for (cell, vertical) in [(goal, 0), (goal - 1, 0), (goal, 1), (goal - width, 1)] {
+        flags[cell] |= GOAL << vertical;
+    }
+    let Pose { row, col, vertical } = search.puzzle.start();
+    let mut grid = Grid::<WITH_PATH> { flags, came_by, width, next, exits };
+    grid.visit(cell_at(row, col), vertical.into(), 0);
+
+    let (mut distance, mut unpolled) = (0, 0);
+    loop {
+        if grid.next.is_empty() {
+            let Some(&Reverse((soonest, ..))) = grid.exits.peek() else { return Ok(None) };
+            unpolled += (soonest - distance) as usize;
+            distance = soonest;
+        }
+        while let Some(&Reverse((due, pose, step))) = grid.exits.peek()
+            && due == distance
+        {
+            grid.exits.pop();
+            grid.visit(pose as usize / 2, pose as usize % 2, step);
+        }
+        std::mem::swap(frontier, grid.next);
+        grid.next.clear();
+        for pose in frontier.iter().map(|&pose| pose as usize) {
+            if grid.flags[pose / 2] & GOAL << (pose % 2) != 0 {
+                if WITH_PATH {
+                    path.resize(distance as usize, Move::Up);
+                    grid.retrace(2 * cell_at(row, col) + usize::from(vertical), pose, path);
+                }
+                return Ok(Some(distance));
+            } else if pose % 2 == 1 {
+                grid.expand::<1>(pose / 2, distance);
+            } else {
+                grid.expand::<0>(pose / 2, distance);
+            }
+        }
+        distance += 1;
+        unpolled += frontier.len();
+        if unpolled >= POSES_PER_POLL {
+            unpolled = 0;
+            search.poll()?;
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Quick looks at the board around a puzzle's two ends, which decide how its search goes on.
+
+use crate::puzzle::{Board, Cell, PuzzleRef};
+
+/// How much room there is to turn, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Terrain {
+    /// Mostly one cell wide.
+    Corridors,
+    Passages,
+    Open,
+}
+
+/// The free cells of a row from column `left` on: 56 of them, and then walls.
+#[inline(always)]
+fn free_from(board: &Board<&[u8]>, row: u32, left: u32) -> u64 {
+    if row >= board.height() {
+        return 0;
+    }
+    let walls = board.walls_from(row as usize * board.row_bytes() + left as usize / 8);
+    !(walls >> (left % 8)) & ((1 << (board.width() - left).min(56)) - 1)
+}
+
+/// The first of `span` rows or columns around `at`, kept within `length` if they fit.
+#[inline(always)]
+fn centred(at: u32, span: u32, length: u32) -> u32 {
+    at.saturating_sub(span / 2).min(length.saturating_sub(span))
+}
+
+/// The roomier of the terrains around the two ends.
+#[inline(always)]
+pub(super) fn terrain(puzzle: &PuzzleRef) -> Terrain {
+    let (board, start) = (puzzle.board(), puzzle.start());
+    let around_start = terrain_around(board, Cell::new(start.row, start.col));
+    if board.cell_count() <= 1024 {
+        around_start
+    } else {
+        around_start.max(terrain_around(board, puzzle.goal()))
+    }
+}
+
+#[inline(always)]
+fn terrain_around(board: &Board<&[u8]>, cell: Cell) -> Terrain {
+    const ROWS: u32 = 12;
+    let top = centred(cell.row, ROWS, board.height());
+    let left = centred(cell.col, 56, board.width());
+    let (mut cells, mut squares, mut above) = (0, 0, free_from(board, top, left));
+    for row in top + 1..top + ROWS {
+        let free = free_from(board, row, left);
+        cells += free.count_ones();
+        squares += (free & above & (free & above) >> 1).count_ones();
+        above = free;
+    }
+    // A free cell has about one free 2×2 square in the open, and half of one in a maze.
+    match squares {
+        _ if 5 * squares < cells => Terrain::Corridors,
+        _ if 4 * squares < 3 * cells => Terrain::Passages,
+        _ => Terrain::Open,
+    }
+}
+
+/// Whether the goal lies in a pocket that the start is outside of, and so cannot be reached. A
+/// search from the start alone would cover the whole board to learn that. It looks at 8×8 cells,
+/// held in one word with a row to a byte, so it misses larger pockets.
+pub(super) fn is_goal_shut_in(puzzle: &PuzzleRef) -> bool {
+    const FIRST_COLUMN: u64 = 0x0101_0101_0101_0101;
+    const LAST_COLUMN: u64 = FIRST_COLUMN << 7;
+    let (board, start, goal) = (puzzle.board(), puzzle.start(), puzzle.goal());
+    let (top, left) = (centred(goal.row, 8, board.height()), centred(goal.col, 8, board.width()));
+    let bit_at = |row: u32, col: u32| match (row.wrapping_sub(top), col.wrapping_sub(left)) {
+        (row @ ..8, col @ ..8) => 1u64 << (8 * row + col),
+        _ => 0,
+    };
+    // The robot may get out by covering any edge of the window that is not the board's edge.
+    let edges = [
+        (top > 0, 0xFF),
+        (top + 8 < board.height(), 0xFF << 56),
+        (left > 0, FIRST_COLUMN),
+        (left + 8 < board.width(), LAST_COLUMN),
+    ];
+    let ways_out =
+        edges.iter().fold(0, |cells, &(open, edge)| if open { cells | edge } else { cells });
+    let ways_out = ways_out | bit_at(start.row, start.col);
+
+    let free =
+        (0..8).fold(0, |free, row| free | (free_from(board, top + row, left) & 0xFF) << (8 * row));
+    let (fits_horizontal, fits_vertical) = (free & free >> 1 & !LAST_COLUMN, free & free >> 8);
+    let fits_square = fits_horizontal & fits_horizontal >> 8;
+    let goal = bit_at(goal.row, goal.col);
+    let mut poses = ((goal | goal >> 1) & fits_horizontal, (goal | goal >> 8) & fits_vertical);
+    loop {
+        let (horizontal, vertical) = poses;
+        if (horizontal | horizontal << 1 | vertical | vertical << 8) & ways_out != 0 {
+            return false;
+        }
+        let squares = (horizontal | horizontal >> 8 | vertical | vertical >> 1) & fits_square;
+        poses = (
+            horizontal
+                | squares
+                | squares << 8
+                | (horizontal << 1 | horizontal >> 1) & fits_horizontal,
+            vertical | squares | squares << 1 | (vertical << 8 | vertical >> 8) & fits_vertical,
+        );
+        if poses == (horizontal, vertical) {
+            return true;
+        }
+    }
+}
