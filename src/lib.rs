@@ -41,6 +41,8 @@ mod puzzle;
 mod search;
 #[cfg(feature = "server")]
 mod server;
+#[cfg(feature = "client")]
+mod task_list;
 #[cfg(feature = "_grpc")]
 mod wire;
 

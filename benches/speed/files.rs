@@ -2,10 +2,11 @@
 
 use crate::boards::boards;
 use crate::support::process::{blockmove, memory_mib};
+use crate::{Args, median};
 use blockmove::internals::Family;
 use blockmove::{Cell, Puzzle, Solver};
 use std::io::{BufRead, BufReader, BufWriter, Write};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 const DISTINCT: usize = 1000;
@@ -62,6 +63,50 @@ pub fn run(seed: u64) {
             COUNT as f64 / took
         );
     }
+}
+
+/// The command's CPU time on small boards, where reading and writing cost more than the search.
+pub fn small_boards(args: &Args) {
+    const COUNT: usize = 2_000_000;
+    let folder = tempfile::tempdir().unwrap();
+    let [npy, rows, nested] =
+        ["a.npy", "rows.jsonl", "nested.jsonl"].map(|name| folder.path().join(name));
+    for path in [&npy, &rows] {
+        let flags = format!("generate --size 10 --count {COUNT} --seed {} --output", args.seed);
+        assert!(blockmove().args(flags.split(' ')).arg(path).status().unwrap().success());
+    }
+    let cells = std::fs::read(&npy).unwrap();
+    let board = |cells: &[u8]| format!("{:?}\n", cells.chunks(10).collect::<Vec<_>>());
+    std::fs::write(&nested, cells[128..].chunks(100).map(board).collect::<String>()).unwrap();
+
+    println!(
+        "\n| 10×10 boards from | CPU ns a board | The other's | Ratio |\n| --- | ---: | ---: | ---: |"
+    );
+    for (name, path) in
+        [(".npy", npy), ("JSON Lines, `\"rows\"`", rows), ("JSON Lines, `[[0, 1, …`", nested)]
+    {
+        let time = |mut command: Command| {
+            let (before, out) = (children_cpu_seconds(), tempfile::tempfile().unwrap());
+            assert!(command.arg("solve").arg(&path).stdout(out).status().unwrap().success());
+            (children_cpu_seconds() - before) * 1e9 / COUNT as f64
+        };
+        let round = |_| {
+            let other = args.against.as_ref().map_or(f64::NAN, |binary| time(Command::new(binary)));
+            let ours = time(blockmove());
+            [ours, other, ours / other]
+        };
+        let rounds: Vec<_> = (0..args.rounds).map(round).collect();
+        let [ours, other, ratio] =
+            [0, 1, 2].map(|column| median(rounds.iter().map(|round| round[column])));
+        println!("| {name} | {ours:.0} | {other:.0} | {ratio:.2} |");
+    }
+}
+
+/// Of the children that have ended. Linux counts it in hundredths of a second.
+fn children_cpu_seconds() -> f64 {
+    let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
+    let fields = stat.rsplit_once(") ").unwrap().1.split(' ').skip(13).take(2);
+    fields.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
 }
 
 fn cells(puzzle: &Puzzle) -> impl Iterator<Item = [u8; 100]> {

@@ -55,6 +55,7 @@ enum Part {
     Growth,
     Service,
     Files,
+    Command,
 }
 
 fn main() {
@@ -83,6 +84,9 @@ fn main() {
     }
     if wants(Part::Files) {
         files::run(args.seed);
+    }
+    if wants(Part::Command) {
+        files::small_boards(&args);
     }
 }
 

@@ -1,23 +1,25 @@
 //! `solve`'s reading thread: gathers records into batches, and starts on each.
 
-use super::inputs::{self, Checked, InputArgs};
-use crate::client::{self, BatchResult, Client};
-use crate::formats::Origin;
+use super::inputs::{self, InputArgs};
+use crate::client::{self, Client, ClientError};
+use crate::formats::{Origin, Place, Record};
 use crate::pool::{Caller, Failed, Pool};
-use crate::puzzle::{Answer, Outcome, Task};
-use crate::search::Query;
+use crate::puzzle::Invalid;
+use crate::search::Solution;
+use crate::task_list::TaskList;
 use anyhow::Result;
 use indicatif::ProgressBar;
 use std::cell::RefCell;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 use tokio::runtime::Handle;
 
 /// Smaller than a batch for a worker, since here nothing splits it among the cores.
-const LOCAL_BATCH_BYTES: usize = 128 << 10;
-/// What an invalid record counts for in a batch.
-const INVALID_WEIGHT: usize = 256;
+const LOCAL_BATCH_BYTES: usize = 384 << 10;
+/// What a refusal or a note counts for in a batch.
+const REMARK_WEIGHT: usize = 256;
 
 /// Where puzzles are solved.
 pub(super) enum Backend {
@@ -25,8 +27,10 @@ pub(super) enum Backend {
     Remote { client: Client, runtime: Handle },
 }
 
-/// Waits for a batch's answers.
-pub(super) type Pending = Box<dyn FnOnce() -> Result<BatchResult> + Send>;
+/// What became of a batch's tasks, in order. It ends early only beside an error.
+type Results = Box<dyn Iterator<Item = Result<Solution, Invalid>>>;
+/// Waits for those.
+type Pending = Box<dyn FnOnce() -> Result<(Results, Result<(), ClientError>)> + Send>;
 
 impl Backend {
     /// How many batches to keep under way.
@@ -44,22 +48,23 @@ impl Backend {
         }
     }
 
-    fn start(&self, tasks: Vec<Task>) -> Pending {
+    fn start(&self, tasks: Arc<TaskList>) -> Pending {
         match self {
             Self::Local { caller, .. } => {
-                let ticket = caller.submit(move |solver, stop| {
-                    let queries: Vec<_> = tasks.iter().map(Query::from).collect();
-                    let solutions = solver.solve_batch(&queries, stop).ok()?;
-                    let answers =
-                        solutions.zip(tasks).map(|(found, task)| found.into_answer(task.id));
-                    Some(answers.collect())
-                });
-                Box::new(|| Ok((ticket.blocking_recv().ok().flatten().ok_or(Failed)?, Ok(()))))
+                let ticket =
+                    caller.submit(move |solver, stop| solver.solve_batch(&tasks.queries(), stop));
+                Box::new(|| {
+                    let solutions = ticket.blocking_recv().map_err(|_| Failed)??;
+                    Ok((Box::new(solutions.map(Ok)), Ok(())))
+                })
             }
             Self::Remote { client, runtime } => {
                 let _inside = runtime.enter();
                 let (batch, runtime) = (client.start(tasks), runtime.clone());
-                Box::new(move || Ok(runtime.block_on(batch)?))
+                Box::new(move || {
+                    let (results, ended) = runtime.block_on(batch)?;
+                    Ok((Box::new(results.into_iter()), ended))
+                })
             }
         }
     }
@@ -67,45 +72,101 @@ impl Backend {
 
 /// What the reading thread tells the writing one, in order.
 pub(super) enum Event {
-    /// Each record's origin, with its answer if it was refused here; and the others' answers.
-    Batch(Vec<(Origin, Option<Answer>)>, Pending),
+    Batch(Batch),
     /// An input could not be read to its end.
     Unreadable(String),
+}
+
+pub(super) struct Batch {
+    rows: Rows,
+    tasks: Arc<TaskList>,
+    pending: Pending,
+}
+
+/// A row for each record of a batch, whether it became a task or was refused here.
+#[derive(Default)]
+struct Rows {
+    files: Vec<Arc<str>>,
+    rows: Vec<Row>,
+}
+
+struct Row {
+    file: usize,
+    place: Place,
+    size: Option<(u32, u32)>,
+    remarks: Option<Box<Remarks>>,
+}
+
+/// What few rows have.
+struct Remarks {
+    note: Option<String>,
+    /// The record's id, and why it is no task.
+    refusal: Option<(String, Invalid)>,
+}
+
+impl Batch {
+    /// Waits for the answers, and visits each with its origin and its id. The inner error says
+    /// why the rest have none.
+    pub fn each_answer(
+        self,
+        mut visit: impl FnMut(&Origin, &str, Result<&Solution, &Invalid>),
+    ) -> Result<Result<(), ClientError>> {
+        let (mut results, ended) = (self.pending)()?;
+        let mut task = 0;
+        for &Row { file, place, size, ref remarks } in &self.rows.rows {
+            let note = remarks.as_ref().and_then(|remarks| remarks.note.as_deref());
+            let origin = Origin { file: &self.rows.files[file], place, size, note };
+            if let Some((id, invalid)) =
+                remarks.as_ref().and_then(|remarks| remarks.refusal.as_ref())
+            {
+                visit(&origin, id, Err(invalid));
+            } else {
+                let Some(result) = results.next() else { break };
+                visit(&origin, self.tasks.id(task), result.as_ref());
+                task += 1;
+            }
+        }
+        Ok(ended)
+    }
 }
 
 struct Batcher<'a> {
     backend: &'a Backend,
     events: SyncSender<Event>,
-    origins: Vec<(Origin, Option<Answer>)>,
-    tasks: Vec<Task>,
-    weight: usize,
+    rows: Rows,
+    tasks: TaskList,
+    remarks_weight: usize,
     /// Whether the writer has gone.
     stopped: bool,
 }
 
 impl Batcher<'_> {
-    fn push(&mut self, origin: Origin, checked: Checked) -> io::Result<()> {
-        let refused = match checked {
-            Ok(task) => {
-                self.weight += task.weight();
-                self.tasks.push(task);
-                None
-            }
-            Err((id, invalid)) => {
-                self.weight += INVALID_WEIGHT;
-                Some(Answer { id, outcome: Outcome::Invalid(invalid), verdict: None })
-            }
-        };
-        self.origins.push((origin, refused));
-        if self.weight >= self.backend.batch_bytes() { self.flush() } else { Ok(()) }
+    fn push(&mut self, file: &Arc<str>, record: &Record) -> io::Result<()> {
+        let checked = record.query().map(|query| self.tasks.push(&record.id, query));
+        let refusal = checked.err().map(|(id, invalid)| (id.to_owned(), invalid));
+        let remarks = (refusal.is_some() || record.note.is_some()).then(|| {
+            self.remarks_weight += REMARK_WEIGHT;
+            Box::new(Remarks { note: record.note.clone(), refusal })
+        });
+        let Rows { files, rows } = &mut self.rows;
+        if !files.last().is_some_and(|last| Arc::ptr_eq(last, file)) {
+            files.push(Arc::clone(file));
+        }
+        rows.push(Row { file: files.len() - 1, place: record.place, size: record.size(), remarks });
+        let is_full = self.tasks.weight() + self.remarks_weight >= self.backend.batch_bytes();
+        if is_full { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        if !self.origins.is_empty() {
-            self.weight = 0;
-            let pending = self.backend.start(std::mem::take(&mut self.tasks));
-            self.stopped |=
-                self.events.send(Event::Batch(std::mem::take(&mut self.origins), pending)).is_err();
+        if !self.rows.rows.is_empty() {
+            let next_rows =
+                Rows { files: Vec::new(), rows: Vec::with_capacity(self.rows.rows.len()) };
+            let next_tasks = self.tasks.successor();
+            let rows = std::mem::replace(&mut self.rows, next_rows);
+            let tasks = Arc::new(std::mem::replace(&mut self.tasks, next_tasks));
+            self.remarks_weight = 0;
+            let pending = self.backend.start(Arc::clone(&tasks));
+            self.stopped |= self.events.send(Event::Batch(Batch { rows, tasks, pending })).is_err();
         }
         if self.stopped { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(()) }
     }
@@ -141,9 +202,9 @@ pub(super) fn read_all(
     let batcher = RefCell::new(Batcher {
         backend,
         events,
-        origins: Vec::new(),
-        tasks: Vec::new(),
-        weight: 0,
+        rows: Rows::default(),
+        tasks: TaskList::default(),
+        remarks_weight: 0,
         stopped: false,
     });
     let read = |path: &Path| {
@@ -154,10 +215,9 @@ pub(super) fn read_all(
         let source = inputs::open(path)?;
         let (name, regular_file) = (source.name.clone(), source.regular_file.clone());
         let reader = FlushingReader { source, batcher: &batcher, progress };
-        args.read(&name, reader, regular_file.as_deref(), |origin, checked| {
-            let checked =
-                checked.map(|task| Task { with_path: task.with_path || with_path, ..task });
-            batcher.borrow_mut().push(origin, checked)
+        args.read(reader, regular_file.as_deref(), |record| {
+            record.with_path |= with_path;
+            batcher.borrow_mut().push(&name, record)
         })
     };
     for path in args.paths() {

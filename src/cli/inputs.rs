@@ -1,7 +1,7 @@
 //! The files that `solve` and `show` read, and the flags about them.
 
-use crate::formats::{self, Files, Format, Origin, Record};
-use crate::puzzle::{Cell, Invalid, Pose, Task};
+use crate::formats::{self, Files, Format, Record};
+use crate::puzzle::{Cell, Pose};
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
@@ -44,9 +44,6 @@ fn parse_pose(text: &str) -> Result<Pose, String> {
     parse_cell(cell).map(|cell| Pose::new(cell.row, cell.col, vertical))
 }
 
-/// A record as a task; or its id, and why it is none.
-pub(super) type Checked = Result<Task, (String, Invalid)>;
-
 /// One open input.
 pub(super) struct Source {
     pub name: Arc<str>,
@@ -75,22 +72,14 @@ impl InputArgs {
     /// Hands each record of `source` to `sink`, with `--start` and `--goal` applied.
     pub fn read(
         &self,
-        name: &Arc<str>,
         reader: impl Read,
         regular_file: Option<&Path>,
-        mut sink: impl FnMut(Origin, Checked) -> io::Result<()>,
+        mut sink: impl FnMut(&mut Record) -> io::Result<()>,
     ) -> io::Result<()> {
         let files = regular_file.map_or(Files::WorkingDirectory, Files::Around);
-        formats::read(reader, files, self.input_format, &mut |mut record: Record| {
+        formats::read(reader, files, self.input_format, &mut |record| {
             (record.start, record.goal) = (self.start.or(record.start), self.goal.or(record.goal));
-            let size = record.board.as_ref().ok().map(|board| (board.height(), board.width()));
-            let origin = Origin {
-                file: Arc::clone(name),
-                place: record.place,
-                size,
-                note: record.note.take(),
-            };
-            sink(origin, record.into_task())
+            sink(record)
         })
     }
 }

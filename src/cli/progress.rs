@@ -4,7 +4,8 @@
 use super::inputs::InputArgs;
 use super::tell;
 use crate::formats::Origin;
-use crate::puzzle::Outcome;
+use crate::puzzle::Invalid;
+use crate::search::Solution;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
@@ -53,11 +54,12 @@ impl Progress {
         self.solved + self.unreachable + self.invalid
     }
 
-    pub fn count(&mut self, origin: &Origin, outcome: &Outcome) {
-        *match outcome {
-            Outcome::Solved { .. } => &mut self.solved,
-            Outcome::Unreachable => &mut self.unreachable,
-            Outcome::Invalid(_) => &mut self.invalid,
+    #[inline]
+    pub fn count(&mut self, origin: &Origin, found: Result<&Solution, &Invalid>) {
+        *match found {
+            Ok(Solution { move_count: Some(_), .. }) => &mut self.solved,
+            Ok(_) => &mut self.unreachable,
+            Err(_) => &mut self.invalid,
         } += 1;
         if let Some(note) = &origin.note {
             self.warnings += 1;

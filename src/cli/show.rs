@@ -1,11 +1,10 @@
 //! `blockmove show`.
 
-use super::inputs::{self, Checked, InputArgs};
+use super::inputs::{self, InputArgs};
 use super::{Ending, has_extension, open_output, tell};
 use crate::draw;
-use crate::formats::{Origin, text_line};
-use crate::puzzle::{Answer, Outcome, Task};
-use crate::search::Solver;
+use crate::formats::{Origin, Record, text_line};
+use crate::search::{Solution, Solver};
 use anyhow::{Context, Result, bail};
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -55,19 +54,14 @@ pub(super) fn run(args: &ShowArgs) -> Result<Ending> {
         // Set when the reading is stopped on purpose.
         let mut stopped = None;
         let read = inputs::open(&path).and_then(|source| {
-            args.inputs.read(
-                &source.name,
-                source.reader,
-                source.regular_file.as_deref(),
-                |origin, checked| {
-                    seen += 1;
-                    if only.is_none_or(|only| only == seen - 1) {
-                        stopped = Some(painter.paint(&origin, checked))
-                            .filter(|painted| painted.is_err() || only.is_some());
-                    }
-                    stopped.as_ref().map_or(Ok(()), |_| Err(io::ErrorKind::Other.into()))
-                },
-            )
+            args.inputs.read(source.reader, source.regular_file.as_deref(), |record| {
+                seen += 1;
+                if only.is_none_or(|only| only == seen - 1) {
+                    stopped = Some(painter.paint(&source.name, record))
+                        .filter(|painted| painted.is_err() || only.is_some());
+                }
+                stopped.as_ref().map_or(Ok(()), |_| Err(io::ErrorKind::Other.into()))
+            })
         });
         if let Some(painted) = stopped {
             return painted.map(|()| painter.ending);
@@ -90,27 +84,23 @@ struct Painter<'a> {
 }
 
 impl Painter<'_> {
-    fn paint(&mut self, origin: &Origin, checked: Checked) -> Result<()> {
-        if let Some(note) = &origin.note {
+    fn paint(&mut self, file: &str, record: &Record) -> Result<()> {
+        let origin = &Origin { file, place: record.place, size: record.size(), note: None };
+        if let Some(note) = &record.note {
             tell(format_args!("warning: {origin}: {note}"));
         }
-        let Task { id, puzzle, .. } = match checked {
-            Ok(task) => task,
+        let puzzle = match record.query() {
+            Ok(query) => query.puzzle,
             Err((id, invalid)) => {
-                tell(text_line(
-                    origin,
-                    &Answer { id, outcome: Outcome::Invalid(invalid), verdict: None },
-                ));
+                tell(text_line(origin, id, Err(&invalid)));
                 self.ending = Ending::SomeInvalid;
                 return Ok(());
             }
         };
         let path = self.solver.shortest_path(&puzzle);
-        let outcome = path.as_ref().map_or(Outcome::Unreachable, |path| Outcome::Solved {
-            move_count: path.len() as u32,
-            path: None,
-        });
-        let caption = text_line(origin, &Answer { id, outcome, verdict: None });
+        let move_count = path.as_ref().map(|path| path.len() as u32);
+        let caption =
+            text_line(origin, &record.id, Ok(&Solution { move_count, path: None, verdict: None }));
         let out = match &mut self.out {
             Some(out) => writeln!(out).map(|()| out)?,
             none => none.insert(open_output(self.args.output.as_deref())?),

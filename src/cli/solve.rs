@@ -59,7 +59,7 @@ fn solve(SolveArgs { inputs, path, format, .. }: SolveArgs, backend: Backend) ->
     } else {
         AnswerFormat::Jsonl
     });
-    let mut writer = AnswerWriter::new(format, open_output(None)?);
+    let (mut writer, mut out) = (AnswerWriter::new(format), open_output(None)?);
     let mut progress = Progress::new(&inputs);
     // One batch is with the reader and one with the writer, beside those in the channel.
     let (events, received) = mpsc::sync_channel(backend.depth().saturating_sub(2));
@@ -73,27 +73,19 @@ fn solve(SolveArgs { inputs, path, format, .. }: SolveArgs, backend: Backend) ->
 
     let mut ending = Ending::Done;
     for event in received {
-        let (origins, pending) = match event {
-            Event::Batch(origins, pending) => (origins, pending),
+        let batch = match event {
+            Event::Batch(batch) => batch,
             Event::Unreadable(cause) => {
                 progress.bar.suspend(|| tell(format_args!("error: {cause}")));
                 ending = Ending::Unfinished;
                 continue;
             }
         };
-        let (answers, finished) = pending()?;
-        let mut answers = answers.into_iter();
-        let merged = origins
-            .into_iter()
-            .map_while(|(origin, refused)| Some((origin, refused.or_else(|| answers.next())?)));
-        let merged: Vec<_> =
-            merged.inspect(|(origin, answer)| progress.count(origin, &answer.outcome)).collect();
-        progress
-            .while_writing(|| {
-                merged.iter().try_for_each(|(origin, answer)| writer.write(origin, answer))?;
-                writer.flush()
-            })
-            .context("cannot write the answers")?;
+        let finished = batch.each_answer(|origin, id, found| {
+            progress.count(origin, found);
+            writer.write(origin, id, found);
+        })?;
+        progress.while_writing(|| writer.flush_to(&mut out)).context("cannot write the answers")?;
         finished.with_context(|| {
             format!("stopped after {} puzzles were answered", progress.answered())
         })?;

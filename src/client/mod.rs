@@ -5,11 +5,13 @@
 //! read whole whether or not the caller is reading, so a paused caller never stalls a worker.
 
 mod builder;
+mod call;
 mod resend;
 
 pub use builder::{ClientBuilder, Compression};
 
-use crate::puzzle::{Answer, Task};
+use crate::puzzle::{Answer, Outcome, Task};
+use crate::task_list::TaskList;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -20,16 +22,6 @@ use tokio_util::task::AbortOnDropHandle;
 
 /// A batch closes once its tasks and their longest possible answers pass this size.
 pub(crate) const BATCH_BYTES: usize = 512 << 10;
-
-impl Task {
-    /// What the task counts for in a batch.
-    pub(crate) fn weight(&self) -> usize {
-        let board = self.puzzle.board();
-        let path = if self.with_path { board.cell_count() / 4 } else { 0 };
-        let attempt = self.attempt.as_ref().map_or(0, |attempt| attempt.0.len());
-        128 + self.id.len() + board.bitmap().len() + path + attempt
-    }
-}
 
 /// Why a client could not be built, or could not finish.
 #[derive(Debug, thiserror::Error)]
@@ -59,7 +51,9 @@ pub enum ClientError {
 }
 
 /// A batch's answers: all of them, or a gapless run and the reason for the rest.
-pub(crate) type BatchResult = (Vec<Answer>, Result<(), ClientError>);
+pub(crate) type BatchResult = (call::Results, Result<(), ClientError>);
+
+type Batch = (Arc<TaskList>, AbortOnDropHandle<BatchResult>);
 
 /// Solves tasks on one or more workers, in order, and resends what a broken stream left
 /// unanswered. Clones share their connections.
@@ -129,25 +123,21 @@ impl Client {
     }
 
     /// Starts on one batch at once.
-    pub(crate) fn start(&self, tasks: Vec<Task>) -> AbortOnDropHandle<BatchResult> {
+    pub(crate) fn start(&self, tasks: Arc<TaskList>) -> AbortOnDropHandle<BatchResult> {
         let fleet = Arc::clone(&self.fleet);
-        AbortOnDropHandle::new(tokio::spawn(async move { fleet.solve(tasks).await }))
+        AbortOnDropHandle::new(tokio::spawn(async move { fleet.solve(&tasks).await }))
     }
 
-    async fn feed(
-        self,
-        tasks: impl Stream<Item = Task>,
-        batches: mpsc::Sender<AbortOnDropHandle<BatchResult>>,
-    ) {
+    async fn feed(self, tasks: impl Stream<Item = Task>, batches: mpsc::Sender<Batch>) {
         let mut tasks = pin!(tasks.fuse());
         while let (Ok(room), Some(first)) = (batches.reserve().await, tasks.next().await) {
-            let (mut weight, mut batch) = (first.weight(), vec![first]);
-            while weight < BATCH_BYTES {
-                let Some(task) = at_hand(tasks.as_mut()) else { break };
-                weight += task.weight();
-                batch.push(task);
+            let (mut batch, mut next) = (TaskList::default(), Some(first));
+            while let Some(task) = next {
+                batch.push(&task.id, (&task).into());
+                next = if batch.weight() < BATCH_BYTES { at_hand(tasks.as_mut()) } else { None };
             }
-            room.send(self.start(batch));
+            let batch = Arc::new(batch);
+            room.send((Arc::clone(&batch), self.start(batch)));
         }
     }
 }
@@ -161,14 +151,21 @@ fn at_hand(mut tasks: Pin<&mut impl Stream<Item = Task>>) -> Option<Task> {
 }
 
 async fn collect(
-    mut under_way: mpsc::Receiver<AbortOnDropHandle<BatchResult>>,
+    mut under_way: mpsc::Receiver<Batch>,
     feeding: AbortOnDropHandle<()>,
     out: mpsc::Sender<Result<Result<Answer, ClientError>, tokio::task::JoinError>>,
 ) {
     let pass_on = async {
-        while let Some(batch) = under_way.recv().await {
-            let (answers, ended) = batch.await?;
-            for answer in answers {
+        while let Some((tasks, batch)) = under_way.recv().await {
+            let (results, ended) = batch.await?;
+            for (index, result) in results.into_iter().enumerate() {
+                let id = tasks.id(index).to_owned();
+                let answer = match result {
+                    Ok(solution) => solution.into_answer(id),
+                    Err(invalid) => {
+                        Answer { id, outcome: Outcome::Invalid(invalid), verdict: None }
+                    }
+                };
                 let _ = out.send(Ok(Ok(answer))).await;
             }
             if let Err(error) = ended {

@@ -1,28 +1,27 @@
 //! Sees one batch through: picks a worker, and resends what a broken stream left unanswered.
 
+use super::call::{self, Stub};
 use super::{BatchResult, ClientError};
-use crate::puzzle::{Answer, Task};
-use crate::wire::proto::{self, solver_service_client::SolverServiceClient};
+use crate::task_list::TaskList;
 use std::error::Error;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use tonic::metadata::AsciiMetadataValue;
-use tonic::transport::Channel;
-use tonic::{Code, Request, Status};
+use tonic::{Code, Status};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) struct Worker {
     url: String,
-    stub: SolverServiceClient<Channel>,
+    stub: Stub,
     /// When it last failed, unless it has succeeded since.
     failed: Mutex<Option<Instant>>,
 }
 
 impl Worker {
-    pub fn new(url: String, stub: SolverServiceClient<Channel>) -> Self {
+    pub fn new(url: String, stub: Stub) -> Self {
         Self { url, stub, failed: Mutex::new(None) }
     }
 
@@ -56,13 +55,18 @@ impl Fleet {
         in_turn.min_by_key(recent_failure).unwrap_or(&self.workers[first])
     }
 
-    pub async fn solve(&self, tasks: Vec<Task>) -> BatchResult {
-        let puzzles: Vec<proto::Puzzle> = tasks.into_iter().map(Into::into).collect();
-        let mut answers = Vec::with_capacity(puzzles.len());
+    pub async fn solve(&self, tasks: &TaskList) -> BatchResult {
+        let mut answers = Vec::with_capacity(tasks.len());
         let mut failures = None;
-        while answers.len() < puzzles.len() {
+        while answers.len() < tasks.len() {
             let (worker, before) = (self.pick(), answers.len());
-            let ended = self.stream(worker, &puzzles[before..], &mut answers).await;
+            let ended = call::solve_rest(
+                worker.stub.clone(),
+                self.authorization.as_ref(),
+                tasks,
+                &mut answers,
+            )
+            .await;
             *worker.failed() = ended.is_err().then(Instant::now);
             let Err(status) = ended else { break };
 
@@ -71,7 +75,7 @@ impl Fleet {
             }
             let failures = failures.get_or_insert_with(Failures::new);
             let (server, cause) = (worker.url.clone(), describe(&status));
-            if answers.len() == puzzles.len() {
+            if answers.len() == tasks.len() {
                 break;
             } else if !failures.is_worth_resending(&status) {
                 return (answers, Err(ClientError::Refused { server, cause }));
@@ -83,42 +87,6 @@ impl Fleet {
             tokio::time::sleep(failures.pause()).await;
         }
         (answers, Ok(()))
-    }
-
-    async fn stream(
-        &self,
-        worker: &Worker,
-        puzzles: &[proto::Puzzle],
-        answers: &mut Vec<Answer>,
-    ) -> Result<(), Status> {
-        let mut request = Request::new(tokio_stream::once(proto::SolveBatchRequest {
-            puzzles: puzzles.to_vec(),
-        }));
-        if let Some(authorization) = &self.authorization {
-            request.metadata_mut().insert("authorization", authorization.clone());
-        }
-        let mut responses = worker.stub.clone().solve_batch(request).await?.into_inner();
-        let mut owed = (0..).zip(puzzles);
-        while let Some(response) = responses.message().await? {
-            for answer in response.answers {
-                let Some((_, puzzle)) = owed.next().filter(|&(index, _)| index == answer.index)
-                else {
-                    return Err(Status::data_loss("an answer is out of order"));
-                };
-                let mut answer = answer
-                    .into_domain(puzzle.with_path)
-                    .map_err(|error| Status::data_loss(error.0))?;
-                // A worker does not echo an id that is past its limit.
-                if answer.id.len() != puzzle.id.len() {
-                    answer.id.clone_from(&puzzle.id);
-                }
-                answers.push(answer);
-            }
-        }
-        match owed.next() {
-            Some(_) => Err(Status::unavailable("the stream ended with answers still owed")),
-            None => Ok(()),
-        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! A self-contained SVG in which the robot follows its path. It uses SMIL and no script, so it
 //! also moves inside an `<img>`. One unit is one cell, with cell centres on whole numbers.
 
-use crate::puzzle::{Cell, Move, Puzzle};
+use crate::puzzle::{Cell, Move, PuzzleRef};
 use std::io::{self, Write};
 
 /// The robot hangs from one of its cells: where that is at a moment, and which way the other
@@ -15,7 +15,7 @@ struct Keyframe {
 
 /// A turn must swing about the cell that stays put. When that is not the anchor, the robot is
 /// first hung from its other cell, in no time, which looks no different.
-fn keyframes(puzzle: &Puzzle, path: &[Move]) -> Vec<Keyframe> {
+fn keyframes(puzzle: &PuzzleRef, path: &[Move]) -> Vec<Keyframe> {
     let start = puzzle.start();
     let mut now =
         Keyframe { moves_made: 0, anchor: start.cells()[0], angle: 90 * i64::from(start.vertical) };
@@ -45,7 +45,7 @@ fn keyframes(puzzle: &Puzzle, path: &[Move]) -> Vec<Keyframe> {
 /// `caption` must hold no control characters.
 pub(crate) fn svg(
     out: &mut impl Write,
-    puzzle: &Puzzle,
+    puzzle: &PuzzleRef,
     path: &[Move],
     caption: &str,
 ) -> io::Result<()> {
@@ -88,7 +88,7 @@ pub(crate) fn svg(
     writeln!(out, "</svg>")
 }
 
-fn write_board(out: &mut impl Write, puzzle: &Puzzle) -> io::Result<()> {
+fn write_board(out: &mut impl Write, puzzle: &PuzzleRef) -> io::Result<()> {
     let (board, height, width) = (puzzle.board(), puzzle.board().height(), puzzle.board().width());
     // Free cells are drawn on a ground of wall, which leaves no seam along the border.
     write!(out, r##"<path transform="translate(-.5 -.5)" fill="#f8fafc" d=""##)?;
@@ -172,10 +172,11 @@ mod tests {
         let mut turns = 0;
         for index in 0..200 {
             let puzzle =
-                Puzzle::new(Family::Scatter(0.25).board(12, 12, 1, index), None, None).unwrap();
-            let Some(path) = crate::Solver::new().shortest_path(&puzzle) else { continue };
+                crate::Puzzle::new(Family::Scatter(0.25).board(12, 12, 1, index), None, None)
+                    .unwrap();
+            let Some(path) = crate::Solver::new().shortest_path(&puzzle.view()) else { continue };
             let (frames, poses) = (
-                keyframes(&puzzle, &path),
+                keyframes(&puzzle.view(), &path),
                 super::super::poses(puzzle.start(), &path).collect::<Vec<_>>(),
             );
             assert!(frames.iter().all(|&frame| covered(frame) == poses[frame.moves_made].cells()));

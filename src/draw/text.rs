@@ -1,6 +1,6 @@
 //! A board and a path as characters. Colour only adds to them, so nothing is lost without it.
 
-use crate::puzzle::{Board, Cell, Move, Puzzle};
+use crate::puzzle::{Board, Cell, Move, PuzzleRef};
 use std::io::{self, Write};
 
 const MOST_MOVES_LISTED: usize = 200;
@@ -22,7 +22,7 @@ const GOAL: Mark = ('G', "1;30;42");
 
 pub(crate) fn text(
     out: &mut impl Write,
-    puzzle: &Puzzle,
+    puzzle: &PuzzleRef,
     path: &[Move],
     caption: &str,
     style: Style,

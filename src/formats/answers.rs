@@ -1,11 +1,11 @@
 //! Writes answers as text, JSON Lines or CSV.
 
 use super::Place;
-use crate::puzzle::{Answer, Move, Outcome, Verdict};
+use crate::puzzle::{Invalid, Move, Verdict};
+use crate::search::Solution;
 use std::borrow::Cow;
-use std::fmt::{self, Write as _};
+use std::fmt;
 use std::io::{self, Write};
-use std::sync::Arc;
 
 const CSV_COLUMNS: [&str; 17] = [
     "index",
@@ -36,15 +36,16 @@ pub(crate) enum AnswerFormat {
 }
 
 /// What an answer says about where its board came from.
-pub(crate) struct Origin {
-    pub file: Arc<str>,
+#[derive(Clone, Copy)]
+pub(crate) struct Origin<'a> {
+    pub file: &'a str,
     pub place: Place,
     /// Height and width, when the board could be read.
     pub size: Option<(u32, u32)>,
-    pub note: Option<String>,
+    pub note: Option<&'a str>,
 }
 
-impl fmt::Display for Origin {
+impl fmt::Display for Origin<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.place {
             Place::Line(line) => write!(f, "{}:{line}", self.file),
@@ -67,100 +68,121 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
-pub(crate) struct AnswerWriter<W: Write> {
-    format: AnswerFormat,
-    out: W,
-    written: u64,
-    source: String,
+/// What became of a record.
+type Found<'a> = Result<&'a Solution, &'a Invalid>;
+
+fn outcome_name(found: Found) -> &'static str {
+    match found {
+        Ok(Solution { move_count: Some(_), .. }) => "solved",
+        Ok(_) => "unreachable",
+        Err(_) => "invalid",
+    }
 }
 
-impl<W: Write> AnswerWriter<W> {
-    pub fn new(format: AnswerFormat, out: W) -> Self {
-        Self { format, out, written: 0, source: String::new() }
+/// Gathers answers in memory until they are flushed.
+pub(crate) struct AnswerWriter {
+    format: AnswerFormat,
+    out: Vec<u8>,
+    written: u64,
+    /// The latest file's name, and the same as JSON without its closing quote.
+    file: (String, Vec<u8>),
+}
+
+impl AnswerWriter {
+    pub fn new(format: AnswerFormat) -> Self {
+        Self { format, out: Vec::new(), written: 0, file: (String::new(), b"\"".into()) }
     }
 
-    pub fn write(&mut self, origin: &Origin, answer: &Answer) -> io::Result<()> {
-        self.source.clear();
-        let _ = write!(self.source, "{origin}");
+    #[inline]
+    pub fn write(&mut self, origin: &Origin, id: &str, found: Found) {
         match self.format {
-            AnswerFormat::Text => writeln!(self.out, "{}", text_line(origin, answer))?,
-            AnswerFormat::Jsonl => self.write_json(origin, answer)?,
-            AnswerFormat::Csv => self.write_csv(origin, answer)?,
+            AnswerFormat::Text => self.out.extend((text_line(origin, id, found) + "\n").bytes()),
+            AnswerFormat::Jsonl => self.write_json(origin, id, found),
+            AnswerFormat::Csv => self.write_csv(origin, id, found).expect("memory takes any write"),
         }
         self.written += 1;
-        Ok(())
     }
 
-    pub fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
+    pub fn flush_to(&mut self, out: &mut impl Write) -> io::Result<()> {
+        out.write_all(&self.out)?;
+        self.out.clear();
+        out.flush()
     }
 
-    fn write_json(&mut self, origin: &Origin, answer: &Answer) -> io::Result<()> {
-        let mut json = Object::open(&mut self.out)?;
-        json.number("index", self.written)?;
-        json.text("id", &answer.id)?;
-        json.text("outcome", answer.outcome.name())?;
-        match &answer.outcome {
-            Outcome::Solved { move_count, path } => {
-                json.number("move_count", (*move_count).into())?;
+    fn write_json(&mut self, origin: &Origin, id: &str, found: Found) {
+        if self.file.0 != origin.file {
+            self.file = (origin.file.into(), Vec::new());
+            Json(&mut self.file.1).text(origin.file).0.pop();
+        }
+        let mut json = Json(&mut self.out);
+        json.raw("{\"index\":").number(self.written).raw(",\"id\":").text(id);
+        match found {
+            Ok(Solution { move_count: Some(move_count), path, .. }) => {
+                json.raw(",\"outcome\":\"solved\",\"move_count\":").number(*move_count);
                 if let Some(path) = path {
                     let quote = if path.is_empty() { "" } else { "\"" };
-                    write!(json.key("path")?, "[{quote}{}{quote}]", joined(path, "\",\""))?;
+                    json.raw(",\"path\":[")
+                        .raw(quote)
+                        .raw(&joined(path, "\",\""))
+                        .raw(quote)
+                        .raw("]");
                 }
             }
-            Outcome::Unreachable => {}
-            Outcome::Invalid(invalid) => {
-                json.text("reason", invalid.reason.name())?;
-                json.text("error", &format!("{origin}: {invalid}"))?;
+            Ok(_) => drop(json.raw(",\"outcome\":\"unreachable\"")),
+            Err(invalid) => {
+                json.raw(",\"outcome\":\"invalid\",\"reason\":").text(invalid.reason.name());
+                json.raw(",\"error\":").text(&format!("{origin}: {invalid}"));
             }
         }
-        if let Some(verdict) = &answer.verdict {
-            let mut inner = Object::open(json.key("verdict")?)?;
-            for (key, flag) in flags(verdict) {
-                write!(inner.key(key)?, "{flag}")?;
+        if let Ok(Solution { verdict: Some(verdict), .. }) = found {
+            for (before, (key, flag)) in
+                [",\"verdict\":{", ",", ","].into_iter().zip(flags(verdict))
+            {
+                json.raw(before).text(key).raw(if flag { ":true" } else { ":false" });
             }
             if let Some(failure) = &verdict.failure {
-                inner.number("failed_move", failure.index.into())?;
-                inner.text("fault", failure.fault.name())?;
-                inner.text("error", &failure.message)?;
+                json.raw(",\"failed_move\":").number(failure.index);
+                json.raw(",\"fault\":").text(failure.fault.name());
+                json.raw(",\"error\":").text(&failure.message);
             }
-            inner.out.write_all(b"}")?;
+            json.raw("}");
         }
         if let Some((height, width)) = origin.size {
-            json.number("height", height.into())?;
-            json.number("width", width.into())?;
+            json.raw(",\"height\":").number(height).raw(",\"width\":").number(width);
         }
-        json.text("source", &self.source)?;
-        if let Some(note) = &origin.note {
-            json.text("note", note)?;
+        // As `Origin` displays itself, which would take longer than all the rest.
+        json.raw(",\"source\":").0.extend_from_slice(&self.file.1);
+        match origin.place {
+            Place::Line(line) => json.raw(":").number(line).raw("\""),
+            Place::Element(index) => json.raw("[").number(index).raw("]\""),
+        };
+        if let Some(note) = origin.note {
+            json.raw(",\"note\":").text(note);
         }
-        json.out.write_all(b"}\n")
+        json.raw("}\n");
     }
 
-    fn write_csv(&mut self, origin: &Origin, answer: &Answer) -> io::Result<()> {
+    fn write_csv(&mut self, origin: &Origin, id: &str, found: Found) -> io::Result<()> {
         fn shown(value: Option<impl ToString>) -> String {
             value.map(|value| value.to_string()).unwrap_or_default()
         }
-        let (path, invalid) = match &answer.outcome {
-            Outcome::Solved { path, .. } => (path.as_ref(), None),
-            Outcome::Invalid(invalid) => (None, Some(invalid)),
-            Outcome::Unreachable => (None, None),
-        };
-        let failure = answer.verdict.as_ref().and_then(|verdict| verdict.failure.as_ref());
-        let flag =
-            |index: usize| shown(answer.verdict.as_ref().map(|verdict| flags(verdict)[index].1));
+        let (solution, invalid) = (found.ok(), found.err());
+        let path = solution.and_then(|solution| solution.path.as_ref());
+        let verdict = solution.and_then(|solution| solution.verdict.as_ref());
+        let failure = verdict.and_then(|verdict| verdict.failure.as_ref());
+        let flag = |index: usize| shown(verdict.map(|verdict| flags(verdict)[index].1));
         let row: [String; CSV_COLUMNS.len()] = [
             self.written.to_string(),
-            id_as_text(&answer.id),
-            answer.outcome.name().into(),
-            shown(answer.outcome.move_count()),
+            id_as_text(id),
+            outcome_name(found).into(),
+            shown(solution.and_then(|solution| solution.move_count)),
             shown(path.map(|path| joined(path, " "))),
             shown(invalid.map(|invalid| invalid.reason.name())),
             no_formula(&shown(invalid.map(|invalid| format!("{origin}: {invalid}")))),
             shown(origin.size.map(|size| size.0)),
             shown(origin.size.map(|size| size.1)),
-            no_formula(&self.source),
-            no_formula(&shown(origin.note.as_ref())),
+            no_formula(&origin.to_string()),
+            no_formula(&shown(origin.note)),
             flag(0),
             flag(1),
             flag(2),
@@ -168,26 +190,26 @@ impl<W: Write> AnswerWriter<W> {
             shown(failure.map(|failure| failure.fault.name())),
             no_formula(&shown(failure.map(|failure| &failure.message))),
         ];
-        let mut csv = csv::WriterBuilder::new().buffer_capacity(256).from_writer(Vec::new());
+        let mut csv = csv::WriterBuilder::new().buffer_capacity(256).from_writer(&mut self.out);
         if self.written == 0 {
             csv.write_record(CSV_COLUMNS)?;
         }
         csv.write_record(row)?;
-        self.out.write_all(&csv.into_inner().map_err(csv::IntoInnerError::into_error)?)
+        csv.flush()
     }
 }
 
 /// An answer in words, safe for a terminal.
-pub(crate) fn text_line(origin: &Origin, answer: &Answer) -> String {
+pub(crate) fn text_line(origin: &Origin, id: &str, found: Found) -> String {
     let mut line = origin.to_string();
-    if !answer.id.is_empty() {
-        line += &format!(" {}", answer.id);
+    if !id.is_empty() {
+        line += &format!(" {id}");
     }
     if let Some((height, width)) = origin.size {
         line += &format!(" ({height}x{width})");
     }
-    line += &match &answer.outcome {
-        Outcome::Solved { move_count, path } => {
+    line += &match found {
+        Ok(Solution { move_count: Some(move_count), path, .. }) => {
             let moves = path
                 .as_ref()
                 .filter(|path| !path.is_empty())
@@ -198,10 +220,10 @@ pub(crate) fn text_line(origin: &Origin, answer: &Answer) -> String {
                 moves.unwrap_or_default()
             )
         }
-        Outcome::Unreachable => ": unreachable".into(),
-        Outcome::Invalid(invalid) => format!(": invalid: {invalid}"),
+        Ok(_) => ": unreachable".into(),
+        Err(invalid) => format!(": invalid: {invalid}"),
     };
-    line += &match &answer.verdict {
+    line += &match found.ok().and_then(|solution| solution.verdict.as_ref()) {
         None => String::new(),
         Some(Verdict { failure: Some(failure), .. }) => {
             format!("; the attempt fails: {}", failure.message)
@@ -264,43 +286,35 @@ fn id_as_text(id: &str) -> String {
     if converts { format!("'{}", printable(id)) } else { no_formula(id) }
 }
 
-/// A JSON object being written.
-struct Object<'a, W> {
-    out: &'a mut W,
-    is_empty: bool,
-}
+/// JSON being written.
+struct Json<'a>(&'a mut Vec<u8>);
 
-impl<'a, W: Write> Object<'a, W> {
-    fn open(out: &'a mut W) -> io::Result<Self> {
-        out.write_all(b"{")?;
-        Ok(Self { out, is_empty: true })
+impl Json<'_> {
+    #[inline(always)]
+    fn raw(&mut self, text: &str) -> &mut Self {
+        self.0.extend_from_slice(text.as_bytes());
+        self
     }
 
-    fn key(&mut self, key: &str) -> io::Result<&mut W> {
-        self.out.write_all(if std::mem::take(&mut self.is_empty) { b"\"" } else { b",\"" })?;
-        self.out.write_all(key.as_bytes())?;
-        self.out.write_all(b"\":")?;
-        Ok(self.out)
+    #[inline(always)]
+    fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
+        self.raw(itoa::Buffer::new().format(number))
     }
 
-    fn number(&mut self, key: &str, number: u64) -> io::Result<()> {
-        self.key(key)?.write_all(itoa::Buffer::new().format(number).as_bytes())
-    }
-
-    fn text(&mut self, key: &str, text: &str) -> io::Result<()> {
-        let out = self.key(key)?;
-        if text.bytes().all(|byte| byte < 0x7F) {
-            return Ok(serde_json::to_writer(out, text)?);
+    #[inline]
+    fn text(&mut self, text: &str) -> &mut Self {
+        if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\')) {
+            return self.raw("\"").raw(text).raw("\"");
         }
-        // JSON allows these unescaped, but terminals and line splitters act on them.
-        for c in serde_json::to_string(text)?.chars() {
+        for c in serde_json::Value::from(text).to_string().chars() {
             match c {
+                // JSON allows these unescaped, but terminals and line splitters act on them.
                 '\u{7F}'..='\u{9F}' | '\u{2028}'..='\u{202E}' => {
-                    write!(out, "\\u{:04x}", c as u32)?
+                    self.raw(&format!("\\u{:04x}", c as u32))
                 }
-                _ => write!(out, "{c}")?,
-            }
+                _ => self.raw(c.encode_utf8(&mut [0; 4])),
+            };
         }
-        Ok(())
+        self
     }
 }

@@ -12,8 +12,10 @@ mod tests;
 
 pub(crate) use answers::{AnswerFormat, AnswerWriter, Origin, printable, text_line};
 
-use crate::puzzle::{Attempt, Board, Cell, Invalid, MAX_ID_BYTES, Pose, Puzzle, Task, check_id};
+use crate::puzzle::{Attempt, Board, Cell, Invalid, MAX_ID_BYTES, Pose, Puzzle, check_id};
+use crate::search::Query;
 use input::Input;
+use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -41,12 +43,12 @@ pub(crate) enum Place {
     Element(u64),
 }
 
-/// One board as it was read, or the reason it could not be.
-#[derive(Debug)]
-pub(crate) struct Record {
+/// One board as it was read, or the reason it could not be. A reader may lend its parts.
+#[derive(Clone, Debug)]
+pub(crate) struct Record<'a> {
     pub place: Place,
-    pub board: Result<Board, Invalid>,
-    pub id: String,
+    pub board: Result<Board<Cow<'a, [u8]>>, Invalid>,
+    pub id: Cow<'a, str>,
     pub start: Option<Pose>,
     pub goal: Option<Cell>,
     pub with_path: bool,
@@ -55,12 +57,23 @@ pub(crate) struct Record {
     pub note: Option<String>,
 }
 
-impl Record {
+impl<'a> Record<'a> {
+    #[inline]
     fn new(place: Place, board: Result<Board, Invalid>) -> Self {
+        Self::with_board(place, board.map(|board| board.map_storage(Cow::Owned)))
+    }
+
+    #[inline]
+    fn lending(place: Place, board: Result<Board<&'a [u8]>, Invalid>) -> Self {
+        Self::with_board(place, board.map(|board| board.map_storage(Cow::Borrowed)))
+    }
+
+    #[inline]
+    fn with_board(place: Place, board: Result<Board<Cow<'a, [u8]>>, Invalid>) -> Self {
         Self {
             place,
             board,
-            id: String::new(),
+            id: Cow::Borrowed(""),
             start: None,
             goal: None,
             with_path: false,
@@ -78,20 +91,28 @@ impl Record {
         }
     }
 
-    /// The task; or the id, and why there is none.
-    pub fn into_task(self) -> Result<Task, (String, Invalid)> {
-        check_id(self.id.len(), MAX_ID_BYTES).map_err(|invalid| (String::new(), invalid))?;
-        match self.board.and_then(|board| Puzzle::new(board, self.start, self.goal)) {
+    /// Height and width, when the board could be read.
+    #[inline]
+    pub fn size(&self) -> Option<(u32, u32)> {
+        self.board.as_ref().ok().map(|board| (board.height(), board.width()))
+    }
+
+    /// What the record asks; or the id to answer it by, and why it is invalid.
+    #[inline]
+    pub fn query(&self) -> Result<Query<'_>, (&str, Invalid)> {
+        check_id(self.id.len(), MAX_ID_BYTES).map_err(|invalid| ("", invalid))?;
+        let board = self.board.as_ref().map_err(Invalid::clone);
+        match board.and_then(|board| Puzzle::new(board.view(), self.start, self.goal)) {
             Ok(puzzle) => {
-                Ok(Task { id: self.id, puzzle, with_path: self.with_path, attempt: self.attempt })
+                Ok(Query { puzzle, with_path: self.with_path, attempt: self.attempt.as_ref() })
             }
-            Err(invalid) => Err((self.id, invalid)),
+            Err(invalid) => Err((&self.id, invalid)),
         }
     }
 }
 
 /// Takes each record as soon as it is read. An error stops the reading.
-pub(crate) type Sink<'a> = &'a mut dyn FnMut(Record) -> io::Result<()>;
+pub(crate) type Sink<'a> = &'a mut dyn FnMut(&mut Record) -> io::Result<()>;
 
 /// The files that a reader may open: a scenario names maps, and some arrays take several passes.
 #[derive(Clone, Copy)]
@@ -127,7 +148,7 @@ pub(crate) fn read(
         let mut input = Input::new(detect::decode_text(head, source)?);
         match forced.unwrap_or_else(|| detect::text_format(&mut input)) {
             Format::Grid => grid::read(&mut input, sink),
-            Format::Map => sink(Record::new(Place::Line(1), movingai::read_map(&mut input))),
+            Format::Map => sink(&mut Record::new(Place::Line(1), movingai::read_map(&mut input))),
             Format::Scen => movingai::read_scenario(&mut input, files, sink),
             format => literal::read(&mut input, format, sink),
         }?;
@@ -202,7 +223,7 @@ pub fn read_anything(selector: u8, bytes: &[u8]) -> usize {
     let mut count = 0;
     let _ = read(bytes, Files::None, forced, &mut |record| {
         count += 1;
-        drop(record.into_task());
+        drop(record.query());
         Ok(())
     });
     count
@@ -213,7 +234,7 @@ pub fn read_anything(selector: u8, bytes: &[u8]) -> usize {
 pub fn read_boards(path: &Path) -> io::Result<Vec<Board>> {
     let mut boards = Vec::new();
     read(std::fs::File::open(path)?, Files::Around(path), None, &mut |record| {
-        boards.extend(record.board);
+        boards.extend(record.board.iter().map(|board| board.with_storage(board.bitmap().to_vec())));
         Ok(())
     })?;
     Ok(boards)

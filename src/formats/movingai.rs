@@ -70,14 +70,14 @@ pub(super) fn read_scenario(input: &mut Input, files: Files, sink: Sink) -> io::
         }
         let place = Place::Line(number);
         sink(
-            query(text, place, &mut maps)
+            &mut query(text, place, &mut maps)
                 .unwrap_or_else(|invalid| Record::new(place, Err(invalid))),
         )?;
     }
     Ok(())
 }
 
-fn query(text: &str, place: Place, maps: &mut Maps) -> Result<Record, Invalid> {
+fn query<'a>(text: &str, place: Place, maps: &'a mut Maps) -> Result<Record<'a>, Invalid> {
     let layout = || {
         Invalid::malformed(
             "a query is: bucket, map, width, height, start x, start y, goal x, goal y, length",
@@ -120,7 +120,7 @@ fn query(text: &str, place: Place, maps: &mut Maps) -> Result<Record, Invalid> {
     })?;
     let pose =
         Pose::new(start.row.min(second.row), start.col.min(second.col), start.col == second.col);
-    Ok(Record { start: Some(pose), goal: Some(goal), ..Record::new(place, Ok(board)) })
+    Ok(Record { start: Some(pose), goal: Some(goal), ..Record::lending(place, Ok(board)) })
 }
 
 struct Maps<'a> {
@@ -129,7 +129,7 @@ struct Maps<'a> {
 }
 
 impl Maps<'_> {
-    fn get(&mut self, name: &str) -> Result<Board, Invalid> {
+    fn get(&mut self, name: &str) -> Result<Board<&[u8]>, Invalid> {
         if !self.loaded.contains_key(name) {
             if self.loaded.len() == MAPS_KEPT {
                 self.loaded.clear();
@@ -139,7 +139,7 @@ impl Maps<'_> {
             });
             self.loaded.insert(name.to_owned(), map);
         }
-        self.loaded[name].clone()
+        self.loaded[name].as_ref().map(Board::view).map_err(Invalid::clone)
     }
 
     fn load(&self, name: &str) -> Result<Board, Invalid> {

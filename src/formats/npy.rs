@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files: one board, or a stack of them, read a few at a time.
 
 use super::{Files, Place, Record, Sink, not_a_cell, unreadable};
-use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker};
+use crate::puzzle::{Board, BoardLimits, CellLayout, Invalid};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
@@ -85,9 +85,9 @@ pub(super) fn read(source: impl Read, mut files: Files, sink: Sink) -> io::Resul
     loop {
         let array = header(&mut source)
             .map_err(|error| unreadable(format!("cannot read it as .npy: {error}")))?;
-        let mut emit = |board| {
+        let mut emit = |board: Result<Board<&[u8]>, Invalid>| {
             index += 1;
-            sink(Record::new(Place::Element(index - 1), board))
+            sink(&mut Record::lending(Place::Element(index - 1), board))
         };
         if let Err(invalid) = BoardLimits::DEFAULT.check(array.height, array.width) {
             return emit(Err(invalid));
@@ -161,13 +161,14 @@ fn header(source: &mut impl Read) -> io::Result<Array> {
     })
 }
 
-type Emit<'a> = &'a mut dyn FnMut(Result<Board, Invalid>) -> io::Result<()>;
+type Emit<'a> = &'a mut dyn FnMut(Result<Board<&[u8]>, Invalid>) -> io::Result<()>;
 
 fn read_c(array: &Array, source: &mut impl Read, emit: Emit) -> io::Result<()> {
     let (mut cells, mut raw) = (vec![0; (array.height * array.width) as usize], Vec::new());
+    let mut walls = Vec::new();
     for _ in 0..array.count {
         array.item.read(source, &mut cells, &mut raw)?;
-        emit(pack(&cells, array.width as usize))?;
+        emit(pack(&cells, array, &mut walls))?;
     }
     Ok(())
 }
@@ -209,7 +210,7 @@ fn read_fortran(array: &Array, source: &mut impl Read, files: Files, emit: Emit)
             for (index, &value) in spread[board..].iter().step_by(boards).enumerate() {
                 cells[index % height * width + index / height] = value;
             }
-            emit(pack(&cells, width))?;
+            emit(pack(&cells, array, &mut Vec::new()))?;
         }
     }
     if file.is_some() {
@@ -218,14 +219,16 @@ fn read_fortran(array: &Array, source: &mut impl Read, files: Files, emit: Emit)
     Ok(())
 }
 
-fn pack(cells: &[u8], width: usize) -> Result<Board, Invalid> {
+#[inline]
+fn pack<'a>(
+    cells: &[u8],
+    array: &Array,
+    walls: &'a mut Vec<u8>,
+) -> Result<Board<&'a [u8]>, Invalid> {
+    let (height, width) = (array.height as usize, array.width as usize);
     if cells.iter().fold(0, |all, cell| all | cell) > 1 {
         let index = cells.iter().position(|&cell| cell > 1).unwrap_or_default();
         return Err(not_a_cell(index / width, index % width, "another value"));
     }
-    let mut packer = RowPacker::new(BoardLimits::DEFAULT);
-    for row in cells.chunks(width) {
-        packer.push_low_bits(row)?;
-    }
-    packer.finish()
+    Ok(Board::pack(cells, CellLayout { height, width, row_step: width, cell_step: 1 }, walls))
 }

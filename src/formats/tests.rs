@@ -13,16 +13,19 @@ impl Read for Trickle<'_> {
     }
 }
 
-fn records(source: impl Read, files: Files) -> io::Result<Vec<Record>> {
+fn records(source: impl Read, files: Files) -> io::Result<Vec<Record<'static>>> {
     let mut found = Vec::new();
     read(source, files, None, &mut |record| {
-        found.push(record);
+        let Record { place, board, id, start, goal, with_path, attempt, note } = record.clone();
+        let board = board.map(|board| board.map_storage(|walls| walls.into_owned().into()));
+        let id = id.into_owned().into();
+        found.push(Record { place, board, id, start, goal, with_path, attempt, note });
         Ok(())
     })?;
     Ok(found)
 }
 
-fn digits(board: &Board) -> String {
+fn digits(board: &Board<impl AsRef<[u8]>>) -> String {
     let row =
         |row| board.row_walls(row).map(|wall| if wall { '1' } else { '0' }).collect::<String>();
     (0..board.height()).map(row).collect::<Vec<_>>().join("/")
@@ -209,12 +212,12 @@ fn a_records_fields() {
         {"id": "\u00e9\"", "rows": ["00"], "attempt": {"moves": []}}"#;
     let [first, second] = &records(text.as_bytes(), Files::None).unwrap()[..] else { panic!() };
     assert_eq!(
-        (first.id.as_str(), first.goal, first.start),
+        (first.id.as_ref(), first.goal, first.start),
         ("12345678901234567890", Some(Cell::new(0, 1)), Some(Pose::new(3, 4, true)))
     );
     let moves = [Some(crate::Move::Up), Some(crate::Move::Right), None, None];
     assert!(first.with_path && first.attempt == Some(moves.into_iter().collect()));
-    assert_eq!((second.id.as_str(), &second.attempt), ("é\"", &Some(Attempt::default())));
+    assert_eq!((second.id.as_ref(), &second.attempt), ("é\"", &Some(Attempt::default())));
 }
 
 #[test]
@@ -374,7 +377,9 @@ fn a_large_fortran_stack_is_read_in_passes() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, npy("|u1", true, "20, 1000, 900", &data)).unwrap();
     let found = records(file.reopen().unwrap(), Files::Around(file.path())).unwrap();
-    assert!(found.into_iter().map(|record| record.board.unwrap()).eq(boards));
+    assert!(
+        found.into_iter().map(|record| record.board.unwrap().map_storage(Vec::from)).eq(boards)
+    );
 }
 
 proptest! {
@@ -397,11 +402,44 @@ proptest! {
         };
         let text = boards.iter().map(write).collect::<String>().replace('\n', line_end);
         let found = records(Trickle(text.as_bytes()), Files::None).unwrap();
-        prop_assert_eq!(found.into_iter().map(|record| record.board.unwrap()).collect::<Vec<_>>(), boards);
+        prop_assert_eq!(found.into_iter().map(|record| record.board.unwrap().map_storage(Vec::from)).collect::<Vec<_>>(), boards);
     }
 
     #[test]
     fn no_text_panics_or_depends_on_how_it_arrives(text in r#"([01\[\]{}(),;:. \n#"'x=/*-]|\[0,1\]|"rows":|"goal":|\.\.\.|2\n){0,40}"#) {
         prop_assert_eq!(summary(text.as_bytes()), summary(Trickle(text.as_bytes())));
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded_cases(3000))]
+
+    /// A leading space keeps a line from the short cut, and changes nothing else.
+    #[test]
+    fn plain_lines_read_as_the_parser_reads_them_even_when_damaged(
+        (height, width, seed) in (1..5u32, 2..20u32, any::<u64>()),
+        (opening, between_cells, between_rows, closing) in prop::sample::select(&[
+            ("[[", ",", "],[", "]]"),
+            ("[[", ", ", "], [", "]]"),
+            ("[\"", "", "\",\"", "\"]"),
+            ("[\"", "", "\", \"", "\"]"),
+        ][..]),
+        record in prop::sample::select(&[
+            "@", r#"{"rows":@}"#, r#"{"id":"a b","board":@}"#, r#"{"rows": @, "id": 17}"#, r#"{"id":"","rows":@}"#,
+        ][..]),
+        damage in prop::option::of((any::<prop::sample::Index>(), prop::sample::select(&b"012,[]\" {}#\\"[..]))),
+    ) {
+        let rows = digits(&Family::Scatter(0.4).board(height, width, seed, 0));
+        let spaced = |row: &str| row.chars().map(String::from).collect::<Vec<_>>().join(between_cells);
+        let rows = rows.split('/').map(spaced).collect::<Vec<_>>().join(between_rows);
+        let mut line = record.replace('@', &format!("{opening}{rows}{closing}")).into_bytes();
+        if let Some((place, byte)) = damage {
+            *place.get_mut(&mut line) = byte;
+        }
+        let [plain, parsed] = ["", " "].map(|indent| {
+            let text = [b"[[0,0],[0,0]]\n", indent.as_bytes(), &line, b"\n[[0,0],[0,1]]\n"].concat();
+            format!("{:?}", records(&text[..], Files::None))
+        });
+        prop_assert_eq!(plain, parsed);
     }
 }

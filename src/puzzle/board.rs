@@ -66,22 +66,49 @@ impl Board {
     }
 }
 
+impl<S> Board<S> {
+    /// For a caller that has just made the bitmap, or has checked it.
+    #[inline(always)]
+    pub(super) fn from_sound_bitmap(height: u32, width: u32, walls: S) -> Self {
+        Self { height, width, walls }
+    }
+
+    #[inline(always)]
+    pub(crate) fn storage(&self) -> &S {
+        &self.walls
+    }
+
+    /// The same board, with the same bitmap kept in another way.
+    #[inline(always)]
+    pub(crate) fn with_storage<T>(&self, walls: T) -> Board<T> {
+        Board { height: self.height, width: self.width, walls }
+    }
+
+    pub(crate) fn map_storage<T>(self, convert: impl FnOnce(S) -> T) -> Board<T> {
+        Board { height: self.height, width: self.width, walls: convert(self.walls) }
+    }
+}
+
 impl<S: AsRef<[u8]>> Board<S> {
     /// Takes a bitmap: row by row, each padded to whole bytes, lowest bit first, 1 for a wall.
     ///
     /// # Errors
     /// When the length does not fit the size, a padding bit is set, or the board is empty or
     /// exceeds 2³⁰ cells.
-    #[inline]
+    #[inline(always)]
     pub fn from_bitmap(height: u32, width: u32, walls: S) -> Result<Self, Invalid> {
         BoardLimits::HIGHEST.check(height.into(), width.into())?;
         let board = Self { height, width, walls };
         let (bitmap, row_bytes) = (board.bitmap(), board.row_bytes());
-        let sound = bitmap.len() == height as usize * row_bytes && {
-            let last_bytes = (1..=height as usize).map(|row| bitmap[row * row_bytes - 1]);
-            width.is_multiple_of(8) || last_bytes.fold(0, |a, b| a | b) & padding_mask(width) == 0
-        };
-        if sound { Ok(board) } else { Err(board.bad_bitmap()) }
+        let (mut last_bytes, mut at) = (0, row_bytes - 1);
+        while !width.is_multiple_of(8) && at < bitmap.len() {
+            (last_bytes, at) = (last_bytes | bitmap[at], at + row_bytes);
+        }
+        if bitmap.len() == height as usize * row_bytes && last_bytes & padding_mask(width) == 0 {
+            Ok(board)
+        } else {
+            Err(Board { height, width, walls: bitmap }.bad_bitmap())
+        }
     }
 
     #[cold]
@@ -127,10 +154,6 @@ impl<S: AsRef<[u8]>> Board<S> {
         }
     }
 
-    pub(crate) fn into_bitmap(self) -> S {
-        self.walls
-    }
-
     pub(crate) fn contains(&self, cell: Cell) -> bool {
         cell.row < self.height && cell.col < self.width
     }
@@ -163,7 +186,7 @@ impl<S: AsRef<[u8]>> Board<S> {
     }
 
     pub(crate) fn view(&self) -> Board<&[u8]> {
-        Board { height: self.height, width: self.width, walls: self.bitmap() }
+        self.with_storage(self.bitmap())
     }
 
     pub(crate) fn transposed(&self) -> Board {

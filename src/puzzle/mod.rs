@@ -12,7 +12,7 @@ pub use board::Board;
 pub(crate) use board::BoardLimits;
 pub use invalid::{Invalid, Reason};
 pub use pose::{Cell, Move, Pose};
-pub(crate) use rows::{RowPacker, all_cells, is_cell};
+pub(crate) use rows::{CellLayout, RowPacker, all_cells, is_cell};
 pub use task::{Answer, Outcome, Task};
 pub(crate) use task::{MAX_ID_BYTES, check_id};
 
@@ -27,13 +27,26 @@ pub struct Puzzle<S = Vec<u8>> {
 /// A puzzle that borrows its bitmap, usually straight from a request's bytes.
 pub(crate) type PuzzleRef<'a> = Puzzle<&'a [u8]>;
 
+impl<S> Puzzle<S> {
+    #[inline(always)]
+    pub(crate) fn storage(&self) -> &S {
+        self.board.storage()
+    }
+
+    /// The same puzzle, with the same bitmap kept in another way.
+    #[inline(always)]
+    pub(crate) fn with_storage<T>(&self, walls: T) -> Puzzle<T> {
+        Puzzle { board: self.board.with_storage(walls), start: self.start, goal: self.goal }
+    }
+}
+
 impl<S: AsRef<[u8]>> Puzzle<S> {
     /// Without a `start` the robot lies horizontal at the top left; without a `goal` it
     /// heads for the bottom-right cell.
     ///
     /// # Errors
     /// When the start is on a wall, or the start or the goal is off the board.
-    #[inline]
+    #[inline(always)]
     pub fn new(board: Board<S>, start: Option<Pose>, goal: Option<Cell>) -> Result<Self, Invalid> {
         let start = start.unwrap_or_default();
         let goal = goal.unwrap_or(Cell::new(board.height() - 1, board.width() - 1));
@@ -43,13 +56,13 @@ impl<S: AsRef<[u8]>> Puzzle<S> {
         if board.is_free(first) && board.is_free(second) && board.contains(goal) {
             Ok(puzzle)
         } else {
-            Err(puzzle.misplaced())
+            Err(puzzle.view().misplaced())
         }
     }
 
     #[cold]
-    fn misplaced(&self) -> Invalid {
-        let Self { board, start, goal } = self;
+    fn misplaced(self) -> Invalid {
+        let Self { board, start, goal } = &self;
         let off_board = |what: String| {
             let (height, width) = (board.height(), board.width());
             let message = format!("{what} is off the {height}x{width} board");
@@ -83,12 +96,8 @@ impl<S: AsRef<[u8]>> Puzzle<S> {
         self.goal
     }
 
-    pub(crate) fn into_board(self) -> Board<S> {
-        self.board
-    }
-
     pub(crate) fn view(&self) -> PuzzleRef<'_> {
-        Puzzle { board: self.board.view(), start: self.start, goal: self.goal }
+        self.with_storage(self.board.bitmap())
     }
 
     /// The same puzzle with rows and columns swapped.

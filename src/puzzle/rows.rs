@@ -17,6 +17,39 @@ impl Board {
     }
 }
 
+/// Where a board's cells lie in some bytes: each a byte, odd for a wall.
+#[derive(Clone, Copy)]
+pub(crate) struct CellLayout {
+    pub height: usize,
+    pub width: usize,
+    /// The bytes from a cell to the one below it, and to the one on its right.
+    pub row_step: usize,
+    pub cell_step: usize,
+}
+
+impl<'a> Board<&'a [u8]> {
+    /// Packs a whole board into `walls`. Its size must be within [`BoardLimits::HIGHEST`].
+    #[inline]
+    pub(crate) fn pack(cells: &[u8], layout: CellLayout, walls: &'a mut Vec<u8>) -> Self {
+        let CellLayout { height, width, row_step, cell_step } = layout;
+        debug_assert!(BoardLimits::HIGHEST.allows(height as u64, width as u64));
+        walls.resize(height * width.div_ceil(8), 0);
+        let (mut row, mut col) = (0, 0);
+        for byte in walls.iter_mut() {
+            let (rest, count) = (&cells[row * row_step + col * cell_step..], (width - col).min(8));
+            let eight = match (rest.get(..7 * cell_step + 1), cell_step) {
+                (Some(bytes), 1) => u64::from_le_bytes(std::array::from_fn(|at| bytes[at])),
+                (Some(bytes), 2) => u64::from_le_bytes(std::array::from_fn(|at| bytes[2 * at])),
+                _ => (0..count)
+                    .fold(0, |eight, at| eight | u64::from(rest[at * cell_step]) << (8 * at)),
+            };
+            *byte = pack_low_bits(eight) & u8::MAX >> (8 - count);
+            (row, col) = if col + 8 < width { (row, col + 8) } else { (row + 1, 0) };
+        }
+        Self::from_sound_bitmap(height as u32, width as u32, walls)
+    }
+}
+
 /// Builds a board row by row, refusing it at the first row that is wrong or past a limit.
 pub(crate) struct RowPacker {
     limits: BoardLimits,

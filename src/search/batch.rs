@@ -90,7 +90,7 @@ impl Solutions {
 impl Iterator for Solutions {
     type Item = Solution;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Solution> {
         let index = self.taken;
         let move_count = *self.move_counts.get(index)?;

@@ -5,7 +5,7 @@ use super::config::Limits;
 use super::grpc::undecodable;
 use super::metrics::Tally;
 use crate::search::{Query, Solver, Stopped};
-use crate::wire::{self, ANSWER_OVERHEAD, PuzzleFields, PuzzleLimits, Undecodable};
+use crate::wire::{self, ANSWER_OVERHEAD, PuzzleLimits, Undecodable};
 use std::ops::Range;
 use tonic::Status;
 
@@ -17,7 +17,7 @@ impl Request for BatchRequest {
     }
 
     fn decoded_bytes(count: usize) -> usize {
-        count * size_of::<PuzzleFields>()
+        count * Self::BYTES_PER_PUZZLE
     }
 
     fn decode(message: Vec<u8>, count: usize) -> Result<Self, Status> {
@@ -25,14 +25,24 @@ impl Request for BatchRequest {
     }
 
     fn measure(&self, range: Range<usize>, cost: &mut Cost, limits: PuzzleLimits) -> usize {
-        let fits = |puzzle: &&PuzzleFields| {
-            let mut each = PuzzleCost::of_board(puzzle.size(), puzzle.with_path, limits);
-            each.work = each.work.max(puzzle.encoded.len());
-            each.answer_bytes += ANSWER_OVERHEAD + puzzle.id.len().min(limits.id_bytes);
-            each.search_bytes += puzzle.attempt_moves.unwrap_or(0) as usize;
-            cost.add(each, 1) == 1
-        };
-        self.puzzles[range].iter().take_while(fits).count()
+        let mut taken = 0;
+        for (fields, places) in self.runs(range) {
+            let mut each = PuzzleCost::of_board(fields.size(), fields.with_path, limits);
+            each.work = each.work.max(fields.encoded.len());
+            each.search_bytes += fields.attempt_moves.unwrap_or(0) as usize;
+            // In short steps, so that one long id does not count for a whole run.
+            for places in places.chunks(64) {
+                let longest_id = places.iter().map(|place| place.id.len()).max().unwrap_or(0);
+                let answer_bytes =
+                    each.answer_bytes + ANSWER_OVERHEAD + longest_id.min(limits.id_bytes);
+                let fitting = cost.add(PuzzleCost { answer_bytes, ..each }, places.len());
+                taken += fitting;
+                if fitting < places.len() {
+                    return taken;
+                }
+            }
+        }
+        taken
     }
 
     fn answer(
@@ -41,35 +51,34 @@ impl Request for BatchRequest {
         stop: &dyn Fn() -> bool,
         limits: PuzzleLimits,
     ) -> Result<(Vec<u8>, Tally), Stopped> {
-        let pieces =
-            || chunk.pieces().map(|(batch, run)| (&batch.message[..], &batch.puzzles[run]));
-
         // Bitmaps are solved where they lie. Rows of text and attempts must be unpacked first.
         let (mut boards, mut attempts) = (Vec::new(), Vec::new());
-        for (message, puzzles) in pieces() {
-            for puzzle in puzzles {
-                if puzzle.is_text() {
-                    boards.push(puzzle.pack_rows(message, limits.board));
+        for (batch, range) in chunk.pieces() {
+            for (fields, _) in batch.runs(range) {
+                if fields.is_text() {
+                    boards.push(fields.pack_rows(&batch.message, limits.board));
                 }
-                if puzzle.attempt_moves.is_some() {
-                    attempts.extend(puzzle.attempt(message));
+                if fields.attempt_moves.is_some() {
+                    attempts.extend(fields.attempt(&batch.message));
                 }
             }
         }
 
         let (mut boards, mut attempts) = (boards.iter(), attempts.iter());
         let (mut queries, mut refused) = (Vec::with_capacity(chunk.cost.puzzles), Vec::new());
-        for (message, puzzles) in pieces() {
-            for fields in puzzles {
+        for (batch, range) in chunk.pieces() {
+            for (&fields, places) in batch.runs(range) {
                 let board = if fields.is_text() { boards.next() } else { None };
                 let attempt = fields.attempt_moves.and_then(|_| attempts.next());
-                match fields.validate(message, board, limits) {
-                    Ok(puzzle) => {
-                        queries.push(Query { puzzle, with_path: fields.with_path, attempt })
-                    }
-                    Err(invalid) => {
-                        let index = chunk.first_index + (queries.len() + refused.len()) as u64;
-                        refused.push((index, invalid));
+                for &place in places {
+                    match fields.validate(&batch.message, place, board, limits) {
+                        Ok(puzzle) => {
+                            queries.push(Query { puzzle, with_path: fields.with_path, attempt })
+                        }
+                        Err(invalid) => {
+                            let index = chunk.first_index + (queries.len() + refused.len()) as u64;
+                            refused.push((index, invalid));
+                        }
                     }
                 }
             }
@@ -77,16 +86,19 @@ impl Request for BatchRequest {
 
         let mut solutions = solver.solve_batch(&queries, stop)?;
         let mut tally = Tally::of(&solutions);
-        let (mut refused, mut index) = (refused.iter().peekable(), chunk.first_index);
+        let (mut refused, mut index) = (&refused[..], chunk.first_index);
         let mut response = Vec::with_capacity(16 * chunk.cost.puzzles);
-        for (message, puzzles) in pieces() {
-            for fields in puzzles {
-                let id = fields.id.of(message);
-                if let Some((_, invalid)) = refused.next_if(|(refused, _)| *refused == index) {
+        for (batch, range) in chunk.pieces() {
+            for place in batch.places(range) {
+                let id = place.id.of(&batch.message);
+                if let [(next_refused, invalid), later @ ..] = refused
+                    && *next_refused == index
+                {
                     let is_long_id = id.len() > limits.id_bytes;
                     tally.count_invalid(invalid, is_long_id);
                     let id = if is_long_id { &[] } else { id };
                     wire::encode_answer(&mut response, index, id, Err(invalid));
+                    refused = later;
                 } else if let Some(solution) = solutions.next() {
                     wire::encode_answer(&mut response, index, id, Ok(&solution));
                 }

@@ -15,8 +15,8 @@ use tonic::Status;
 const RESPONSE_BYTES: usize = 1 << 20;
 /// Work is counted in cells. Any puzzle costs about this many, however small it is.
 const WORK_PER_PUZZLE: usize = 256;
-/// The bounds of a chunk's work: half a millisecond of mazes, and some ten milliseconds.
-const WORK_PER_CHUNK: Range<usize> = 1 << 17..1 << 22;
+/// The bounds of a chunk's work: half a millisecond of mazes, and some twenty milliseconds.
+const WORK_PER_CHUNK: Range<usize> = 1 << 17..1 << 23;
 /// Long enough that waking a worker costs little beside it; short enough to share fairly.
 const TIME_PER_CHUNK: Duration = Duration::from_millis(1);
 

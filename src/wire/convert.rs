@@ -2,19 +2,24 @@
 
 use super::fields::Undecodable;
 use super::proto;
-use crate::puzzle::{
-    Answer, Attempt, Cell, Failure, Fault, Invalid, Move, Outcome, Pose, Reason, Task, Verdict,
-};
+use crate::puzzle::{Attempt, Cell, Failure, Fault, Invalid, Move, Pose, Reason, Task, Verdict};
+use crate::search::{Query, Solution};
 
 impl From<Task> for proto::Puzzle {
-    fn from(Task { id, puzzle, with_path, attempt }: Task) -> Self {
-        let (start, goal, board) = (puzzle.start(), puzzle.goal(), puzzle.into_board());
+    fn from(task: Task) -> Self {
+        Self::new(&task.id, (&task).into())
+    }
+}
+
+impl proto::Puzzle {
+    pub(crate) fn new(id: &str, Query { puzzle, with_path, attempt }: Query) -> Self {
+        let (start, goal, board) = (puzzle.start(), puzzle.goal(), puzzle.board());
         let (height, width) = (board.height(), board.width());
         let number = |step: Option<Move>| step.map_or(0, |step| step as i32);
         Self {
-            id,
+            id: id.into(),
             rows: Vec::new(),
-            bitmap: Some(proto::Bitmap { height, width, walls: board.into_bitmap().into() }),
+            bitmap: Some(proto::Bitmap { height, width, walls: board.bitmap().to_vec().into() }),
             start: (start != Pose::default()).then_some(proto::Pose {
                 row: start.row,
                 col: start.col,
@@ -24,7 +29,7 @@ impl From<Task> for proto::Puzzle {
                 .then_some(proto::Cell { row: goal.row, col: goal.col }),
             with_path,
             attempt: attempt.map(|attempt| proto::Attempt {
-                moves: attempt.0.into_iter().map(number).collect(),
+                moves: attempt.0.iter().copied().map(number).collect(),
             }),
         }
     }
@@ -91,14 +96,17 @@ impl From<proto::Verdict> for Verdict {
 
 impl proto::Answer {
     /// `with_path` tells an empty path from none.
-    pub(crate) fn into_domain(self, with_path: bool) -> Result<Answer, Undecodable> {
-        let outcome = match (self.outcome(), self.move_count) {
+    pub(crate) fn into_result(
+        self,
+        with_path: bool,
+    ) -> Result<Result<Solution, Invalid>, Undecodable> {
+        let (move_count, path) = match (self.outcome(), self.move_count) {
             (proto::Outcome::Solved, Some(move_count)) => {
                 let moves: Option<Vec<_>> = self.path.iter().copied().map(move_numbered).collect();
                 let moves = moves.ok_or(Undecodable("a path holds an unknown move"))?;
-                Outcome::Solved { move_count, path: with_path.then_some(moves) }
+                (Some(move_count), with_path.then_some(moves))
             }
-            (proto::Outcome::Unreachable, _) => Outcome::Unreachable,
+            (proto::Outcome::Unreachable, _) => (None, None),
             (proto::Outcome::Invalid, _) => {
                 let reason = match self.reason() {
                     proto::Reason::TooLarge => Reason::TooLarge,
@@ -106,10 +114,10 @@ impl proto::Answer {
                     proto::Reason::StartBlocked => Reason::StartBlocked,
                     proto::Reason::Malformed | proto::Reason::Unspecified => Reason::Malformed,
                 };
-                Outcome::Invalid(Invalid::new(reason, self.error))
+                return Ok(Err(Invalid::new(reason, self.error)));
             }
             _ => return Err(Undecodable("an answer has no known outcome")),
         };
-        Ok(Answer { id: self.id, outcome, verdict: self.verdict.map(Into::into) })
+        Ok(Ok(Solution { move_count, path, verdict: self.verdict.map(Into::into) }))
     }
 }

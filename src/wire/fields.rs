@@ -37,7 +37,7 @@ impl<'a> Value<'a> {
 }
 
 /// Where some bytes lie in a message, which gRPC keeps under 4 GiB.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Span {
     start: u32,
     length: u32,
@@ -89,8 +89,22 @@ impl<'a> Fields<'a> {
         Ok(Some((key >> 3, value)))
     }
 
+    /// Takes the next field if it is number `field`, under 16, and holds a number under 128.
+    #[inline(always)]
+    pub fn short_number(&mut self, field: u64) -> Option<u8> {
+        let (&[key, number], rest) = self.0.split_first_chunk()?;
+        (u64::from(key) == field << 3 | VARINT && number < 0x80).then(|| {
+            self.0 = rest;
+            number
+        })
+    }
+
     #[inline(always)]
     pub fn varint(&mut self) -> Result<u64, Undecodable> {
+        if let [byte @ ..0x80, rest @ ..] = self.0 {
+            self.0 = rest;
+            return Ok((*byte).into());
+        }
         let mut number = 0;
         for shift in (0..10).map(|byte| 7 * byte) {
             let (&byte, rest) = self.0.split_first().ok_or(TRUNCATED)?;
@@ -140,8 +154,7 @@ impl<'a> Fields<'a> {
 
 #[inline(always)]
 pub(super) fn put_number(out: &mut Vec<u8>, field: u64, number: u64) {
-    put_varint(out, field << 3 | VARINT);
-    put_varint(out, number);
+    put_key_and_varint(out, field << 3 | VARINT, number);
 }
 
 #[inline]
@@ -153,11 +166,26 @@ pub(super) fn put_bytes(out: &mut Vec<u8>, field: u64, bytes: &[u8]) {
 /// Begins a field of `length` bytes.
 #[inline(always)]
 pub(super) fn put_header(out: &mut Vec<u8>, field: u64, length: usize) {
-    put_varint(out, field << 3 | LENGTH_DELIMITED);
-    put_varint(out, length as u64);
+    put_key_and_varint(out, field << 3 | LENGTH_DELIMITED, length as u64);
 }
 
+/// Gathers the bytes in a register if they fit, since one write costs less than several.
 #[inline(always)]
+fn put_key_and_varint(out: &mut Vec<u8>, key: u64, mut number: u64) {
+    if key >= 0x80 || number >= 1 << 49 {
+        put_varint(out, key);
+        return put_varint(out, number);
+    }
+    let (mut bytes, mut length) = (key, 1);
+    while number >= 0x80 {
+        (bytes, length) = (bytes | (number & 0x7F | 0x80) << (8 * length), length + 1);
+        number >>= 7;
+    }
+    let end = out.len() + length + 1;
+    out.extend_from_slice(&(bytes | number << (8 * length)).to_le_bytes());
+    out.truncate(end);
+}
+
 pub(super) fn put_varint(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);

@@ -18,7 +18,7 @@ mod tests;
 #[cfg(feature = "internals")]
 pub use against_prost::check_against_prost;
 pub(crate) use fields::Undecodable;
-pub(crate) use request::{Batch, PuzzleFields, PuzzleLimits, count_puzzles, merge_unary};
+pub(crate) use request::{Batch, PuzzleLimits, count_puzzles, merge_unary};
 pub(crate) use response::{ANSWER_OVERHEAD, encode_answer};
 
 pub(crate) const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");

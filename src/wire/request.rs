@@ -6,6 +6,7 @@ use crate::puzzle::{
     Attempt, Board, BoardLimits, Cell, Invalid, MAX_ID_BYTES, Move, Pose, Puzzle, PuzzleRef,
     RowPacker, check_id,
 };
+use std::ops::Range;
 
 /// The limits past which one puzzle is invalid.
 #[derive(Clone, Copy, Debug)]
@@ -63,68 +64,116 @@ pub(crate) fn merge_unary(message: Vec<u8>) -> Result<Vec<u8>, Undecodable> {
     Ok(merged)
 }
 
-/// A request, with the fields of each of its puzzles.
+/// A decoded request. Most hold puzzles that differ only in their ids and their walls, so the
+/// other fields are kept once for each run of puzzles that share them.
 pub(crate) struct Batch {
     pub message: Vec<u8>,
-    pub puzzles: Vec<PuzzleFields>,
+    places: Vec<PuzzlePlace>,
+    /// Each run's first puzzle, and its fields.
+    runs: Vec<(usize, PuzzleFields)>,
 }
 
 impl Batch {
+    /// The most memory that decoding takes for a puzzle.
+    pub const BYTES_PER_PUZZLE: usize =
+        size_of::<PuzzlePlace>() + size_of::<(usize, PuzzleFields)>();
+
     /// `count` comes from [`count_puzzles`].
     pub fn decode(message: Vec<u8>, count: usize) -> Result<Self, Undecodable> {
-        let mut puzzles = vec![PuzzleFields::default(); count];
-        let mut unfilled = puzzles.iter_mut();
-        each_puzzle(&message, |encoded| match unfilled.next() {
-            Some(fields) => fields.decode(&message, encoded).map(|()| true),
-            None => Ok(false),
-        })?;
-        Ok(Self { message, puzzles })
+        let (mut places, mut runs) = (Vec::with_capacity(count), Vec::new());
+        let mut fields = Fields(&message);
+        while let Some((number, value)) = fields.next()? {
+            if number != request::PUZZLES {
+                continue;
+            }
+            let (mut decoded, mut place) = (PuzzleFields::default(), PuzzlePlace::default());
+            decoded.decode(&message, value.bytes()?, &mut place)?;
+            if runs.last().is_none_or(|(_, last)| *last != decoded) {
+                if runs.len() == runs.capacity() {
+                    runs.reserve_exact(if runs.is_empty() { 1 } else { count - places.len() });
+                }
+                runs.push((places.len(), decoded));
+            }
+            places.push(place);
+        }
+        Ok(Self { message, places, runs })
+    }
+
+    pub fn places(&self, range: Range<usize>) -> &[PuzzlePlace] {
+        &self.places[range]
+    }
+
+    /// The puzzles in `range`, a run at a time.
+    #[inline]
+    pub fn runs(
+        &self,
+        range: Range<usize>,
+    ) -> impl Iterator<Item = (&PuzzleFields, &[PuzzlePlace])> {
+        let first = self.runs.partition_point(|&(first, _)| first <= range.start).saturating_sub(1);
+        (first..self.runs.len()).map_while(move |run| {
+            let (start, fields) = &self.runs[run];
+            let end = self.runs.get(run + 1).map_or(self.places.len(), |&(next, _)| next);
+            (*start < range.end)
+                .then(|| (fields, &self.places[range.start.max(*start)..range.end.min(end)]))
+        })
     }
 }
 
-/// A decoded puzzle. Its id, walls, rows and moves stay in the message, which its methods take.
+/// Where a puzzle's id and walls are in its message.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct PuzzleFields {
-    pub encoded: Span,
+pub(crate) struct PuzzlePlace {
     pub id: Span,
-    pub with_path: bool,
-    pub attempt_moves: Option<u32>,
-    pub(super) row_count: u32,
-    pub(super) row_cells: u32,
-    pub(super) has_bitmap: bool,
+    pub(super) walls: Span,
+}
+
+/// The rest of a decoded puzzle. Its rows and moves stay in the message, which its methods take.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct PuzzleFields {
     pub(super) height: u32,
     pub(super) width: u32,
-    pub(super) walls: Span,
+    wall_bytes: u32,
     pub(super) start: Option<Pose>,
     pub(super) goal: Option<Cell>,
+    pub with_path: bool,
+    pub(super) has_bitmap: bool,
+    pub(super) row_count: u32,
+    pub(super) row_cells: u32,
+    pub attempt_moves: Option<u32>,
+    /// Set for a puzzle with rows or an attempt, which is thus a run of its own.
+    pub encoded: Span,
 }
 
 impl PuzzleFields {
     /// As protobuf asks, a later number replaces an earlier one, and messages are merged.
     #[inline(always)]
-    fn decode(&mut self, message: &[u8], encoded: &[u8]) -> Result<(), Undecodable> {
-        self.encoded = Span::within(message, encoded);
+    fn decode(
+        &mut self,
+        message: &[u8],
+        encoded: &[u8],
+        place: &mut PuzzlePlace,
+    ) -> Result<(), Undecodable> {
         let mut fields = Fields(encoded);
         while let Some((number, value)) = fields.next()? {
             match number {
+                puzzle::BITMAP => self.merge_bitmap(message, value.bytes()?, place)?,
                 puzzle::ID => {
                     let id = value.bytes()?;
                     if !id.is_ascii() && std::str::from_utf8(id).is_err() {
                         return Err(Undecodable("an id is not UTF-8"));
                     }
-                    self.id = Span::within(message, id);
+                    place.id = Span::within(message, id);
                 }
                 puzzle::ROWS => {
+                    self.encoded = Span::within(message, encoded);
                     self.row_count += 1;
                     self.row_cells += value.bytes()?.len() as u32;
                 }
-                puzzle::BITMAP => self.merge_bitmap(message, value.bytes()?)?,
                 puzzle::START => merge_pose(self.start.get_or_insert_default(), value.bytes()?)?,
                 puzzle::GOAL => merge_cell(self.goal.get_or_insert_default(), value.bytes()?)?,
                 puzzle::WITH_PATH => self.with_path = value.number()? != 0,
                 puzzle::ATTEMPT => {
-                    let count = self.attempt_moves.get_or_insert(0);
-                    each_move(value.bytes()?, |_| *count += 1)?;
+                    self.encoded = Span::within(message, encoded);
+                    *self.attempt_moves.get_or_insert(0) += count_moves(value.bytes()?)?;
                 }
                 _ => {}
             }
@@ -133,17 +182,26 @@ impl PuzzleFields {
     }
 
     #[inline(always)]
-    fn merge_bitmap(&mut self, message: &[u8], encoded: &[u8]) -> Result<(), Undecodable> {
+    fn merge_bitmap(
+        &mut self,
+        message: &[u8],
+        encoded: &[u8],
+        place: &mut PuzzlePlace,
+    ) -> Result<(), Undecodable> {
         self.has_bitmap = true;
         let mut fields = Fields(encoded);
+        // Encoders write fields in order, so these usually leave the loop nothing to do.
+        self.height = fields.short_number(bitmap::HEIGHT).map_or(self.height, u32::from);
+        self.width = fields.short_number(bitmap::WIDTH).map_or(self.width, u32::from);
         while let Some((number, value)) = fields.next()? {
             match number {
+                bitmap::WALLS => place.walls = Span::within(message, value.bytes()?),
                 bitmap::HEIGHT => self.height = value.number()? as u32,
                 bitmap::WIDTH => self.width = value.number()? as u32,
-                bitmap::WALLS => self.walls = Span::within(message, value.bytes()?),
                 _ => {}
             }
         }
+        self.wall_bytes = place.walls.len() as u32;
         Ok(())
     }
 
@@ -151,7 +209,9 @@ impl PuzzleFields {
     #[inline]
     pub fn size(&self) -> (u32, u32) {
         match self.row_count {
-            0 if u64::from(self.height) * u64::from(self.width) > 8 * self.walls.len() as u64 => {
+            0 if u64::from(self.height) * u64::from(self.width)
+                > 8 * u64::from(self.wall_bytes) =>
+            {
                 (0, 0)
             }
             0 => (self.height, self.width),
@@ -183,15 +243,16 @@ impl PuzzleFields {
     pub fn validate<'a>(
         &self,
         message: &'a [u8],
+        place: PuzzlePlace,
         packed: Option<&'a Result<Board, Invalid>>,
         limits: PuzzleLimits,
     ) -> Result<PuzzleRef<'a>, Invalid> {
-        check_id(self.id.len(), limits.id_bytes)?;
+        check_id(place.id.len(), limits.id_bytes)?;
         let board = match (packed, self.has_bitmap, self.row_count) {
             (Some(packed), ..) => packed.as_ref().map_err(Invalid::clone)?.view(),
             (None, true, 0) => {
                 limits.board.check(self.height.into(), self.width.into())?;
-                Board::from_bitmap(self.height, self.width, self.walls.of(message))?
+                Board::from_bitmap(self.height, self.width, place.walls.of(message))?
             }
             (None, true, 1..) => {
                 return Err(Invalid::malformed("the puzzle has both rows and a bitmap: give one"));
@@ -249,6 +310,11 @@ fn merge_cell(into: &mut Cell, encoded: &[u8]) -> Result<(), Undecodable> {
         }
     }
     Ok(())
+}
+
+fn count_moves(encoded: &[u8]) -> Result<u32, Undecodable> {
+    let mut count = 0;
+    each_move(encoded, |_| count += 1).map(|()| count)
 }
 
 fn each_move(encoded: &[u8], mut visit: impl FnMut(u64)) -> Result<(), Undecodable> {

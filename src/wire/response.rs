@@ -11,7 +11,7 @@ use prost::Message;
 pub(crate) const ANSWER_OVERHEAD: usize = 320;
 
 /// Appends an answer, which makes `out` a batch response, or a unary one. `id` is UTF-8.
-#[inline]
+#[inline(always)]
 pub(crate) fn encode_answer(
     out: &mut Vec<u8>,
     index: u64,

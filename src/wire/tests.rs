@@ -45,6 +45,8 @@ proptest! {
         puzzles in vec(any_puzzle(), 0..4),
         damage in vec((any::<prop::sample::Index>(), any::<u8>()), 0..3),
     ) {
+        // Each comes twice, so that there are runs of like puzzles.
+        let puzzles = puzzles.into_iter().flat_map(|puzzle| [puzzle.clone(), puzzle]).collect();
         let mut bytes = proto::SolveBatchRequest { puzzles }.encode_to_vec();
         for (place, byte) in damage {
             if !bytes.is_empty() {
@@ -73,9 +75,13 @@ fn a_task_survives_the_wire() {
     let attempt: Attempt = [Some(Move::Up), None].into_iter().collect();
     let task = crate::Task { attempt: Some(attempt), ..puzzle.into() };
     let request = proto::SolveBatchRequest { puzzles: vec![task.clone().into()] };
-    let Batch { message, puzzles } = Batch::decode(request.encode_to_vec(), 1).unwrap();
-    assert_eq!(puzzles[0].validate(&message, None, PuzzleLimits::DEFAULT), Ok(task.puzzle.view()));
-    assert_eq!(puzzles[0].attempt(&message), task.attempt);
+    let batch = Batch::decode(request.encode_to_vec(), 1).unwrap();
+    let (fields, places) = batch.runs(0..1).next().unwrap();
+    let puzzle = fields.validate(&batch.message, places[0], None, PuzzleLimits::DEFAULT);
+    assert_eq!(
+        (puzzle, fields.attempt(&batch.message)),
+        (Ok(task.puzzle.view()), task.attempt.clone())
+    );
 }
 
 #[test]

@@ -249,6 +249,6 @@ impl Reader<'_> {
         let mut record =
             Record::new(place, block.finish(std::mem::take(&mut self.is_indexed), &mut self.notes));
         self.notes.drain(..).for_each(|note| record.add_note(note));
-        (self.sink)(record)
+        (self.sink)(&mut record)
     }
 }

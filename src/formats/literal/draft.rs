@@ -46,14 +46,14 @@ pub(super) type Scalars = Vec<(String, Vec<u8>)>;
 
 /// A record being read.
 pub(super) struct Draft {
-    pub record: Record,
+    pub record: Record<'static>,
     pub board: Option<Result<Board, Invalid>>,
     pub fault: Option<Invalid>,
     pub seen: Vec<Key>,
     /// Unknown keys that are one typing error away from a known one.
     pub misspelt_keys: Vec<(String, &'static str, Key)>,
     /// In source code, the boards under unknown keys.
-    pub labelled: Vec<Record>,
+    pub labelled: Vec<Record<'static>>,
 }
 
 impl Draft {
@@ -81,7 +81,7 @@ impl Draft {
 
     pub fn apply(&mut self, key: Key, scalars: &Scalars) -> Result<(), Invalid> {
         match (key, &scalars[..]) {
-            (Key::Id, [(inner, id)]) if inner.is_empty() => self.record.id = text_of(id),
+            (Key::Id, [(inner, id)]) if inner.is_empty() => self.record.id = text_of(id).into(),
             (Key::Id, _) => return Err(Invalid::malformed("the id must be a string or a number")),
             (Key::WithPath, [(_, flag)]) => self.record.with_path = flag_of("with_path", flag)?,
             (Key::Start, _) => {
@@ -113,7 +113,7 @@ impl Draft {
         Ok(())
     }
 
-    pub fn finish(self) -> Record {
+    pub fn finish(self) -> Record<'static> {
         let Self { mut record, board, mut fault, seen, misspelt_keys, .. } = self;
         for (misspelt, name, key) in misspelt_keys {
             let doubt = format!("the key {misspelt} is not known; was \"{name}\" meant?");
@@ -126,7 +126,7 @@ impl Draft {
             }
         }
         if let Some(board) = fault.map(Err).or(board) {
-            record.board = board;
+            record.board = board.map(|board| board.map_storage(Into::into));
         }
         record
     }
@@ -151,7 +151,7 @@ fn fields<'a, const N: usize>(
     what: &str,
     scalars: &'a Scalars,
     names: [&str; N],
-    record: &mut Record,
+    record: &mut Record<'static>,
 ) -> Result<[Option<&'a [u8]>; N], Invalid> {
     let layout = || format!("the {what} takes {}", names.join(", "));
     let (mut found, mut unknown) = ([None; N], None);

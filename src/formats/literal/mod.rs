@@ -6,6 +6,7 @@
 mod draft;
 mod group;
 mod lexer;
+mod plain;
 mod record;
 
 use super::input::Input;
@@ -13,6 +14,7 @@ use super::{Format, Place, RECORD_BYTES, Record, Sink, quoted, too_long};
 use crate::puzzle::{Board, Invalid};
 use group::{Group, ROOT, Row, Shape};
 use lexer::{Lexer, Token, is_word_byte};
+use plain::PlainLine;
 use std::io;
 
 const DEEPEST: usize = 64;
@@ -30,7 +32,17 @@ pub(super) fn read(input: &mut Input, format: Format, sink: Sink) -> io::Result<
         record_start: 0,
         cells: Vec::new(),
     };
+    let mut walls = Vec::new();
     loop {
+        let input = &mut *parser.lexer.input;
+        while parser.lexer.by_line
+            && let Some(PlainLine { id, board, length }) = plain::read(input.buffered(), &mut walls)
+        {
+            let record = Record::lending(Place::Line(input.line), Ok(board));
+            (parser.sink)(&mut Record { id: id.into(), ..record })?;
+            input.advance(length - 1);
+            input.next_byte();
+        }
         parser.document()?;
         if !parser.lexer.next_line() {
             return Ok(());
@@ -46,9 +58,9 @@ struct Parser<'a, 'b, 'c> {
     /// The groups that are open, the root first.
     open: Vec<Group>,
     /// For each record whose value is being read: how many groups lie outside, and what was found.
-    captured: Vec<(usize, Vec<Record>)>,
+    captured: Vec<(usize, Vec<Record<'static>>)>,
     /// A line's latest record, kept back until the rest of the line has proved sound.
-    held: Option<Record>,
+    held: Option<Record<'static>>,
     /// A limit that was passed. The groups around are skipped, up to the record.
     refused: Option<Invalid>,
     last_was_invalid: bool,
@@ -103,7 +115,7 @@ impl Parser<'_, '_, '_> {
         }
         let bad =
             |line, cause: String| Record::new(Place::Line(line), Err(Invalid::malformed(cause)));
-        let record = match (self.held.take(), syntax_error, first) {
+        let mut record = match (self.held.take(), syntax_error, first) {
             (Some(record), _, _) if record.board.is_err() => record,
             (_, Some((line, cause)), _) => bad(line, cause.into()),
             (Some(record), None, _) => record,
@@ -113,7 +125,7 @@ impl Parser<'_, '_, '_> {
             ),
             (None, None, None) => return Ok(()),
         };
-        (self.sink)(record)
+        (self.sink)(&mut record)
     }
 
     fn end_loose_rows(&mut self, syntax_error: &mut Option<(u64, &'static str)>) -> io::Result<()> {
@@ -343,7 +355,7 @@ impl Parser<'_, '_, '_> {
         self.emit(Record::new(Place::Line(line), board))
     }
 
-    fn emit(&mut self, record: Record) -> io::Result<()> {
+    fn emit(&mut self, record: Record<'static>) -> io::Result<()> {
         self.report_unfinished()?;
         self.top().has_boards = true;
         self.pass_on(record)
@@ -386,7 +398,7 @@ impl Parser<'_, '_, '_> {
         Ok(())
     }
 
-    fn pass_on(&mut self, record: Record) -> io::Result<()> {
+    fn pass_on(&mut self, record: Record<'static>) -> io::Result<()> {
         self.last_was_invalid = record.board.is_err();
         if let Some((_, found)) = self.captured.last_mut() {
             found.push(record);
@@ -396,9 +408,7 @@ impl Parser<'_, '_, '_> {
             return Ok(());
         }
         self.record_start = self.lexer.input.consumed;
-        match self.lexer.by_line {
-            true => self.held.replace(record).map_or(Ok(()), &mut *self.sink),
-            false => (self.sink)(record),
-        }
+        let ready = if self.lexer.by_line { self.held.replace(record) } else { Some(record) };
+        ready.map_or(Ok(()), |mut record| (self.sink)(&mut record))
     }
 }

@@ -14,7 +14,7 @@ pub(super) const MOST_IN_A_VALUE: usize = 10_000;
 /// A value that was searched for boards.
 struct Captured {
     after: Token,
-    found: Vec<Record>,
+    found: Vec<Record<'static>>,
     /// Its text, if it was a string.
     text: Option<Vec<u8>>,
     /// Whether it held a list that was no board.
@@ -143,7 +143,7 @@ impl Parser<'_, '_, '_> {
         let Captured { after, found, .. } = self.capture()?;
         for mut record in found {
             if record.id.is_empty() {
-                record.id = text_of(&written[..written.len().min(256)]);
+                record.id = text_of(&written[..written.len().min(256)]).into();
             }
             draft.labelled.push(record);
         }
@@ -182,7 +182,9 @@ impl Parser<'_, '_, '_> {
     fn board_value(&mut self) -> io::Result<(Token, Option<Result<Board, Invalid>>)> {
         let Captured { after, mut found, text, is_flat } = self.capture()?;
         let board = match (found.pop(), found.is_empty(), is_flat) {
-            (Some(record), true, _) => Some(record.board),
+            (Some(record), true, _) => {
+                Some(record.board.map(|board| board.map_storage(Into::into)))
+            }
             (Some(_), false, _) => {
                 Some(Err(Invalid::malformed("a record holds one board, but this one has several")))
             }

@@ -1,0 +1,86 @@
+//! Many tasks in a few allocations. It is the batch that the command and the client pass between
+//! threads, where an allocation for each small board would cost more than its search.
+
+use crate::puzzle::{Attempt, Puzzle};
+use crate::search::Query;
+use std::ops::Range;
+
+/// What any task counts for in a list's weight.
+const WEIGHT_PER_TASK: usize = 128;
+
+#[derive(Default)]
+pub(crate) struct TaskList {
+    entries: Vec<Entry>,
+    ids: String,
+    /// The bitmaps, back to back. Tasks in a row with the same board share one copy.
+    walls: Vec<u8>,
+    weight: usize,
+}
+
+struct Entry {
+    puzzle: Puzzle<Range<usize>>,
+    id_end: usize,
+    with_path: bool,
+    attempt: Option<Box<Attempt>>,
+}
+
+impl TaskList {
+    /// An empty list with room for as much as this one holds.
+    pub fn successor(&self) -> Self {
+        Self {
+            entries: Vec::with_capacity(self.entries.len()),
+            ids: String::with_capacity(self.ids.len()),
+            walls: Vec::with_capacity(self.walls.len()),
+            weight: 0,
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, id: &str, Query { puzzle, with_path, attempt }: Query) {
+        let (bitmap, cells) = (puzzle.board().bitmap(), puzzle.board().cell_count());
+        // A small board is as quick to copy as to compare.
+        let is_shared = bitmap.len() > 64 && self.walls.ends_with(bitmap);
+        if is_shared {
+            // It weighs by its search, and a path by its usual length, or else a large map would
+            // be sent again every few queries.
+            self.weight += cells / 2048 + if with_path { cells / 256 } else { 0 };
+        } else {
+            self.walls.extend_from_slice(bitmap);
+            self.weight += bitmap.len() + if with_path { cells / 4 } else { 0 };
+        }
+        self.weight += WEIGHT_PER_TASK + id.len() + attempt.map_or(0, |attempt| attempt.0.len());
+        self.ids.push_str(id);
+        self.entries.push(Entry {
+            puzzle: puzzle.with_storage(self.walls.len() - bitmap.len()..self.walls.len()),
+            id_end: self.ids.len(),
+            with_path,
+            attempt: attempt.cloned().map(Box::new),
+        });
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// About the bytes that the tasks and their answers take.
+    pub fn weight(&self) -> usize {
+        self.weight
+    }
+
+    #[inline]
+    pub fn id(&self, index: usize) -> &str {
+        let start = index.checked_sub(1).map_or(0, |before| self.entries[before].id_end);
+        &self.ids[start..self.entries[index].id_end]
+    }
+
+    #[inline]
+    pub fn query(&self, index: usize) -> Query<'_> {
+        let Entry { puzzle, with_path, attempt, .. } = &self.entries[index];
+        let puzzle = puzzle.with_storage(&self.walls[puzzle.storage().clone()]);
+        Query { puzzle, with_path: *with_path, attempt: attempt.as_deref() }
+    }
+
+    pub fn queries(&self) -> Vec<Query<'_>> {
+        (0..self.len()).map(|index| self.query(index)).collect()
+    }
+}
