@@ -12,7 +12,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         std::fs::write(out.join("descriptors.bin"), descriptors.encode_to_vec())?;
         tonic_prost_build::configure()
             .build_client(cfg!(feature = "client"))
-            .bytes(".blockmove.v1.Bitmap.walls")
+            .bytes(".blockmove.v1")
             .compile_fds(descriptors)?;
     }
     Ok(())

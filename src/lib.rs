@@ -50,7 +50,9 @@ mod wire;
 #[doc(hidden)]
 pub use cli::run_cli;
 #[cfg(feature = "client")]
-pub use client::{Client, ClientBuilder, ClientError, Compression};
+pub use client::{Client, ClientBuilder, ClientError, Compression, StackAnswers};
+#[cfg(feature = "client")]
+pub use puzzle::Stack;
 pub use puzzle::{
     Answer, Attempt, Board, Cell, Failure, Fault, Invalid, Move, Outcome, Pose, Puzzle, Reason,
     Task, Verdict,

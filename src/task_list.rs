@@ -80,6 +80,11 @@ impl TaskList {
         Query { puzzle, with_path: *with_path, attempt: attempt.as_deref() }
     }
 
+    /// Whether two tasks have the very same copy of a board.
+    pub fn shares_board(&self, task: usize, other: usize) -> bool {
+        self.entries[task].puzzle.storage() == self.entries[other].puzzle.storage()
+    }
+
     pub fn queries(&self) -> Vec<Query<'_>> {
         (0..self.len()).map(|index| self.query(index)).collect()
     }

@@ -1,23 +1,19 @@
 //! The baseline: a tuned breadth-first search, one pose at a time, on a byte a cell.
 
-use blockmove::{Cell, Puzzle};
+use blockmove::{Board, Cell, Puzzle};
 
 const WALL: u8 = 1;
 /// Shifted left by one for a vertical pose.
 const SEEN: u8 = 2;
 
-/// A puzzle as the baseline takes it. Unpacking the bitmap is not part of its time.
-pub struct Unpacked {
-    cells: Vec<u8>,
-    pub puzzle: Puzzle,
-}
+/// A board as the baseline takes it. Unpacking the bitmap is not part of its time.
+pub struct Unpacked(Vec<u8>);
 
-impl From<Puzzle> for Unpacked {
-    fn from(puzzle: Puzzle) -> Self {
-        let board = puzzle.board();
+impl From<&Board> for Unpacked {
+    fn from(board: &Board) -> Self {
         let cells = (0..board.height())
             .flat_map(|row| (0..board.width()).map(move |col| Cell::new(row, col)));
-        Self { cells: cells.map(|cell| u8::from(!board.is_free(cell))).collect(), puzzle }
+        Self(cells.map(|cell| u8::from(!board.is_free(cell))).collect())
     }
 }
 
@@ -40,7 +36,7 @@ impl Default for Baseline {
 }
 
 impl Baseline {
-    pub fn move_count(&mut self, Unpacked { cells, puzzle }: &Unpacked) -> Option<u32> {
+    pub fn move_count(&mut self, Unpacked(cells): &Unpacked, puzzle: &Puzzle) -> Option<u32> {
         search(&mut self.grid, &mut self.queue, cells, puzzle)
     }
 }

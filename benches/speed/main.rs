@@ -54,6 +54,7 @@ enum Part {
     Maps,
     Growth,
     Service,
+    Wire,
     Files,
     Command,
 }
@@ -81,6 +82,9 @@ fn main() {
     }
     if wants(Part::Service) {
         runtime.block_on(runtime.spawn(service::run(args.seed))).unwrap();
+    }
+    if wants(Part::Wire) {
+        runtime.block_on(service::wire_limit(&args));
     }
     if wants(Part::Files) {
         files::run(args.seed);

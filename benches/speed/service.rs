@@ -3,15 +3,17 @@
 use crate::boards::boards;
 use crate::support::calls::*;
 use crate::support::process::Worker;
-use crate::table::{requests, stream_and_check};
-use crate::{median, percentile, seconds};
+use crate::table::{cpu_per_pass, requests, stack_and_check, stacks, stream_and_check};
+use crate::{Args, median, percentile, seconds};
 use blockmove::Solver;
 use blockmove::internals::Family;
 use blockmove::internals::proto::solver_service_server::{SolverService, SolverServiceServer};
 use blockmove::internals::proto::{
-    Answer, SolveBatchRequest, SolveBatchResponse, SolveRequest, SolveResponse,
+    Answer, SolveBatchRequest, SolveBatchResponse, SolveRequest, SolveResponse, SolveStacksRequest,
+    SolveStacksResponse,
 };
 use std::io::BufRead;
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use tokio_stream::StreamExt;
 use tonic::codegen::BoxStream;
@@ -95,6 +97,25 @@ impl SolverService for Echo {
         )))
     }
 
+    type SolveStacksStream = BoxStream<SolveStacksResponse>;
+
+    /// Calls every puzzle unreachable.
+    async fn solve_stacks(
+        &self,
+        request: Request<Streaming<SolveStacksRequest>>,
+    ) -> Result<Response<Self::SolveStacksStream>, Status> {
+        let mut next_index = 0;
+        let mut reply = move |stack: SolveStacksRequest| {
+            let first_index = next_index;
+            next_index += u64::from(stack.count);
+            let move_counts = vec![0xFF; 4 * stack.count as usize].into();
+            SolveStacksResponse { first_index, move_counts, ..SolveStacksResponse::default() }
+        };
+        Ok(Response::new(Box::pin(
+            request.into_inner().map(move |request| request.map(&mut reply)),
+        )))
+    }
+
     async fn solve(&self, _: Request<SolveRequest>) -> Result<Response<SolveResponse>, Status> {
         Err(Status::unimplemented("only the stream is measured"))
     }
@@ -103,7 +124,11 @@ impl SolverService for Echo {
 pub async fn serve_echo() {
     let incoming = tonic::transport::server::TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
     println!("http://{}", incoming.local_addr().unwrap());
+    // With the worker's own frame size and windows.
     let server = tonic::transport::Server::builder()
+        .max_frame_size(1 << 17)
+        .initial_stream_window_size(160 << 10)
+        .initial_connection_window_size((1 << 31) - 1)
         .serve_with_incoming(SolverServiceServer::new(Echo), incoming.with_nodelay(Some(true)));
     // Standard input closes when the benchmark ends, however it ends.
     let orphaned = tokio::task::spawn_blocking(|| std::io::stdin().read_line(&mut String::new()));
@@ -113,20 +138,47 @@ pub async fn serve_echo() {
     }
 }
 
+async fn start_echo() -> (Child, Stub) {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let mut echo =
+        command.arg("--echo").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let url = std::io::BufReader::new(echo.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    (echo, Stub::connect(url).await.unwrap())
+}
+
+/// The worker's CPU time through SolveStacks, beside that of a server that only takes the bytes.
+pub async fn wire_limit(args: &Args) {
+    println!(
+        "\n| Stacks of | Worker's CPU µs a board | A bare tonic stream's | Ratio |\n| --- | ---: | ---: | ---: |"
+    );
+    for (side, count, per_request) in [(64, 2000, 200), (100, 1000, 200), (1024, 24, 4)] {
+        let (puzzles, mut solver) =
+            (boards(Family::Scatter(0.2), (side, side), count, true, args.seed), Solver::new());
+        let expected: Vec<_> = puzzles.iter().map(|puzzle| solver.move_count(puzzle)).collect();
+        let (stacks, unanswered) = (stacks(&puzzles, per_request, false), vec![None; count]);
+        let (worker, (mut echo, mut bare)) = (Worker::start(&[]), start_echo().await);
+        let (mut stub, mut rounds) = (connect(&worker).await, Vec::new());
+        for _ in 0..args.rounds {
+            let run = async |passes| stack_and_check(&mut stub, &stacks, passes, &expected).await;
+            let ours = cpu_per_pass(worker.child.id(), run).await * 1e6 / count as f64;
+            let run = async |passes| stack_and_check(&mut bare, &stacks, passes, &unanswered).await;
+            let limit = cpu_per_pass(echo.id(), run).await * 1e6 / count as f64;
+            rounds.push([ours, limit, ours / limit]);
+        }
+        let [ours, limit, ratio] =
+            [0, 1, 2].map(|column| median(rounds.iter().map(|round| round[column])));
+        println!("| {side}×{side} | {ours:.2} | {limit:.2} | {ratio:.2} |");
+        echo.wait().unwrap();
+    }
+}
+
 async fn message_rate(seed: u64) {
-    use std::process::{Command, Stdio};
     let (puzzles, mut solver) =
         (boards(Family::Scatter(0.2), (5, 5), 10_000, true, seed), Solver::new());
     let expected: Vec<_> = puzzles.iter().map(|puzzle| solver.move_count(puzzle)).collect();
     let (requests, worker) = (requests(&puzzles, 1, false), Worker::start(&[]));
-    let mut echo = Command::new(std::env::current_exe().unwrap())
-        .arg("--echo")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let url = std::io::BufReader::new(echo.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    let (mut bare, mut ours) = (Stub::connect(url).await.unwrap(), connect(&worker).await);
+    let (mut echo, mut bare) = start_echo().await;
+    let mut ours = connect(&worker).await;
 
     let mut rounds = Vec::new();
     for _ in 0..9 {

@@ -2,10 +2,10 @@
 
 use crate::baseline::{Baseline, Unpacked};
 use crate::boards::{Row, boards, random_ends};
-use crate::support::calls::{Stub, connect, request, send_all};
-use crate::support::process::Worker;
+use crate::support::calls::{Stub, connect, move_counts, request, send_all, stack_of};
+use crate::support::process::{Worker, cpu_time};
 use crate::{Args, median, seconds};
-use blockmove::internals::proto::{self, SolveBatchRequest};
+use blockmove::internals::proto::{self, SolveBatchRequest, SolveStacksRequest};
 use blockmove::internals::{Family, read_boards};
 use blockmove::{Board, Cell, Puzzle, Query, Solver, Task};
 use rand_chacha::ChaCha8Rng;
@@ -44,6 +44,37 @@ pub async fn stream_and_check(
     assert_eq!(answered, passes * expected.len());
 }
 
+/// None when the boards differ in size.
+pub fn stacks(puzzles: &[Puzzle], per_request: usize, with_path: bool) -> Vec<SolveStacksRequest> {
+    let size = |puzzle: &Puzzle| (puzzle.board().height(), puzzle.board().width());
+    let chunks = puzzles
+        .chunks(per_request)
+        .filter(|chunk| chunk.iter().all(|puzzle| size(puzzle) == size(&puzzles[0])));
+    chunks.map(|chunk| SolveStacksRequest { with_path, ..stack_of(chunk) }).collect()
+}
+
+pub async fn stack_and_check(
+    stub: &mut Stub,
+    stacks: &[SolveStacksRequest],
+    passes: usize,
+    expected: &[Option<u32>],
+) {
+    let expected: Vec<_> =
+        expected.iter().map(|moves| moves.map_or(-1, |moves| moves as i32)).collect();
+    let (mut expected_next, mut answered) = (expected.iter().cycle(), 0);
+    let all = Vec::from(stacks).into_iter().cycle().take(passes * stacks.len());
+    let mut responses = stub.solve_stacks(tokio_stream::iter(all)).await.unwrap().into_inner();
+    while let Some(response) = responses.message().await.unwrap() {
+        let counts = move_counts(&response);
+        assert!(
+            response.first_index == answered
+                && counts.iter().all(|count| Some(count) == expected_next.next())
+        );
+        answered += counts.len() as u64;
+    }
+    assert_eq!(answered as usize, passes * expected.len());
+}
+
 /// The seconds that one `pass` takes.
 fn timed(mut pass: impl FnMut()) -> f64 {
     let (mut total, mut passes) = (0.0, 0.0);
@@ -53,15 +84,15 @@ fn timed(mut pass: impl FnMut()) -> f64 {
     total / passes
 }
 
-/// The CPU seconds that a worker spends on one pass.
-async fn worker_time(worker: &Worker, mut run: impl AsyncFnMut(usize)) -> f64 {
-    let (began, before) = (std::time::Instant::now(), worker.cpu_time());
+/// The CPU seconds that a server spends on one pass.
+pub async fn cpu_per_pass(process: u32, mut run: impl AsyncFnMut(usize)) -> f64 {
+    let (began, before) = (std::time::Instant::now(), cpu_time(process));
     let (mut passes, mut done) = (1, 0);
     while began.elapsed().as_secs_f64() < SECONDS_PER_TURN {
         run(passes).await;
         (done, passes) = (done + passes, 4 * passes);
     }
-    (worker.cpu_time() - before).as_secs_f64() / done as f64
+    (cpu_time(process) - before).as_secs_f64() / done as f64
 }
 
 fn per_request(board: &Board) -> usize {
@@ -72,17 +103,25 @@ fn per_request(board: &Board) -> usize {
     }
 }
 
-/// Prints a row, and returns its speed-up.
-async fn measure(args: &Args, name: &str, puzzles: Vec<Puzzle>, with_path: bool) -> f64 {
+/// Prints a row, and returns its speed-ups through SolveBatch and through SolveStacks.
+async fn measure(args: &Args, name: &str, puzzles: Vec<Puzzle>, with_path: bool) -> [f64; 2] {
     let (mut baseline, mut solver) = (Baseline::default(), Solver::new());
-    let unpacked: Vec<_> = puzzles.iter().cloned().map(Unpacked::from).collect();
-    let expected: Vec<_> = unpacked.iter().map(|board| baseline.move_count(board)).collect();
+    let shares_board = puzzles.iter().all(|puzzle| puzzle.board() == puzzles[0].board());
+    let own_boards = &puzzles
+        [..if shares_board && puzzles[0].board().height() > 100 { 1 } else { puzzles.len() }];
+    let unpacked: Vec<_> = own_boards.iter().map(|puzzle| Unpacked::from(puzzle.board())).collect();
+    let mut run_baseline = || -> Vec<_> {
+        let boards = unpacked.iter().cycle();
+        boards.zip(&puzzles).map(|(board, puzzle)| baseline.move_count(board, puzzle)).collect()
+    };
+    let expected = run_baseline();
     let per_request = puzzles.iter().map(|puzzle| per_request(puzzle.board())).min().unwrap();
     let requests = requests(&puzzles, per_request, with_path);
+    let stacks = stacks(&puzzles, if shares_board { 1000 } else { per_request }, with_path);
     let mut queries: Vec<_> = puzzles.iter().map(Query::from).collect();
     queries.iter_mut().for_each(|query| query.with_path = with_path);
-    let other = args.against.iter().map(|binary| Worker::run(Command::new(binary).arg("serve")));
-    let workers: Vec<_> = [Worker::start(&[])].into_iter().chain(other).collect();
+    let worker = Worker::start(&[]);
+    let other = args.against.as_ref().map(|binary| Worker::run(Command::new(binary).arg("serve")));
 
     // Each round times all contenders back to back, so that a noisy spell hits them alike.
     let mut rounds = Vec::new();
@@ -94,30 +133,30 @@ async fn measure(args: &Args, name: &str, puzzles: Vec<Puzzle>, with_path: bool)
                 assert!(solutions.map(|found| found.move_count).eq(expected.iter().copied()));
             }
         });
-        let base = timed(|| {
-            assert!(
-                unpacked
-                    .iter()
-                    .map(|board| baseline.move_count(board))
-                    .eq(expected.iter().copied())
-            )
-        });
-        let mut servers = Vec::new();
-        for worker in &workers {
+        let base = timed(|| assert_eq!(run_baseline(), expected));
+        let through_batches = async |worker: &Worker| {
             let mut stub = connect(worker).await;
             let run =
                 async |passes| stream_and_check(&mut stub, &requests, passes, &expected).await;
-            servers.push(worker_time(worker, run).await);
+            cpu_per_pass(worker.child.id(), run).await
+        };
+        let batch = through_batches(&worker).await;
+        let mut stub = connect(&worker).await;
+        let run = async |passes| stack_and_check(&mut stub, &stacks, passes, &expected).await;
+        let stack =
+            if stacks.is_empty() { f64::NAN } else { cpu_per_pass(worker.child.id(), run).await };
+        let mut round =
+            [base, search, batch, stack].map(|time| time * 1e6 / puzzles.len() as f64).to_vec();
+        round.extend([base / batch, base / stack]);
+        if let Some(other) = &other {
+            round.push(base / through_batches(other).await);
         }
-        let times = [base, search, servers[0]].map(|time| time * 1e6 / puzzles.len() as f64);
-        rounds.push(
-            [&times[..], &servers.iter().map(|time| base / time).collect::<Vec<_>>()].concat(),
-        );
+        rounds.push(round);
     }
     let column = |index: usize| median(rounds.iter().map(|round| round[index]));
     let cells: Vec<_> = (0..rounds[0].len()).map(|index| three_figures(column(index))).collect();
-    println!("| {name} | {} |", cells.join(" | "));
-    column(3)
+    println!("| {name} | {} |", cells.join(" | ").replace("NaN", ""));
+    [column(4), column(5)]
 }
 
 fn three_figures(value: f64) -> String {
@@ -125,8 +164,9 @@ fn three_figures(value: f64) -> String {
 }
 
 fn print_heading(args: &Args) {
-    let mut columns = vec!["Baseline µs", "Search µs", "Server CPU µs", "Speed-up"];
-    columns.extend(args.against.as_ref().map(|_| "The other's speed-up"));
+    let mut columns =
+        vec!["Baseline µs", "Search µs", "Batch µs", "Stacks µs", "SolveBatch ×", "SolveStacks ×"];
+    columns.extend(args.against.as_ref().map(|_| "The other's SolveBatch ×"));
     println!("\n| Boards | {} |\n| --- |{}", columns.join(" | "), " ---: |".repeat(columns.len()));
 }
 
@@ -149,12 +189,23 @@ pub async fn maps(args: &Args, folder: &Path) {
         let name = path.file_stem().unwrap().to_string_lossy();
         if map.height() * map.width() >= 50_000 && args.keeps(&name) {
             let mut random = ChaCha8Rng::seed_from_u64(args.seed);
-            let queries = (0..100).map(|_| random_ends(&map, u32::MAX, &mut random)).collect();
-            logs.push(measure(args, &name, queries, false).await.ln());
+            let mut queries: Vec<_> =
+                (0..1000).map(|_| random_ends(&map, u32::MAX, &mut random)).collect();
+            logs.push(measure(args, &name, queries.clone(), false).await.map(f64::ln));
+            if logs.len() == 1 {
+                let goal = Some(queries[0].goal());
+                for query in &mut queries {
+                    *query = Puzzle::new(map.clone(), Some(query.start()), goal).unwrap();
+                }
+                measure(args, &format!("{name}, all to one goal"), queries, false).await;
+            }
         }
     }
-    let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
-    println!("\nThe maps' geometric mean: {mean:.1}×");
+    let [batch, stacks] = [0, 1]
+        .map(|call| (logs.iter().map(|logs| logs[call]).sum::<f64>() / logs.len() as f64).exp());
+    println!(
+        "\nThe maps' geometric mean: {batch:.1}× through SolveBatch, {stacks:.1}× through SolveStacks"
+    );
 }
 
 pub fn growth(seed: u64) {
@@ -176,8 +227,10 @@ pub fn growth(seed: u64) {
                 seed,
             );
             let (mut baseline, mut solver) = (Baseline::default(), Solver::new());
-            let expected: Vec<_> =
-                puzzles.iter().map(|puzzle| baseline.move_count(&puzzle.clone().into())).collect();
+            let expected: Vec<_> = puzzles
+                .iter()
+                .map(|puzzle| baseline.move_count(&puzzle.board().into(), puzzle))
+                .collect();
             let mut pass = || {
                 assert!(
                     puzzles

@@ -39,6 +39,6 @@ choices!(AnswerFormat {
 choices!(Layout {
     Jsonl: "jsonl" => "A record a line, with an id and rows",
     Npy: "npy" => "One 3-D array of uint8",
-    Ghz: "ghz" => "A JSON array of SolveBatch requests, for ghz's --data-file",
-    Grpcurl: "grpcurl" => "A SolveBatch request a line, for grpcurl -d @",
+    Ghz: "ghz" => "A JSON array of requests, for ghz's --data-file",
+    Grpcurl: "grpcurl" => "A request a line, for grpcurl -d @",
 });

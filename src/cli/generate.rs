@@ -14,6 +14,9 @@ const CELLS_PER_JOB: u64 = 1 << 18;
 /// Requests of this size stay well within a worker's limits, and within ghz's and grpcurl's.
 const REQUEST_CELLS: u64 = 1 << 23;
 
+/// A stack is made whole in memory. This is far past what a worker takes by default.
+const MOST_STACK_BYTES: u64 = 128 << 20;
+
 /// Write seeded boards, the same on every machine
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -48,7 +51,10 @@ pub(super) struct GenerateArgs {
     /// What to write [default: npy for an --output that ends in .npy, otherwise jsonl]
     #[arg(long, value_name = "FORMAT")]
     format: Option<Layout>,
-    /// For ghz and grpcurl: puzzles in each request [default: 100, fewer of large boards]
+    /// For ghz and grpcurl: write SolveStacks requests, not SolveBatch ones
+    #[arg(long)]
+    stacks: bool,
+    /// For ghz and grpcurl: puzzles in each request [default: 100, or 1000 in a stack; fewer of large boards]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=100_000))]
     per_request: Option<u64>,
     /// Make each puzzle ask for a path
@@ -126,8 +132,27 @@ pub(super) fn run(args: &GenerateArgs) -> Result<Ending> {
         );
         ensure!(!args.path, "a .npy file holds only boards; pass --path to `solve` instead");
     }
-    let per_request = args.per_request.unwrap_or((REQUEST_CELLS / cells).clamp(1, 100));
-    let export = Export { layout, count: args.count, per_request, with_path: args.path };
+    let usual = if args.stacks { 1000 } else { 100 };
+    let per_request = args.per_request.unwrap_or((REQUEST_CELLS / cells).clamp(1, usual));
+    if args.stacks {
+        ensure!(
+            matches!(layout, Layout::Ghz | Layout::Grpcurl),
+            "--stacks needs --format ghz or grpcurl"
+        );
+        let walls = per_request.min(args.count) * u64::from(height) * u64::from(width.div_ceil(8));
+        ensure!(
+            walls <= MOST_STACK_BYTES,
+            "a stack would take {} MiB; lower --per-request",
+            walls >> 20
+        );
+    }
+    let export = Export {
+        layout,
+        count: args.count,
+        per_request,
+        with_path: args.path,
+        as_stacks: args.stacks,
+    };
 
     let pool = Pool::new(args.workers).context("cannot start the workers")?;
     let mut out = open_output(args.output.as_deref())?;
@@ -145,17 +170,17 @@ async fn write_all(
 ) -> Result<()> {
     let caller = pool.caller();
     let (submitter, mut results) = ordered::<(Vec<u8>, Result<(), GaveUp>)>(&caller, pool.depth());
+    let cells = u64::from(recipe.height) * u64::from(recipe.width);
     let per_job =
-        (CELLS_PER_JOB / (u64::from(recipe.height) * u64::from(recipe.width) + 256)).max(1);
+        if export.as_stacks { export.per_request } else { (CELLS_PER_JOB / (cells + 256)).max(1) };
     let submitting = async move {
         for first in (0..export.count).step_by(per_job as usize) {
             let job = move |solver: &mut _, stop: &dyn Fn() -> bool| {
-                let mut bytes = Vec::new();
+                let (mut boards, mut bytes) = (Vec::new(), Vec::new());
                 let made = (first..export.count.min(first + per_job)).try_for_each(|index| {
-                    recipe
-                        .board(index, solver, stop)
-                        .map(|board| export.write(&mut bytes, index, &board))
+                    recipe.board(index, solver, stop).map(|board| boards.push(board))
                 });
+                export.write(&mut bytes, first, &boards);
                 (bytes, made)
             };
             submitter.submit(async { job }).await;

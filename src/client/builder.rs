@@ -1,7 +1,8 @@
 //! A client's settings, checked before any connection is made.
 
+use super::error::ClientError;
 use super::resend::{Fleet, Worker};
-use super::{Client, ClientError};
+use super::solve::Client;
 use crate::wire::proto::solver_service_client::SolverServiceClient;
 use std::sync::Arc;
 use std::time::Duration;
@@ -43,8 +44,16 @@ impl std::fmt::Debug for ClientBuilder {
     }
 }
 
+impl Client {
+    /// Starts from the URLs of workers or load balancers: `http://HOST:PORT`,
+    /// `https://HOST:PORT`, `unix:PATH`, or plain `HOST:PORT`.
+    pub fn builder(urls: impl IntoIterator<Item: Into<String>>) -> ClientBuilder {
+        ClientBuilder::new(urls.into_iter().map(Into::into).collect())
+    }
+}
+
 impl ClientBuilder {
-    pub(super) fn new(urls: Vec<String>) -> Self {
+    fn new(urls: Vec<String>) -> Self {
         Self {
             urls,
             token: None,

@@ -1,45 +1,92 @@
 //! One stream to one worker: writes some tasks as requests, and reads their answers.
 
+use super::requests::{self, RequestLimits};
 use crate::puzzle::Invalid;
 use crate::search::Solution;
 use crate::task_list::TaskList;
-use crate::wire::proto::{self, solver_service_client::SolverServiceClient};
+use crate::wire::Undecodable;
+use crate::wire::proto::solver_service_client::SolverServiceClient;
+use std::ops::Range;
+use std::sync::Arc;
+use tokio_stream::Stream;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::Channel;
 use tonic::{Request, Status};
 
 pub(super) type Stub = SolverServiceClient<Channel>;
 
-/// What became of each task of a batch so far.
+/// What became of some tasks, in order.
 pub(super) type Results = Vec<Result<Solution, Invalid>>;
 
-/// Sends the tasks that have no result yet, and appends theirs as they come.
-pub(super) async fn solve_rest(
-    mut stub: Stub,
-    authorization: Option<&AsciiMetadataValue>,
-    tasks: &TaskList,
-    results: &mut Results,
-) -> Result<(), Status> {
-    let first = results.len();
-    let puzzles =
-        (first..tasks.len()).map(|task| proto::Puzzle::new(tasks.id(task), tasks.query(task)));
-    let mut request =
-        Request::new(tokio_stream::once(proto::SolveBatchRequest { puzzles: puzzles.collect() }));
-    if let Some(authorization) = authorization {
-        request.metadata_mut().insert("authorization", authorization.clone());
-    }
-    let mut responses = stub.solve_batch(request).await?.into_inner();
-    while let Some(response) = responses.message().await? {
-        for answer in response.answers {
-            if results.len() == tasks.len() || answer.index != (results.len() - first) as u64 {
-                return Err(Status::data_loss("an answer is out of order"));
+pub(super) struct Call {
+    pub stub: Stub,
+    pub authorization: Option<AsciiMetadataValue>,
+    pub tasks: Arc<TaskList>,
+    /// The tasks to send.
+    pub range: Range<usize>,
+    pub as_stacks: bool,
+    pub limits: RequestLimits,
+}
+
+impl Call {
+    /// Hands `receive` the results of each response as it comes.
+    pub async fn run(mut self, mut receive: impl FnMut(Results)) -> Result<(), Status> {
+        let mut owed = self.range.clone();
+        if self.as_stacks {
+            let request = self.request(requests::next_stack);
+            let mut responses = self.stub.solve_stacks(request).await?.into_inner();
+            while let Some(response) = responses.message().await? {
+                self.expect(&owed, response.first_index, response.move_counts.len() / 4)?;
+                let with_path = !owed.is_empty() && self.tasks.query(owed.start).with_path;
+                let results = response.into_results(with_path).map_err(unreadable)?;
+                owed.start += results.len();
+                receive(results);
             }
-            let result = answer.into_result(tasks.query(results.len()).with_path);
-            results.push(result.map_err(|error| Status::data_loss(error.0))?);
+        } else {
+            let request = self.request(requests::next_batch);
+            let mut responses = self.stub.solve_batch(request).await?.into_inner();
+            while let Some(response) = responses.message().await? {
+                let mut results = Vec::with_capacity(response.answers.len());
+                for answer in response.answers {
+                    self.expect(&owed, answer.index, 1)?;
+                    let with_path = self.tasks.query(owed.start).with_path;
+                    results.push(answer.into_result(with_path).map_err(unreadable)?);
+                    owed.start += 1;
+                }
+                receive(results);
+            }
+        }
+        match owed.is_empty() {
+            true => Ok(()),
+            false => Err(Status::unavailable("the stream ended with answers still owed")),
         }
     }
-    match results.len() < tasks.len() {
-        true => Err(Status::unavailable("the stream ended with answers still owed")),
-        false => Ok(()),
+
+    /// Each message is made only when the connection is ready for it.
+    fn request<M>(
+        &self,
+        next: fn(&TaskList, &mut Range<usize>, RequestLimits) -> M,
+    ) -> Request<impl Stream<Item = M> + use<M>> {
+        let (tasks, mut unsent, limits) =
+            (Arc::clone(&self.tasks), self.range.clone(), self.limits);
+        let messages = std::iter::from_fn(move || {
+            (!unsent.is_empty()).then(|| next(&tasks, &mut unsent, limits))
+        });
+        let mut request = Request::new(tokio_stream::iter(messages));
+        if let Some(authorization) = &self.authorization {
+            request.metadata_mut().insert("authorization", authorization.clone());
+        }
+        request
     }
+
+    fn expect(&self, owed: &Range<usize>, index: u64, count: usize) -> Result<(), Status> {
+        match index == (owed.start - self.range.start) as u64 && count <= owed.len() {
+            true => Ok(()),
+            false => Err(Status::data_loss("an answer is out of order")),
+        }
+    }
+}
+
+fn unreadable(error: Undecodable) -> Status {
+    Status::data_loss(error.0)
 }

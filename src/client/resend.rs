@@ -1,11 +1,12 @@
 //! Sees one batch through: picks a worker, and resends what a broken stream left unanswered.
 
-use super::call::{self, Stub};
-use super::{BatchResult, ClientError};
+use super::call::{Call, Results, Stub};
+use super::error::ClientError;
+use super::requests::{RequestLimits, stacks_pay};
 use crate::task_list::TaskList;
 use std::error::Error;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use tonic::metadata::AsciiMetadataValue;
 use tonic::{Code, Status};
@@ -13,16 +14,21 @@ use tonic::{Code, Status};
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
+/// A batch's answers: all of them, or a gapless run and the reason for the rest.
+pub(crate) type BatchResult = (Results, Result<(), ClientError>);
+
 pub(super) struct Worker {
     url: String,
     stub: Stub,
+    /// Whether it answered `SolveStacks` with UNIMPLEMENTED.
+    lacks_stacks: AtomicBool,
     /// When it last failed, unless it has succeeded since.
     failed: Mutex<Option<Instant>>,
 }
 
 impl Worker {
     pub fn new(url: String, stub: Stub) -> Self {
-        Self { url, stub, failed: Mutex::new(None) }
+        Self { url, stub, lacks_stacks: false.into(), failed: Mutex::new(None) }
     }
 
     fn failed(&self) -> std::sync::MutexGuard<'_, Option<Instant>> {
@@ -55,18 +61,23 @@ impl Fleet {
         in_turn.min_by_key(recent_failure).unwrap_or(&self.workers[first])
     }
 
-    pub async fn solve(&self, tasks: &TaskList) -> BatchResult {
+    pub async fn solve(&self, tasks: Arc<TaskList>) -> BatchResult {
         let mut answers = Vec::with_capacity(tasks.len());
         let mut failures = None;
         while answers.len() < tasks.len() {
             let (worker, before) = (self.pick(), answers.len());
-            let ended = call::solve_rest(
-                worker.stub.clone(),
-                self.authorization.as_ref(),
-                tasks,
-                &mut answers,
-            )
-            .await;
+            let range = before..tasks.len();
+            let as_stacks = !worker.lacks_stacks.load(Relaxed) && stacks_pay(&tasks, range.clone());
+            let (stub, authorization) = (worker.stub.clone(), self.authorization.clone());
+            let limits = RequestLimits::DEFAULT;
+            let call =
+                Call { stub, authorization, tasks: Arc::clone(&tasks), range, as_stacks, limits };
+            let ended = call.run(|results| answers.extend(results)).await;
+            if as_stacks && ended.as_ref().is_err_and(|status| status.code() == Code::Unimplemented)
+            {
+                worker.lacks_stacks.store(true, Relaxed);
+                continue;
+            }
             *worker.failed() = ended.is_err().then(Instant::now);
             let Err(status) = ended else { break };
 

@@ -1,5 +1,5 @@
-//! Writes generated boards. Each board's bytes depend only on it and its number, so workers can
-//! write them in any order and the pieces be joined.
+//! Writes generated boards. A run's bytes depend only on its boards and their numbers, so workers
+//! can write runs in any order and the pieces be joined.
 
 use crate::puzzle::Board;
 use base64::Engine;
@@ -20,6 +20,8 @@ pub(crate) struct Export {
     /// Puzzles in each request.
     pub per_request: u64,
     pub with_path: bool,
+    /// Whether requests are for SolveStacks, not SolveBatch.
+    pub as_stacks: bool,
 }
 
 impl Export {
@@ -42,8 +44,28 @@ impl Export {
         if self.layout == Layout::Ghz { b"]\n" } else { b"" }
     }
 
-    pub fn write(&self, out: &mut Vec<u8>, index: u64, board: &Board) {
+    /// Writes the boards numbered from `first`. For stacks, they must be one request's.
+    pub fn write(&self, out: &mut Vec<u8>, first: u64, boards: &[Board]) {
         let path = if self.with_path { r#","with_path":true"# } else { "" };
+        match boards {
+            [board, ..] if self.as_stacks => {
+                let walls = boards.iter().map(Board::bitmap).collect::<Vec<_>>().concat();
+                let (count, fields) = (boards.len() as u64, size_and_walls(board, &walls));
+                let end = self.request_end(first + count - 1);
+                out.extend(format!(r#"{{"count":{count},{fields}{path}{end}"#).bytes());
+            }
+            _ => (first..)
+                .zip(boards)
+                .for_each(|(index, board)| self.write_board(out, index, board, path)),
+        }
+    }
+
+    /// What follows a request whose last board is number `last`.
+    fn request_end(&self, last: u64) -> &'static str {
+        if self.layout == Layout::Ghz && last + 1 < self.count { "},\n" } else { "}\n" }
+    }
+
+    fn write_board(&self, out: &mut Vec<u8>, index: u64, board: &Board, path: &str) {
         match self.layout {
             Layout::Npy => {
                 (0..board.height()).for_each(|row| out.extend(board.row_walls(row).map(u8::from)))
@@ -57,21 +79,23 @@ impl Export {
                 out.extend(format!("\"]{path}}}\n").bytes());
             }
             Layout::Ghz | Layout::Grpcurl => {
-                let is_last = index + 1 == self.count;
                 let before =
                     if index.is_multiple_of(self.per_request) { r#"{"puzzles":["# } else { "," };
-                let after =
-                    match (is_last || (index + 1).is_multiple_of(self.per_request), self.layout) {
-                        (false, _) => "",
-                        (true, Layout::Ghz) if !is_last => "]},\n",
-                        (true, _) => "]}\n",
-                    };
-                let (height, width) = (board.height(), board.width());
-                let walls = base64::engine::general_purpose::STANDARD.encode(board.bitmap());
-                let bitmap =
-                    format!(r#""bitmap":{{"height":{height},"width":{width},"walls":"{walls}"}}"#);
-                out.extend(format!(r#"{before}{{"id":"{index}",{bitmap}{path}}}{after}"#).bytes());
+                let bitmap = size_and_walls(board, board.bitmap());
+                out.extend(
+                    format!(r#"{before}{{"id":"{index}","bitmap":{{{bitmap}}}{path}}}"#).bytes(),
+                );
+                if index + 1 == self.count || (index + 1).is_multiple_of(self.per_request) {
+                    out.push(b']');
+                    out.extend(self.request_end(index).bytes());
+                }
             }
         }
     }
+}
+
+/// The three fields that a bitmap and a stack share, in JSON.
+fn size_and_walls(board: &Board, walls: &[u8]) -> String {
+    let walls = base64::engine::general_purpose::STANDARD.encode(walls);
+    format!(r#""height":{},"width":{},"walls":"{walls}""#, board.height(), board.width())
 }

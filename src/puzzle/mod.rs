@@ -5,6 +5,7 @@ mod board;
 mod invalid;
 mod pose;
 mod rows;
+mod stack;
 mod task;
 
 pub use attempt::{Attempt, Failure, Fault, Verdict};
@@ -13,6 +14,8 @@ pub(crate) use board::BoardLimits;
 pub use invalid::{Invalid, Reason};
 pub use pose::{Cell, Move, Pose};
 pub(crate) use rows::{CellLayout, RowPacker, all_cells, is_cell};
+pub use stack::Stack;
+pub(crate) use stack::{GOAL_BYTES, START_BYTES};
 pub use task::{Answer, Outcome, Task};
 pub(crate) use task::{MAX_ID_BYTES, check_id};
 

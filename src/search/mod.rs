@@ -11,6 +11,7 @@ mod lens;
 mod meet;
 mod retrace;
 mod runs;
+mod shared_goal;
 mod side;
 mod single;
 mod solver;
@@ -24,5 +25,6 @@ mod word;
 
 pub use batch::{Query, Solution, Solutions};
 pub use context::Stopped;
+pub(crate) use shared_goal::LEAST_SHARING_A_GOAL;
 pub(crate) use single::{KEPT_BYTES, scratch_bytes};
 pub use solver::Solver;

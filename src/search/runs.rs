@@ -1,9 +1,9 @@
 //! A pose at a time, for boards that are mostly corridors one cell wide, where neither a word nor
 //! a vector has more than one pose to carry. A straight corridor is crossed in one step, and a
-//! dead end is never entered.
+//! dead end is never entered. It also finds how far many starts are from one goal.
 
 use super::context::{Search, Stopped};
-use crate::puzzle::{Board, Move, Pose};
+use crate::puzzle::{Board, Move, Pose, PuzzleRef};
 use fearless_simd::prelude::*;
 use fearless_simd::{mask8x32, u8x32};
 use std::cmp::Reverse;
@@ -15,8 +15,8 @@ const POSES_PER_POLL: usize = 1 << 16;
 // A cell's flags. Those of poses are shifted left by one for the vertical pose.
 /// The pose fits, and has not been reached.
 const OPEN: u8 = 1;
-/// The pose covers the goal.
-const GOAL: u8 = 4;
+/// The search is looking for the pose.
+const WANTED: u8 = 4;
 /// The 2×2 square from this cell is free.
 const SQUARE: u8 = 16;
 /// It is, and no pose has turned in it yet.
@@ -114,11 +114,11 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
         }
     }
 
-    /// Whether a pose can only slide lengthwise, and is not on the goal.
+    /// Whether a pose can only slide lengthwise, and is not wanted.
     #[inline(always)]
     fn is_in_corridor(&self, cell: usize, vertical: usize) -> bool {
         let across = if vertical == 1 { 1 } else { self.width };
-        self.flags[cell] & (SQUARE | GOAL << vertical) | self.flags[cell - across] & SQUARE == 0
+        self.flags[cell] & (SQUARE | WANTED << vertical) | self.flags[cell - across] & SQUARE == 0
     }
 
     /// Visits what is one move from a pose at `distance`, or at the end of a corridor from it.
@@ -164,7 +164,7 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
     }
 
     /// Fills `path` by following the recorded moves back from `end`.
-    fn retrace(&self, start: usize, end: usize, path: &mut [Move]) {
+    fn retrace(&self, end: usize, path: &mut [Move]) {
         let (mut cell, mut vertical, mut step) = (end / 2, end % 2, Move::Up);
         for slot in path.iter_mut().rev() {
             // A corridor's poses record nothing: they were passed by the slide that left it.
@@ -176,8 +176,19 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
             cell = cell.wrapping_add_signed(-(rows as isize) * self.width as isize - cols as isize);
             *slot = step;
         }
-        debug_assert_eq!(2 * cell + vertical, start);
     }
+}
+
+fn number(pose: Pose, board: &Board<&[u8]>) -> usize {
+    2 * ((pose.row as usize + 1) * board.width() as usize + pose.col as usize)
+        + usize::from(pose.vertical)
+}
+
+/// The four poses that would cover a puzzle's goal.
+fn covering_goal(puzzle: &PuzzleRef) -> [usize; 4] {
+    let (goal, board) = (puzzle.goal(), puzzle.board());
+    let horizontal = number(Pose::new(goal.row, goal.col, false), board);
+    [horizontal, horizontal - 2, horizontal + 1, horizontal + 1 - 2 * board.width() as usize]
 }
 
 /// The least number of moves, with a shortest path in `path` when there is one to fill. The
@@ -187,37 +198,77 @@ pub(super) fn solve(
     store: &mut Store,
     path: Option<&mut Vec<Move>>,
 ) -> Result<Option<u32>, Stopped> {
+    let (puzzle, mut least) = (&search.puzzle, None);
+    let (from, wanted) = ([number(puzzle.start(), puzzle.board())], covering_goal(puzzle));
     match path {
-        Some(path) => search_poses::<true>(search, store, path),
-        None => search_poses::<false>(search, store, &mut Vec::new()),
-    }
+        Some(path) => spread::<true>(search, store, &from, &wanted, &mut |grid, pose, distance| {
+            path.resize(distance as usize, Move::Up);
+            grid.retrace(pose, path);
+            least.replace(distance).is_some()
+        }),
+        None => spread::<false>(search, store, &from, &wanted, &mut |_, _, distance| {
+            least.replace(distance).is_some()
+        }),
+    }?;
+    Ok(least)
 }
 
-fn search_poses<const WITH_PATH: bool>(
+/// Sets the move count of each of `starts` that can reach the puzzle's goal. It searches back from
+/// the goal, and no further than the last of them. The board must have been through [`prepare`].
+pub(super) fn solve_from_each(
     search: &Search,
     store: &mut Store,
-    path: &mut Vec<Move>,
-) -> Result<Option<u32>, Stopped> {
+    starts: impl Iterator<Item = Pose>,
+    move_counts: &mut [Option<u32>],
+) -> Result<(), Stopped> {
+    let mut by_pose: Vec<_> =
+        starts.map(|start| number(start, search.puzzle.board())).zip(0..).collect();
+    by_pose.sort_unstable();
+    let (wanted, indices): (Vec<_>, Vec<usize>) = by_pose.into_iter().unzip();
+    let mut left = wanted.len();
+    spread::<false>(
+        search,
+        store,
+        &covering_goal(&search.puzzle),
+        &wanted,
+        &mut |_, pose, distance| {
+            let same = wanted.partition_point(|&other| other < pose)
+                ..wanted.partition_point(|&other| other <= pose);
+            left -= same.len();
+            indices[same].iter().for_each(|&index| move_counts[index] = Some(distance));
+            left > 0
+        },
+    )
+}
+
+/// Reaches poses in order of their distance `from` some, and tells `found` of each wanted one, for
+/// as long as that returns true.
+fn spread<const WITH_PATH: bool>(
+    search: &Search,
+    store: &mut Store,
+    from: &[usize],
+    wanted: &[usize],
+    found: &mut dyn FnMut(&Grid<WITH_PATH>, usize, u32) -> bool,
+) -> Result<(), Stopped> {
     let Store { flags, came_by, frontiers: [frontier, next], exits } = store;
     if WITH_PATH {
         grow(came_by, flags.len());
     }
     next.clear();
     exits.clear();
-    let (width, goal) = (search.puzzle.board().width() as usize, search.puzzle.goal());
-    let cell_at = |row: u32, col: u32| (row as usize + 1) * width + col as usize;
-    let goal = cell_at(goal.row, goal.col);
-    for (cell, vertical) in [(goal, 0), (goal - 1, 0), (goal, 1), (goal - width, 1)] {
-        flags[cell] |= GOAL << vertical;
+    for pose in wanted {
+        flags[pose / 2] |= WANTED << (pose % 2);
     }
-    let Pose { row, col, vertical } = search.puzzle.start();
+    let width = search.puzzle.board().width() as usize;
     let mut grid = Grid::<WITH_PATH> { flags, came_by, width, next, exits };
-    grid.visit(cell_at(row, col), vertical.into(), 0);
+    for pose in from {
+        grid.visit(pose / 2, pose % 2, 0);
+    }
 
     let (mut distance, mut unpolled) = (0, 0);
     loop {
         if grid.next.is_empty() {
-            let Some(&Reverse((soonest, ..))) = grid.exits.peek() else { return Ok(None) };
+            let Some(&Reverse((soonest, ..))) = grid.exits.peek() else { return Ok(()) };
             unpolled += (soonest - distance) as usize;
             distance = soonest;
         }
@@ -230,13 +281,14 @@ fn search_poses<const WITH_PATH: bool>(
         std::mem::swap(frontier, grid.next);
         grid.next.clear();
         for pose in frontier.iter().map(|&pose| pose as usize) {
-            if grid.flags[pose / 2] & GOAL << (pose % 2) != 0 {
-                if WITH_PATH {
-                    path.resize(distance as usize, Move::Up);
-                    grid.retrace(2 * cell_at(row, col) + usize::from(vertical), pose, path);
+            if grid.flags[pose / 2] & WANTED << (pose % 2) != 0 {
+                // A copy, so that the grid itself can stay in registers.
+                let Grid { flags, came_by, next, exits, .. } = &mut grid;
+                if !found(&Grid { flags, came_by, width, next, exits }, pose, distance) {
+                    return Ok(());
                 }
-                return Ok(Some(distance));
-            } else if pose % 2 == 1 {
+            }
+            if pose % 2 == 1 {
                 grid.expand::<1>(pose / 2, distance);
             } else {
                 grid.expand::<0>(pose / 2, distance);

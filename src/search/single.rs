@@ -4,7 +4,7 @@ use super::context::{Halt, Search, Stopped, Strategy};
 use super::cpu::dispatch;
 use super::lens::{LONG_REACH, SHORT_REACH};
 use super::{detour, runs, side, wave};
-use crate::puzzle::Move;
+use crate::puzzle::{Move, Pose};
 use fearless_simd::Level;
 
 /// Scratch memory past this size is given back once boards no longer need it.
@@ -78,6 +78,32 @@ impl Scratch {
         }
     }
 
+    /// Gives back what a far larger board left behind.
+    fn fit_to(&mut self, cells: usize) {
+        if cells < self.largest / 16 {
+            self.trim();
+        }
+        self.largest = self.largest.max(cells);
+    }
+
+    /// Sets the move count of each of `starts` that can reach the puzzle's goal.
+    pub fn solve_from_each(
+        &mut self,
+        cpu: Level,
+        search: &Search,
+        starts: impl Iterator<Item = Pose>,
+        move_counts: &mut [Option<u32>],
+    ) -> Result<(), Stopped> {
+        let board = *search.puzzle.board();
+        self.fit_to(board.cell_count());
+        self.make_room(
+            Strategy::Runs,
+            scratch_bytes(board.height() as usize, board.width() as usize, false),
+        );
+        prepare_runs(cpu, search, &mut self.runs);
+        runs::solve_from_each(search, &mut self.runs, starts, move_counts)
+    }
+
     /// The least number of moves, with a shortest path in `path` when there is one to fill.
     pub fn solve(
         &mut self,
@@ -86,11 +112,7 @@ impl Scratch {
         mut path: Option<&mut Vec<Move>>,
     ) -> Result<Option<u32>, Stopped> {
         let board = search.puzzle.board();
-        let cells = board.cell_count();
-        if cells < self.largest / 16 {
-            self.trim();
-        }
-        self.largest = self.largest.max(cells);
+        self.fit_to(board.cell_count());
         if !board.is_free(search.puzzle.goal()) {
             return Ok(None);
         }
@@ -128,7 +150,7 @@ impl Scratch {
                     dispatch!(cpu, simd => wave::solve(simd, search, reach, &mut self.wave, path))
                 }
                 Strategy::Runs => {
-                    dispatch!(cpu, simd => runs::prepare(simd, board, &mut self.runs));
+                    prepare_runs(cpu, search, &mut self.runs);
                     return runs::solve(search, &mut self.runs, path);
                 }
             };
@@ -148,4 +170,8 @@ fn sweep<const ROWS: usize>(
     path: Option<&mut Vec<Move>>,
 ) -> Result<Option<u32>, Halt> {
     dispatch!(cpu, simd => detour::solve(simd, search, stores, path))
+}
+
+fn prepare_runs(cpu: Level, search: &Search, store: &mut runs::Store) {
+    dispatch!(cpu, simd => runs::prepare(simd, *search.puzzle.board(), store))
 }

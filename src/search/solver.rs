@@ -3,7 +3,7 @@
 use super::batch::{Query, Solution, Solutions};
 use super::context::{Search, Stop, Stopped, Strategy, Tuning, check};
 use super::lanes::{Lanes, Leftover};
-use super::single;
+use super::{shared_goal, single};
 use crate::puzzle::{Move, Puzzle};
 use fearless_simd::Level;
 
@@ -48,7 +48,8 @@ impl Solver {
     }
 
     /// Solves many puzzles, of any mix of sizes, and gives their solutions in order. Boards of up
-    /// to 128×128 are searched side by side, so a batch of some hundreds is fastest.
+    /// to 128×128 are searched side by side, so a batch of some hundreds is fastest. Many queries
+    /// in a row that borrow one bitmap, share a goal and want no path are answered by one search.
     ///
     /// `stop` is called at least about once a millisecond, and ends the call by returning true.
     ///
@@ -96,7 +97,38 @@ impl Solver {
     /// Not generic, so that the kernels are compiled in this crate, once.
     fn solve_all(&mut self, queries: &[Query], stop: Stop) -> Result<Solutions, Stopped> {
         let mut solutions = Solutions::new(queries.len());
-        let leftovers = self.lanes.solve(self.cpu, self.tuning, queries, stop, &mut solutions)?;
+        let mut unsolved = 0;
+        for run in shared_goal::runs(queries) {
+            self.solve_each(&queries[..run.start], unsolved, stop, &mut solutions)?;
+            let search = Search { puzzle: queries[run.start].puzzle, tuning: self.tuning, stop };
+            let starts = queries[run.clone()].iter().map(|query| query.puzzle.start());
+            unsolved = run.end;
+            self.single.solve_from_each(
+                self.cpu,
+                &search,
+                starts,
+                &mut solutions.move_counts[run],
+            )?;
+        }
+        self.solve_each(queries, unsolved, stop, &mut solutions)?;
+        for (index, query) in queries.iter().enumerate() {
+            if let Some(attempt) = query.attempt {
+                let verdict = query.puzzle.grade(attempt, solutions.move_counts[index], stop);
+                solutions.set_verdict(index, verdict.ok_or(Stopped)?);
+            }
+        }
+        Ok(solutions)
+    }
+
+    /// Solves the queries from `first` on: in lanes if they suit, and otherwise one at a time.
+    fn solve_each(
+        &mut self,
+        queries: &[Query],
+        first: usize,
+        stop: Stop,
+        solutions: &mut Solutions,
+    ) -> Result<(), Stopped> {
+        let leftovers = self.lanes.solve(self.cpu, self.tuning, queries, first, stop, solutions)?;
         for Leftover { index, is_among_corridors } in leftovers {
             check(stop)?;
             let (query, mut tuning) = (&queries[index], self.tuning);
@@ -109,13 +141,7 @@ impl Solver {
                 solutions.set_path(index, path);
             }
         }
-        for (index, query) in queries.iter().enumerate() {
-            if let Some(attempt) = query.attempt {
-                let verdict = query.puzzle.grade(attempt, solutions.move_counts[index], stop);
-                solutions.set_verdict(index, verdict.ok_or(Stopped)?);
-            }
-        }
-        Ok(solutions)
+        Ok(())
     }
 
     /// Whether [`Solver::trim`] has anything to give back.

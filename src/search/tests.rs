@@ -325,6 +325,34 @@ fn batches_of_any_sizes_starts_and_goals() {
 }
 
 #[test]
+fn queries_that_share_a_board_and_a_goal_share_a_search() {
+    let mut random = ChaCha8Rng::seed_from_u64(9);
+    let scattered =
+        [0.2, 0.4].map(|density| walls_of(&Family::Scatter(density).board(30, 37, 9, 0)));
+    for walls in hard_shapes(25).into_iter().chain(scattered) {
+        let (mut case, mut cases) = (Case::corner_to_corner(walls), Vec::new());
+        // The last goal is often a wall.
+        for (length, goal) in
+            [(3, None), (200, None), (127, None), (128, None), (130, Some((2, 4)))]
+        {
+            place_at_random(&mut case, &mut random);
+            let goal = goal.unwrap_or(case.goal);
+            for _ in 0..length {
+                place_at_random(&mut case, &mut random);
+                cases.push(Case { goal, ..case.clone() });
+            }
+        }
+        let puzzles: Vec<_> = cases.iter().map(puzzle_of).collect();
+        let on_one_bitmap = |puzzle: &Puzzle| puzzle.with_storage(puzzles[0].board().bitmap());
+        let queries: Vec<_> =
+            puzzles.iter().map(|puzzle| Query::new(on_one_bitmap(puzzle), false)).collect();
+        assert_eq!(shared_goal::runs(&queries), [3..203, 330..458, 458..588]);
+        let solutions = Solver::new().solve_batch(&queries, || false).unwrap();
+        assert!(solutions.map(|found| found.move_count).eq(cases.iter().map(Case::least_moves)));
+    }
+}
+
+#[test]
 fn a_way_round_that_leaves_the_first_window() {
     let mut solvers = Solvers::on_every_cpu();
     for wall_length in [20, 60, 61, 62, 63, 64, 65, 150, 280, 300] {

@@ -12,6 +12,8 @@ use tonic::Status;
 pub(super) use crate::wire::Batch as BatchRequest;
 
 impl Request for BatchRequest {
+    const RESPONSES_PER_CHUNK: usize = 1;
+
     fn count(message: &[u8], limits: &Limits) -> Result<usize, Undecodable> {
         wire::count_puzzles(message, limits.puzzles)
     }
@@ -50,7 +52,7 @@ impl Request for BatchRequest {
         solver: &mut Solver,
         stop: &dyn Fn() -> bool,
         limits: PuzzleLimits,
-    ) -> Result<(Vec<u8>, Tally), Stopped> {
+    ) -> Result<(Vec<Vec<u8>>, Tally), Stopped> {
         // Bitmaps are solved where they lie. Rows of text and attempts must be unpacked first.
         let (mut boards, mut attempts) = (Vec::new(), Vec::new());
         for (batch, range) in chunk.pieces() {
@@ -105,6 +107,6 @@ impl Request for BatchRequest {
                 index += 1;
             }
         }
-        Ok((response, tally))
+        Ok((vec![response], tally))
     }
 }

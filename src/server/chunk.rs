@@ -11,10 +11,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 use tonic::Status;
 
-/// A chunk's answers are one response, which stays under this unless one answer alone is longer.
-const RESPONSE_BYTES: usize = 1 << 20;
+/// A response stays under this, unless one answer alone is longer.
+pub(super) const RESPONSE_BYTES: usize = 1 << 20;
 /// Work is counted in cells. Any puzzle costs about this many, however small it is.
-const WORK_PER_PUZZLE: usize = 256;
+pub(super) const WORK_PER_PUZZLE: usize = 256;
 /// The bounds of a chunk's work: half a millisecond of mazes, and some twenty milliseconds.
 const WORK_PER_CHUNK: Range<usize> = 1 << 17..1 << 23;
 /// Long enough that waking a worker costs little beside it; short enough to share fairly.
@@ -23,6 +23,9 @@ const TIME_PER_CHUNK: Duration = Duration::from_millis(1);
 /// A decoded request: puzzles that can be shared out among chunks. Each streaming method has
 /// its own kind, and that is all that the methods differ in.
 pub(super) trait Request: Sized + Send + Sync + 'static {
+    /// How many full responses the answers to one chunk may take.
+    const RESPONSES_PER_CHUNK: usize;
+
     /// How many puzzles a message holds, or any number past the limit. It allocates nothing.
     fn count(message: &[u8], limits: &Limits) -> Result<usize, Undecodable>;
 
@@ -34,13 +37,13 @@ pub(super) trait Request: Sized + Send + Sync + 'static {
     /// Adds the first puzzles of `range` to `cost`, while they fit. Returns how many.
     fn measure(&self, range: Range<usize>, cost: &mut Cost, limits: PuzzleLimits) -> usize;
 
-    /// Solves a chunk, and encodes its response.
+    /// Solves a chunk, and encodes its responses.
     fn answer(
         chunk: &Chunk<Self>,
         solver: &mut Solver,
         stop: &dyn Fn() -> bool,
         limits: PuzzleLimits,
-    ) -> Result<(Vec<u8>, Tally), Stopped>;
+    ) -> Result<(Vec<Vec<u8>>, Tally), Stopped>;
 }
 
 /// A request, with the memory that is reserved for it until its last chunk is solved.
@@ -81,6 +84,7 @@ pub(super) struct Cost {
     /// The work at which the chunk is full.
     pub most_work: usize,
     pub answer_bytes: usize,
+    most_answer_bytes: usize,
     largest_search_bytes: usize,
 }
 
@@ -90,7 +94,7 @@ impl Cost {
     #[inline]
     pub fn add(&mut self, each: PuzzleCost, count: usize) -> usize {
         let work_left = self.most_work.saturating_sub(self.work);
-        let bytes_left = RESPONSE_BYTES.saturating_sub(self.answer_bytes);
+        let bytes_left = self.most_answer_bytes.saturating_sub(self.answer_bytes);
         let fitting = if count * each.work <= work_left && count * each.answer_bytes <= bytes_left {
             count
         } else {
@@ -138,7 +142,9 @@ pub(super) struct Chunk<R> {
 
 impl<R: Request> Chunk<R> {
     pub fn starting_at(first_index: u64) -> Self {
-        Self { cost: Cost::default(), first_index, pieces: Vec::new() }
+        let cost =
+            Cost { most_answer_bytes: R::RESPONSES_PER_CHUNK * RESPONSE_BYTES, ..Cost::default() };
+        Self { cost, first_index, pieces: Vec::new() }
     }
 
     /// Takes as many of a request's `unassigned` puzzles as fit.

@@ -15,9 +15,9 @@ use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 use tonic::Status;
 
-/// A chunk's response, with the memory that is reserved for it until it is sent.
+/// A chunk's responses, with the memory that is reserved for them until they are sent.
 pub(super) struct Reply {
-    pub message: Outgoing,
+    pub messages: Vec<Outgoing>,
     pub tally: Tally,
     pub grant: Grant,
 }
@@ -96,10 +96,11 @@ impl<'a, R: Request> Intake<'a, R> {
                 let began = Instant::now();
                 let answered = R::answer(&chunk, solver, stop, shared.limits.puzzle);
                 drop(search_grant);
-                let reply = answered.ok().map(|(response, tally)| {
-                    let message = Outgoing::new(response, encoding);
-                    grant.shrink_to(message.len());
-                    Reply { message, tally, grant }
+                let reply = answered.ok().map(|(responses, tally)| {
+                    let ready = |response| Outgoing::new(response, encoding);
+                    let messages: Vec<_> = responses.into_iter().map(ready).collect();
+                    grant.shrink_to(messages.iter().map(Outgoing::len).sum());
+                    Reply { messages, tally, grant }
                 });
                 let took = began.elapsed();
                 sizer.record(chunk.cost.work, took);

@@ -9,15 +9,17 @@ use tonic::Status;
 pub(super) enum Method {
     Solve,
     SolveBatch,
+    SolveStacks,
 }
 
 impl Method {
-    pub const ALL: [Self; 2] = [Self::Solve, Self::SolveBatch];
+    pub const ALL: [Self; 3] = [Self::Solve, Self::SolveBatch, Self::SolveStacks];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Solve => "Solve",
             Self::SolveBatch => "SolveBatch",
+            Self::SolveStacks => "SolveStacks",
         }
     }
 

@@ -28,9 +28,10 @@ pub(super) enum Limit {
 const LIMITS: [&str; 7] =
     ["board", "id_bytes", "message_bytes", "puzzles", "streams", "connections", "stall_timeout"];
 const OUTCOMES: [&str; 3] = ["solved", "unreachable", "invalid"];
-const STATUSES: [(Code, &str); 10] = [
+const STATUSES: [(Code, &str); 11] = [
     (Code::Ok, "ok"),
     (Code::Cancelled, "cancelled"),
+    (Code::InvalidArgument, "invalid_argument"),
     (Code::DeadlineExceeded, "deadline_exceeded"),
     (Code::ResourceExhausted, "resource_exhausted"),
     (Code::OutOfRange, "out_of_range"),

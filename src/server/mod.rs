@@ -1,7 +1,7 @@
 //! The worker. docs/development.md follows a stream through it.
 //!
 //! Each file imports only from those that come after it here: `lifecycle`, `service`, `stream`,
-//! `intake`, `admission`, `batch`, `chunk`, `shared`, and then the ones that stand alone.
+//! `intake`, `admission`, `batch` and `stacks`, `chunk`, `shared`, and then the ones that stand alone.
 
 mod access;
 mod admission;
@@ -17,6 +17,7 @@ mod metrics;
 mod monitor;
 mod service;
 mod shared;
+mod stacks;
 mod stream;
 
 pub(crate) use access::{Tls, Token};

@@ -7,6 +7,7 @@ use super::intake::{Intake, Reply};
 use super::method::{Call, Method};
 use super::metrics::{Limit, Tally};
 use super::shared::Shared;
+use super::stacks::StackRequest;
 use crate::pool::{Results, ordered};
 use std::future::pending;
 use std::sync::Arc;
@@ -41,6 +42,9 @@ pub(super) async fn run(
         match call.method {
             Method::Solve | Method::SolveBatch => {
                 answer::<BatchRequest>(&shared, &call, reader, writer, tally).await
+            }
+            Method::SolveStacks => {
+                answer::<StackRequest>(&shared, &call, reader, writer, tally).await
             }
         }
     };
@@ -106,7 +110,10 @@ async fn write_replies(
         let reply = reply.ok_or_else(grpc::client_gone)?;
         *tally += reply.tally;
         shared.metrics.answered(reply.tally);
-        writer.send(reply.message, reply.grant, timeout).await.map_err(stalled)?;
+        let grant = Arc::new(reply.grant);
+        for message in reply.messages {
+            writer.send(message, Arc::clone(&grant), timeout).await.map_err(stalled)?;
+        }
     }
     writer.flush(timeout).await.map_err(stalled)
 }
@@ -177,8 +184,8 @@ mod tests {
                 let grant = shares.answers.take(1).await;
                 let job = move |_: &mut _, _: &dyn Fn() -> bool| {
                     assert_ne!(text, "panic");
-                    let message = Outgoing::new(text.into(), None);
-                    Some(Reply { message, tally: Tally::default(), grant })
+                    let messages = vec![Outgoing::new(text.into(), None)];
+                    Some(Reply { messages, tally: Tally::default(), grant })
                 };
                 submitter.submit(async { job }).await;
             }

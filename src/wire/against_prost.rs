@@ -4,15 +4,67 @@ use super::numbers::puzzle::ROWS;
 use super::proto;
 use super::request::{Batch, PuzzleFields, PuzzleLimits, PuzzlePlace, count_puzzles};
 use super::response::{ANSWER_OVERHEAD, encode_answer};
-use crate::search::{Query, Solver};
+use super::stacks::{INVALID, StackMessage, UNREACHABLE, encode_stack_answers};
+use crate::puzzle::Stack;
+use crate::search::{Query, Solution, Solver};
 use prost::Message;
 
-/// Decodes `bytes` as a request both ways, and compares every field. Then it answers each
+/// Decodes `bytes` as each kind of request, both ways, and compares every field. Then it answers each
 /// puzzle, and compares what prost reads from our encoding with what was meant.
 ///
 /// # Panics
 /// When the two disagree, or a puzzle that passes validation cannot be solved.
 pub fn check_against_prost(bytes: &[u8]) {
+    check_as_batch(bytes);
+    check_as_stack(bytes);
+}
+
+fn check_as_stack(bytes: &[u8]) {
+    let ours = StackMessage::decode(bytes.into());
+    if let Ok(theirs) = proto::SolveStacksRequest::decode(bytes) {
+        let proto::SolveStacksRequest { count, height, width, walls, starts, goals, with_path } =
+            theirs;
+        let (walls, starts, goals) = (&walls[..], &starts[..], &goals[..]);
+        let theirs = Stack { count, height, width, walls, starts, goals, with_path };
+        assert_eq!(ours.as_ref().expect("prost decoded it").stack(), theirs);
+    }
+    let Some(stack) =
+        ours.iter().map(StackMessage::stack).find(|stack| stack.check_lengths().is_ok())
+    else {
+        return;
+    };
+    // A few bytes can ask for any number of puzzles, so this takes the last few.
+    let range = stack.count.saturating_sub(8) as usize..stack.count as usize;
+    let (first_index, mut solver, mut found) = (range.start as u64, Solver::new(), Vec::new());
+    stack.each_puzzle(range, PuzzleLimits::DEFAULT.board, |puzzle| {
+        found.push(puzzle.map(|puzzle| solve(&mut solver, Query::new(puzzle, stack.with_path))))
+    });
+    let (mut move_counts, mut paths, mut invalid) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, found) in (first_index..).zip(found.clone()) {
+        move_counts.push(
+            found.as_ref().map_or(INVALID, |found| {
+                found.move_count.map_or(UNREACHABLE, |count| count as i32)
+            }),
+        );
+        match found {
+            Ok(solution) => paths.extend(solution.path),
+            Err(why) => invalid.push((index, why)),
+        }
+    }
+    let encoded = encode_stack_answers(first_index, &move_counts, &paths, &invalid);
+    assert!(encoded.len() <= 32 + ANSWER_OVERHEAD * found.len() + paths.concat().len());
+    let response = proto::SolveStacksResponse::decode(&encoded[..]).expect("we encoded it");
+    assert_eq!(
+        (response.first_index, response.into_results(stack.with_path)),
+        (first_index, Ok(found))
+    );
+}
+
+fn solve(solver: &mut Solver, query: Query) -> Solution {
+    solver.solve_batch(&[query], || false).expect("no stop").next().expect("one query")
+}
+
+fn check_as_batch(bytes: &[u8]) {
     let ours =
         count_puzzles(bytes, usize::MAX).and_then(|count| Batch::decode(bytes.into(), count));
     // prost refuses more than we do: rows that are not UTF-8, say, make just one puzzle invalid.
@@ -63,7 +115,7 @@ fn compare_answer(solver: &mut Solver, (fields, place): Decoded, message: &[u8],
     let attempt = fields.attempt(message);
     let found = fields.validate(message, place, packed.as_ref(), limits).map(|puzzle| {
         let query = Query { attempt: attempt.as_ref(), ..Query::new(puzzle, fields.with_path) };
-        solver.solve_batch(&[query], || false).expect("no stop").next().expect("one query")
+        solve(solver, query)
     });
 
     let (mut encoded, (height, width)) = (Vec::new(), fields.size());

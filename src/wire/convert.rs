@@ -2,7 +2,10 @@
 
 use super::fields::Undecodable;
 use super::proto;
-use crate::puzzle::{Attempt, Cell, Failure, Fault, Invalid, Move, Pose, Reason, Task, Verdict};
+use super::stacks::{INVALID, UNREACHABLE};
+use crate::puzzle::{
+    Attempt, Cell, Failure, Fault, Invalid, Move, Pose, Reason, Stack, Task, Verdict,
+};
 use crate::search::{Query, Solution};
 
 impl From<Task> for proto::Puzzle {
@@ -119,5 +122,49 @@ impl proto::Answer {
             _ => return Err(Undecodable("an answer has no known outcome")),
         };
         Ok(Ok(Solution { move_count, path, verdict: self.verdict.map(Into::into) }))
+    }
+}
+
+impl From<Stack> for proto::SolveStacksRequest {
+    fn from(Stack { count, height, width, walls, starts, goals, with_path }: Stack) -> Self {
+        let [walls, starts, goals] = [walls, starts, goals].map(Into::into);
+        Self { count, height, width, walls, starts, goals, with_path }
+    }
+}
+
+impl proto::SolveStacksResponse {
+    pub(crate) fn into_results(
+        self,
+        with_path: bool,
+    ) -> Result<Vec<Result<Solution, Invalid>>, Undecodable> {
+        let (mut moves, mut invalid) = (&self.paths[..], self.invalid.into_iter());
+        let mut results = Vec::with_capacity(self.move_counts.len() / 4);
+        for (index, &count) in (self.first_index..).zip(self.move_counts.as_chunks().0) {
+            results.push(match i32::from_le_bytes(count) {
+                UNREACHABLE => Ok(Solution { move_count: None, path: None, verdict: None }),
+                INVALID => {
+                    let answer = invalid.next().filter(|answer| answer.index == index);
+                    answer
+                        .ok_or(Undecodable("an invalid puzzle has no reason"))?
+                        .into_result(false)?
+                }
+                count @ 0.. => {
+                    let mut path = || -> Option<Vec<_>> {
+                        let numbers = moves.split_off(..count as usize)?.iter();
+                        numbers.map(|&number| Move::from_number(number.into())).collect()
+                    };
+                    let path = with_path.then(|| {
+                        path().ok_or(Undecodable("a path is cut short, or holds an unknown move"))
+                    });
+                    Ok(Solution {
+                        move_count: Some(count as u32),
+                        path: path.transpose()?,
+                        verdict: None,
+                    })
+                }
+                _ => return Err(Undecodable("an answer has no known outcome")),
+            });
+        }
+        Ok(results)
     }
 }

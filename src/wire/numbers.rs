@@ -51,3 +51,20 @@ pub mod answer {
     pub const REASON: u64 = 7;
     pub const VERDICT: u64 = 8;
 }
+
+pub mod stacks_request {
+    pub const COUNT: u64 = 1;
+    pub const HEIGHT: u64 = 2;
+    pub const WIDTH: u64 = 3;
+    pub const WALLS: u64 = 4;
+    pub const STARTS: u64 = 5;
+    pub const GOALS: u64 = 6;
+    pub const WITH_PATH: u64 = 7;
+}
+
+pub mod stacks_response {
+    pub const FIRST_INDEX: u64 = 1;
+    pub const MOVE_COUNTS: u64 = 2;
+    pub const PATHS: u64 = 3;
+    pub const INVALID: u64 = 4;
+}

@@ -18,8 +18,19 @@ pub(crate) fn encode_answer(
     id: &[u8],
     found: Result<&Solution, &Invalid>,
 ) {
+    encode_answer_as(out, response::ANSWERS, index, id, found);
+}
+
+#[inline(always)]
+pub(super) fn encode_answer_as(
+    out: &mut Vec<u8>,
+    field: u64,
+    index: u64,
+    id: &[u8],
+    found: Result<&Solution, &Invalid>,
+) {
     // Most answers need one byte for their length; the others are moved along afterwards.
-    put_header(out, response::ANSWERS, 0);
+    put_header(out, field, 0);
     let body = out.len();
     if index != 0 {
         put_number(out, answer::INDEX, index);
@@ -59,6 +70,6 @@ pub(crate) fn encode_answer(
 }
 
 /// A move's number is one byte, as a varint too.
-fn put_moves(out: &mut Vec<u8>, path: &[Move]) {
+pub(super) fn put_moves(out: &mut Vec<u8>, path: &[Move]) {
     out.extend(path.iter().map(|&step| step as u8));
 }

@@ -57,6 +57,25 @@ proptest! {
     }
 
     #[test]
+    fn stacks_decode_as_prost_does_even_when_damaged(
+        (count, height, width) in (0..4u32, 0..4u32, 0..10u32),
+        items in [0..4usize, 0..4, 0..4],
+        numbers in vec(prop_oneof![3 => Just(0), 1 => 0..3u8], 24),
+        with_path: bool,
+        damage in of((any::<prop::sample::Index>(), any::<u8>())),
+    ) {
+        let walls = numbers[..items[0] * (height * width.div_ceil(8)) as usize].to_vec().into();
+        let array = |length: usize| numbers.iter().rev().take(length).flat_map(|&number| [number, 0, 0, 0]).collect();
+        let (starts, goals) = (array(3 * items[1]), array(2 * items[2]));
+        let stack = proto::SolveStacksRequest { count, height, width, walls, starts, goals, with_path };
+        let mut bytes = stack.encode_to_vec();
+        if let Some((place, byte)) = damage.filter(|_| !bytes.is_empty()) {
+            *place.get_mut(&mut bytes) = byte;
+        }
+        check_against_prost(&bytes);
+    }
+
+    #[test]
     fn a_unary_request_in_parts_is_merged(puzzles in vec(any_puzzle(), 0..4)) {
         let bytes = proto::SolveBatchRequest { puzzles }.encode_to_vec();
         let expected = proto::SolveRequest::decode(&bytes[..]).unwrap().puzzle.unwrap_or_default();

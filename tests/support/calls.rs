@@ -7,6 +7,7 @@ use blockmove::internals::Family;
 use blockmove::internals::proto::solver_service_client::SolverServiceClient;
 use blockmove::internals::proto::{
     Answer, Bitmap, Puzzle, SolveBatchRequest, SolveBatchResponse, SolveRequest,
+    SolveStacksRequest, SolveStacksResponse,
 };
 use bytes::{Buf, Bytes, BytesMut};
 use prost::Message;
@@ -69,6 +70,32 @@ pub fn generated(family: Family, side: u32, with_path: bool) -> Puzzle {
 
 pub fn request(puzzles: impl Into<Vec<Puzzle>>) -> SolveBatchRequest {
     SolveBatchRequest { puzzles: puzzles.into() }
+}
+
+/// Puzzles of one size. What all of them share is sent once.
+pub fn stack_of(puzzles: &[blockmove::Puzzle]) -> SolveStacksRequest {
+    let array = |item: &dyn Fn(&blockmove::Puzzle) -> Vec<u8>| -> Bytes {
+        let first = item(&puzzles[0]);
+        let is_shared = puzzles.iter().all(|puzzle| item(puzzle) == first);
+        if is_shared { first.into() } else { puzzles.iter().flat_map(item).collect() }
+    };
+    let numbers =
+        |numbers: &[u32]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect();
+    SolveStacksRequest {
+        count: puzzles.len() as u32,
+        height: puzzles[0].board().height(),
+        width: puzzles[0].board().width(),
+        walls: array(&|puzzle| puzzle.board().bitmap().into()),
+        starts: array(&|puzzle| {
+            numbers(&[puzzle.start().row, puzzle.start().col, puzzle.start().vertical.into()])
+        }),
+        goals: array(&|puzzle| numbers(&[puzzle.goal().row, puzzle.goal().col])),
+        with_path: false,
+    }
+}
+
+pub fn move_counts(response: &SolveStacksResponse) -> Vec<i32> {
+    response.move_counts.as_chunks().0.iter().map(|&count| i32::from_le_bytes(count)).collect()
 }
 
 pub async fn unary(stub: &mut Stub, puzzle: Puzzle) -> Result<Answer, Status> {

@@ -131,13 +131,7 @@ impl Worker {
 
     /// Of all its threads. Linux only.
     pub fn cpu_time(&self) -> Duration {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap();
-        let stats = threads.filter_map(|thread| {
-            std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()
-        });
-        Duration::from_nanos(
-            stats.map(|line| line.split(' ').next().unwrap().parse::<u64>().unwrap()).sum(),
-        )
+        cpu_time(self.child.id())
     }
 }
 
@@ -146,6 +140,15 @@ impl Drop for Worker {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+pub fn cpu_time(process: u32) -> Duration {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).unwrap();
+    let stats = threads
+        .filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+    Duration::from_nanos(
+        stats.map(|line| line.split(' ').next().unwrap().parse::<u64>().unwrap()).sum(),
+    )
 }
 
 pub fn memory_mib(process: u32, field: &str) -> Option<f64> {

@@ -36,17 +36,18 @@ fn differ_only_in_walls(a: &PuzzleRef, b: &PuzzleRef) -> bool {
 }
 
 impl Lanes {
-    /// Solves the queries that lanes suit, and returns the others.
+    /// Solves the queries from `first` on that lanes suit, and returns the others.
     pub fn solve(
         &mut self,
         cpu: Level,
         tuning: Tuning,
         queries: &[Query],
+        first: usize,
         stop: Stop,
         solutions: &mut Solutions,
     ) -> Result<Vec<Leftover>, Stopped> {
         let mut leftovers = Vec::new();
-        let mut used = self.sort(queries, tuning, &mut leftovers);
+        let mut used = self.sort(queries, first, tuning, &mut leftovers);
         while used != 0 {
             let (width, with_path) =
                 (used.trailing_zeros() as usize / 2, used.trailing_zeros() % 2 == 1);
@@ -74,8 +75,14 @@ impl Lanes {
     }
 
     /// Fills the lists, and returns those that it used as a bit set.
-    fn sort(&mut self, queries: &[Query], tuning: Tuning, leftovers: &mut Vec<Leftover>) -> u32 {
-        let (mut used, mut first) = (0, 0);
+    fn sort(
+        &mut self,
+        queries: &[Query],
+        mut first: usize,
+        tuning: Tuning,
+        leftovers: &mut Vec<Leftover>,
+    ) -> u32 {
+        let mut used = 0;
         // Data sets come in long runs of one kind, and each run is looked at once.
         while let Some(Query { puzzle, with_path, .. }) = queries.get(first) {
             let is_alike = |next: &&Query| {

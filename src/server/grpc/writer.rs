@@ -32,7 +32,7 @@ pub struct Writer {
 struct Sending {
     message: Outgoing,
     sent: usize,
-    _grant: Grant,
+    _grant: Arc<Grant>,
 }
 
 struct InFlight {
@@ -62,7 +62,7 @@ impl Writer {
     pub async fn send(
         &mut self,
         message: Outgoing,
-        grant: Grant,
+        grant: Arc<Grant>,
         stall_timeout: Duration,
     ) -> Result<(), Stalled> {
         self.sending = Some(Sending { message, sent: 0, _grant: grant });

@@ -1,0 +1,28 @@
+//! Why a client could not be built, or could not finish.
+
+/// Why a client could not be built, or could not finish.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ClientError {
+    /// A URL, a token or a certificate cannot be used.
+    #[error("{0}")]
+    Settings(String),
+    /// A worker refused the work in a way that resending would not cure.
+    #[error("{server} refused the work: {cause}")]
+    #[non_exhaustive]
+    Refused {
+        /// The worker's URL.
+        server: String,
+        /// The status and its message.
+        cause: String,
+    },
+    /// No worker answered anything for the whole retry time.
+    #[error("no worker could be reached; the last try, at {server}, ended with: {cause}")]
+    #[non_exhaustive]
+    GaveUp {
+        /// The URL last tried.
+        server: String,
+        /// How that try failed.
+        cause: String,
+    },
+}

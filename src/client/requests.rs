@@ -1,0 +1,116 @@
+//! Cuts tasks into requests, for either of the streaming calls.
+
+use crate::puzzle::{Cell, GOAL_BYTES, MAX_ID_BYTES, Pose, START_BYTES, Stack};
+use crate::search::Query;
+use crate::task_list::TaskList;
+use crate::wire::proto;
+use prost::Message;
+use std::ops::Range;
+
+/// What a puzzle saves by going in a stack, and what a request of its own costs, both as bytes.
+const SAVED_PER_PUZZLE: usize = 16;
+const COST_PER_REQUEST: usize = 128;
+/// More than a stack request takes beside its arrays.
+const STACK_OVERHEAD: usize = 40;
+
+/// How large a request may be. One puzzle alone may pass the bytes.
+#[derive(Clone, Copy)]
+pub(super) struct RequestLimits {
+    pub puzzles: usize,
+    pub bytes: usize,
+}
+
+impl RequestLimits {
+    pub const DEFAULT: Self = Self { puzzles: usize::MAX, bytes: 1 << 20 };
+}
+
+/// Whether `SolveStacks` can take these tasks, and takes them more cheaply than `SolveBatch`.
+pub(super) fn stacks_pay(tasks: &TaskList, mut range: Range<usize>) -> bool {
+    let fits = |task| tasks.query(task).attempt.is_none() && tasks.id(task).len() <= MAX_ID_BYTES;
+    if !range.clone().all(fits) {
+        return false;
+    }
+    let (mut saved, mut cost) = (0, 0);
+    while !range.is_empty() {
+        let (length, shares_board) = stack_length(tasks, range.clone(), RequestLimits::DEFAULT);
+        let board_bytes = tasks.query(range.start).puzzle.board().bitmap().len();
+        saved += (length - 1) * (SAVED_PER_PUZZLE + if shares_board { board_bytes } else { 0 });
+        (cost, range.start) = (cost + COST_PER_REQUEST, range.start + length);
+    }
+    saved > cost
+}
+
+/// How many of the first tasks of `range` make one stack, and whether they share their board.
+fn stack_length(tasks: &TaskList, range: Range<usize>, limits: RequestLimits) -> (usize, bool) {
+    let outline = |query: Query| {
+        (query.puzzle.board().height(), query.puzzle.board().width(), query.with_path)
+    };
+    let shares_with_next = |task: usize| task + 1 < range.end && tasks.shares_board(task, task + 1);
+    let (first, shares_board) = (tasks.query(range.start), shares_with_next(range.start));
+    let board_bytes = first.puzzle.board().bitmap().len();
+    let (once, each) = if shares_board { (board_bytes, 0) } else { (0, board_bytes) };
+    // A shared board is sent once even if it alone passes the usual size of a request.
+    let room =
+        limits.bytes.saturating_sub(STACK_OVERHEAD + if once < limits.bytes { once } else { 0 });
+    let most = limits.puzzles.min(room / (each + START_BYTES + GOAL_BYTES));
+    let belongs = |&task: &usize| {
+        outline(tasks.query(task)) == outline(first)
+            && if shares_board {
+                tasks.shares_board(range.start, task)
+            } else {
+                !shares_with_next(task)
+            }
+    };
+    (range.clone().take(most).take_while(belongs).count().max(1), shares_board)
+}
+
+/// Takes a request's worth of tasks from the start of `range`.
+pub(super) fn next_stack(
+    tasks: &TaskList,
+    range: &mut Range<usize>,
+    limits: RequestLimits,
+) -> proto::SolveStacksRequest {
+    let (length, shares_board) = stack_length(tasks, range.clone(), limits);
+    let puzzles = range.by_ref().take(length).map(|task| tasks.query(task));
+    let queries: Vec<_> = puzzles.collect();
+    let (board, with_path) = (queries[0].puzzle.board(), queries[0].with_path);
+    let boards = &queries[..if shares_board { 1 } else { length }];
+    let walls =
+        boards.iter().map(|query| query.puzzle.board().bitmap()).collect::<Vec<_>>().concat();
+    let corner = Cell::new(board.height() - 1, board.width() - 1);
+    let starts =
+        fewest(queries.iter().map(|query| query.puzzle.start()).collect(), Pose::default());
+    let goals = fewest(queries.iter().map(|query| query.puzzle.goal()).collect(), corner);
+    let stack = Stack::new(length as u32, board.height(), board.width(), walls)
+        .and_then(|stack| stack.with_starts(&starts)?.with_goals(&goals))
+        .expect("each array has an item for each puzzle, or one, or none");
+    Stack { with_path, ..stack }.into()
+}
+
+/// All of the items; or one, if they are the same; or none, if that is the usual one.
+fn fewest<T: PartialEq>(mut items: Vec<T>, usual: T) -> Vec<T> {
+    if items.iter().all(|item| *item == items[0]) {
+        items.truncate(usize::from(items[0] != usual));
+    }
+    items
+}
+
+/// Takes a request's worth of tasks from the start of `range`.
+pub(super) fn next_batch(
+    tasks: &TaskList,
+    range: &mut Range<usize>,
+    limits: RequestLimits,
+) -> proto::SolveBatchRequest {
+    let (mut puzzles, mut bytes) = (Vec::new(), 0);
+    for task in range.clone().take(limits.puzzles) {
+        let puzzle = proto::Puzzle::new(tasks.id(task), tasks.query(task));
+        let length = puzzle.encoded_len();
+        bytes += 1 + prost::length_delimiter_len(length) + length;
+        if bytes > limits.bytes && !puzzles.is_empty() {
+            break;
+        }
+        puzzles.push(puzzle);
+    }
+    range.start += puzzles.len();
+    proto::SolveBatchRequest { puzzles }
+}

@@ -1,0 +1,264 @@
+//! The public client: cuts a caller's stream into batches, and gives their answers back in order.
+
+use super::call::Results;
+use super::error::ClientError;
+use super::resend::{BatchResult, Fleet};
+use crate::puzzle::{Answer, BoardLimits, Invalid, Move, Outcome, Stack, Task};
+use crate::search::Query;
+use crate::task_list::TaskList;
+use crate::wire::{INVALID, UNREACHABLE};
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use tokio::sync::mpsc;
+use tokio::task::JoinError;
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_stream::{Stream, StreamExt};
+use tokio_util::task::AbortOnDropHandle;
+
+/// A batch closes once its tasks and their answers pass about this size.
+pub(crate) const BATCH_BYTES: usize = 512 << 10;
+/// What an invalid puzzle of a stack counts for in that.
+const REFUSAL_BYTES: usize = 256;
+
+/// A batch under way. It gives the items for the caller, and why there are no more if so.
+type UnderWay<T> = AbortOnDropHandle<(Vec<T>, Result<(), ClientError>)>;
+
+/// The answers to a run of one [`Stack`]'s puzzles.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StackAnswers {
+    /// The first puzzle's position among those of all the stacks, from 0.
+    pub first_index: u64,
+    /// For each puzzle: its least moves, -1 if it is unreachable, or -2 if it is invalid.
+    pub move_counts: Vec<i32>,
+    /// The solved puzzles' paths back to back, if the stack asked for them.
+    pub paths: Vec<Move>,
+    /// The position of each invalid puzzle, and why it is.
+    pub invalid: Vec<(u64, Invalid)>,
+}
+
+/// Solves tasks on one or more workers, in order, and resends what a broken stream left
+/// unanswered. Clones share their connections.
+///
+/// ```no_run
+/// use blockmove::{Board, Client, Puzzle, Task};
+/// use tokio_stream::StreamExt;
+///
+/// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+/// let client = Client::builder(["http://127.0.0.1:50051"]).build()?;
+/// let board = Board::from_rows(["000", "000", "000"])?;
+/// let task = Task::from(Puzzle::new(board, None, None)?);
+/// let mut answers = client.solve(tokio_stream::iter([task]));
+/// while let Some(answer) = answers.next().await {
+///     println!("{:?}", answer?.outcome.move_count());
+/// }
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Clone)]
+pub struct Client {
+    pub(super) fleet: Arc<Fleet>,
+    pub(super) streams: usize,
+}
+
+impl std::fmt::Debug for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Client").finish_non_exhaustive()
+    }
+}
+
+impl Client {
+    /// One answer for each task, in order and in bounded memory. Tasks that are ready are sent
+    /// together; none waits for more. An error is the last item, and every task before it was
+    /// answered. Dropping the stream cancels the work.
+    ///
+    /// # Panics
+    /// Outside a tokio runtime; and when `tasks` panics, so that it is not taken for their end.
+    pub fn solve<S>(
+        &self,
+        tasks: S,
+    ) -> impl Stream<Item = Result<Answer, ClientError>> + Send + Unpin + use<S>
+    where
+        S: Stream<Item = Task> + Send + 'static,
+    {
+        let (batches, under_way) = mpsc::channel(self.streams);
+        in_order(self.clone().feed_tasks(tasks, batches), under_way, 1024)
+    }
+
+    /// As [`Client::solve`], for arrays of puzzles. It gives each stack's answers in one or more
+    /// runs, and allocates nothing for each puzzle. A stack should hold thousands.
+    ///
+    /// ```no_run
+    /// use blockmove::{Client, Stack};
+    /// use tokio_stream::StreamExt;
+    ///
+    /// # async fn example(walls: Vec<u8>) -> Result<(), Box<dyn std::error::Error>> {
+    /// let client = Client::builder(["http://127.0.0.1:50051"]).build()?;
+    /// let stack = Stack::new(50_000, 10, 10, walls)?;
+    /// let mut runs = client.solve_stacks(tokio_stream::once(stack));
+    /// while let Some(run) = runs.next().await {
+    ///     println!("{:?}", run?.move_counts);
+    /// }
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
+    /// # Panics
+    /// As [`Client::solve`] does.
+    pub fn solve_stacks<S>(
+        &self,
+        stacks: S,
+    ) -> impl Stream<Item = Result<StackAnswers, ClientError>> + Send + Unpin + use<S>
+    where
+        S: Stream<Item = Stack> + Send + 'static,
+    {
+        let (batches, under_way) = mpsc::channel(self.streams);
+        in_order(self.clone().feed_stacks(stacks, batches), under_way, 1)
+    }
+
+    /// How many batches to keep under way.
+    pub(crate) fn streams(&self) -> usize {
+        self.streams
+    }
+
+    /// Starts on one batch at once.
+    pub(crate) fn start(&self, tasks: Arc<TaskList>) -> AbortOnDropHandle<BatchResult> {
+        self.start_then(tasks, |results| results)
+    }
+
+    fn start_then<T: Send + 'static>(
+        &self,
+        tasks: Arc<TaskList>,
+        convert: impl FnOnce(Results) -> Vec<T> + Send + 'static,
+    ) -> UnderWay<T> {
+        let fleet = Arc::clone(&self.fleet);
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            let (results, ended) = fleet.solve(tasks).await;
+            (convert(results), ended)
+        }))
+    }
+
+    async fn feed_tasks(
+        self,
+        tasks: impl Stream<Item = Task>,
+        batches: mpsc::Sender<UnderWay<Answer>>,
+    ) {
+        let mut tasks = pin!(tasks.fuse());
+        while let (Ok(room), Some(first)) = (batches.reserve().await, tasks.next().await) {
+            let (mut batch, mut ids, mut next) = (TaskList::default(), Vec::new(), Some(first));
+            while let Some(task) = next {
+                batch.push(&task.id, (&task).into());
+                ids.push(task.id);
+                next = if batch.weight() < BATCH_BYTES { at_hand(tasks.as_mut()) } else { None };
+            }
+            room.send(self.start_then(Arc::new(batch), |results| {
+                let answers = results.into_iter().zip(ids).map(|(result, id)| match result {
+                    Ok(solution) => solution.into_answer(id),
+                    Err(invalid) => {
+                        Answer { id, outcome: Outcome::Invalid(invalid), verdict: None }
+                    }
+                });
+                answers.collect()
+            }));
+        }
+    }
+
+    async fn feed_stacks(
+        self,
+        stacks: impl Stream<Item = Stack>,
+        batches: mpsc::Sender<UnderWay<StackAnswers>>,
+    ) {
+        let (mut stacks, mut first_index) = (pin!(stacks), 0);
+        while let Some(stack) = stacks.next().await {
+            let (stack, mut taken) = (stack.view(), 0);
+            while taken < stack.count as usize {
+                let Ok(room) = batches.reserve().await else { return };
+                let (mut batch, mut refused) = (TaskList::default(), Vec::new());
+                let mut index = first_index;
+                while taken < stack.count as usize
+                    && batch.weight() + REFUSAL_BYTES * refused.len() < BATCH_BYTES
+                {
+                    // A worker applies its own limits, which may be above the default ones.
+                    stack.each_puzzle(
+                        taken..taken + 1,
+                        BoardLimits::HIGHEST,
+                        |puzzle| match puzzle {
+                            Ok(puzzle) => batch.push("", Query::new(puzzle, stack.with_path)),
+                            Err(invalid) => refused.push((index, invalid)),
+                        },
+                    );
+                    (taken, index) = (taken + 1, index + 1);
+                }
+                let run = StackAnswers { first_index, ..StackAnswers::default() };
+                room.send(self.start_then(Arc::new(batch), |results| run.filled(results, refused)));
+                first_index = index;
+            }
+        }
+    }
+}
+
+impl StackAnswers {
+    /// Merges the workers' results with the puzzles that were `refused` before being sent, as
+    /// far as there is no gap. Gives nothing rather than an empty run.
+    fn filled(mut self, results: Results, refused: Vec<(u64, Invalid)>) -> Vec<Self> {
+        let (mut results, mut refused) = (results.into_iter(), refused.into_iter().peekable());
+        for index in self.first_index.. {
+            let refusal = refused.next_if(|(refused, _)| *refused == index);
+            match refusal.map(|(_, invalid)| Err(invalid)).or_else(|| results.next()) {
+                Some(Ok(solution)) => {
+                    self.move_counts
+                        .push(solution.move_count.map_or(UNREACHABLE, |count| count as i32));
+                    self.paths.extend(solution.path.into_iter().flatten());
+                }
+                Some(Err(invalid)) => {
+                    self.move_counts.push(INVALID);
+                    self.invalid.push((index, invalid));
+                }
+                None => break,
+            }
+        }
+        if self.move_counts.is_empty() { Vec::new() } else { vec![self] }
+    }
+}
+
+/// The next task if it is ready. Some streams yield now and then though they have more.
+fn at_hand(mut tasks: Pin<&mut impl Stream<Item = Task>>) -> Option<Task> {
+    (0..2).find_map(|_| match tasks.as_mut().poll_next(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(task) => task,
+        Poll::Pending => None,
+    })
+}
+
+/// Runs `feeding`, and gives the items of the batches that it starts, holding `capacity` ready.
+fn in_order<T: Send + 'static, F: Future<Output = ()> + Send + 'static>(
+    feeding: F,
+    mut under_way: mpsc::Receiver<UnderWay<T>>,
+    capacity: usize,
+) -> impl Stream<Item = Result<T, ClientError>> + Send + Unpin + use<T, F> {
+    // Unconstrained, since tokio's cooperative yield would pass for a lull in the tasks.
+    let feeding = AbortOnDropHandle::new(tokio::spawn(tokio::task::unconstrained(feeding)));
+    let (out, receiver) = mpsc::channel::<Result<_, JoinError>>(capacity);
+    let collecting = AbortOnDropHandle::new(tokio::spawn(async move {
+        let pass_on = async {
+            while let Some(batch) = under_way.recv().await {
+                let (items, ended) = batch.await?;
+                for item in items {
+                    let _ = out.send(Ok(Ok(item))).await;
+                }
+                if let Err(error) = ended {
+                    let _ = out.send(Ok(Err(error))).await;
+                    return Ok(());
+                }
+            }
+            feeding.await
+        };
+        if let Err(panicked) = pass_on.await {
+            let _ = out.send(Err(panicked)).await;
+        }
+    }));
+    ReceiverStream::new(receiver).map(move |item| {
+        let _alive = &collecting;
+        item.unwrap_or_else(|error| panic!("the client's task failed: {error}"))
+    })
+}

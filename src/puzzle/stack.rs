@@ -1,0 +1,162 @@
+//! Puzzles of one size in three arrays, laid out as the wire contract's `SolveStacksRequest`.
+
+use super::{Board, BoardLimits, Cell, Invalid, Pose, Puzzle, PuzzleRef};
+use std::ops::Range;
+
+/// A start is three little-endian `u32`s, and a goal two.
+pub(crate) const START_BYTES: usize = 12;
+pub(crate) const GOAL_BYTES: usize = 8;
+
+/// Puzzles on boards of one size. The boards, the starts and the goals are each given for every
+/// puzzle, or once for all. A bad puzzle does not spoil the stack: it gets an invalid answer.
+///
+/// ```
+/// use blockmove::{Board, Cell, Stack};
+///
+/// // Three queries that share a board and the usual start.
+/// let board = Board::from_rows(["000", "010", "000"])?;
+/// let goals = [Cell::new(0, 2), Cell::new(1, 1), Cell::new(2, 2)];
+/// let stack = Stack::new(3, 3, 3, board.bitmap().to_vec())?.with_goals(&goals)?.with_paths();
+/// # Ok::<(), blockmove::Invalid>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stack<S = Vec<u8>> {
+    pub(crate) count: u32,
+    pub(crate) height: u32,
+    pub(crate) width: u32,
+    pub(crate) walls: S,
+    pub(crate) starts: S,
+    pub(crate) goals: S,
+    pub(crate) with_path: bool,
+}
+
+impl Stack {
+    /// `walls` holds `count` bitmaps back to back, or one, each as [`Board::from_bitmap`] takes it.
+    /// Every puzzle has the usual start and goal.
+    ///
+    /// # Errors
+    /// When `walls` has neither length.
+    pub fn new(count: u32, height: u32, width: u32, walls: Vec<u8>) -> Result<Self, Invalid> {
+        let (starts, goals) = Default::default();
+        Self { count, height, width, walls, starts, goals, with_path: false }.checked()
+    }
+
+    /// Gives each puzzle its start, or all of them the same one.
+    ///
+    /// # Errors
+    /// When there are more than one, but not one for each puzzle.
+    pub fn with_starts(self, starts: &[Pose]) -> Result<Self, Invalid> {
+        let numbers = starts.iter().flat_map(|start| [start.row, start.col, start.vertical.into()]);
+        Self { starts: numbers.flat_map(u32::to_le_bytes).collect(), ..self }.checked()
+    }
+
+    /// Gives each puzzle its goal, or all of them the same one.
+    ///
+    /// # Errors
+    /// When there are more than one, but not one for each puzzle.
+    pub fn with_goals(self, goals: &[Cell]) -> Result<Self, Invalid> {
+        let numbers = goals.iter().flat_map(|goal| [goal.row, goal.col]);
+        Self { goals: numbers.flat_map(u32::to_le_bytes).collect(), ..self }.checked()
+    }
+
+    /// Asks for a shortest path for each puzzle, as well as its length.
+    #[must_use]
+    pub fn with_paths(self) -> Self {
+        Self { with_path: true, ..self }
+    }
+
+    fn checked(self) -> Result<Self, Invalid> {
+        self.view().check_lengths().map(|()| self)
+    }
+
+    pub(crate) fn view(&self) -> Stack<&[u8]> {
+        self.map_storage(|bytes| &bytes[..])
+    }
+}
+
+impl<S> Stack<S> {
+    #[inline]
+    pub(crate) fn map_storage<'a, T>(&'a self, convert: impl Fn(&'a S) -> T) -> Stack<T> {
+        let Self { count, height, width, with_path, .. } = *self;
+        let [walls, starts, goals] = [&self.walls, &self.starts, &self.goals].map(convert);
+        Stack { count, height, width, walls, starts, goals, with_path }
+    }
+}
+
+impl<'a> Stack<&'a [u8]> {
+    fn board_bytes(&self) -> u64 {
+        u64::from(self.height) * u64::from(self.width.div_ceil(8))
+    }
+
+    pub(crate) fn shares_board(&self) -> bool {
+        self.walls.len() as u64 == self.board_bytes()
+    }
+
+    /// Checks that each array holds an item for every puzzle, or one for all.
+    pub(crate) fn check_lengths(&self) -> Result<(), Invalid> {
+        let Self { count, height, width, .. } = *self;
+        let arrays = [
+            ("walls", self.walls, self.board_bytes(), false),
+            ("starts", self.starts, START_BYTES as u64, true),
+            ("goals", self.goals, GOAL_BYTES as u64, true),
+        ];
+        for (field, bytes, one, is_optional) in arrays {
+            let (found, each) = (bytes.len() as u128, u128::from(one) * u128::from(count));
+            if count > 0 && found != each && found != one.into() && !(is_optional && found == 0) {
+                let none = if is_optional { ", or 0 (the usual one)" } else { "" };
+                return Err(Invalid::malformed(format!(
+                    "{field} has {found} bytes, but for {count} puzzles of {height}x{width} it may \
+                     have {each} (one for each) or {one} (one for all){none}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits each puzzle of `range` where it lies, or the reason that it is invalid. The lengths
+    /// must have been checked.
+    #[inline(always)]
+    pub(crate) fn each_puzzle(
+        &self,
+        range: Range<usize>,
+        limits: BoardLimits,
+        mut visit: impl FnMut(Result<PuzzleRef<'a>, Invalid>),
+    ) {
+        let Self { height, width, walls, starts, goals, .. } = *self;
+        if let Err(invalid) = limits.check(height.into(), width.into()) {
+            return range.for_each(|_| visit(Err(invalid.clone())));
+        }
+        let board_bytes = self.board_bytes() as usize;
+        let shared = self.shares_board().then(|| Board::from_bitmap(height, width, walls));
+        for index in range {
+            let board = match &shared {
+                Some(board) => board.clone(),
+                None => {
+                    Board::from_bitmap(height, width, &walls[index * board_bytes..][..board_bytes])
+                }
+            };
+            let goal = item(goals, index).map(|[row, col]| Cell::new(row, col));
+            visit(match (board, item(starts, index)) {
+                (Err(invalid), _) => Err(invalid),
+                (_, Some([_, _, vertical])) if vertical > 1 => Err(neither_way(vertical)),
+                (Ok(board), start) => {
+                    let start =
+                        start.map(|[row, col, vertical]| Pose::new(row, col, vertical == 1));
+                    Puzzle::new(board, start, goal)
+                }
+            });
+        }
+    }
+}
+
+/// A puzzle's own numbers in an array, or the shared ones. `None` when the array is empty.
+#[inline(always)]
+fn item<const N: usize>(array: &[u8], index: usize) -> Option<[u32; N]> {
+    let items = array.as_chunks::<4>().0.as_chunks::<N>().0;
+    items.get(index).or(items.first()).map(|item| item.map(u32::from_le_bytes))
+}
+
+#[cold]
+fn neither_way(vertical: u32) -> Invalid {
+    Invalid::malformed(format!("the start's vertical is {vertical}, but must be 0 or 1"))
+}
