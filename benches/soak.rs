@@ -8,7 +8,7 @@
 mod support;
 
 use blockmove::internals::Family;
-use blockmove::internals::proto::{Answer, Outcome, Puzzle};
+use blockmove::internals::proto::{Answer, Outcome, Puzzle, SolveStacksRequest};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use std::iter::repeat_n;
@@ -30,6 +30,8 @@ struct Sample {
     puzzle: Puzzle,
     /// `None` for a puzzle that is invalid.
     case: Option<(Case, Option<u32>)>,
+    /// The puzzle twice over as a stack, which has no id.
+    stack: SolveStacksRequest,
 }
 
 struct Soak {
@@ -48,39 +50,77 @@ fn sample(index: u64) -> Sample {
         1..100 => 100,
         other => 5 + other as u32 % 30,
     };
-    let case = case_of(&family.board(side, side, 7, index));
+    let board = family.board(side, side, 7, index);
+    let case = case_of(&board);
     let mut puzzle = Puzzle {
         id: index.to_string(),
         with_path: index.is_multiple_of(7),
         ..from_case(&case, index.is_multiple_of(5))
     };
+    let twice = vec![blockmove::Puzzle::new(board, None, None).unwrap(); 2];
+    let mut stack = SolveStacksRequest { with_path: puzzle.with_path, ..stack_of(&twice) };
+    if index.is_multiple_of(2) {
+        stack.walls = stack.walls.repeat(2).into();
+    }
     if index % 97 == 96 {
         puzzle.rows.push("?".into());
-        return Sample { puzzle, case: None };
+        stack.goals = vec![0xFF; 8].into();
+        return Sample { puzzle, case: None, stack };
     }
     let least = case.least_moves();
-    Sample { puzzle, case: Some((case, least)) }
+    Sample { puzzle, case: Some((case, least)), stack }
+}
+
+/// One stream's method, and the sample that it starts at.
+#[derive(Clone, Copy)]
+struct Stream {
+    as_stacks: bool,
+    first: usize,
+}
+
+impl Stream {
+    fn random(random: &mut ChaCha8Rng) -> Self {
+        Self { as_stacks: random.next_u32().is_multiple_of(3), first: random.next_u32() as usize }
+    }
+
+    fn method(self) -> &'static str {
+        if self.as_stacks { "SolveStacks" } else { "SolveBatch" }
+    }
+
+    async fn read(self, receiver: RawReceiver) -> (Vec<Answer>, tonic::Status) {
+        if self.as_stacks { receiver.read_stacks().await } else { receiver.read_all().await }
+    }
 }
 
 impl Soak {
-    /// The puzzles of a stream that starts at sample `first`, a request at a time.
+    /// Each sample stands for two puzzles in a row.
+    fn sample(&self, stream: Stream, index: usize) -> &Sample {
+        &self.samples[(stream.first + index / 2) % self.samples.len()]
+    }
+
+    /// A stream's puzzles, an even number of them to a write.
     fn messages(
         self: &Arc<Self>,
-        first: usize,
-        a_request: usize,
+        stream: Stream,
+        per_write: usize,
     ) -> impl Iterator<Item = bytes::Bytes> + use<> {
         let soak = Arc::clone(self);
         (0..).map(move |number| {
-            let indices = (0..a_request)
-                .map(|offset| (first + number * a_request + offset) % soak.samples.len());
-            message(indices.map(|index| soak.samples[index].puzzle.clone()).collect::<Vec<_>>())
+            let samples = (number * per_write..(number + 1) * per_write)
+                .map(|index| soak.sample(stream, index));
+            match stream.as_stacks {
+                true => {
+                    samples.step_by(2).flat_map(|sample| stack_message(&sample.stack)).collect()
+                }
+                false => message(samples.map(|sample| sample.puzzle.clone()).collect::<Vec<_>>()),
+            }
         })
     }
 
-    fn check(&self, first: usize, answers: &[Answer]) {
+    fn check(&self, stream: Stream, answers: &[Answer]) {
         for (index, answer) in answers.iter().enumerate() {
-            let Sample { puzzle, case } = &self.samples[(first + index) % self.samples.len()];
-            assert_eq!((answer.index, &answer.id), (index as u64, &puzzle.id));
+            let Sample { puzzle, case, .. } = self.sample(stream, index);
+            assert!(answer.index == index as u64 && (stream.as_stacks || answer.id == puzzle.id));
             assert_eq!(answer.outcome() == Outcome::Invalid, case.is_none());
             if let Some((case, least)) = case {
                 assert_eq!(answer.move_count, *least);
@@ -100,41 +140,56 @@ impl Soak {
     async fn steady(self: Arc<Self>, mut random: ChaCha8Rng) {
         let connection = RawConnection::open(&self.worker).await;
         while self.checked.load(Relaxed) < BOARDS {
-            let (first, a_request) =
-                (random.next_u32() as usize, [1, 10, 100, 1000][random.next_u32() as usize % 4]);
-            let (sender, receiver) = connection.call(&[]).await;
-            sender.send_all(self.messages(first, a_request).take(2000 / a_request));
-            let (answers, status) = receiver.read_all().await;
+            let (stream, per_write) =
+                (Stream::random(&mut random), [2, 10, 100, 1000][random.next_u32() as usize % 4]);
+            let (sender, receiver) = connection.call_method(stream.method(), &[]).await;
+            sender.send_all(self.messages(stream, per_write).take(2000 / per_write));
+            let (answers, status) = stream.read(receiver).await;
             assert_eq!((status.code(), answers.len()), (Code::Ok, 2000), "{status:?}");
-            self.check(first, &answers);
+            self.check(stream, &answers);
         }
     }
 
     async fn faulty(self: Arc<Self>, mut random: ChaCha8Rng) {
-        let long_paths = message(vec![generated(Family::Snake, 300, true); 4]);
+        let snakes = vec![
+            blockmove::Puzzle::new(Family::Snake.board(300, 300, 1, 0), None, None)
+                .unwrap();
+            4
+        ];
+        let long_paths = [
+            message(vec![generated(Family::Snake, 300, true); 4]),
+            stack_message(&SolveStacksRequest { with_path: true, ..stack_of(&snakes) }),
+        ];
         while self.checked.load(Relaxed) < BOARDS {
-            let (first, fault) = (random.next_u32() as usize, random.next_u32() % 5);
+            let (stream, fault) = (Stream::random(&mut random), random.next_u32() % 5);
             let connection = RawConnection::open(&self.worker).await;
-            let (mut sender, receiver) =
-                connection.call(if fault == 0 { &[("grpc-timeout", "50m")] } else { &[] }).await;
-            let mut messages = self.messages(first, 100);
+            let (mut sender, receiver) = connection
+                .call_method(
+                    stream.method(),
+                    if fault == 0 { &[("grpc-timeout", "50m")] } else { &[] },
+                )
+                .await;
+            let mut messages = self.messages(stream, 100);
             match fault {
                 0 => {
                     sender.send_all(messages);
-                    let (answers, status) = receiver.read_all().await;
+                    let (answers, status) = stream.read(receiver).await;
                     assert_eq!(status.code(), Code::DeadlineExceeded);
-                    self.check(first, &answers);
+                    self.check(stream, &answers);
                 }
                 1 => {
                     sender.send_all(messages.take(5).chain([framed(false, &[0xFF; 9])]));
-                    let (answers, status) = receiver.read_all().await;
+                    let (answers, status) = stream.read(receiver).await;
                     assert_eq!((status.code(), answers.len()), (Code::Internal, 500));
-                    self.check(first, &answers);
+                    self.check(stream, &answers);
                 }
                 2 => {
-                    sender.send_all(repeat_n(long_paths.clone(), 200)).await.unwrap();
+                    sender
+                        .send_all(repeat_n(long_paths[usize::from(stream.as_stacks)].clone(), 200))
+                        .await
+                        .unwrap();
                     assert_status(
-                        &receiver.read_all().await.1,
+                        &stream.read(receiver).await.1,
                         Code::Unavailable,
                         "read while writing",
                     );

@@ -207,6 +207,20 @@ fn generated_boards_never_change_and_read_back_from_every_layout() {
 }
 
 #[test]
+fn the_shipped_stack_is_what_its_profile_says() {
+    let args = "generate maze --size 100 --count 40 --stacks --format ghz";
+    assert!(include_str!("../../deploy/ghz/stacks.toml").contains(args));
+    let (_, stack, _) = run(&args.split(' ').collect::<Vec<_>>(), "");
+    assert!(stack == include_str!("../../deploy/ghz/stacks.json"));
+
+    let (_, stacks, _) =
+        run(&["generate", "-n", "5", "--per-request", "2", "--stacks", "--format", "ghz"], "");
+    let stacks: Vec<Value> = serde_json::from_str(&stacks).unwrap();
+    assert!(stacks.iter().map(|stack| &stack["count"]).eq(&[2, 2, 1]));
+    assert!(run(&["generate", "--stacks"], "").2.contains("--format ghz or grpcurl"));
+}
+
+#[test]
 fn generate_gives_up_with_a_reason() {
     let cases: [(&[&str], &str); 4] = [
         (&["--density", "1", "--solvable", "--size", "4"], "lower --density"),

@@ -13,4 +13,6 @@ mod limits;
 mod observing;
 mod protocol;
 mod released;
+mod stack_clients;
+mod stacks;
 mod streams;

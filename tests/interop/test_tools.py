@@ -1,10 +1,13 @@
 """grpcurl, buf, promtool and ghz."""
 
+import base64
 import json
+import re
 
+import numpy as np
 import pytest
 
-from harness import BINARY, STANDARD, run, tool
+from harness import BINARY, STANDARD, generate, run, tool
 
 SERVICE = "blockmove.v1.SolverService"
 
@@ -24,6 +27,15 @@ def test_grpcurl_streams_generated_requests(worker):
     assert grpcurl(worker, f"{SERVICE}/SolveBatch", requests).count("OUTCOME_SOLVED") == 250
 
 
+def test_grpcurl_streams_generated_stacks(worker, tmp_path):
+    flags = ["--size=9x20", "--count=250", "--seed=3"]
+    expected = generate(tmp_path / "boards.npy", *flags)
+    requests = run(BINARY, "generate", *flags, "--format=grpcurl", "--stacks", "--per-request=100")
+    replies = grpcurl(worker, f"{SERVICE}/SolveStacks", requests)
+    counts = b"".join(map(base64.b64decode, re.findall(r'"moveCounts": "(.*)"', replies)))
+    assert np.frombuffer(counts, "<i4").tolist() == [-1 if n is None else n for n in expected]
+
+
 def test_the_contract_passes_buf_lint():
     assert run(tool("buf"), "lint", "proto") == ""
 
@@ -35,7 +47,8 @@ def test_the_metrics_pass_promtool(worker):
 
 
 @pytest.mark.parametrize(
-    ("profile", "boards_a_call"), [("unary", 1), ("small-streams", 10), ("bulk", 2000)]
+    ("profile", "boards_a_call"),
+    [("unary", 1), ("small-streams", 10), ("bulk", 2000), ("stacks", 1000)],
 )
 def test_ghz_profile(worker, profile, boards_a_call):
     config = f"--config=deploy/ghz/{profile}.toml"

@@ -6,7 +6,7 @@ use blockmove::Board;
 use blockmove::internals::Family;
 use blockmove::internals::proto::solver_service_client::SolverServiceClient;
 use blockmove::internals::proto::{
-    Answer, Bitmap, Puzzle, SolveBatchRequest, SolveBatchResponse, SolveRequest,
+    Answer, Bitmap, Outcome, Puzzle, SolveBatchRequest, SolveBatchResponse, SolveRequest,
     SolveStacksRequest, SolveStacksResponse,
 };
 use bytes::{Buf, Bytes, BytesMut};
@@ -233,6 +233,15 @@ impl RawSender {
 
 impl RawReceiver {
     pub async fn read_all(self) -> (Vec<Answer>, Status) {
+        self.read(|message| SolveBatchResponse::decode(message).unwrap().answers).await
+    }
+
+    /// The answers of a `SolveStacks` call, as `SolveBatch` would give them.
+    pub async fn read_stacks(self) -> (Vec<Answer>, Status) {
+        self.read(|message| stack_answers(SolveStacksResponse::decode(message).unwrap())).await
+    }
+
+    async fn read(self, decode: fn(&[u8]) -> Vec<Answer>) -> (Vec<Answer>, Status) {
         let (head, mut body) = self.0.await.unwrap().into_parts();
         let (mut bytes, mut answers) = (BytesMut::new(), Vec::new());
         while let Some(Ok(data)) = body.data().await {
@@ -244,13 +253,32 @@ impl RawReceiver {
             .map(|mut length| length.get_u32() as usize)
             .filter(|length| bytes.len() >= 5 + length)
         {
-            answers.extend(
-                SolveBatchResponse::decode(&bytes.split_to(5 + length)[5..]).unwrap().answers,
-            );
+            answers.extend(decode(&bytes.split_to(5 + length)[5..]));
         }
         let trailers = body.trailers().await.unwrap().unwrap_or(head.headers);
         (gapless(answers), Status::from_header_map(&trailers).unwrap())
     }
+}
+
+fn stack_answers(response: SolveStacksResponse) -> Vec<Answer> {
+    let (mut paths, mut invalid) = (&response.paths[..], response.invalid.iter().cloned());
+    let answer = |(index, count): (u64, i32)| match count {
+        -2 => invalid.next().filter(|answer| answer.index == index).unwrap(),
+        -1 => Answer { index, outcome: Outcome::Unreachable.into(), ..Answer::default() },
+        _ => {
+            let length = if response.paths.is_empty() { 0 } else { count as usize };
+            let path = paths.split_off(..length).unwrap().iter().map(|&step| step.into()).collect();
+            let move_count = Some(count.try_into().unwrap());
+            Answer { index, outcome: Outcome::Solved.into(), move_count, path, ..Answer::default() }
+        }
+    };
+    let answers = (response.first_index..).zip(move_counts(&response)).map(answer).collect();
+    assert!(paths.is_empty() && invalid.next().is_none());
+    answers
+}
+
+pub fn stack_message(stack: &SolveStacksRequest) -> Bytes {
+    framed(false, &stack.encode_to_vec())
 }
 
 pub fn message(puzzles: impl Into<Vec<Puzzle>>) -> Bytes {
