@@ -2,7 +2,7 @@
 
 use crate::baseline::{Baseline, Unpacked};
 use crate::boards::{Row, boards, random_ends};
-use crate::support::calls::{Stub, connect, move_counts, request, send_all, stack_of};
+use crate::support::calls::{Stub, connect, request, send_all, stack_of};
 use crate::support::process::{Worker, cpu_time};
 use crate::{Args, median, seconds};
 use blockmove::internals::proto::{self, SolveBatchRequest, SolveStacksRequest};
@@ -59,20 +59,22 @@ pub async fn stack_and_check(
     passes: usize,
     expected: &[Option<u32>],
 ) {
-    let expected: Vec<_> =
-        expected.iter().map(|moves| moves.map_or(-1, |moves| moves as i32)).collect();
-    let (mut expected_next, mut answered) = (expected.iter().cycle(), 0);
+    let count_of = |moves: &Option<u32>| moves.map_or(-1, |moves| moves as i32).to_le_bytes();
+    let (expected_bytes, mut answered): (Vec<u8>, _) =
+        (expected.iter().flat_map(count_of).collect(), 0);
     let all = Vec::from(stacks).into_iter().cycle().take(passes * stacks.len());
     let mut responses = stub.solve_stacks(tokio_stream::iter(all)).await.unwrap().into_inner();
     while let Some(response) = responses.message().await.unwrap() {
-        let counts = move_counts(&response);
-        assert!(
-            response.first_index == answered
-                && counts.iter().all(|count| Some(count) == expected_next.next())
-        );
-        answered += counts.len() as u64;
+        assert_eq!(response.first_index, answered as u64);
+        let mut counts = &response.move_counts[..];
+        while !counts.is_empty() {
+            let wanted = &expected_bytes[4 * (answered % expected.len())..];
+            let length = wanted.len().min(counts.len());
+            assert!(counts.split_off(..length) == Some(&wanted[..length]));
+            answered += length / 4;
+        }
     }
-    assert_eq!(answered as usize, passes * expected.len());
+    assert_eq!(answered, passes * expected.len());
 }
 
 /// The seconds that one `pass` takes.

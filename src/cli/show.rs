@@ -8,6 +8,7 @@ use crate::search::{Solution, Solver};
 use anyhow::{Context, Result, bail};
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// Draw boards and their shortest paths, in the terminal or as an animated SVG
 #[derive(clap::Args)]
@@ -84,7 +85,7 @@ struct Painter<'a> {
 }
 
 impl Painter<'_> {
-    fn paint(&mut self, file: &str, record: &Record) -> Result<()> {
+    fn paint(&mut self, file: &Arc<str>, record: &Record) -> Result<()> {
         let origin = &Origin { file, place: record.place, size: record.size(), note: None };
         if let Some(note) = &record.note {
             tell(format_args!("warning: {origin}: {note}"));

@@ -6,6 +6,7 @@ use crate::search::Solution;
 use std::borrow::Cow;
 use std::fmt;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 const CSV_COLUMNS: [&str; 17] = [
     "index",
@@ -38,7 +39,7 @@ pub(crate) enum AnswerFormat {
 /// What an answer says about where its board came from.
 #[derive(Clone, Copy)]
 pub(crate) struct Origin<'a> {
-    pub file: &'a str,
+    pub file: &'a Arc<str>,
     pub place: Place,
     /// Height and width, when the board could be read.
     pub size: Option<(u32, u32)>,
@@ -85,12 +86,12 @@ pub(crate) struct AnswerWriter {
     out: Vec<u8>,
     written: u64,
     /// The latest file's name, and the same as JSON without its closing quote.
-    file: (String, Vec<u8>),
+    file: (Arc<str>, Vec<u8>),
 }
 
 impl AnswerWriter {
     pub fn new(format: AnswerFormat) -> Self {
-        Self { format, out: Vec::new(), written: 0, file: (String::new(), b"\"".into()) }
+        Self { format, out: Vec::new(), written: 0, file: ("".into(), Vec::new()) }
     }
 
     #[inline]
@@ -110,8 +111,8 @@ impl AnswerWriter {
     }
 
     fn write_json(&mut self, origin: &Origin, id: &str, found: Found) {
-        if self.file.0 != origin.file {
-            self.file = (origin.file.into(), Vec::new());
+        if !Arc::ptr_eq(&self.file.0, origin.file) {
+            self.file = (Arc::clone(origin.file), Vec::new());
             Json(&mut self.file.1).text(origin.file).0.pop();
         }
         let mut json = Json(&mut self.out);

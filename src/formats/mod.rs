@@ -98,7 +98,7 @@ impl<'a> Record<'a> {
     }
 
     /// What the record asks; or the id to answer it by, and why it is invalid.
-    #[inline]
+    #[inline(always)]
     pub fn query(&self) -> Result<Query<'_>, (&str, Invalid)> {
         check_id(self.id.len(), MAX_ID_BYTES).map_err(|invalid| ("", invalid))?;
         let board = self.board.as_ref().map_err(Invalid::clone);

@@ -60,7 +60,7 @@ impl Board {
 
     pub(crate) fn set_wall(&mut self, cell: Cell, wall: bool) {
         debug_assert!(self.contains(cell));
-        let index = cell.row as usize * self.row_bytes() + cell.col as usize / 8;
+        let index = self.byte_of(cell);
         let bit = cell.col % 8;
         self.walls[index] = self.walls[index] & !(1 << bit) | u8::from(wall) << bit;
     }
@@ -99,16 +99,19 @@ impl<S: AsRef<[u8]>> Board<S> {
     pub fn from_bitmap(height: u32, width: u32, walls: S) -> Result<Self, Invalid> {
         BoardLimits::HIGHEST.check(height.into(), width.into())?;
         let board = Self { height, width, walls };
-        let (bitmap, row_bytes) = (board.bitmap(), board.row_bytes());
-        let (mut last_bytes, mut at) = (0, row_bytes - 1);
-        while !width.is_multiple_of(8) && at < bitmap.len() {
-            (last_bytes, at) = (last_bytes | bitmap[at], at + row_bytes);
-        }
-        if bitmap.len() == height as usize * row_bytes && last_bytes & padding_mask(width) == 0 {
+        if board.bitmap().len() == height as usize * board.row_bytes()
+            && is_padding_clear(board.bitmap(), width)
+        {
             Ok(board)
         } else {
-            Err(Board { height, width, walls: bitmap }.bad_bitmap())
+            Err(board.view().bad_bitmap())
         }
+    }
+
+    /// Where a cell is in the bitmap.
+    #[inline(always)]
+    pub(super) fn byte_of(&self, cell: Cell) -> usize {
+        cell.row as usize * self.row_bytes() + cell.col as usize / 8
     }
 
     #[cold]
@@ -148,10 +151,7 @@ impl<S: AsRef<[u8]>> Board<S> {
     /// Whether `cell` is on the board and not a wall.
     #[inline]
     pub fn is_free(&self, cell: Cell) -> bool {
-        self.contains(cell) && {
-            let index = cell.row as usize * self.row_bytes() + cell.col as usize / 8;
-            self.bitmap()[index] >> (cell.col % 8) & 1 == 0
-        }
+        self.contains(cell) && self.bitmap()[self.byte_of(cell)] >> (cell.col % 8) & 1 == 0
     }
 
     pub(crate) fn contains(&self, cell: Cell) -> bool {
@@ -203,6 +203,37 @@ impl<S: AsRef<[u8]>> Board<S> {
         }
         turned
     }
+}
+
+/// For whole rows of this width, of one board or of many.
+#[inline(always)]
+pub(super) fn is_padding_clear(rows: &[u8], width: u32) -> bool {
+    if width.is_multiple_of(8) {
+        return true;
+    }
+    let row_bytes = width.div_ceil(8) as usize;
+    let last_bytes = if row_bytes <= 16 && rows.len() >= 4096 {
+        // Blocks of whole rows are first laid over each other, which vector code does quickly.
+        let mut overlaid = [0; 256];
+        let overlaid = &mut overlaid[..256 / (16 * row_bytes) * 16 * row_bytes];
+        for block in rows.chunks(overlaid.len()) {
+            overlaid.iter_mut().zip(block).for_each(|(all, byte)| *all |= byte);
+        }
+        last_bytes(overlaid, row_bytes)
+    } else {
+        last_bytes(rows, row_bytes)
+    };
+    last_bytes & padding_mask(width) == 0
+}
+
+/// Every bit that is set in the last byte of any row.
+#[inline(always)]
+fn last_bytes(rows: &[u8], row_bytes: usize) -> u8 {
+    let (mut bits, mut at) = (0, row_bytes - 1);
+    while at < rows.len() {
+        (bits, at) = (bits | rows[at], at + row_bytes);
+    }
+    bits
 }
 
 /// The bits of a row's last byte that lie past the board.

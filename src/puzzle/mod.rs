@@ -7,6 +7,7 @@ mod pose;
 mod rows;
 mod stack;
 mod task;
+mod template;
 
 pub use attempt::{Attempt, Failure, Fault, Verdict};
 pub use board::Board;
@@ -18,6 +19,7 @@ pub use stack::Stack;
 pub(crate) use stack::{GOAL_BYTES, START_BYTES};
 pub use task::{Answer, Outcome, Task};
 pub(crate) use task::{MAX_ID_BYTES, check_id};
+pub(crate) use template::Template;
 
 /// A board, a start on two free cells of it, and a goal inside it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -29,22 +29,33 @@ pub(crate) struct CellLayout {
 
 impl<'a> Board<&'a [u8]> {
     /// Packs a whole board into `walls`. Its size must be within [`BoardLimits::HIGHEST`].
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pack(cells: &[u8], layout: CellLayout, walls: &'a mut Vec<u8>) -> Self {
         let CellLayout { height, width, row_step, cell_step } = layout;
         debug_assert!(BoardLimits::HIGHEST.allows(height as u64, width as u64));
-        walls.resize(height * width.div_ceil(8), 0);
-        let (mut row, mut col) = (0, 0);
-        for byte in walls.iter_mut() {
-            let (rest, count) = (&cells[row * row_step + col * cell_step..], (width - col).min(8));
-            let eight = match (rest.get(..7 * cell_step + 1), cell_step) {
-                (Some(bytes), 1) => u64::from_le_bytes(std::array::from_fn(|at| bytes[at])),
-                (Some(bytes), 2) => u64::from_le_bytes(std::array::from_fn(|at| bytes[2 * at])),
-                _ => (0..count)
-                    .fold(0, |eight, at| eight | u64::from(rest[at * cell_step]) << (8 * at)),
-            };
-            *byte = pack_low_bits(eight) & u8::MAX >> (8 - count);
-            (row, col) = if col + 8 < width { (row, col + 8) } else { (row + 1, 0) };
+        let row_bytes = width.div_ceil(8);
+        walls.resize(height * row_bytes, 0);
+        // A column of bytes at a time, so that the inner loop has one mask; and in bands, so that
+        // a large board stays in the cache.
+        const BAND_ROWS: usize = 16;
+        for (band, walls) in walls.chunks_mut(BAND_ROWS * row_bytes).enumerate() {
+            for byte in 0..row_bytes {
+                let count = (width - 8 * byte).min(8);
+                let (mut from, mut to) = (band * BAND_ROWS * row_step + 8 * byte * cell_step, byte);
+                while let Some(packed) = walls.get_mut(to) {
+                    let eight = match (cells.get(from..from + 7 * cell_step + 1), cell_step) {
+                        (Some(bytes), 1) => bytes.try_into().map_or(0, u64::from_le_bytes),
+                        (Some(bytes), 2) => {
+                            u64::from_le_bytes(std::array::from_fn(|at| bytes[2 * at]))
+                        }
+                        _ => (0..count).fold(0, |eight, at| {
+                            eight | u64::from(cells[from + at * cell_step]) << (8 * at)
+                        }),
+                    };
+                    *packed = pack_low_bits(eight) & u8::MAX >> (8 - count);
+                    (from, to) = (from + row_step, to + row_bytes);
+                }
+            }
         }
         Self::from_sound_bitmap(height as u32, width as u32, walls)
     }

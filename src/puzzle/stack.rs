@@ -1,6 +1,7 @@
 //! Puzzles of one size in three arrays, laid out as the wire contract's `SolveStacksRequest`.
 
-use super::{Board, BoardLimits, Cell, Invalid, Pose, Puzzle, PuzzleRef};
+use super::board::is_padding_clear;
+use super::{Board, BoardLimits, Cell, Invalid, Pose, Puzzle, PuzzleRef, Template};
 use std::ops::Range;
 
 /// A start is three little-endian `u32`s, and a goal two.
@@ -118,7 +119,7 @@ impl<'a> Stack<&'a [u8]> {
     #[inline(always)]
     pub(crate) fn each_puzzle(
         &self,
-        range: Range<usize>,
+        mut range: Range<usize>,
         limits: BoardLimits,
         mut visit: impl FnMut(Result<PuzzleRef<'a>, Invalid>),
     ) {
@@ -128,15 +129,20 @@ impl<'a> Stack<&'a [u8]> {
         }
         let board_bytes = self.board_bytes() as usize;
         let shared = self.shares_board().then(|| Board::from_bitmap(height, width, walls));
-        for index in range {
+        let own_walls =
+            |range: Range<usize>| &walls[range.start * board_bytes..range.end * board_bytes];
+        let are_all_sound = shared.is_none() && is_padding_clear(own_walls(range.clone()), width);
+        let shares_ends = starts.len() <= START_BYTES && goals.len() <= GOAL_BYTES;
+        while let Some(index) = range.next() {
             let board = match &shared {
                 Some(board) => board.clone(),
-                None => {
-                    Board::from_bitmap(height, width, &walls[index * board_bytes..][..board_bytes])
+                None if are_all_sound => {
+                    Ok(Board::from_sound_bitmap(height, width, own_walls(index..index + 1)))
                 }
+                None => Board::from_bitmap(height, width, own_walls(index..index + 1)),
             };
             let goal = item(goals, index).map(|[row, col]| Cell::new(row, col));
-            visit(match (board, item(starts, index)) {
+            let puzzle = match (board, item(starts, index)) {
                 (Err(invalid), _) => Err(invalid),
                 (_, Some([_, _, vertical])) if vertical > 1 => Err(neither_way(vertical)),
                 (Ok(board), start) => {
@@ -144,7 +150,19 @@ impl<'a> Stack<&'a [u8]> {
                         start.map(|[row, col, vertical]| Pose::new(row, col, vertical == 1));
                     Puzzle::new(board, start, goal)
                 }
-            });
+            };
+            let model = puzzle.as_ref().ok().copied().filter(|_| shares_ends && are_all_sound);
+            visit(puzzle);
+            // Up to the next invalid one, the puzzles need only their start checked.
+            if let Some(template) = model.map(Template::new) {
+                while !range.is_empty()
+                    && let Some(puzzle) =
+                        template.with_board(own_walls(range.start..range.start + 1))
+                {
+                    visit(Ok(puzzle));
+                    range.start += 1;
+                }
+            }
         }
     }
 }

@@ -76,6 +76,15 @@ impl Solutions {
         &self.move_counts
     }
 
+    /// Takes the next solution, if no solution of the batch has more than a move count.
+    #[inline(always)]
+    pub(crate) fn next_if_only_a_count(&mut self) -> Option<Option<u32>> {
+        let has_only_counts = self.paths.is_empty() && self.verdicts.is_empty();
+        let move_count = *self.move_counts.get(self.taken).filter(|_| has_only_counts)?;
+        self.taken += 1;
+        Some(move_count)
+    }
+
     pub(super) fn set_path(&mut self, index: usize, path: Vec<Move>) {
         self.paths.resize(self.move_counts.len(), None);
         self.paths[index] = Some(path);

@@ -12,6 +12,9 @@ use std::collections::BinaryHeap;
 /// Poses visited between two looks at the stop signal.
 const POSES_PER_POLL: usize = 1 << 16;
 
+/// Blank cells before all the others, so that eight can be read leftwards from any.
+const MARGIN: usize = 8;
+
 // A cell's flags. Those of poses are shifted left by one for the vertical pose.
 /// The pose fits, and has not been reached.
 const OPEN: u8 = 1;
@@ -40,7 +43,7 @@ const IN_SQUARE: [[Move; 4]; 4] = {
 /// The search's memory, kept between searches. A pose is numbered `2 * cell + vertical`.
 #[derive(Default)]
 pub(super) struct Store {
-    /// A byte a cell, after a blank row. Rows need no gap, since nothing that spans two columns
+    /// A byte a cell, after a blank row and the `MARGIN`. Rows need no gap, since nothing that spans two columns
     /// fits in the last.
     flags: Vec<u8>,
     /// For a path: the move that reached each pose, in half a byte.
@@ -69,8 +72,8 @@ fn grow(bytes: &mut Vec<u8>, length: usize) {
 #[inline(always)]
 pub(super) fn prepare<S: Simd>(simd: S, board: Board<&[u8]>, store: &mut Store) {
     let (width, row_bytes) = (board.width() as usize, board.row_bytes());
-    grow(&mut store.flags, width + board.cell_count() + 32);
-    store.flags[..width].fill(0);
+    grow(&mut store.flags, MARGIN + width + board.cell_count() + 32);
+    store.flags[..MARGIN + width].fill(0);
     let none = u8x32::splat(simd, 0);
     for row in 0..board.height() as usize {
         let mut col = 0;
@@ -87,7 +90,7 @@ pub(super) fn prepare<S: Simd>(simd: S, board: Board<&[u8]>, store: &mut Store) 
                 flags |= mask8x32::from_bitmask(simd, cells).select(u8x32::splat(simd, flag), none);
             }
             // What spills past the row's end is overwritten by the next row.
-            flags.store_slice(&mut store.flags[(row + 1) * width + col..][..32]);
+            flags.store_slice(&mut store.flags[MARGIN + (row + 1) * width + col..][..32]);
             col += 32;
         }
     }
@@ -97,20 +100,23 @@ struct Grid<'a, const WITH_PATH: bool> {
     flags: &'a mut [u8],
     came_by: &'a mut [u8],
     width: usize,
-    next: &'a mut Vec<u32>,
+    /// The next frontier is the first `queued` of these. The rest is room.
+    next: &'a mut [u32],
+    queued: usize,
     exits: &'a mut BinaryHeap<Reverse<(u32, u32, u8)>>,
 }
 
 impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
     #[inline(always)]
     fn visit(&mut self, cell: usize, vertical: usize, step: u8) {
-        if self.flags[cell] & OPEN << vertical != 0 {
-            self.flags[cell] &= !(OPEN << vertical);
-            self.next.push((2 * cell + vertical) as u32);
-            if WITH_PATH {
-                let shift = 4 * vertical;
-                self.came_by[cell] = self.came_by[cell] & !(15 << shift) | step << shift;
-            }
+        // No branch, since whether a pose is new cannot be predicted.
+        let is_new = self.flags[cell] >> vertical & OPEN;
+        self.flags[cell] &= !(OPEN << vertical);
+        self.next[self.queued] = (2 * cell + vertical) as u32;
+        self.queued += usize::from(is_new);
+        if WITH_PATH && is_new != 0 {
+            let shift = 4 * vertical;
+            self.came_by[cell] = self.came_by[cell] & !(15 << shift) | step << shift;
         }
     }
 
@@ -147,19 +153,23 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
 
     #[inline(always)]
     fn slide<const VERTICAL: usize>(&mut self, from: usize, by: usize, step: Move, distance: u32) {
-        let (mut cell, mut length) = (from.wrapping_add(by), 1);
-        while self.flags[cell] & OPEN << VERTICAL != 0 {
-            if self.is_in_corridor(cell, VERTICAL) {
-                (cell, length) = (cell.wrapping_add(by), length + 1);
-            } else if length == 1 {
-                return self.visit(cell, VERTICAL, step as u8);
-            } else {
-                // Closing the corridor's last pose keeps the search from coming back along it.
-                // That loses nothing: it would lead only to `from`, which is reached already.
-                self.flags[cell.wrapping_sub(by)] &= !(OPEN << VERTICAL);
-                let exit = (2 * cell + VERTICAL) as u32;
-                return self.exits.push(Reverse((distance + length, exit, step as u8)));
-            }
+        let next = from.wrapping_add(by);
+        if self.flags[next] & OPEN << VERTICAL == 0 {
+            return;
+        } else if !self.is_in_corridor(next, VERTICAL) {
+            return self.visit(next, VERTICAL, step as u8);
+        }
+        let length = 1 + corridor_length::<VERTICAL>(self.flags, self.width, next, by);
+        let end = from.wrapping_add(by.wrapping_mul(length));
+        if self.flags[end] & OPEN << VERTICAL != 0 {
+            // Closing the corridor's last pose keeps the search from coming back along it. That
+            // loses nothing: it would lead only to `from`, which is reached already.
+            self.flags[end.wrapping_sub(by)] &= !(OPEN << VERTICAL);
+            self.exits.push(Reverse((
+                distance + length as u32,
+                (2 * end + VERTICAL) as u32,
+                step as u8,
+            )));
         }
     }
 
@@ -179,8 +189,41 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
     }
 }
 
+/// How many open poses in a row, from `cell` on in steps of `by`, are in a corridor.
+#[inline(never)]
+fn corridor_length<const VERTICAL: usize>(
+    flags: &[u8],
+    width: usize,
+    mut cell: usize,
+    by: usize,
+) -> usize {
+    let (open, watched) = (OPEN << VERTICAL, (OPEN | WANTED) << VERTICAL | SQUARE);
+    let mut length = 0;
+    if VERTICAL == 1 {
+        while let [beside, own] = flags[cell - 1..=cell]
+            && (own & watched ^ open) | beside & SQUARE == 0
+        {
+            (cell, length) = (cell.wrapping_add(by), length + 1);
+        }
+        return length;
+    }
+    // Along a row, eight at a time. The margins keep every read within the flags.
+    let (each_byte, is_rightwards) = (u64::MAX / 255, by == 1);
+    let eight = |at: usize| flags[at..at + 8].try_into().map_or(0, u64::from_le_bytes);
+    loop {
+        let first = if is_rightwards { cell + length } else { cell - length - 7 };
+        let own = eight(first) & (each_byte * u64::from(watched)) ^ (each_byte * u64::from(open));
+        let stops = own | eight(first - width) & (each_byte * u64::from(SQUARE));
+        length +=
+            if is_rightwards { stops.trailing_zeros() } else { stops.leading_zeros() } as usize / 8;
+        if stops != 0 {
+            return length;
+        }
+    }
+}
+
 fn number(pose: Pose, board: &Board<&[u8]>) -> usize {
-    2 * ((pose.row as usize + 1) * board.width() as usize + pose.col as usize)
+    2 * (MARGIN + (pose.row as usize + 1) * board.width() as usize + pose.col as usize)
         + usize::from(pose.vertical)
 }
 
@@ -254,37 +297,27 @@ fn spread<const WITH_PATH: bool>(
     if WITH_PATH {
         grow(came_by, flags.len());
     }
-    next.clear();
     exits.clear();
     for pose in wanted {
         flags[pose / 2] |= WANTED << (pose % 2);
     }
+    let (flags, came_by) = (&mut flags[..], &mut came_by[..]);
     let width = search.puzzle.board().width() as usize;
-    let mut grid = Grid::<WITH_PATH> { flags, came_by, width, next, exits };
-    for pose in from {
-        grid.visit(pose / 2, pose % 2, 0);
-    }
-
+    let (mut frontier, mut next, mut queued) = (frontier, next, 0);
     let (mut distance, mut unpolled) = (0, 0);
+    exits.extend(from.iter().map(|&pose| Reverse((0, pose as u32, 0))));
     loop {
-        if grid.next.is_empty() {
-            let Some(&Reverse((soonest, ..))) = grid.exits.peek() else { return Ok(()) };
-            unpolled += (soonest - distance) as usize;
-            distance = soonest;
+        // A pose has eight moves, and a visit writes one past those that it queues.
+        let room = 8 * queued + exits.len() + 1;
+        if next.len() < room {
+            next.resize(room, 0);
         }
-        while let Some(&Reverse((due, pose, step))) = grid.exits.peek()
-            && due == distance
-        {
-            grid.exits.pop();
-            grid.visit(pose as usize / 2, pose as usize % 2, step);
-        }
-        std::mem::swap(frontier, grid.next);
-        grid.next.clear();
-        for pose in frontier.iter().map(|&pose| pose as usize) {
+        let mut grid = Grid::<WITH_PATH> { flags, came_by, width, next, queued: 0, exits };
+        for pose in frontier[..queued].iter().map(|&pose| pose as usize) {
             if grid.flags[pose / 2] & WANTED << (pose % 2) != 0 {
                 // A copy, so that the grid itself can stay in registers.
                 let Grid { flags, came_by, next, exits, .. } = &mut grid;
-                if !found(&Grid { flags, came_by, width, next, exits }, pose, distance) {
+                if !found(&Grid { flags, came_by, width, next, queued, exits }, pose, distance) {
                     return Ok(());
                 }
             }
@@ -294,8 +327,21 @@ fn spread<const WITH_PATH: bool>(
                 grid.expand::<0>(pose / 2, distance);
             }
         }
-        distance += 1;
-        unpolled += frontier.len();
+
+        // With no frontier, time skips to when the next corridor is crossed.
+        let soonest = grid.exits.peek().map(|&Reverse((due, ..))| due);
+        let Some(later) = (if grid.queued > 0 { Some(distance + 1) } else { soonest }) else {
+            return Ok(());
+        };
+        while let Some(&Reverse((due, pose, step))) = grid.exits.peek()
+            && due == later
+        {
+            grid.exits.pop();
+            grid.visit(pose as usize / 2, pose as usize % 2, step);
+        }
+        unpolled += queued + (later - distance) as usize;
+        (distance, queued) = (later, grid.queued);
+        (frontier, next) = (next, frontier);
         if unpolled >= POSES_PER_POLL {
             unpolled = 0;
             search.poll()?;

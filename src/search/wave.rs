@@ -5,7 +5,8 @@
 use super::context::{Halt, Search, Strategy};
 use super::layers::{self, Layers};
 use super::lens::{
-    LONG_REACH, Lens, Planes, PosePatch, centre_side, covering, is_empty, occupied_rows, one_cell,
+    LONG_REACH, Lens, Planes, PosePatch, SHORT_REACH, centre_side, covering, is_empty,
+    occupied_rows, one_cell,
 };
 use crate::puzzle::{Cell, Move, Pose};
 use fearless_simd::prelude::*;
@@ -73,7 +74,7 @@ pub(super) fn solve<S: Simd>(
     // After `round` rounds, REACHED holds exactly the poses within `round * reach` moves.
     let (mut round, mut unpolled) = (0, 0);
     // In a corridor one cell wide, a lens costs ten times what `runs.rs` would spend; elsewhere
-    // it saves twice its cost. The credit, in lenses, begins at the cost of starting afresh.
+    // it saves at least its cost. The credit, in lenses, begins at the cost of starting afresh.
     let mut credit = 8 + search.puzzle.board().cell_count() as isize / 256;
     let mut last_moves = [Move::Up; LONG_REACH];
     let (mut pose, last_count) = loop {
@@ -119,7 +120,10 @@ pub(super) fn solve<S: Simd>(
                 planes.add_poses(simd, BY_ROUND + round % 3 * 2, spot, new);
             }
             cover(rim[0] | rim[1], advance.centre, reach, frontier);
-            credit += if is_empty([rim[0]; 2]) != is_empty([rim[1]; 2]) { -1 } else { 1 };
+            // One round in four is a fair sample. A rim that lies only one way is in a corridor.
+            if round % 4 == 0 {
+                credit += if is_empty([rim[0]; 2]) != is_empty([rim[1]; 2]) { -4 } else { 4 };
+            }
         }
         if credit < 0 && search.tuning.may_give_way {
             return Err(Halt::GiveWay(Strategy::Runs));
@@ -172,8 +176,14 @@ impl Advance {
         }
         self.seen = [free.to_array(), inner[0].to_array(), inner[1].to_array()];
         let lens = Lens::new(free);
-        for _ in 1..planes.reach {
+        // Two loops of fixed length, so that both are unrolled.
+        for _ in 1..SHORT_REACH {
             inner = lens.grow(inner);
+        }
+        if planes.reach == LONG_REACH {
+            for _ in SHORT_REACH..LONG_REACH {
+                inner = lens.grow(inner);
+            }
         }
         let all = lens.grow(inner);
         self.reached = [all[0].to_array(), all[1].to_array()];

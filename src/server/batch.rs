@@ -4,6 +4,7 @@ use super::chunk::{Chunk, Cost, PuzzleCost, Request};
 use super::config::Limits;
 use super::grpc::undecodable;
 use super::metrics::Tally;
+use crate::puzzle::Template;
 use crate::search::{Query, Solver, Stopped};
 use crate::wire::{self, ANSWER_OVERHEAD, PuzzleLimits, Undecodable};
 use std::ops::Range;
@@ -69,13 +70,22 @@ impl Request for BatchRequest {
         let (mut boards, mut attempts) = (boards.iter(), attempts.iter());
         let (mut queries, mut refused) = (Vec::with_capacity(chunk.cost.puzzles), Vec::new());
         for (batch, range) in chunk.pieces() {
-            for (&fields, places) in batch.runs(range) {
+            for (fields, places) in batch.runs(range) {
                 let board = if fields.is_text() { boards.next() } else { None };
                 let attempt = fields.attempt_moves.and_then(|_| attempts.next());
+                let mut template = None::<Template>;
                 for &place in places {
+                    let like = template.as_ref().filter(|_| place.id.len() <= limits.id_bytes);
+                    if let Some(puzzle) =
+                        like.and_then(|like| like.with_walls(place.walls.of(&batch.message)))
+                    {
+                        queries.push(Query::new(puzzle, fields.with_path));
+                        continue;
+                    }
                     match fields.validate(&batch.message, place, board, limits) {
                         Ok(puzzle) => {
-                            queries.push(Query { puzzle, with_path: fields.with_path, attempt })
+                            template = (places.len() > 1).then(|| Template::new(puzzle));
+                            queries.push(Query { puzzle, with_path: fields.with_path, attempt });
                         }
                         Err(invalid) => {
                             let index = chunk.first_index + (queries.len() + refused.len()) as u64;
@@ -101,6 +111,8 @@ impl Request for BatchRequest {
                     let id = if is_long_id { &[] } else { id };
                     wire::encode_answer(&mut response, index, id, Err(invalid));
                     refused = later;
+                } else if let Some(move_count) = solutions.next_if_only_a_count() {
+                    wire::encode_move_count(&mut response, index, id, move_count);
                 } else if let Some(solution) = solutions.next() {
                     wire::encode_answer(&mut response, index, id, Ok(&solution));
                 }

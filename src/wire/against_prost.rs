@@ -3,7 +3,7 @@
 use super::numbers::puzzle::ROWS;
 use super::proto;
 use super::request::{Batch, PuzzleFields, PuzzleLimits, PuzzlePlace, count_puzzles};
-use super::response::{ANSWER_OVERHEAD, encode_answer};
+use super::response::{ANSWER_OVERHEAD, encode_answer, encode_move_count};
 use super::stacks::{INVALID, StackMessage, UNREACHABLE, encode_stack_answers};
 use crate::puzzle::Stack;
 use crate::search::{Query, Solution, Solver};
@@ -121,6 +121,11 @@ fn compare_answer(solver: &mut Solver, (fields, place): Decoded, message: &[u8],
     let (mut encoded, (height, width)) = (Vec::new(), fields.size());
     encode_answer(&mut encoded, index, place.id.of(message), found.as_ref());
     assert!(encoded.len() <= ANSWER_OVERHEAD + place.id.len() + height as usize * width as usize);
+    if let Ok(Solution { move_count, path: None, verdict: None }) = found {
+        let mut by_short_cut = Vec::new();
+        encode_move_count(&mut by_short_cut, index, place.id.of(message), move_count);
+        assert_eq!(by_short_cut, encoded);
+    }
     let response = proto::SolveResponse::decode(&encoded[..]).expect("we encoded it");
     assert_eq!(response.encode_to_vec(), encoded);
 

@@ -99,6 +99,16 @@ impl<'a> Fields<'a> {
         })
     }
 
+    /// Likewise for a field of under 128 bytes.
+    #[inline(always)]
+    pub fn short_bytes(&mut self, field: u64) -> Option<&'a [u8]> {
+        let (&[key, length], rest) = self.0.split_first_chunk()?;
+        let is_next = u64::from(key) == field << 3 | LENGTH_DELIMITED && length < 0x80;
+        let (bytes, rest) = rest.split_at_checked(length.into()).filter(|_| is_next)?;
+        self.0 = rest;
+        Some(bytes)
+    }
+
     #[inline(always)]
     pub fn varint(&mut self) -> Result<u64, Undecodable> {
         if let [byte @ ..0x80, rest @ ..] = self.0 {
@@ -152,40 +162,70 @@ impl<'a> Fields<'a> {
     }
 }
 
-#[inline(always)]
-pub(super) fn put_number(out: &mut Vec<u8>, field: u64, number: u64) {
-    put_key_and_varint(out, field << 3 | VARINT, number);
+/// Up to 16 bytes of short fields, gathered in a register: one write costs less than several.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ShortFields {
+    bytes: u128,
+    pub length: usize,
 }
 
-#[inline]
+impl ShortFields {
+    /// The field's number must be under 16.
+    #[inline(always)]
+    pub fn number(field: u64, number: u32) -> Self {
+        Self::new(field << 3 | VARINT, number)
+    }
+
+    /// Begins a field of `length` bytes.
+    #[inline(always)]
+    pub fn header(field: u64, length: u32) -> Self {
+        Self::new(field << 3 | LENGTH_DELIMITED, length)
+    }
+
+    #[inline(always)]
+    fn new(key: u64, mut number: u32) -> Self {
+        let (mut bytes, mut length) = (key, 1);
+        while number >= 0x80 {
+            (bytes, length) = (bytes | u64::from(number & 0x7F | 0x80) << (8 * length), length + 1);
+            number >>= 7;
+        }
+        Self { bytes: (bytes | u64::from(number) << (8 * length)).into(), length: length + 1 }
+    }
+
+    #[inline(always)]
+    pub fn then(self, next: Self) -> Self {
+        debug_assert!(self.length + next.length <= 16);
+        Self {
+            bytes: self.bytes | next.bytes << (8 * self.length),
+            length: self.length + next.length,
+        }
+    }
+
+    #[inline(always)]
+    pub fn put(self, out: &mut Vec<u8>) {
+        let end = out.len() + self.length;
+        out.extend_from_slice(&self.bytes.to_le_bytes());
+        out.truncate(end);
+    }
+}
+
+pub(super) fn put_number(out: &mut Vec<u8>, field: u64, number: u64) {
+    put_varint(out, field << 3 | VARINT);
+    put_varint(out, number);
+}
+
 pub(super) fn put_bytes(out: &mut Vec<u8>, field: u64, bytes: &[u8]) {
     put_header(out, field, bytes.len());
     out.extend_from_slice(bytes);
 }
 
 /// Begins a field of `length` bytes.
-#[inline(always)]
 pub(super) fn put_header(out: &mut Vec<u8>, field: u64, length: usize) {
-    put_key_and_varint(out, field << 3 | LENGTH_DELIMITED, length as u64);
+    put_varint(out, field << 3 | LENGTH_DELIMITED);
+    put_varint(out, length as u64);
 }
 
-/// Gathers the bytes in a register if they fit, since one write costs less than several.
-#[inline(always)]
-fn put_key_and_varint(out: &mut Vec<u8>, key: u64, mut number: u64) {
-    if key >= 0x80 || number >= 1 << 49 {
-        put_varint(out, key);
-        return put_varint(out, number);
-    }
-    let (mut bytes, mut length) = (key, 1);
-    while number >= 0x80 {
-        (bytes, length) = (bytes | (number & 0x7F | 0x80) << (8 * length), length + 1);
-        number >>= 7;
-    }
-    let end = out.len() + length + 1;
-    out.extend_from_slice(&(bytes | number << (8 * length)).to_le_bytes());
-    out.truncate(end);
-}
-
+#[inline]
 pub(super) fn put_varint(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);

@@ -81,19 +81,29 @@ impl Batch {
     /// `count` comes from [`count_puzzles`].
     pub fn decode(message: Vec<u8>, count: usize) -> Result<Self, Undecodable> {
         let (mut places, mut runs) = (Vec::with_capacity(count), Vec::new());
-        let mut fields = Fields(&message);
+        let (mut fields, mut pattern) = (Fields(&message), None::<Pattern>);
         while let Some((number, value)) = fields.next()? {
             if number != request::PUZZLES {
                 continue;
             }
-            let (mut decoded, mut place) = (PuzzleFields::default(), PuzzlePlace::default());
-            decoded.decode(&message, value.bytes()?, &mut place)?;
-            if runs.last().is_none_or(|(_, last)| *last != decoded) {
-                if runs.len() == runs.capacity() {
-                    runs.reserve_exact(if runs.is_empty() { 1 } else { count - places.len() });
-                }
-                runs.push((places.len(), decoded));
+            let (encoded, mut place) = (value.bytes()?, PuzzlePlace::default());
+            let mut rest = Fields(encoded);
+            if let Some(id) = rest.short_bytes(puzzle::ID) {
+                place.id = checked_id(&message, id)?;
             }
+            if let Some(walls) = pattern.as_ref().and_then(|pattern| pattern.walls_in(rest.0)) {
+                places.push(PuzzlePlace { walls: Span::within(&message, walls), ..place });
+                continue;
+            }
+            let (mut decoded, first_id) = (PuzzleFields::default(), place.id);
+            decoded.decode(&message, rest.0, &mut place)?;
+            let is_plain =
+                decoded.encoded.len() == 0 && place.id == first_id && place.walls.len() > 0;
+            pattern = is_plain.then(|| Pattern::around(place.walls.of(&message), rest.0));
+            if runs.len() == runs.capacity() {
+                runs.reserve_exact(if runs.is_empty() { 1 } else { count - places.len() });
+            }
+            runs.push((places.len(), decoded));
             places.push(place);
         }
         Ok(Self { message, places, runs })
@@ -119,15 +129,53 @@ impl Batch {
     }
 }
 
+/// An encoded puzzle with its id and its walls left out. Another with the same bytes around its
+/// walls has the same fields, and need not be decoded.
+struct Pattern<'a> {
+    before: &'a [u8],
+    after: &'a [u8],
+    length: usize,
+}
+
+impl<'a> Pattern<'a> {
+    #[inline(always)]
+    fn around(walls: &[u8], encoded: &'a [u8]) -> Self {
+        let (before, rest) = encoded.split_at(walls.as_ptr().addr() - encoded.as_ptr().addr());
+        Self { before, after: &rest[walls.len()..], length: encoded.len() }
+    }
+
+    #[inline(always)]
+    fn walls_in<'b>(&self, encoded: &'b [u8]) -> Option<&'b [u8]> {
+        // These are a few bytes, which a loop compares sooner than a call to memcmp could.
+        let is_same =
+            |a: &[u8], b: &[u8]| match (a.split_first_chunk::<8>(), b.split_first_chunk::<8>()) {
+                (Some((a, more_a)), Some((b, more_b))) => a == b && more_a.iter().eq(more_b),
+                _ => a.iter().eq(b),
+            };
+        let (before, rest) =
+            (encoded.len() == self.length).then(|| encoded.split_at(self.before.len()))?;
+        let (walls, after) = rest.split_at(rest.len() - self.after.len());
+        (is_same(after, self.after) && is_same(before, self.before)).then_some(walls)
+    }
+}
+
+#[inline(always)]
+fn checked_id(message: &[u8], id: &[u8]) -> Result<Span, Undecodable> {
+    match id.is_ascii() || std::str::from_utf8(id).is_ok() {
+        true => Ok(Span::within(message, id)),
+        false => Err(Undecodable("an id is not UTF-8")),
+    }
+}
+
 /// Where a puzzle's id and walls are in its message.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct PuzzlePlace {
     pub id: Span,
-    pub(super) walls: Span,
+    pub walls: Span,
 }
 
 /// The rest of a decoded puzzle. Its rows and moves stay in the message, which its methods take.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct PuzzleFields {
     pub(super) height: u32,
     pub(super) width: u32,
@@ -156,13 +204,7 @@ impl PuzzleFields {
         while let Some((number, value)) = fields.next()? {
             match number {
                 puzzle::BITMAP => self.merge_bitmap(message, value.bytes()?, place)?,
-                puzzle::ID => {
-                    let id = value.bytes()?;
-                    if !id.is_ascii() && std::str::from_utf8(id).is_err() {
-                        return Err(Undecodable("an id is not UTF-8"));
-                    }
-                    place.id = Span::within(message, id);
-                }
+                puzzle::ID => place.id = checked_id(message, value.bytes()?)?,
                 puzzle::ROWS => {
                     self.encoded = Span::within(message, encoded);
                     self.row_count += 1;
@@ -288,6 +330,8 @@ impl PuzzleFields {
 #[inline(always)]
 fn merge_pose(into: &mut Pose, encoded: &[u8]) -> Result<(), Undecodable> {
     let mut fields = Fields(encoded);
+    into.row = fields.short_number(pose::ROW).map_or(into.row, u32::from);
+    into.col = fields.short_number(pose::COL).map_or(into.col, u32::from);
     while let Some((number, value)) = fields.next()? {
         match number {
             pose::ROW => into.row = value.number()? as u32,
@@ -302,6 +346,8 @@ fn merge_pose(into: &mut Pose, encoded: &[u8]) -> Result<(), Undecodable> {
 #[inline(always)]
 fn merge_cell(into: &mut Cell, encoded: &[u8]) -> Result<(), Undecodable> {
     let mut fields = Fields(encoded);
+    into.row = fields.short_number(cell::ROW).map_or(into.row, u32::from);
+    into.col = fields.short_number(cell::COL).map_or(into.col, u32::from);
     while let Some((number, value)) = fields.next()? {
         match number {
             cell::ROW => into.row = value.number()? as u32,

@@ -1,6 +1,6 @@
 //! Writes answers straight into a response's bytes.
 
-use super::fields::{put_bytes, put_header, put_number, put_varint};
+use super::fields::{ShortFields, put_bytes, put_header, put_number, put_varint};
 use super::numbers::{answer, response};
 use super::proto;
 use crate::puzzle::{Invalid, Move};
@@ -11,7 +11,6 @@ use prost::Message;
 pub(crate) const ANSWER_OVERHEAD: usize = 320;
 
 /// Appends an answer, which makes `out` a batch response, or a unary one. `id` is UTF-8.
-#[inline(always)]
 pub(crate) fn encode_answer(
     out: &mut Vec<u8>,
     index: u64,
@@ -21,7 +20,35 @@ pub(crate) fn encode_answer(
     encode_answer_as(out, response::ANSWERS, index, id, found);
 }
 
+/// As [`encode_answer`] for the usual answer, which has neither a path nor a verdict, but sooner.
 #[inline(always)]
+pub(crate) fn encode_move_count(out: &mut Vec<u8>, index: u64, id: &[u8], move_count: Option<u32>) {
+    let (Ok(short_index @ 1..), ..100) = (u32::try_from(index), id.len()) else {
+        return encode_answer(
+            out,
+            index,
+            id,
+            Ok(&Solution { move_count, path: None, verdict: None }),
+        );
+    };
+    let index = ShortFields::number(answer::INDEX, short_index);
+    let outcome = match move_count {
+        Some(move_count) => ShortFields::number(answer::OUTCOME, proto::Outcome::Solved as u32)
+            .then(ShortFields::number(answer::MOVE_COUNT, move_count)),
+        None => ShortFields::number(answer::OUTCOME, proto::Outcome::Unreachable as u32),
+    };
+    // The length is under 128, which the remainder tells the compiler.
+    let header = |length: usize| ShortFields::header(response::ANSWERS, length as u32 % 0x80);
+    if id.is_empty() {
+        header(index.length + outcome.length).then(index).then(outcome).put(out);
+    } else {
+        let index = index.then(ShortFields::header(answer::ID, id.len() as u32));
+        header(index.length + id.len() + outcome.length).then(index).put(out);
+        out.extend_from_slice(id);
+        outcome.put(out);
+    }
+}
+
 pub(super) fn encode_answer_as(
     out: &mut Vec<u8>,
     field: u64,

@@ -172,17 +172,30 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
             whole[..lane_bytes].copy_from_slice(bytes);
             u128::from_le_bytes(whole)
         };
-        if row_bytes == lane_bytes && !view.flip_rows {
-            for (row, bytes) in rows.iter_mut().zip(bitmap.chunks_exact(lane_bytes)) {
-                row.set_lane(lane, read(bytes));
-            }
-            return;
-        }
+        let (row_bytes, mut rest) =
+            (if lane_bytes <= 2 { lane_bytes } else { row_bytes.min(lane_bytes) }, bitmap);
         let (mut row, step) = if view.flip_rows { (rows.len() - 1, -1) } else { (0, 1) };
-        let mut rest = bitmap;
+        // Four rows at a time share their checks of bounds.
+        while let Some(bytes) = rest.get(..3 * row_bytes + lane_bytes) {
+            let at = |row: usize| read(&bytes[row * row_bytes..][..lane_bytes]);
+            let four = [at(0), at(1), at(2), at(3)];
+            if view.flip_rows {
+                rows[row - 3..][..4]
+                    .iter_mut()
+                    .rev()
+                    .zip(four)
+                    .for_each(|(row, bits)| row.set_lane(lane, bits));
+            } else {
+                rows[row..][..4]
+                    .iter_mut()
+                    .zip(four)
+                    .for_each(|(row, bits)| row.set_lane(lane, bits));
+            }
+            (row, rest) = (row.wrapping_add_signed(4 * step), &rest[4 * row_bytes..]);
+        }
         while let Some(bytes) = rest.get(..lane_bytes) {
             rows[row].set_lane(lane, read(bytes));
-            (row, rest) = (row.wrapping_add_signed(step), &rest[row_bytes.min(lane_bytes)..]);
+            (row, rest) = (row.wrapping_add_signed(step), &rest[row_bytes..]);
         }
         // A last row that is shorter than a lane is read with the bytes before it, if any.
         if !rest.is_empty() {

@@ -10,7 +10,7 @@ const SMALL_LANE_BYTES: usize = 160;
 /// Lanes are in doubt once this many more boards have left them than they have solved.
 const DOUBT_THRESHOLD: u32 = 6;
 /// While in doubt, they are tried again after this many boards.
-const RETRY_EVERY: u32 = 128;
+const RETRY_EVERY: u32 = 512;
 
 /// A puzzle for the one-board search.
 pub(crate) struct Leftover {

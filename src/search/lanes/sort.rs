@@ -54,7 +54,7 @@ impl Lanes {
             used &= used - 1;
             let Members { indices, is_mixed } = &mut self.lists[width][usize::from(with_path)];
             let height = |&index: &usize| queries[index].puzzle.board().height();
-            if *is_mixed {
+            if *is_mixed && !indices.iter().rev().is_sorted_by_key(height) {
                 indices.sort_by_cached_key(|index| std::cmp::Reverse(height(index)));
             }
             let mut list = List {
