@@ -4,6 +4,7 @@ mod batches;
 mod choices;
 mod generate;
 mod inputs;
+mod log;
 mod progress;
 mod remote;
 mod serve;
@@ -62,9 +63,6 @@ enum Ending {
 
 /// Runs the command line of this process.
 pub fn run_cli() -> ExitCode {
-    // glibc gives freed memory back to the system at once, until it has seen a large block freed
-    // (mallopt(3), M_MMAP_THRESHOLD). Without this, every batch faults its pages in again.
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
     let ended = match Cli::parse().command {
         Command::Solve(args) => solve::run(args),
         Command::Serve(args) => serve::run(&args),

@@ -1,5 +1,6 @@
 //! `blockmove serve`.
 
+use super::log::{Log, LogArgs};
 use super::{Ending, parse_workers, read_token};
 use crate::pool::Pool;
 use crate::puzzle::{BoardLimits, MAX_ID_BYTES};
@@ -7,7 +8,6 @@ use crate::server::{Config, Limits, Listener, Server, Tls};
 use crate::wire::PuzzleLimits;
 use anyhow::{Context, Result};
 use clap::value_parser;
-use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -43,12 +43,8 @@ pub(super) struct ServeArgs {
     /// Serve /metrics and /ready over plain HTTP here
     #[arg(long, env = "BLOCKMOVE_METRICS_LISTEN", value_name = "ADDR")]
     metrics_listen: Option<String>,
-    /// How to write the log, on standard error
-    #[arg(long, env = "BLOCKMOVE_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
-    log_format: LogFormat,
-    /// off, error, warn, info or debug
-    #[arg(long, env = "BLOCKMOVE_LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
-    log_level: tracing::level_filters::LevelFilter,
+    #[command(flatten)]
+    log: LogArgs,
     #[command(flatten)]
     access: AccessArgs,
     #[command(flatten)]
@@ -108,12 +104,10 @@ struct LimitArgs {
     /// End a stream whose client reads nothing, or stops in mid-message, for this long
     #[arg(long, env = "BLOCKMOVE_STALL_TIMEOUT", default_value = time_text(Limits::DEFAULT.stall_timeout), value_name = "TIME", value_parser = parse_period)]
     stall_timeout: Duration,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
+    /// End a stream that is owed nothing and sends nothing, and close a connection with no stream,
+    /// after this long [default: never]
+    #[arg(long, env = "BLOCKMOVE_IDLE_TIMEOUT", value_name = "TIME", value_parser = parse_period)]
+    idle_timeout: Option<Duration>,
 }
 
 fn size_text(bytes: usize) -> String {
@@ -168,31 +162,27 @@ impl ServeArgs {
                 in_flight_bytes: limits.max_in_flight_bytes,
                 stream_bytes: limits.max_stream_bytes,
                 stall_timeout: limits.stall_timeout,
+                idle_timeout: limits.idle_timeout,
             },
             drain_timeout: self.drain_timeout,
             keepalive: self.keepalive,
             keepalive_timeout: self.keepalive_timeout,
+            dropped_log_lines: None,
         })
-    }
-
-    fn start_logging(&self) {
-        let log = tracing_subscriber::fmt()
-            .with_writer(std::io::stderr)
-            .with_max_level(self.log_level)
-            .with_target(false)
-            .log_internal_errors(false);
-        match self.log_format {
-            LogFormat::Text => log
-                .with_ansi(std::io::stderr().is_terminal() && super::show::colour_is_allowed())
-                .init(),
-            LogFormat::Json => log.json().flatten_event(true).init(),
-        }
     }
 }
 
 pub(super) fn run(args: &ServeArgs) -> Result<Ending> {
-    let config = args.config()?;
-    args.start_logging();
+    let mut config = args.config()?;
+    let log = Log::start(&args.log);
+    let dropped = log.dropped.clone();
+    config.dropped_log_lines = Some(Box::new(move || dropped.dropped_lines() as u64));
+    let served = serve(args, config);
+    log.finish();
+    served
+}
+
+fn serve(args: &ServeArgs, config: Config) -> Result<Ending> {
     let pool = Pool::new(args.workers).context("cannot start the workers")?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(pool.workers().div_ceil(WORKERS_PER_IO_THREAD))

@@ -1,8 +1,11 @@
 //! Bounds the bytes that work in flight may hold, for each caller and in all.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use std::sync::atomic::{
+    AtomicUsize,
+    Ordering::{Relaxed, SeqCst},
+};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 /// Permits count units of this many bytes, so that a `u32` covers any budget.
 const UNIT: usize = 256;
@@ -40,6 +43,7 @@ impl Budget {
             own: Arc::new(Semaphore::new(units)),
             own_units: units,
             kept_turn: Arc::new(Semaphore::new(1)),
+            ledger: Arc::default(),
         }
     }
 
@@ -59,6 +63,29 @@ pub(crate) struct Share<'a> {
     own: Arc<Semaphore>,
     own_units: usize,
     kept_turn: Arc<Semaphore>,
+    ledger: Arc<Ledger>,
+}
+
+/// What one caller holds, in units.
+#[derive(Default)]
+struct Ledger {
+    held: AtomicUsize,
+    /// Of that, in grants that have been shrunk: their work is done, and only waits to be taken.
+    finished: AtomicUsize,
+    released: Notify,
+}
+
+impl Ledger {
+    /// Waits until `is_met`, which is checked whenever the caller lets go of something.
+    async fn until(&self, is_met: impl Fn(usize, usize) -> bool) {
+        loop {
+            let released = self.released.notified();
+            if is_met(self.held.load(SeqCst), self.finished.load(SeqCst)) {
+                return;
+            }
+            released.await;
+        }
+    }
 }
 
 impl Share<'_> {
@@ -69,7 +96,7 @@ impl Share<'_> {
         let units = bytes.div_ceil(UNIT).min(*general_units);
         let own = acquire(&self.own, units.min(self.own_units)).await;
         if let Ok(shared) = Arc::clone(general).try_acquire_many_owned(units as u32) {
-            return Grant { own, shared, _kept_turn: None };
+            return self.grant(own, shared, None);
         }
 
         let from_kept = async {
@@ -80,12 +107,40 @@ impl Share<'_> {
             (acquire(kept, units).await, Some(turn))
         };
         let _waiting = Counted::new(waiting);
-        let (shared, _kept_turn) = tokio::select! {
+        let (shared, kept_turn) = tokio::select! {
             biased;
             shared = acquire(general, units) => (shared, None),
             small = from_kept => small,
         };
-        Grant { own, shared, _kept_turn }
+        self.grant(own, shared, kept_turn)
+    }
+
+    /// As [`Share::take`], for memory that stays held until a client takes the results. A caller
+    /// gets no further ahead of a slow client, and while the budget is over half spent, it works
+    /// on one large piece at a time. So slow clients leave room for the others.
+    pub async fn take_sparingly(&self, bytes: usize) -> Grant {
+        let Budget { general, general_units, .. } = self.budget;
+        let has_plenty = || general.available_permits() >= bytes.div_ceil(UNIT) + general_units / 2;
+        let may_take = |held, finished| {
+            finished <= general_units / 16 && (held <= general_units / 64 || has_plenty())
+        };
+        self.ledger.until(may_take).await;
+        self.take(bytes).await
+    }
+
+    /// Waits until the caller holds nothing.
+    pub async fn released(&self) {
+        self.ledger.until(|held, _| held == 0).await;
+    }
+
+    fn grant(
+        &self,
+        own: OwnedSemaphorePermit,
+        shared: OwnedSemaphorePermit,
+        kept_turn: Option<OwnedSemaphorePermit>,
+    ) -> Grant {
+        self.ledger.held.fetch_add(shared.num_permits(), SeqCst);
+        Grant { own, shared, _kept_turn: kept_turn, ledger: Arc::clone(&self.ledger), finished: 0 }
     }
 }
 
@@ -120,14 +175,29 @@ pub(crate) struct Grant {
     own: OwnedSemaphorePermit,
     shared: OwnedSemaphorePermit,
     _kept_turn: Option<OwnedSemaphorePermit>,
+    ledger: Arc<Ledger>,
+    /// What it counts for in the ledger's `finished`.
+    finished: usize,
 }
 
 impl Grant {
-    /// Gives back all but `bytes`.
+    /// Gives back all but `bytes`, once the work is done and its real size is known.
     pub fn shrink_to(&mut self, bytes: usize) {
+        let before = self.shared.num_permits();
         for permit in [&mut self.own, &mut self.shared] {
             drop(permit.split(permit.num_permits().saturating_sub(bytes.div_ceil(UNIT))));
         }
+        let after = self.shared.num_permits();
+        self.ledger.finished.fetch_add(after, SeqCst);
+        self.ledger.finished.fetch_sub(std::mem::replace(&mut self.finished, after), SeqCst);
+        self.ledger.held.fetch_sub(before - after, SeqCst);
+        self.ledger.released.notify_waiters();
+    }
+}
+
+impl Drop for Grant {
+    fn drop(&mut self) {
+        self.shrink_to(0);
     }
 }
 

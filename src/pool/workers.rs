@@ -7,11 +7,7 @@ use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 use tokio::sync::{Semaphore, oneshot};
-
-/// How long an idle worker keeps the memory of a huge board, in case another follows.
-const KEEP_SCRATCH_FOR: Duration = Duration::from_millis(200);
 
 type Job = Box<dyn FnOnce(&mut Solver) + Send>;
 
@@ -51,7 +47,6 @@ impl Pool {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(workers)
             .thread_name("search")
-            .enable_time()
             .build()?;
         let shared = Arc::new(Shared {
             turns: Mutex::default(),
@@ -99,17 +94,7 @@ impl Drop for Pool {
 
 async fn work(shared: Arc<Shared>) {
     let mut solver = Solver::new();
-    loop {
-        let mut next = std::pin::pin!(shared.queued.acquire());
-        let permit = tokio::select! {
-            biased;
-            permit = &mut next => permit,
-            () = async { tokio::time::sleep(KEEP_SCRATCH_FOR).await }, if solver.is_oversized() => {
-                solver.trim();
-                next.await
-            }
-        };
-        let Ok(permit) = permit else { return };
+    while let Ok(permit) = shared.queued.acquire().await {
         permit.forget();
         // The permit's job is gone if its caller was dropped meanwhile.
         let Some(job) = shared.turns().pop() else { continue };
@@ -173,6 +158,7 @@ impl Drop for Caller {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::time::Duration;
 
     #[tokio::test]
     async fn a_panic_costs_no_worker() {

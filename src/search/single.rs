@@ -48,15 +48,10 @@ impl Scratch {
         sides.chain(thin_sides).sum::<usize>() + self.wave.bytes() + self.runs.bytes()
     }
 
-    pub fn is_oversized(&self) -> bool {
-        self.bytes() > KEPT_BYTES
-    }
-
-    pub fn trim(&mut self) {
-        if self.is_oversized() {
+    pub fn keep_at_most(&mut self, bytes: usize) {
+        if self.bytes() > bytes {
             *self = Self::default();
         }
-        self.largest = 0;
     }
 
     /// Drops what the other strategies keep, unless it fits beside the `needed` bytes.
@@ -81,7 +76,8 @@ impl Scratch {
     /// Gives back what a far larger board left behind.
     fn fit_to(&mut self, cells: usize) {
         if cells < self.largest / 16 {
-            self.trim();
+            self.keep_at_most(KEPT_BYTES);
+            self.largest = 0;
         }
         self.largest = self.largest.max(cells);
     }

@@ -144,13 +144,8 @@ impl Solver {
         Ok(())
     }
 
-    /// Whether [`Solver::trim`] has anything to give back.
-    pub(crate) fn is_oversized(&self) -> bool {
-        self.single.is_oversized()
-    }
-
-    /// Gives back the memory that a huge board left behind.
-    pub(crate) fn trim(&mut self) {
-        self.single.trim();
+    /// Gives back the memory that large boards left behind, if it is more than `bytes`.
+    pub(crate) fn keep_at_most(&mut self, bytes: usize) {
+        self.single.keep_at_most(bytes);
     }
 }

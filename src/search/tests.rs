@@ -459,7 +459,7 @@ fn a_search_takes_no_more_memory_than_is_reserved_for_it() {
 fn a_huge_board_gives_its_memory_back() {
     let mut solver = Solver::new();
     solver.shortest_path(&generated(Family::Maze, 2048, 2048)).unwrap();
-    assert!(solver.is_oversized());
+    assert!(solver.single.bytes() > KEPT_BYTES);
     solver.shortest_path(&generated(Family::Maze, 100, 100)).unwrap();
     assert!(solver.single.bytes() < 200_000);
 }

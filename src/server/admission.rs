@@ -5,7 +5,7 @@ use super::chunk::{Request, Reserved};
 use super::config::Shares;
 use super::grpc::{ReadError, Reader, undecodable};
 use super::method::{Call, Method};
-use super::metrics::Limit;
+use super::metrics::{Counted, Limit};
 use super::shared::Shared;
 use crate::pool::{Caller, Failed, Grant};
 use crate::wire;
@@ -67,9 +67,15 @@ impl Admission<'_> {
             }
         };
         let is_unary = self.call.method == Method::Solve;
-        let Some(prefix) = reader.prefix().await.map_err(failed)? else {
-            return if is_unary { Err(undecodable("the call has no message")) } else { Ok(None) };
+        let has_message = tokio::select! {
+            biased;
+            has_message = reader.has_message() => has_message?,
+            status = self.idle_timeout() => return Err(status),
         };
+        if !has_message {
+            return if is_unary { Err(undecodable("the call has no message")) } else { Ok(None) };
+        }
+        let prefix = reader.prefix().await.map_err(failed)?;
         if prefix.length > limits.message_bytes {
             metrics.refuse(Limit::MessageBytes);
             return Err(Status::out_of_range(format!(
@@ -79,10 +85,29 @@ impl Admission<'_> {
         }
         let grant = self.shares.messages.take(prefix.length.max(1)).await;
         let message = reader.message(prefix).await.map_err(failed)?;
+        metrics.received_bytes.inc_by(prefix.total_bytes() as u64);
         if is_unary {
             reader.expect_end().await.map_err(failed)?;
         }
         Ok(Some(if prefix.compressed { self.inflate(message).await? } else { (message, grant) }))
+    }
+
+    /// For a stream that is between messages: counts it as idle once it is owed nothing, and
+    /// resolves if that lasts too long.
+    async fn idle_timeout(self) -> Status {
+        let Shared { limits, metrics, .. } = &**self.shared;
+        // Until their chunks have been submitted and solved, puzzles hold their message's memory.
+        for share in [&self.shares.messages, &self.shares.inflated, &self.shares.answers] {
+            share.released().await;
+        }
+        let _idle = Counted::new(&metrics.idle_streams);
+        let Some(timeout) = limits.idle_timeout else { return std::future::pending().await };
+        tokio::time::sleep(timeout).await;
+        metrics.refuse(Limit::IdleTimeout);
+        Status::unavailable(format!(
+            "the stream was idle for {} (--idle-timeout); open another when there is work",
+            humantime::format_duration(timeout)
+        ))
     }
 
     /// The inflated size is unknown, so this reserves a guess, and a larger one when that fails.

@@ -3,7 +3,7 @@
 use super::config::Limits;
 use super::metrics::Tally;
 use crate::pool::Grant;
-use crate::search::{KEPT_BYTES, Solver, Stopped, scratch_bytes};
+use crate::search::{Solver, Stopped, scratch_bytes};
 use crate::wire::{PuzzleLimits, Undecodable};
 use std::ops::Range;
 use std::sync::Arc;
@@ -85,7 +85,7 @@ pub(super) struct Cost {
     pub most_work: usize,
     pub answer_bytes: usize,
     most_answer_bytes: usize,
-    largest_search_bytes: usize,
+    pub largest_search_bytes: usize,
 }
 
 impl Cost {
@@ -108,11 +108,6 @@ impl Cost {
             self.largest_search_bytes = self.largest_search_bytes.max(each.search_bytes);
         }
         fitting
-    }
-
-    /// What to reserve for the search, when that is more than a worker keeps anyway.
-    pub fn search_bytes(&self) -> Option<usize> {
-        Some(self.largest_search_bytes).filter(|&bytes| bytes > KEPT_BYTES)
     }
 }
 

@@ -2,8 +2,15 @@
 
 use super::access::{Tls, Token};
 use crate::pool::{Budget, Share};
+use crate::search::KEPT_BYTES;
 use crate::wire::PuzzleLimits;
 use std::time::Duration;
+
+/// What boards of the usual sizes need. With less, each of them would wait for the budget.
+const LEAST_KEPT_BYTES: usize = 256 << 10;
+
+/// Reads a count from whoever set up the log.
+pub(crate) type DroppedLogLines = Box<dyn Fn() -> u64 + Send + Sync>;
 
 pub(crate) struct Config {
     pub metrics_listen: Option<String>,
@@ -13,6 +20,7 @@ pub(crate) struct Config {
     pub drain_timeout: Duration,
     pub keepalive: Duration,
     pub keepalive_timeout: Duration,
+    pub dropped_log_lines: Option<DroppedLogLines>,
 }
 
 impl Config {
@@ -24,6 +32,7 @@ impl Config {
         drain_timeout: Duration::from_secs(25),
         keepalive: Duration::from_secs(60),
         keepalive_timeout: Duration::from_secs(20),
+        dropped_log_lines: None,
     };
 }
 
@@ -38,6 +47,7 @@ pub(crate) struct Limits {
     pub in_flight_bytes: usize,
     pub stream_bytes: usize,
     pub stall_timeout: Duration,
+    pub idle_timeout: Option<Duration>,
 }
 
 impl Limits {
@@ -51,6 +61,7 @@ impl Limits {
         in_flight_bytes: 384 << 20,
         stream_bytes: 80 << 20,
         stall_timeout: Duration::from_secs(30),
+        idle_timeout: None,
     };
 }
 
@@ -62,6 +73,8 @@ pub(super) struct Budgets {
     decoded: Budget,
     pub answers: Budget,
     search: Budget,
+    /// The scratch memory that each worker may keep between chunks. It is set aside at the start.
+    pub kept_per_worker: usize,
 }
 
 /// One stream's access to the budgets.
@@ -74,10 +87,13 @@ pub(super) struct Shares<'a> {
 }
 
 impl Budgets {
-    pub fn new(limits: &Limits) -> Self {
+    pub fn new(limits: &Limits, workers: usize) -> Self {
+        let [messages, inflated, decoded, answers, search, kept] =
+            [6, 3, 1, 8, 12, 2].map(|parts| limits.in_flight_bytes / 32 * parts);
         let [messages, inflated, decoded, answers, search] =
-            [7, 4, 1, 8, 12].map(|parts| Budget::new(limits.in_flight_bytes / 32 * parts));
-        Self { messages, inflated, decoded, answers, search }
+            [messages, inflated, decoded, answers, search].map(Budget::new);
+        let kept_per_worker = (kept / workers).clamp(LEAST_KEPT_BYTES, KEPT_BYTES);
+        Self { messages, inflated, decoded, answers, search, kept_per_worker }
     }
 
     pub fn shares(&self, limits: &Limits) -> Shares<'_> {

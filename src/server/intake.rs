@@ -9,6 +9,7 @@ use super::method::{Call, Method};
 use super::metrics::Tally;
 use super::shared::Shared;
 use crate::pool::{Grant, Submitter};
+use crate::search::Solver;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -86,15 +87,18 @@ impl<'a, R: Request> Intake<'a, R> {
         let (chunk, encoding) = (self.gathered.take(), call.options.response_encoding);
         let (shared, sizer) = (Arc::clone(shared), Arc::clone(&self.sizer));
         let reserve_then_solve = async move {
-            let mut grant = shares.answers.take(chunk.cost.answer_bytes).await;
-            let search_grant = match chunk.cost.search_bytes() {
-                Some(bytes) => Some(shares.search.take(bytes).await),
-                None => None,
+            let mut grant = shares.answers.take_sparingly(chunk.cost.answer_bytes).await;
+            let (search_bytes, kept_bytes) =
+                (chunk.cost.largest_search_bytes, shared.budgets.kept_per_worker);
+            let search_grant = match search_bytes > kept_bytes {
+                true => Some(shares.search.take(search_bytes).await),
+                false => None,
             };
             let queued = Instant::now();
-            move |solver: &mut _, stop: &dyn Fn() -> bool| {
+            move |solver: &mut Solver, stop: &dyn Fn() -> bool| {
                 let began = Instant::now();
                 let answered = R::answer(&chunk, solver, stop, shared.limits.puzzle);
+                solver.keep_at_most(kept_bytes);
                 drop(search_grant);
                 let reply = answered.ok().map(|(responses, tally)| {
                     let ready = |response| Outgoing::new(response, encoding);

@@ -25,7 +25,7 @@ use tower::ServiceExt;
 const HEALTH_NAMES: [&str; 2] = ["", SERVICE_NAME];
 /// Health and reflection requests hold a name and nothing more.
 const SMALL_REQUEST_BYTES: usize = 16 << 10;
-/// How long the last statuses and GOAWAY frames get to leave, once no stream is owed anything.
+/// How long the last statuses get to leave, once no stream is owed anything.
 const CLOSING_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// Runs a worker on `listener` until `shutdown` resolves, and then drains it. It has the defaults
@@ -67,7 +67,7 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub async fn new(config: Config, listener: Listener, pool: Pool) -> Result<Self> {
+    pub async fn new(mut config: Config, listener: Listener, pool: Pool) -> Result<Self> {
         let builder = transport(&config)?;
         let monitor = match &config.metrics_listen {
             Some(address) => {
@@ -75,7 +75,7 @@ impl Server {
             }
             None => None,
         };
-        let shared = Arc::new(Shared::new(config.limits, pool));
+        let shared = Arc::new(Shared::new(config.limits, pool, config.dropped_log_lines.take()));
         Ok(Self { config, builder, listener, monitor, shared })
     }
 
@@ -120,11 +120,13 @@ impl Server {
             () = shutdown => {}
         }
 
-        // The listener stays open meanwhile, so that health probes get their answer.
         shared.streams.close();
         for name in HEALTH_NAMES {
             health.set_service_status(name, ServingStatus::NotServing).await;
         }
+        // This closes the listener and sends GOAWAY, which is how clients and balancers know to go
+        // elsewhere. Open streams go on, health watches among them.
+        closing.cancel();
         tracing::info!(open_streams = shared.streams.len(), "draining");
         if tokio::time::timeout(config.drain_timeout, shared.streams.wait()).await.is_err() {
             shared.drain_expired.cancel();
@@ -133,7 +135,6 @@ impl Server {
         for name in HEALTH_NAMES {
             health.clear_service_status(name).await;
         }
-        closing.cancel();
         let _ = tokio::time::timeout(CLOSING_TIMEOUT, &mut serving).await;
         tracing::info!("stopped");
         Ok(())

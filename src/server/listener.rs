@@ -1,26 +1,19 @@
 //! Accepts connections, over TCP or a Unix socket, and counts them against their limit.
 
+use super::connection::{Connection, Socket};
 use super::metrics::Limit;
 use super::shared::Shared;
-use anyhow::{Context as _, Result};
+use anyhow::{Context, Result};
 use std::io;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
 use std::time::Duration;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpListener;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
-use tokio::time::{Sleep, sleep};
+use tokio::sync::{Semaphore, mpsc};
+use tokio::time::sleep;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::transport::server::{Connected, TlsConnectInfo};
 
 /// Connections past the limit that are kept for a moment, to be told so. Any more are closed.
 const OVERFLOW: usize = 64;
-const OVERFLOW_LIFETIME: Duration = Duration::from_secs(1);
-/// A connection that does not send HTTP/2's preface in time gives up its place.
-const PREFACE_BYTES: usize = 24;
-const PREFACE_TIMEOUT: Duration = Duration::from_secs(10);
 const ACCEPT_BACK_OFF: Duration = Duration::from_millis(250);
 
 pub(crate) enum Listener {
@@ -127,17 +120,7 @@ impl Listener {
                 let Ok(place) = place.or_else(|_| Arc::clone(&overflow).try_acquire_owned()) else {
                     continue;
                 };
-                let connection = Connection {
-                    socket,
-                    peer: Peer { address: address.into(), over_limit },
-                    deadline: Some(Box::pin(sleep(if over_limit {
-                        OVERFLOW_LIFETIME
-                    } else {
-                        PREFACE_TIMEOUT
-                    }))),
-                    bytes_read: 0,
-                    _place: place,
-                };
+                let connection = Connection::new(socket, address, place, over_limit, &shared);
                 let _ = sender.send(Ok(connection)).await;
             }
         });
@@ -151,91 +134,5 @@ impl Drop for Listener {
         if let Self::Unix(_, path) = self {
             let _ = std::fs::remove_file(path);
         }
-    }
-}
-
-trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
-
-/// What a call knows of its connection.
-#[derive(Clone, Default)]
-pub(super) struct Peer {
-    pub address: Arc<str>,
-    pub over_limit: bool,
-}
-
-impl Peer {
-    pub fn of(extensions: &http::Extensions) -> Self {
-        let over_tls = || extensions.get::<TlsConnectInfo<Self>>().map(TlsConnectInfo::get_ref);
-        extensions.get::<Self>().or_else(over_tls).cloned().unwrap_or_default()
-    }
-}
-
-pub(super) struct Connection {
-    socket: Box<dyn Socket>,
-    peer: Peer,
-    deadline: Option<Pin<Box<Sleep>>>,
-    bytes_read: usize,
-    _place: OwnedSemaphorePermit,
-}
-
-impl Connected for Connection {
-    type ConnectInfo = Peer;
-
-    fn connect_info(&self) -> Peer {
-        self.peer.clone()
-    }
-}
-
-impl AsyncRead for Connection {
-    fn poll_read(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let this = self.get_mut();
-        let Some(deadline) = &mut this.deadline else {
-            return Pin::new(&mut this.socket).poll_read(cx, buffer);
-        };
-        if deadline.as_mut().poll(cx).is_ready() {
-            return Poll::Ready(Err(io::ErrorKind::TimedOut.into()));
-        }
-        let before = buffer.filled().len();
-        ready!(Pin::new(&mut this.socket).poll_read(cx, buffer))?;
-        this.bytes_read += buffer.filled().len() - before;
-        if this.bytes_read >= PREFACE_BYTES && !this.peer.over_limit {
-            this.deadline = None;
-        }
-        Poll::Ready(Ok(()))
-    }
-}
-
-impl AsyncWrite for Connection {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.socket).poll_write(cx, bytes)
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        parts: &[io::IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.socket).poll_write_vectored(cx, parts)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        self.socket.is_write_vectored()
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_flush(cx)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_shutdown(cx)
     }
 }

@@ -2,7 +2,6 @@
 
 use super::grpc::CallOptions;
 use crate::wire::proto::solver_service_server::SERVICE_NAME;
-use std::sync::Arc;
 use tonic::Status;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,6 +34,5 @@ impl Method {
 
 pub(super) struct Call {
     pub method: Method,
-    pub peer: Arc<str>,
     pub options: CallOptions,
 }

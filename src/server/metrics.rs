@@ -1,5 +1,7 @@
 //! Prometheus metrics. Their names are part of the released interface.
 
+use super::config::Limits;
+use super::method::Method;
 use crate::puzzle::{Invalid, Reason};
 use crate::search::Solutions;
 use prometheus_client::metrics::counter::Counter;
@@ -8,10 +10,11 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use std::ops::AddAssign;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use tonic::Code;
 
-type Counters = Family<[(&'static str, &'static str); 1], Counter>;
+type Label = [(&'static str, &'static str); 1];
 
 /// A limit that something was refused for.
 #[derive(Clone, Copy)]
@@ -23,10 +26,19 @@ pub(super) enum Limit {
     Streams,
     Connections,
     StallTimeout,
+    IdleTimeout,
 }
 
-const LIMITS: [&str; 7] =
-    ["board", "id_bytes", "message_bytes", "puzzles", "streams", "connections", "stall_timeout"];
+const LIMITS: [&str; 8] = [
+    "board",
+    "id_bytes",
+    "message_bytes",
+    "puzzles",
+    "streams",
+    "connections",
+    "stall_timeout",
+    "idle_timeout",
+];
 const OUTCOMES: [&str; 3] = ["solved", "unreachable", "invalid"];
 const STATUSES: [(Code, &str); 11] = [
     (Code::Ok, "ok"),
@@ -77,12 +89,29 @@ impl AddAssign for Tally {
     }
 }
 
-/// The gauges, which are read only when the metrics are asked for.
+/// The figures that are read only when the metrics are asked for.
 pub(super) struct Load {
     pub workers: usize,
     pub busy_workers: usize,
     pub in_flight_bytes: usize,
     pub open_streams: usize,
+    pub dropped_log_lines: u64,
+}
+
+/// Adds one to a gauge until it is dropped.
+pub(super) struct Counted(Gauge);
+
+impl Counted {
+    pub fn new(gauge: &Gauge) -> Self {
+        gauge.inc();
+        Self(gauge.clone())
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
 }
 
 pub(super) struct Metrics {
@@ -96,6 +125,13 @@ pub(super) struct Metrics {
     busy_workers: Gauge,
     in_flight_bytes: Gauge,
     open_streams: Gauge,
+    pub idle_streams: Gauge,
+    pub open_connections: Gauge,
+    pub idle_connections: Gauge,
+    call_time: [Histogram; Method::ALL.len()],
+    pub received_bytes: Counter,
+    pub sent_bytes: Counter,
+    dropped_log_lines: Counter,
 }
 
 /// Registers one counter for each value of a label, so that all show from the start.
@@ -106,13 +142,13 @@ fn counters<const N: usize>(
     label: &'static str,
     values: [&'static str; N],
 ) -> [Counter; N] {
-    let family = Counters::default();
+    let family = Family::<Label, Counter>::default();
     registry.register(name, help, family.clone());
     values.map(|value| family.get_or_create_owned(&[(label, value)]))
 }
 
 impl Metrics {
-    pub fn new() -> Self {
+    pub fn new(limits: &Limits) -> Self {
         let mut registry = Registry::with_prefix("blockmove");
         let mut histogram = |name, help| {
             let histogram = Histogram::new(exponential_buckets(1.0 / 65536.0, 4.0, 10));
@@ -122,12 +158,51 @@ impl Metrics {
         let search_time =
             histogram("search_seconds", "Time a worker spent on one chunk of puzzles");
         let queue_wait = histogram("queue_wait_seconds", "Time a chunk waited for a worker");
+        // From a quarter of a millisecond to a quarter of an hour.
+        let by_method = Family::<Label, _, _>::new_with_constructor(|| {
+            Histogram::new(exponential_buckets(1.0 / 4096.0, 4.0, 12))
+        });
+        let call_time =
+            Method::ALL.map(|method| by_method.get_or_create_owned(&[("method", method.name())]));
+        registry.register(
+            "call_seconds",
+            "A call's time from its headers to its status",
+            by_method,
+        );
+        let version = Family::<Label, Gauge>::default();
+        version.get_or_create(&[("version", env!("CARGO_PKG_VERSION"))]).set(1);
+        registry.register("build_info", "Always 1; its label has the version", version);
+        let mut counter = |name, help| {
+            let counter = Counter::default();
+            registry.register(name, help, counter.clone());
+            counter
+        };
+        let received_bytes =
+            counter("received_bytes", "Bytes of request messages, as they were sent");
+        let sent_bytes = counter("sent_bytes", "Bytes of response messages, as they were sent");
+        let dropped_log_lines =
+            counter("dropped_log_lines", "Lines lost because the log was not being read");
         let mut gauge = |name, help| {
             let gauge = Gauge::default();
             registry.register(name, help, gauge.clone());
             gauge
         };
+        gauge("max_streams", "The limit on open streams").set(limits.streams as i64);
+        gauge("max_connections", "The limit on open connections").set(limits.connections as i64);
         Self {
+            call_time,
+            received_bytes,
+            sent_bytes,
+            dropped_log_lines,
+            idle_streams: gauge(
+                "idle_streams",
+                "Open streams that are owed nothing and are sending nothing",
+            ),
+            open_connections: gauge("open_connections", "Connections that are open"),
+            idle_connections: gauge(
+                "idle_connections",
+                "Open connections with no call to the solver",
+            ),
             search_time,
             queue_wait,
             workers: gauge("workers", "Workers in the pool"),
@@ -176,7 +251,10 @@ impl Metrics {
     }
 
     /// Counts a call, and returns its status's name.
-    pub fn stream_ended(&self, code: Code) -> &'static str {
+    pub fn call_ended(&self, method: Option<Method>, code: Code, took: Duration) -> &'static str {
+        if let Some(method) = method {
+            self.call_time[method as usize].observe(took.as_secs_f64());
+        }
         let index =
             STATUSES.iter().position(|&(known, _)| known == code).unwrap_or(STATUSES.len() - 1);
         self.streams[index].inc();
@@ -189,6 +267,7 @@ impl Metrics {
         self.busy_workers.set(load.busy_workers as i64);
         self.in_flight_bytes.set(load.in_flight_bytes as i64);
         self.open_streams.set(load.open_streams as i64);
+        self.dropped_log_lines.inner().fetch_max(load.dropped_log_lines, Relaxed);
         let mut text = String::new();
         // Writing to a string cannot fail.
         let _ = prometheus_client::encoding::prometheus_text::encode(&mut text, &self.registry);

@@ -1,13 +1,11 @@
 //! The worker. docs/development.md follows a stream through it.
-//!
-//! Each file imports only from those that come after it here: `lifecycle`, `service`, `stream`,
-//! `intake`, `admission`, `batch` and `stacks`, `chunk`, `shared`, and then the ones that stand alone.
 
 mod access;
 mod admission;
 mod batch;
 mod chunk;
 mod config;
+mod connection;
 mod grpc;
 mod intake;
 mod lifecycle;
@@ -15,6 +13,7 @@ mod listener;
 mod method;
 mod metrics;
 mod monitor;
+mod record;
 mod service;
 mod shared;
 mod stacks;

@@ -2,15 +2,15 @@
 //! tonic's generated server.
 
 use super::access::Guard;
+use super::connection::Peer;
 use super::grpc::{self, CallOptions, Reader, Writer};
-use super::listener::Peer;
 use super::method::{Call, Method};
 use super::metrics::{Limit, Tally};
+use super::record::{CallRecord, REQUEST_ID};
 use super::shared::Shared;
-use super::stream;
+use super::stream::Stream;
 use http::{HeaderValue, Request, Response, header};
 use std::sync::Arc;
-use std::time::Duration;
 use tokio::sync::OwnedSemaphorePermit;
 use tonic::Status;
 use tonic::body::Body;
@@ -28,26 +28,39 @@ impl SolverService {
         request: Request<Body>,
     ) -> Response<Body> {
         let peer = Peer::of(request.extensions());
-        self.start(method, request, &peer).unwrap_or_else(|status| {
-            stream::log_end(&self.shared, &peer.address, &status, Tally::default(), Duration::ZERO);
+        let record =
+            Arc::new(CallRecord::new(peer, method.as_ref().ok().copied(), request.headers()));
+        let mut response = self.start(method, request, &record).unwrap_or_else(|status| {
+            record.end(&self.shared.metrics, &status, Tally::default());
             grpc::status_response(status)
-        })
+        });
+        if let Some(id) = &record.request_id {
+            response.headers_mut().insert(REQUEST_ID, id.clone());
+        }
+        response
     }
 
     fn start(
         &self,
         method: Result<Method, Status>,
         request: Request<Body>,
-        peer: &Peer,
+        record: &Arc<CallRecord>,
     ) -> Result<Response<Body>, Status> {
         let (shared, headers) = (&self.shared, request.headers());
         self.guard.check(headers.get(header::AUTHORIZATION).map(HeaderValue::as_bytes))?;
-        let (method, options) = (method?, CallOptions::parse(headers)?);
-        let (writer, body) = Writer::new(self.admit(peer)?);
-        let reader = Reader::new(request.into_body(), shared.limits.stall_timeout);
-        let call = Call { method, peer: Arc::clone(&peer.address), options };
-        tokio::spawn(stream::run(Arc::clone(shared), call, reader, writer, shared.streams.token()));
-        Ok(options.response(body))
+        let call = Call { method: method?, options: CallOptions::parse(headers)? };
+        let slot = self.admit(&record.peer)?;
+        let (writer, body) = Writer::new();
+        let response = call.options.response(body);
+        let stream = Stream {
+            shared: Arc::clone(shared),
+            call,
+            record: Arc::clone(record),
+            reader: Reader::new(request.into_body(), shared.limits.stall_timeout),
+            writer,
+        };
+        tokio::spawn(stream.run(slot, shared.streams.token(), record.peer.open_call()));
+        Ok(response)
     }
 
     /// A place under the limit on streams.

@@ -1,6 +1,6 @@
 //! What all of a worker's streams share.
 
-use super::config::{Budgets, Limits};
+use super::config::{Budgets, DroppedLogLines, Limits};
 use super::metrics::{Load, Metrics};
 use crate::pool::Pool;
 use std::sync::Arc;
@@ -8,13 +8,18 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+const LEAST_UNREAD_ENDINGS: usize = 16;
+
 pub(super) struct Shared {
     pub limits: Limits,
     pub pool: Pool,
     pub budgets: Budgets,
     pub metrics: Metrics,
+    dropped_log_lines: Option<DroppedLogLines>,
     /// A permit for each stream that may be open.
     pub stream_slots: Arc<Semaphore>,
+    /// A permit for each stream that has ended, but whose last frames its client has not read.
+    pub unread_endings: Arc<Semaphore>,
     /// The streams that a drain waits for. Closed once it has begun.
     pub streams: TaskTracker,
     /// Cancelled when the drain's time is up.
@@ -22,13 +27,15 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub fn new(limits: Limits, pool: Pool) -> Self {
+    pub fn new(limits: Limits, pool: Pool, dropped_log_lines: Option<DroppedLogLines>) -> Self {
         Self {
             limits,
+            budgets: Budgets::new(&limits, pool.workers()),
             pool,
-            budgets: Budgets::new(&limits),
-            metrics: Metrics::new(),
+            metrics: Metrics::new(&limits),
+            dropped_log_lines,
             stream_slots: Arc::new(Semaphore::new(limits.streams)),
+            unread_endings: Arc::new(Semaphore::new(limits.streams.max(LEAST_UNREAD_ENDINGS))),
             streams: TaskTracker::new(),
             drain_expired: CancellationToken::new(),
         }
@@ -44,6 +51,7 @@ impl Shared {
             busy_workers: self.pool.busy(),
             in_flight_bytes: self.budgets.bytes_in_use(),
             open_streams: self.streams.len(),
+            dropped_log_lines: self.dropped_log_lines.as_ref().map_or(0, |count| count()),
         }
     }
 }

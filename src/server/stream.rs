@@ -2,66 +2,132 @@
 
 use super::batch::BatchRequest;
 use super::chunk::Request;
+use super::connection::OpenCall;
 use super::grpc::{self, Reader, Stalled, Writer};
 use super::intake::{Intake, Reply};
 use super::method::{Call, Method};
 use super::metrics::{Limit, Tally};
+use super::record::CallRecord;
 use super::shared::Shared;
 use super::stacks::StackRequest;
 use crate::pool::{Results, ordered};
 use std::future::pending;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
-use tokio::time::sleep;
+use std::time::Duration;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::{sleep, timeout};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use tonic::{Code, Status};
 
 /// A stream can end in the middle of a response. Up to this much of the rest is queued at once,
 /// outside the memory budget, so that the client gets a whole message and then the status.
 const MOST_QUEUED_WITH_STATUS: usize = 256 << 10;
-/// How often a longer rest checks whether other streams need its memory.
+/// A longer rest keeps its memory this long after its client has stopped writing, in case the
+/// client then begins to read.
+const GRACE_TO_READ: Duration = Duration::from_secs(1);
+/// How often it checks meanwhile whether other streams need that memory.
 const CONTENTION_CHECK: Duration = Duration::from_millis(100);
 
-pub(super) async fn run(
-    shared: Arc<Shared>,
-    call: Call,
-    mut reader: Reader,
-    mut writer: Writer,
-    drain_token: TaskTrackerToken,
-) {
-    let (began, mut tally) = (Instant::now(), Tally::default());
-    let deadline = async {
-        match call.options.timeout {
-            Some(timeout) => sleep(timeout).await,
-            None => pending().await,
+pub(super) struct Stream {
+    pub shared: Arc<Shared>,
+    pub call: Call,
+    pub record: Arc<CallRecord>,
+    pub reader: Reader,
+    pub writer: Writer,
+}
+
+impl Stream {
+    /// `slot` is its place under the limit on streams.
+    pub async fn run(
+        mut self,
+        slot: OwnedSemaphorePermit,
+        drain_token: TaskTrackerToken,
+        open_call: OpenCall,
+    ) {
+        let (status, tally) = self.answer_until_ended().await;
+        self.record.end(&self.shared.metrics, &status, tally);
+
+        // Frames that the client has not read stay inside h2 for as long as it likes. Such a
+        // stream trades its slot for a place among the unread endings, which bounds their memory.
+        // With no place left, it keeps the slot, and its client gets one more stall timeout.
+        let place = Arc::clone(&self.shared.unread_endings).try_acquire_owned().ok();
+        let has_no_place = place.is_none() && self.writer.has_unsent_frames();
+        self.writer.hold_until_sent(if has_no_place {
+            Some(slot)
+        } else {
+            drop(slot);
+            place
+        });
+        drop(drain_token);
+        self.deliver_status(&status).await;
+        if has_no_place && self.writer.has_unsent_frames() {
+            open_call.0.close();
         }
-    };
-    let closed = writer.closed();
-    let answering = async {
-        let (reader, writer, tally) = (&mut reader, &mut writer, &mut tally);
-        match call.method {
-            Method::Solve | Method::SolveBatch => {
-                answer::<BatchRequest>(&shared, &call, reader, writer, tally).await
+    }
+
+    async fn answer_until_ended(&mut self) -> (Status, Tally) {
+        let Self { shared, call, reader, writer, .. } = self;
+        let (closed, mut tally) = (writer.closed(), Tally::default());
+        let deadline = async {
+            match call.options.timeout {
+                Some(timeout) => sleep(timeout).await,
+                None => pending().await,
             }
-            Method::SolveStacks => {
-                answer::<StackRequest>(&shared, &call, reader, writer, tally).await
+        };
+        let answering = async {
+            match call.method {
+                Method::Solve | Method::SolveBatch => {
+                    answer::<BatchRequest>(shared, call, reader, writer, &mut tally).await
+                }
+                Method::SolveStacks => {
+                    answer::<StackRequest>(shared, call, reader, writer, &mut tally).await
+                }
             }
+        };
+        // All of the call's work belongs to `answering`. When another branch wins, dropping that
+        // future drops the queued chunks, stops the running ones and returns their memory.
+        let status = tokio::select! {
+            biased;
+            () = closed => grpc::client_gone(),
+            () = shared.drain_expired.cancelled() => {
+                Status::unavailable("the worker is shutting down; resend the unanswered puzzles")
+            }
+            () = deadline => Status::deadline_exceeded("the stream's deadline passed"),
+            ended = answering => ended.err().unwrap_or_else(|| Status::ok("")),
+        };
+        (status, tally)
+    }
+
+    /// Sends the status, and waits until the client has it or has had long enough.
+    async fn deliver_status(&mut self, status: &Status) {
+        let Self { shared, reader, writer, .. } = self;
+        let stall_timeout = shared.limits.stall_timeout;
+        // A client that writes everything before it reads sees the status only if it can finish
+        // writing. So in both of the waits below, the rest of its request is read and dropped.
+        let time_to_read = async {
+            let _ = timeout(stall_timeout, reader.discard(GRACE_TO_READ)).await;
+            sleep(GRACE_TO_READ.min(stall_timeout)).await;
+        };
+        let closed = writer.closed();
+        tokio::select! {
+            biased;
+            () = closed => return,
+            () = finish_long_response(shared, writer) => {}
+            () = time_to_read => {}
         }
-    };
-    // All of the call's work belongs to `answering`. When another branch wins, dropping that
-    // future drops the queued chunks, stops the running ones and returns their memory.
-    let status = tokio::select! {
-        biased;
-        () = closed => grpc::client_gone(),
-        () = shared.drain_expired.cancelled() => {
-            Status::unavailable("the worker is shutting down; resend the unanswered puzzles")
+        writer.end(status, MOST_QUEUED_WITH_STATUS);
+        let discarding = async {
+            reader.discard(stall_timeout).await;
+            pending().await
+        };
+        tokio::select! {
+            biased;
+            _ = timeout(stall_timeout, writer.closed()) => {}
+            () = discarding => {}
         }
-        () = deadline => Status::deadline_exceeded("the stream's deadline passed"),
-        ended = answering => ended.err().unwrap_or_else(|| Status::ok("")),
-    };
-    log_end(&shared, &call.peer, &status, tally, began.elapsed());
-    drop(drain_token);
-    deliver_status(&shared, &status, reader, writer).await;
+        // h2 may have taken the last frames without having written them.
+        let _ = writer.flush(GRACE_TO_READ).await;
+    }
 }
 
 async fn answer<R: Request>(
@@ -112,32 +178,11 @@ async fn write_replies(
         shared.metrics.answered(reply.tally);
         let grant = Arc::new(reply.grant);
         for message in reply.messages {
+            shared.metrics.sent_bytes.inc_by(message.len() as u64);
             writer.send(message, Arc::clone(&grant), timeout).await.map_err(stalled)?;
         }
     }
     writer.flush(timeout).await.map_err(stalled)
-}
-
-/// Sends the status, and waits until the client has it or has had long enough.
-async fn deliver_status(shared: &Shared, status: &Status, mut reader: Reader, mut writer: Writer) {
-    let closed = writer.closed();
-    let sending = async {
-        finish_long_response(shared, &mut writer).await;
-        writer.end(status, MOST_QUEUED_WITH_STATUS);
-        sleep(shared.limits.stall_timeout).await;
-    };
-    // A client that writes everything before it reads sees the status only if it can finish
-    // writing, so the rest of its request is read and dropped.
-    let discarding = async {
-        reader.discard().await;
-        pending().await
-    };
-    tokio::select! {
-        biased;
-        () = closed => {}
-        () = sending => {}
-        () = discarding => {}
-    }
 }
 
 /// A client that gets a status after half a message reports a broken stream, not the status. So
@@ -151,21 +196,6 @@ async fn finish_long_response(shared: &Shared, writer: &mut Writer) {
     }
 }
 
-/// Counts a call, and writes the one line that it leaves in the log.
-pub(super) fn log_end(shared: &Shared, peer: &str, status: &Status, tally: Tally, took: Duration) {
-    let name = shared.metrics.stream_ended(status.code());
-    tracing::info!(
-        peer = %peer,
-        status = %name,
-        solved = tally.solved,
-        unreachable = tally.unreachable,
-        invalid = tally.invalid,
-        ms = took.as_millis() as u64,
-        error = (status.code() != Code::Ok).then(|| status.message()),
-        "stream ended"
-    );
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -176,7 +206,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_panic_fails_its_stream_after_the_earlier_answers_and_costs_no_worker() {
-        let shared = Shared::new(Limits::DEFAULT, Pool::new(1.try_into().ok()).unwrap());
+        let shared = Shared::new(Limits::DEFAULT, Pool::new(1.try_into().ok()).unwrap(), None);
         let (caller, shares) = (shared.pool.caller(), shared.budgets.shares(&shared.limits));
         for _ in 0..3 {
             let (submitter, replies) = ordered(&caller, 4);
@@ -189,8 +219,7 @@ mod tests {
                 };
                 submitter.submit(async { job }).await;
             }
-            let slot = Arc::clone(&shared.stream_slots).try_acquire_owned().unwrap();
-            let (mut writer, body) = Writer::new(slot);
+            let (mut writer, body) = Writer::new();
             let ended = write_replies(&shared, replies, &mut writer, &mut Tally::default()).await;
             drop(writer);
             assert_eq!(ended.unwrap_err().code(), Code::Internal);

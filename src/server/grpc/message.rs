@@ -19,6 +19,11 @@ impl Prefix {
         if flag <= 1 { Ok(Self { compressed: flag == 1, length }) } else { Err(flag) }
     }
 
+    /// The bytes on the wire of the prefix and its message.
+    pub fn total_bytes(self) -> usize {
+        PREFIX_BYTES + self.length
+    }
+
     fn to_bytes(self) -> [u8; PREFIX_BYTES] {
         let mut bytes = [self.compressed.into(); PREFIX_BYTES];
         bytes[1..].copy_from_slice(&(self.length as u32).to_be_bytes());

@@ -38,17 +38,22 @@ impl Reader {
         Self { body, stall_timeout, unread: Bytes::new() }
     }
 
-    /// The next message's prefix, or `None` at the end of the request.
-    pub async fn prefix(&mut self) -> Result<Option<Prefix>, ReadError> {
+    /// Waits, for as long as it takes, until another message begins. False at the request's end.
+    pub async fn has_message(&mut self) -> Result<bool, Status> {
+        self.refill().await
+    }
+
+    /// The prefix of a message that has begun.
+    pub async fn prefix(&mut self) -> Result<Prefix, ReadError> {
         let mut bytes = [0; PREFIX_BYTES];
-        for (index, byte) in bytes.iter_mut().enumerate() {
-            if self.unread.is_empty() && !self.refill().await? {
-                return if index == 0 { Ok(None) } else { Err(cut_short()) };
+        for byte in &mut bytes {
+            if self.unread.is_empty() && !self.refill_in_time().await? {
+                return Err(cut_short());
             }
             *byte = self.unread.get_u8();
         }
         let unknown = |flag| undecodable(format_args!("its compression flag is {flag}"));
-        Ok(Some(Prefix::parse(bytes).map_err(unknown)?))
+        Ok(Prefix::parse(bytes).map_err(unknown)?)
     }
 
     /// The message that follows `prefix`.
@@ -84,10 +89,10 @@ impl Reader {
         }
     }
 
-    /// Reads and drops the rest of the request.
-    pub async fn discard(&mut self) {
+    /// Reads and drops the rest of the request, until it ends or has a pause of `longest_pause`.
+    pub async fn discard(&mut self, longest_pause: Duration) {
         self.unread.clear();
-        while let Ok(true) = self.refill().await {
+        while let Ok(Ok(true)) = timeout(longest_pause, self.refill()).await {
             self.unread.clear();
         }
     }

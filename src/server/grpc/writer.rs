@@ -8,7 +8,7 @@ use crate::pool::Grant;
 use bytes::Bytes;
 use http_body::Frame;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
@@ -25,7 +25,8 @@ pub struct Stalled;
 pub struct Writer {
     frames: mpsc::UnboundedSender<Frame<Bytes>>,
     room: Arc<Semaphore>,
-    slot: Arc<OwnedSemaphorePermit>,
+    /// Shared with every frame, and so dropped with the last of them.
+    held: Arc<OnceLock<OwnedSemaphorePermit>>,
     sending: Option<Sending>,
 }
 
@@ -38,7 +39,7 @@ struct Sending {
 struct InFlight {
     bytes: Vec<u8>,
     _room: Option<OwnedSemaphorePermit>,
-    _slot: Arc<OwnedSemaphorePermit>,
+    _held: Arc<OnceLock<OwnedSemaphorePermit>>,
 }
 
 impl AsRef<[u8]> for InFlight {
@@ -48,12 +49,11 @@ impl AsRef<[u8]> for InFlight {
 }
 
 impl Writer {
-    /// `slot` is the stream's place under the limit. It is held until the last frame has gone.
-    pub fn new(slot: OwnedSemaphorePermit) -> (Self, Body) {
+    pub fn new() -> (Self, Body) {
         // Bounded by the permits, and by `end`, which is called once.
         let (frames, receiver) = mpsc::unbounded_channel();
         let room = Arc::new(Semaphore::new(FRAMES_IN_FLIGHT as usize));
-        let writer = Self { frames, room, slot: Arc::new(slot), sending: None };
+        let writer = Self { frames, room, held: Arc::default(), sending: None };
         (writer, Body::new(ResponseBody(receiver)))
     }
 
@@ -84,8 +84,19 @@ impl Writer {
         let bytes = sending.message.copy(sending.sent..end);
         sending.sent = end;
         self.sending = (end < sending.message.len()).then_some(sending);
-        let frame = InFlight { bytes, _room: room, _slot: Arc::clone(&self.slot) };
+        let frame = InFlight { bytes, _room: room, _held: Arc::clone(&self.held) };
         let _ = self.frames.send(Frame::data(Bytes::from_owner(frame)));
+    }
+
+    pub fn has_unsent_frames(&self) -> bool {
+        Arc::strong_count(&self.held) > 1 || self.unfinished_bytes() > 0
+    }
+
+    /// Keeps `permit` until the last frame has been written, or the connection has gone.
+    pub fn hold_until_sent(&mut self, permit: Option<OwnedSemaphorePermit>) {
+        if let Some(permit) = permit.filter(|_| self.has_unsent_frames()) {
+            let _ = self.held.set(permit);
+        }
     }
 
     /// What is still to send of a message that has been begun.

@@ -1,0 +1,188 @@
+//! One accepted connection: what its calls know of it, and when the worker closes it.
+
+use super::metrics::{Counted, Limit};
+use super::shared::Shared;
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::sync::{OwnedSemaphorePermit, watch};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
+use tokio_util::task::AbortOnDropHandle;
+use tonic::transport::server::{Connected, TlsConnectInfo};
+
+/// A connection past the limit is kept this long, so that its calls can be told so.
+const OVER_LIMIT_LIFETIME: Duration = Duration::from_secs(1);
+/// A connection that does not send HTTP/2's preface in time gives up its place.
+const PREFACE_BYTES: usize = 24;
+const PREFACE_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
+
+/// What a call knows of its connection.
+#[derive(Default)]
+pub(super) struct Peer {
+    pub address: String,
+    pub over_limit: bool,
+    calls: watch::Sender<usize>,
+    has_begun: CancellationToken,
+    closing: CancellationToken,
+}
+
+impl Peer {
+    pub fn of(extensions: &http::Extensions) -> Arc<Self> {
+        let over_tls =
+            || extensions.get::<TlsConnectInfo<Arc<Self>>>().map(TlsConnectInfo::get_ref);
+        extensions.get::<Arc<Self>>().or_else(over_tls).cloned().unwrap_or_default()
+    }
+
+    /// The connection is not idle until this is dropped.
+    pub fn open_call(self: &Arc<Self>) -> OpenCall {
+        self.calls.send_modify(|calls| *calls += 1);
+        OpenCall(Arc::clone(self))
+    }
+
+    /// Cuts the connection, with all of its streams.
+    pub fn close(&self) {
+        self.closing.cancel();
+    }
+
+    /// Counts the connection while it is idle, and resolves when it should be closed.
+    async fn expiry(&self, shared: &Shared) {
+        let unwanted = async {
+            if self.over_limit {
+                sleep(OVER_LIMIT_LIFETIME).await;
+            } else if timeout(PREFACE_TIMEOUT, self.has_begun.cancelled()).await.is_ok() {
+                std::future::pending().await
+            }
+        };
+        let idle = async {
+            let mut calls = self.calls.subscribe();
+            loop {
+                let _ = calls.wait_for(|&calls| calls == 0).await;
+                let _idle = Counted::new(&shared.metrics.idle_connections);
+                if timeout(shared.limits.idle_timeout.unwrap_or(Duration::MAX), calls.changed())
+                    .await
+                    .is_err()
+                {
+                    return shared.metrics.refuse(Limit::IdleTimeout);
+                }
+            }
+        };
+        tokio::select! {
+            () = unwanted => {}
+            () = idle => {}
+        }
+    }
+}
+
+pub(super) struct OpenCall(pub Arc<Peer>);
+
+impl Drop for OpenCall {
+    fn drop(&mut self) {
+        self.0.calls.send_modify(|calls| *calls -= 1);
+    }
+}
+
+pub(super) struct Connection {
+    socket: Box<dyn Socket>,
+    peer: Arc<Peer>,
+    closing: Pin<Box<WaitForCancellationFutureOwned>>,
+    bytes_read: usize,
+    _expiry: AbortOnDropHandle<()>,
+    _place: (OwnedSemaphorePermit, Counted),
+}
+
+impl Connection {
+    /// `place` is its place under the limit on connections, or among those that are over it.
+    pub fn new(
+        socket: Box<dyn Socket>,
+        address: String,
+        place: OwnedSemaphorePermit,
+        over_limit: bool,
+        shared: &Arc<Shared>,
+    ) -> Self {
+        let peer = Arc::new(Peer { address, over_limit, ..Peer::default() });
+        let _place = (place, Counted::new(&shared.metrics.open_connections));
+        let (watched, shared) = (Arc::clone(&peer), Arc::clone(shared));
+        let _expiry = AbortOnDropHandle::new(tokio::spawn(async move {
+            watched.expiry(&shared).await;
+            watched.close();
+        }));
+        let closing = Box::pin(peer.closing.clone().cancelled_owned());
+        Self { socket, peer, closing, bytes_read: 0, _expiry, _place }
+    }
+
+    /// Runs an operation on the socket, unless the connection has been closed. h2 may be waiting
+    /// to read or to write, so each of them checks.
+    fn poll_socket<T>(
+        &mut self,
+        cx: &mut Context<'_>,
+        operation: impl FnOnce(Pin<&mut dyn Socket>, &mut Context<'_>) -> Poll<io::Result<T>>,
+    ) -> Poll<io::Result<T>> {
+        match self.closing.as_mut().poll(cx) {
+            Poll::Ready(()) => Poll::Ready(Err(io::ErrorKind::TimedOut.into())),
+            Poll::Pending => operation(Pin::new(&mut *self.socket), cx),
+        }
+    }
+}
+
+impl Connected for Connection {
+    type ConnectInfo = Arc<Peer>;
+
+    fn connect_info(&self) -> Arc<Peer> {
+        Arc::clone(&self.peer)
+    }
+}
+
+impl AsyncRead for Connection {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let before = buffer.filled().len();
+        ready!(self.poll_socket(cx, |socket, cx| socket.poll_read(cx, buffer)))?;
+        if self.bytes_read < PREFACE_BYTES {
+            self.bytes_read += buffer.filled().len() - before;
+            if self.bytes_read >= PREFACE_BYTES {
+                self.peer.has_begun.cancel();
+            }
+        }
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Connection {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_socket(cx, |socket, cx| socket.poll_write(cx, bytes))
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        parts: &[io::IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_socket(cx, |socket, cx| socket.poll_write_vectored(cx, parts))
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.socket.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.socket).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.socket).poll_shutdown(cx)
+    }
+}
