@@ -1,7 +1,7 @@
 //! `solve`'s reading thread: gathers records into batches, and starts on each.
 
 use super::inputs::{self, InputArgs};
-use crate::client::{self, Client, ClientError};
+use crate::client::{self, Client, ClientError, Window};
 use crate::formats::{Origin, Place, Record};
 use crate::pool::{Caller, Failed, Pool};
 use crate::puzzle::Invalid;
@@ -24,7 +24,7 @@ const REMARK_WEIGHT: usize = 256;
 /// Where puzzles are solved.
 pub(super) enum Backend {
     Local { caller: Caller, pool: Pool },
-    Remote { client: Client, runtime: Handle },
+    Remote { client: Client, window: RefCell<Window>, runtime: Handle },
 }
 
 /// What became of a batch's tasks, in order. It ends early only beside an error.
@@ -33,11 +33,11 @@ type Results = Box<dyn Iterator<Item = Result<Solution, Invalid>>>;
 type Pending = Box<dyn FnOnce() -> Result<(Results, Result<(), ClientError>)> + Send>;
 
 impl Backend {
-    /// How many batches to keep under way.
+    /// How many batches may wait for the writer. For workers, the window sets the real bound.
     pub fn depth(&self) -> usize {
         match self {
             Self::Local { pool, .. } => pool.depth(),
-            Self::Remote { client, .. } => client.streams(),
+            Self::Remote { .. } => client::MOST_STREAMS,
         }
     }
 
@@ -58,11 +58,13 @@ impl Backend {
                     Ok((Box::new(solutions.map(Ok)), Ok(())))
                 })
             }
-            Self::Remote { client, runtime } => {
+            Self::Remote { client, window, runtime } => {
+                let place = runtime.block_on(window.borrow_mut().enter());
                 let _inside = runtime.enter();
                 let (batch, runtime) = (client.start(tasks), runtime.clone());
                 Box::new(move || {
                     let (results, ended) = runtime.block_on(batch)?;
+                    drop(place);
                     Ok((Box::new(results.into_iter()), ended))
                 })
             }

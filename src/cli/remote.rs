@@ -15,7 +15,7 @@ pub(super) struct RemoteArgs {
     /// Repeat it to use several
     #[arg(long = "server", env = "BLOCKMOVE_SERVER", value_name = "URL", value_delimiter = ',')]
     pub servers: Vec<String>,
-    /// Streams to keep under way [default: four for each server]
+    /// Batches to keep under way, a stream each [default: four for each worker]
     #[arg(long, value_name = "N", requires = "servers", value_parser = clap::value_parser!(u16).range(1..=4096))]
     streams: Option<u16>,
     /// Give up when no worker has answered for this long

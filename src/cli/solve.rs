@@ -5,6 +5,7 @@ use super::inputs::InputArgs;
 use super::progress::Progress;
 use super::remote::RemoteArgs;
 use super::{Ending, open_output, parse_workers, tell};
+use crate::client::Window;
 use crate::formats::{AnswerFormat, AnswerWriter};
 use crate::pool::Pool;
 use anyhow::{Context, Result, anyhow};
@@ -48,7 +49,8 @@ pub(super) fn run(args: SolveArgs) -> Result<Ending> {
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let client = runtime.block_on(async { args.remote.client() })?;
-    let ending = solve(args, Backend::Remote { client, runtime: runtime.handle().clone() });
+    let window = Window::new(client.clone()).into();
+    let ending = solve(args, Backend::Remote { client, window, runtime: runtime.handle().clone() });
     runtime.shutdown_background();
     ending
 }
@@ -61,8 +63,7 @@ fn solve(SolveArgs { inputs, path, format, .. }: SolveArgs, backend: Backend) ->
     });
     let (mut writer, mut out) = (AnswerWriter::new(format), open_output(None)?);
     let mut progress = Progress::new(&inputs);
-    // One batch is with the reader and one with the writer, beside those in the channel.
-    let (events, received) = mpsc::sync_channel(backend.depth().saturating_sub(2));
+    let (events, received) = mpsc::sync_channel(backend.depth());
     let bar = progress.bar.clone();
     // Not scoped: after an error, the reader may be waiting on an input that never ends.
     let reader = std::thread::spawn(move || {

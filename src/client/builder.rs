@@ -1,19 +1,23 @@
 //! A client's settings, checked before any connection is made.
 
+use super::call::CallSettings;
 use super::error::ClientError;
-use super::resend::{Fleet, Worker};
-use super::solve::Client;
-use crate::wire::proto::solver_service_client::SolverServiceClient;
+use super::fleet::{Fleet, Place, Resolver, Target};
+use super::link::Address;
+use super::resend::Dispatcher;
+use super::solve::{Client, MOST_STREAMS};
+use super::worker::PING_AFTER;
+use anyhow::Context;
+use std::net::ToSocketAddrs;
 use std::sync::Arc;
 use std::time::Duration;
 use tonic::codec::CompressionEncoding;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
 
-const STREAMS_PER_URL: usize = 4;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// A worker that hangs, or vanishes without a reset, is found out within twice this.
-const KEEPALIVE: Duration = Duration::from_secs(5);
+/// Stands for never: `worker.rs` decides when a worker is dead, by more than a late ping.
+const PING_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 /// How to compress requests. A worker answers in kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +40,7 @@ pub struct ClientBuilder {
     compression: Option<Compression>,
     streams: Option<usize>,
     retry_for: Duration,
+    resolver: Resolver,
 }
 
 impl std::fmt::Debug for ClientBuilder {
@@ -46,7 +51,7 @@ impl std::fmt::Debug for ClientBuilder {
 
 impl Client {
     /// Starts from the URLs of workers or load balancers: `http://HOST:PORT`,
-    /// `https://HOST:PORT`, `unix:PATH`, or plain `HOST:PORT`.
+    /// `https://HOST:PORT`, `unix:PATH`, or plain `HOST:PORT`. Every address of a host is used.
     pub fn builder(urls: impl IntoIterator<Item: Into<String>>) -> ClientBuilder {
         ClientBuilder::new(urls.into_iter().map(Into::into).collect())
     }
@@ -63,6 +68,7 @@ impl ClientBuilder {
             compression: None,
             streams: None,
             retry_for: Duration::from_secs(10),
+            resolver: Arc::new(|name| Ok(name.to_socket_addrs()?.collect())),
         }
     }
 
@@ -91,14 +97,21 @@ impl ClientBuilder {
         Self { compression: Some(compression), ..self }
     }
 
-    /// How many streams to keep under way, in all. The default is four for each URL.
+    /// How many batches to keep under way, a stream each. The default is four for each worker.
     pub fn streams(self, streams: usize) -> Self {
-        Self { streams: Some(streams.clamp(1, 4096)), ..self }
+        Self { streams: Some(streams.clamp(1, MOST_STREAMS)), ..self }
     }
 
     /// How long a batch may keep failing before the client gives up. The default is 10 seconds.
     pub fn retry_for(self, retry_for: Duration) -> Self {
         Self { retry_for, ..self }
+    }
+
+    /// Looks names up with this instead of the system, for tests.
+    #[cfg(feature = "internals")]
+    #[doc(hidden)]
+    pub fn resolver(self, resolver: Resolver) -> Self {
+        Self { resolver, ..self }
     }
 
     /// Checks the settings. Connections are made when they are first needed.
@@ -112,25 +125,32 @@ impl ClientBuilder {
         if self.urls.is_empty() {
             return Err(ClientError::Settings("no server was given".into()));
         }
-        let worker = |url: &String| {
-            self.worker(url).map_err(|error| {
+        let target = |url: &String| {
+            self.target(url).map_err(|error| {
                 ClientError::Settings(format!("cannot use the server {url:?}: {error:#}"))
             })
         };
-        let workers = self.urls.iter().map(worker).collect::<Result<_, _>>()?;
+        let targets = self.urls.iter().map(target).collect::<Result<_, _>>()?;
         let authorization = self.token.as_ref().map(|token| {
             let mut value = AsciiMetadataValue::try_from(format!("Bearer {token}"))
                 .map_err(|_| ClientError::Settings("the token must be visible ASCII".into()))?;
             value.set_sensitive(true);
             Ok(value)
         });
-        Ok(Client {
-            fleet: Arc::new(Fleet::new(workers, authorization.transpose()?, self.retry_for)),
-            streams: self.streams.unwrap_or(STREAMS_PER_URL * self.urls.len()),
-        })
+        let compression = self.compression.map(|compression| match compression {
+            Compression::Gzip => CompressionEncoding::Gzip,
+            Compression::Zstd => CompressionEncoding::Zstd,
+        });
+        let dispatcher = Dispatcher {
+            settings: CallSettings { authorization: authorization.transpose()?, compression },
+            fleet: Arc::new(Fleet::new(targets, self.resolver)),
+            retry_for: self.retry_for,
+            answered: None.into(),
+        };
+        Ok(Client { dispatcher: Arc::new(dispatcher), streams: self.streams })
     }
 
-    fn worker(&self, url: &str) -> anyhow::Result<Worker> {
+    fn target(&self, url: &str) -> anyhow::Result<Target> {
         let wants_tls = self.ca.is_some() || self.identity.is_some() || self.tls_name.is_some();
         let full = match url {
             _ if url.contains("://") || url.starts_with("unix:") => url.to_owned(),
@@ -142,8 +162,8 @@ impl ClientBuilder {
             .initial_connection_window_size((1 << 31) - 1)
             .initial_stream_window_size(1 << 20)
             .connect_timeout(CONNECT_TIMEOUT)
-            .http2_keep_alive_interval(KEEPALIVE)
-            .keep_alive_timeout(KEEPALIVE);
+            .http2_keep_alive_interval(PING_AFTER)
+            .keep_alive_timeout(PING_TIMEOUT);
         match full.split(':').next() {
             Some("https") => endpoint = endpoint.tls_config(self.tls())?,
             Some("http" | "unix") => {
@@ -152,17 +172,19 @@ impl ClientBuilder {
             _ => anyhow::bail!("a URL starts with http://, https:// or unix:"),
         }
 
-        // One answer can be as long as the largest board that a worker may be set to take.
-        let mut stub = SolverServiceClient::new(endpoint.connect_lazy())
-            .max_decoding_message_size(i32::MAX as usize);
-        if let Some(compression) = self.compression {
-            let encoding = match compression {
-                Compression::Gzip => CompressionEncoding::Gzip,
-                Compression::Zstd => CompressionEncoding::Zstd,
-            };
-            stub = stub.send_compressed(encoding).accept_compressed(encoding);
+        let target = |endpoint, place| Ok(Target { url: url.to_owned(), endpoint, place });
+        #[cfg(unix)]
+        if let Some(path) = full.strip_prefix("unix://").or(full.strip_prefix("unix:")) {
+            return target(endpoint, Place::Known(Address::Unix(path.into())));
         }
-        Ok(Worker::new(url.to_owned(), stub))
+        let uri: http::Uri = full.parse()?;
+        let usual_port = if full.starts_with("https") { 443 } else { 80 };
+        let name = format!(
+            "{}:{}",
+            uri.host().context("it has no host")?,
+            uri.port_u16().unwrap_or(usual_port)
+        );
+        target(endpoint, name.parse().map(Address::Tcp).map_or(Place::Named(name), Place::Known))
     }
 
     fn tls(&self) -> ClientTlsConfig {

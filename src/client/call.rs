@@ -9,18 +9,21 @@ use crate::wire::proto::solver_service_client::SolverServiceClient;
 use std::ops::Range;
 use std::sync::Arc;
 use tokio_stream::Stream;
+use tonic::codec::CompressionEncoding;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::Channel;
 use tonic::{Request, Status};
 
-pub(super) type Stub = SolverServiceClient<Channel>;
-
 /// What became of some tasks, in order.
 pub(super) type Results = Vec<Result<Solution, Invalid>>;
 
-pub(super) struct Call {
-    pub stub: Stub,
+pub(super) struct CallSettings {
     pub authorization: Option<AsciiMetadataValue>,
+    pub compression: Option<CompressionEncoding>,
+}
+
+pub(super) struct Call<'a> {
+    pub settings: &'a CallSettings,
     pub tasks: Arc<TaskList>,
     /// The tasks to send.
     pub range: Range<usize>,
@@ -28,13 +31,23 @@ pub(super) struct Call {
     pub limits: RequestLimits,
 }
 
-impl Call {
+impl Call<'_> {
     /// Hands `receive` the results of each response as it comes.
-    pub async fn run(mut self, mut receive: impl FnMut(Results)) -> Result<(), Status> {
+    pub async fn run(
+        self,
+        channel: Channel,
+        mut receive: impl FnMut(Results),
+    ) -> Result<(), Status> {
+        // One answer can be as long as the largest board that a worker may be set to take.
+        let mut stub =
+            SolverServiceClient::new(channel).max_decoding_message_size(i32::MAX as usize);
+        if let Some(encoding) = self.settings.compression {
+            stub = stub.send_compressed(encoding).accept_compressed(encoding);
+        }
         let mut owed = self.range.clone();
         if self.as_stacks {
             let request = self.request(requests::next_stack);
-            let mut responses = self.stub.solve_stacks(request).await?.into_inner();
+            let mut responses = stub.solve_stacks(request).await?.into_inner();
             while let Some(response) = responses.message().await? {
                 self.expect(&owed, response.first_index, response.move_counts.len() / 4)?;
                 let with_path = !owed.is_empty() && self.tasks.query(owed.start).with_path;
@@ -44,7 +57,7 @@ impl Call {
             }
         } else {
             let request = self.request(requests::next_batch);
-            let mut responses = self.stub.solve_batch(request).await?.into_inner();
+            let mut responses = stub.solve_batch(request).await?.into_inner();
             while let Some(response) = responses.message().await? {
                 let mut results = Vec::with_capacity(response.answers.len());
                 for answer in response.answers {
@@ -73,7 +86,7 @@ impl Call {
             (!unsent.is_empty()).then(|| next(&tasks, &mut unsent, limits))
         });
         let mut request = Request::new(tokio_stream::iter(messages));
-        if let Some(authorization) = &self.authorization {
+        if let Some(authorization) = &self.settings.authorization {
             request.metadata_mut().insert("authorization", authorization.clone());
         }
         request

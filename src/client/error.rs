@@ -17,7 +17,7 @@ pub enum ClientError {
         cause: String,
     },
     /// No worker answered anything for the whole retry time.
-    #[error("no worker could be reached; the last try, at {server}, ended with: {cause}")]
+    #[error("no worker would take the work; the last try, at {server}, ended with: {cause}")]
     #[non_exhaustive]
     GaveUp {
         /// The URL last tried.

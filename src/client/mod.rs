@@ -7,11 +7,15 @@
 mod builder;
 mod call;
 mod error;
+mod failure;
+mod fleet;
+mod link;
 mod requests;
 mod resend;
 mod solve;
+mod worker;
 
 pub use builder::{ClientBuilder, Compression};
 pub use error::ClientError;
-pub(crate) use solve::BATCH_BYTES;
+pub(crate) use solve::{BATCH_BYTES, MOST_STREAMS, Window};
 pub use solve::{Client, StackAnswers};

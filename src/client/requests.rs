@@ -1,6 +1,6 @@
 //! Cuts tasks into requests, for either of the streaming calls.
 
-use crate::puzzle::{Cell, GOAL_BYTES, MAX_ID_BYTES, Pose, START_BYTES, Stack};
+use crate::puzzle::{Cell, GOAL_BYTES, Invalid, MAX_ID_BYTES, Pose, START_BYTES, Stack};
 use crate::search::Query;
 use crate::task_list::TaskList;
 use crate::wire::proto;
@@ -13,7 +13,10 @@ const COST_PER_REQUEST: usize = 128;
 /// More than a stack request takes beside its arrays.
 const STACK_OVERHEAD: usize = 40;
 
-/// How large a request may be. One puzzle alone may pass the bytes.
+/// A request is closed at about this size, unless it has only one puzzle or one shared board.
+const USUAL_BYTES: usize = 1 << 20;
+
+/// What a worker is known to refuse more than.
 #[derive(Clone, Copy)]
 pub(super) struct RequestLimits {
     pub puzzles: usize,
@@ -21,18 +24,44 @@ pub(super) struct RequestLimits {
 }
 
 impl RequestLimits {
-    pub const DEFAULT: Self = Self { puzzles: usize::MAX, bytes: 1 << 20 };
+    pub const NONE: Self = Self { puzzles: usize::MAX, bytes: usize::MAX };
+}
+
+/// The bytes that a puzzle adds to a `SolveBatch` request.
+fn request_bytes(puzzle: &proto::Puzzle) -> usize {
+    let length = puzzle.encoded_len();
+    1 + prost::length_delimiter_len(length) + length
+}
+
+fn on_wire(tasks: &TaskList, task: usize) -> proto::Puzzle {
+    proto::Puzzle::new(tasks.id(task), tasks.query(task))
+}
+
+pub(super) fn fits_a_request(tasks: &TaskList, task: usize, limits: RequestLimits) -> bool {
+    limits.bytes == usize::MAX || request_bytes(&on_wire(tasks, task)) <= limits.bytes
+}
+
+/// The answer to a task that fits no worker's requests.
+pub(super) fn too_large(tasks: &TaskList, task: usize, limit: usize) -> Invalid {
+    Invalid::too_large(format!(
+        "the puzzle takes {} bytes, past the workers' limit of {limit} a request (--max-message-bytes)",
+        request_bytes(&on_wire(tasks, task))
+    ))
 }
 
 /// Whether `SolveStacks` can take these tasks, and takes them more cheaply than `SolveBatch`.
-pub(super) fn stacks_pay(tasks: &TaskList, mut range: Range<usize>) -> bool {
-    let fits = |task| tasks.query(task).attempt.is_none() && tasks.id(task).len() <= MAX_ID_BYTES;
+pub(super) fn stacks_pay(tasks: &TaskList, mut range: Range<usize>, limits: RequestLimits) -> bool {
+    let fits = |task| {
+        let query = tasks.query(task);
+        let alone = query.puzzle.board().bitmap().len() + STACK_OVERHEAD + START_BYTES + GOAL_BYTES;
+        query.attempt.is_none() && tasks.id(task).len() <= MAX_ID_BYTES && alone <= limits.bytes
+    };
     if !range.clone().all(fits) {
         return false;
     }
     let (mut saved, mut cost) = (0, 0);
     while !range.is_empty() {
-        let (length, shares_board) = stack_length(tasks, range.clone(), RequestLimits::DEFAULT);
+        let (length, shares_board) = stack_length(tasks, range.clone(), limits);
         let board_bytes = tasks.query(range.start).puzzle.board().bitmap().len();
         saved += (length - 1) * (SAVED_PER_PUZZLE + if shares_board { board_bytes } else { 0 });
         (cost, range.start) = (cost + COST_PER_REQUEST, range.start + length);
@@ -49,9 +78,7 @@ fn stack_length(tasks: &TaskList, range: Range<usize>, limits: RequestLimits) ->
     let (first, shares_board) = (tasks.query(range.start), shares_with_next(range.start));
     let board_bytes = first.puzzle.board().bitmap().len();
     let (once, each) = if shares_board { (board_bytes, 0) } else { (0, board_bytes) };
-    // A shared board is sent once even if it alone passes the usual size of a request.
-    let room =
-        limits.bytes.saturating_sub(STACK_OVERHEAD + if once < limits.bytes { once } else { 0 });
+    let room = limits.bytes.saturating_sub(STACK_OVERHEAD + once).min(USUAL_BYTES);
     let most = limits.puzzles.min(room / (each + START_BYTES + GOAL_BYTES));
     let belongs = |&task: &usize| {
         outline(tasks.query(task)) == outline(first)
@@ -103,10 +130,9 @@ pub(super) fn next_batch(
 ) -> proto::SolveBatchRequest {
     let (mut puzzles, mut bytes) = (Vec::new(), 0);
     for task in range.clone().take(limits.puzzles) {
-        let puzzle = proto::Puzzle::new(tasks.id(task), tasks.query(task));
-        let length = puzzle.encoded_len();
-        bytes += 1 + prost::length_delimiter_len(length) + length;
-        if bytes > limits.bytes && !puzzles.is_empty() {
+        let puzzle = on_wire(tasks, task);
+        bytes += request_bytes(&puzzle);
+        if bytes > limits.bytes.min(USUAL_BYTES) && !puzzles.is_empty() {
             break;
         }
         puzzles.push(puzzle);

@@ -1,152 +1,210 @@
-//! Sees one batch through: picks a worker, and resends what a broken stream left unanswered.
+//! Sees one batch through: resends what a broken stream left unanswered, and sends a copy to
+//! another worker when the first is holding it up.
 
-use super::call::{Call, Results, Stub};
+use super::call::{CallSettings, Results};
 use super::error::ClientError;
-use super::requests::{RequestLimits, stacks_pay};
+use super::failure::{Failure, Kind};
+use super::fleet::{Candidate, Fleet, best};
+use super::link::lock;
+use super::requests::{fits_a_request, too_large};
+use super::worker::{Booking, Worker, weight};
 use crate::task_list::TaskList;
-use std::error::Error;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
-use tonic::metadata::AsciiMetadataValue;
-use tonic::{Code, Status};
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use tokio::time::{Instant, sleep};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+/// How often a call under way considers sending a copy.
+const COPY_CHECK: Duration = Duration::from_millis(25);
+/// No call is copied to an idle worker before the first of these, or to a busy one before the second.
+const COPY_AFTER: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 
 /// A batch's answers: all of them, or a gapless run and the reason for the rest.
 pub(crate) type BatchResult = (Results, Result<(), ClientError>);
 
-pub(super) struct Worker {
-    url: String,
-    stub: Stub,
-    /// Whether it answered `SolveStacks` with UNIMPLEMENTED.
-    lacks_stacks: AtomicBool,
-    /// When it last failed, unless it has succeeded since.
-    failed: Mutex<Option<Instant>>,
+/// What all of a client's batches share.
+pub(super) struct Dispatcher {
+    pub fleet: Arc<Fleet>,
+    pub settings: CallSettings,
+    pub retry_for: Duration,
+    /// When any batch last had an answer.
+    pub answered: Mutex<Option<Instant>>,
 }
 
-impl Worker {
-    pub fn new(url: String, stub: Stub) -> Self {
-        Self { url, stub, lacks_stacks: false.into(), failed: Mutex::new(None) }
+struct Batch<'a> {
+    dispatcher: &'a Dispatcher,
+    tasks: &'a Arc<TaskList>,
+    results: Mutex<Results>,
+}
+
+impl Dispatcher {
+    pub async fn solve(self: &Arc<Self>, tasks: Arc<TaskList>) -> BatchResult {
+        let batch = Batch {
+            dispatcher: self,
+            tasks: &tasks,
+            results: Vec::with_capacity(tasks.len()).into(),
+        };
+        let ended = batch.finish(|| self.probe(&tasks)).await;
+        (std::mem::take(&mut lock(&batch.results)), ended)
     }
 
-    fn failed(&self) -> std::sync::MutexGuard<'_, Option<Instant>> {
-        self.failed.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Sends a copy of a batch to a worker that is being passed over. Nothing waits for it.
+    fn probe(self: &Arc<Self>, tasks: &Arc<TaskList>) {
+        if let Some(booking) = self.fleet.due_for_probe() {
+            let (dispatcher, tasks) = (Arc::clone(self), Arc::clone(tasks));
+            tokio::spawn(async move {
+                let Booking(worker) = &booking;
+                let _ = worker.solve(&dispatcher.settings, &tasks, 0, drop).await;
+            });
+        }
     }
 }
 
-pub(super) struct Fleet {
-    workers: Vec<Worker>,
-    turn: AtomicUsize,
-    authorization: Option<AsciiMetadataValue>,
-    retry_for: Duration,
-}
-
-impl Fleet {
-    pub fn new(
-        workers: Vec<Worker>,
-        authorization: Option<AsciiMetadataValue>,
-        retry_for: Duration,
-    ) -> Self {
-        Self { workers, turn: AtomicUsize::new(0), authorization, retry_for }
+impl Batch<'_> {
+    fn answered(&self) -> usize {
+        lock(&self.results).len()
     }
 
-    /// The next worker in turn that has not failed lately, or else the one that failed first.
-    fn pick(&self) -> &Worker {
-        let first = self.turn.fetch_add(1, Relaxed) % self.workers.len();
-        let in_turn = self.workers[first..].iter().chain(&self.workers[..first]);
-        let recent_failure =
-            |worker: &&Worker| worker.failed().filter(|when| when.elapsed() < 5 * LONGEST_PAUSE);
-        in_turn.min_by_key(recent_failure).unwrap_or(&self.workers[first])
-    }
-
-    pub async fn solve(&self, tasks: Arc<TaskList>) -> BatchResult {
-        let mut answers = Vec::with_capacity(tasks.len());
-        let mut failures = None;
-        while answers.len() < tasks.len() {
-            let (worker, before) = (self.pick(), answers.len());
-            let range = before..tasks.len();
-            let as_stacks = !worker.lacks_stacks.load(Relaxed) && stacks_pay(&tasks, range.clone());
-            let (stub, authorization) = (worker.stub.clone(), self.authorization.clone());
-            let limits = RequestLimits::DEFAULT;
-            let call =
-                Call { stub, authorization, tasks: Arc::clone(&tasks), range, as_stacks, limits };
-            let ended = call.run(|results| answers.extend(results)).await;
-            if as_stacks && ended.as_ref().is_err_and(|status| status.code() == Code::Unimplemented)
-            {
-                worker.lacks_stacks.store(true, Relaxed);
-                continue;
-            }
-            *worker.failed() = ended.is_err().then(Instant::now);
-            let Err(status) = ended else { break };
-
-            if answers.len() > before {
+    async fn finish(&self, probe: impl Fn()) -> Result<(), ClientError> {
+        let (fleet, mut failures) = (&self.dispatcher.fleet, None::<Failures>);
+        while self.answered() < self.tasks.len() {
+            let first = self.answered();
+            let (server, ended) = match fleet.refresh(failures.is_some()).await {
+                Err(not_found) => (fleet.targets[0].url.clone(), Err(Failure::lost(not_found))),
+                Ok(()) => {
+                    let Some(booking) = self.choose(|_| true) else {
+                        let limits =
+                            fleet.candidates().into_iter().map(|other| other.worker.limits().bytes);
+                        lock(&self.results).push(Err(too_large(
+                            self.tasks,
+                            first,
+                            limits.max().unwrap_or(0),
+                        )));
+                        continue;
+                    };
+                    probe();
+                    (booking.0.url.clone(), self.call_with_copies(booking, Vec::new()).await)
+                }
+            };
+            if self.answered() > first {
                 failures = None;
             }
-            let failures = failures.get_or_insert_with(Failures::new);
-            let (server, cause) = (worker.url.clone(), describe(&status));
-            if answers.len() == tasks.len() {
-                break;
-            } else if !failures.is_worth_resending(&status) {
-                return (answers, Err(ClientError::Refused { server, cause }));
-            } else if failures.since.elapsed() >= self.retry_for
-                && failures.tries >= self.workers.len()
-            {
-                return (answers, Err(ClientError::GaveUp { server, cause }));
+            if let (Err(failure), true) = (ended, self.answered() < self.tasks.len()) {
+                let failures = failures.get_or_insert_with(Failures::new);
+                sleep(failures.pause_after(self.dispatcher, server, failure)?).await;
             }
-            tokio::time::sleep(failures.pause()).await;
         }
-        (answers, Ok(()))
+        Ok(())
+    }
+
+    /// The best of the workers that `suits`, and that are not known to refuse the next task.
+    fn choose(&self, suits: impl Fn(&Candidate) -> bool) -> Option<Booking> {
+        let next = self.answered().min(self.tasks.len() - 1);
+        let takes_it =
+            |candidate: &Candidate| fits_a_request(self.tasks, next, candidate.worker.limits());
+        let candidates = self.dispatcher.fleet.candidates().into_iter();
+        best(candidates.filter(|candidate| suits(candidate) && takes_it(candidate)))
+            .map(|best| best.worker.book())
+    }
+
+    /// Calls a worker. If it is late, another that is not `in_use` is called too, and so on.
+    fn call_with_copies(
+        &self,
+        booking: Booking,
+        mut in_use: Vec<Arc<Worker>>,
+    ) -> Pin<Box<dyn Future<Output = Result<(), Failure>> + Send + '_>> {
+        Box::pin(async move {
+            let (Booking(worker), began) = (&booking, Instant::now());
+            in_use.push(Arc::clone(worker));
+            let copy = async {
+                loop {
+                    sleep(COPY_CHECK).await;
+                    let is_free = |other: &Candidate| {
+                        !in_use.iter().any(|used| Arc::ptr_eq(used, &other.worker))
+                    };
+                    if let Some(other) = self
+                        .choose(|other| is_free(other) && self.would_overtake(other, worker, began))
+                        && self.call_with_copies(other, in_use.clone()).await.is_ok()
+                        && self.answered() == self.tasks.len()
+                    {
+                        return worker.note_overtaken();
+                    }
+                }
+            };
+            tokio::select! {
+                biased;
+                ended = self.call(worker) => ended,
+                () = copy => Ok(()),
+            }
+        })
+    }
+
+    /// Whether a call that `began` at a worker has taken so long that `other` should try it too.
+    /// A batch that holds up the order soon leaves the other workers idle.
+    fn would_overtake(&self, other: &Candidate, worker: &Worker, began: Instant) -> bool {
+        let own_time = other.record.pace.unwrap_or(0.0) * weight(self.tasks, self.tasks.len());
+        let turn = Duration::from_secs_f64(own_time * (other.record.calls + 1) as f64);
+        let due = match other.record.calls {
+            _ if worker.record().failed.is_some() => Duration::ZERO,
+            0 => COPY_AFTER[0].max(turn),
+            _ => COPY_AFTER[1] + 4 * turn,
+        };
+        other.record.failed.is_none() && began.elapsed() >= due
+    }
+
+    async fn call(&self, worker: &Worker) -> Result<(), Failure> {
+        let first = self.answered();
+        let mut position = first;
+        let receive = |new: Results| {
+            // A copy may have got further. Every worker gives the same answers.
+            let (mut results, count) = (lock(&self.results), new.len());
+            let known = results.len() - position;
+            results.extend(new.into_iter().skip(known));
+            position += count;
+            *lock(&self.dispatcher.answered) = Some(Instant::now());
+        };
+        worker.solve(&self.dispatcher.settings, self.tasks, first, receive).await
     }
 }
 
 /// A run of failures with no answer between them.
 struct Failures {
     since: Instant,
-    tries: usize,
+    count: usize,
     had_internal: bool,
 }
 
 impl Failures {
     fn new() -> Self {
-        Self { since: Instant::now(), tries: 0, had_internal: false }
+        Self { since: Instant::now(), count: 0, had_internal: false }
     }
 
-    fn is_worth_resending(&mut self, status: &Status) -> bool {
-        self.tries += 1;
-        // A status with a source comes from the connection, not from a worker.
-        if status.source().is_some() {
-            return !causes(status).any(is_tls_error);
+    /// How long to wait before trying again, or the error to end with.
+    fn pause_after(
+        &mut self,
+        dispatcher: &Dispatcher,
+        server: String,
+        failure: Failure,
+    ) -> Result<Duration, ClientError> {
+        let Failure { kind, cause } = failure;
+        self.count += 1;
+        match kind {
+            Kind::Lost => {}
+            // A worker that is busy with our other batches will come to this one.
+            Kind::Unavailable => {
+                self.since = self.since.max(lock(&dispatcher.answered).unwrap_or(self.since))
+            }
+            Kind::Internal if !self.had_internal => self.had_internal = true,
+            _ => return Err(ClientError::Refused { server, cause }),
         }
-        match status.code() {
-            // Proxies turn a lost worker into any of these.
-            Code::Unavailable | Code::Cancelled | Code::Unknown | Code::Aborted => true,
-            Code::Internal => !std::mem::replace(&mut self.had_internal, true),
-            _ => false,
+        let waited = self.since.elapsed();
+        if waited >= dispatcher.retry_for && self.count >= dispatcher.fleet.candidates().len() {
+            return Err(ClientError::GaveUp { server, cause });
         }
-    }
-
-    /// Doubles up to a cap. The clock's jitter keeps many clients from returning in step.
-    fn pause(&self) -> Duration {
-        let pause = (FIRST_PAUSE * (1 << (self.tries - 1).min(8))).min(LONGEST_PAUSE);
-        pause.mul_f64(0.5 + f64::from(self.since.elapsed().subsec_nanos() % 500) / 1000.0)
-    }
-}
-
-fn causes(status: &Status) -> impl Iterator<Item = &(dyn Error + 'static)> {
-    std::iter::successors(status.source(), |&error| error.source())
-}
-
-fn is_tls_error(error: &(dyn Error + 'static)) -> bool {
-    let wrapped = error.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref);
-    error.is::<rustls::Error>() || wrapped.is_some_and(|inner| inner.is::<rustls::Error>())
-}
-
-fn describe(status: &Status) -> String {
-    let text = format!("{:?}: {}", status.code(), status.message());
-    match causes(status).last().map(ToString::to_string) {
-        Some(root) if !text.contains(&root) => format!("{text}: {root}"),
-        _ => text,
+        // It doubles up to a cap. The clock's jitter keeps many clients from returning in step.
+        let pause = (FIRST_PAUSE * (1 << (self.count - 1).min(8))).min(LONGEST_PAUSE);
+        Ok(pause.mul_f64(0.5 + f64::from(waited.subsec_nanos() % 500) / 1000.0))
     }
 }

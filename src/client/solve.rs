@@ -2,7 +2,7 @@
 
 use super::call::Results;
 use super::error::ClientError;
-use super::resend::{BatchResult, Fleet};
+use super::resend::{BatchResult, Dispatcher};
 use crate::puzzle::{Answer, BoardLimits, Invalid, Move, Outcome, Stack, Task};
 use crate::search::Query;
 use crate::task_list::TaskList;
@@ -10,7 +10,7 @@ use crate::wire::{INVALID, UNREACHABLE};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinError;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_stream::{Stream, StreamExt};
@@ -23,6 +23,34 @@ const REFUSAL_BYTES: usize = 256;
 
 /// A batch under way. It gives the items for the caller, and why there are no more if so.
 type UnderWay<T> = AbortOnDropHandle<(Vec<T>, Result<(), ClientError>)>;
+
+const STREAMS_PER_WORKER: usize = 4;
+pub(crate) const MOST_STREAMS: usize = 4096;
+
+/// A batch's place in a [`Window`]. It is held until the batch's answers are taken.
+pub(crate) type Place = OwnedSemaphorePermit;
+
+/// Bounds the batches that one caller has under way. By default it widens as workers are found.
+pub(crate) struct Window {
+    client: Client,
+    places: Arc<Semaphore>,
+    size: usize,
+}
+
+impl Window {
+    pub fn new(client: Client) -> Self {
+        Self { client, places: Arc::new(Semaphore::new(0)), size: 0 }
+    }
+
+    pub async fn enter(&mut self) -> Place {
+        let for_the_fleet =
+            || (STREAMS_PER_WORKER * self.client.dispatcher.fleet.size()).min(MOST_STREAMS);
+        let more = self.client.streams.unwrap_or_else(for_the_fleet).saturating_sub(self.size);
+        self.places.add_permits(more);
+        self.size += more;
+        Arc::clone(&self.places).acquire_owned().await.expect("it is never closed")
+    }
+}
 
 /// The answers to a run of one [`Stack`]'s puzzles.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -58,8 +86,8 @@ pub struct StackAnswers {
 /// ```
 #[derive(Clone)]
 pub struct Client {
-    pub(super) fleet: Arc<Fleet>,
-    pub(super) streams: usize,
+    pub(super) dispatcher: Arc<Dispatcher>,
+    pub(super) streams: Option<usize>,
 }
 
 impl std::fmt::Debug for Client {
@@ -82,7 +110,7 @@ impl Client {
     where
         S: Stream<Item = Task> + Send + 'static,
     {
-        let (batches, under_way) = mpsc::channel(self.streams);
+        let (batches, under_way) = mpsc::channel(MOST_STREAMS);
         in_order(self.clone().feed_tasks(tasks, batches), under_way, 1024)
     }
 
@@ -113,13 +141,8 @@ impl Client {
     where
         S: Stream<Item = Stack> + Send + 'static,
     {
-        let (batches, under_way) = mpsc::channel(self.streams);
+        let (batches, under_way) = mpsc::channel(MOST_STREAMS);
         in_order(self.clone().feed_stacks(stacks, batches), under_way, 1)
-    }
-
-    /// How many batches to keep under way.
-    pub(crate) fn streams(&self) -> usize {
-        self.streams
     }
 
     /// Starts on one batch at once.
@@ -132,9 +155,9 @@ impl Client {
         tasks: Arc<TaskList>,
         convert: impl FnOnce(Results) -> Vec<T> + Send + 'static,
     ) -> UnderWay<T> {
-        let fleet = Arc::clone(&self.fleet);
+        let dispatcher = Arc::clone(&self.dispatcher);
         AbortOnDropHandle::new(tokio::spawn(async move {
-            let (results, ended) = fleet.solve(tasks).await;
+            let (results, ended) = dispatcher.solve(tasks).await;
             (convert(results), ended)
         }))
     }
@@ -142,38 +165,46 @@ impl Client {
     async fn feed_tasks(
         self,
         tasks: impl Stream<Item = Task>,
-        batches: mpsc::Sender<UnderWay<Answer>>,
+        batches: mpsc::Sender<(Place, UnderWay<Answer>)>,
     ) {
-        let mut tasks = pin!(tasks.fuse());
-        while let (Ok(room), Some(first)) = (batches.reserve().await, tasks.next().await) {
+        let (mut tasks, mut window) = (pin!(tasks.fuse()), Window::new(self.clone()));
+        while let (place, Ok(room), Some(first)) =
+            (window.enter().await, batches.reserve().await, tasks.next().await)
+        {
             let (mut batch, mut ids, mut next) = (TaskList::default(), Vec::new(), Some(first));
             while let Some(task) = next {
                 batch.push(&task.id, (&task).into());
                 ids.push(task.id);
                 next = if batch.weight() < BATCH_BYTES { at_hand(tasks.as_mut()) } else { None };
             }
-            room.send(self.start_then(Arc::new(batch), |results| {
-                let answers = results.into_iter().zip(ids).map(|(result, id)| match result {
-                    Ok(solution) => solution.into_answer(id),
-                    Err(invalid) => {
-                        Answer { id, outcome: Outcome::Invalid(invalid), verdict: None }
-                    }
-                });
-                answers.collect()
-            }));
+            room.send((
+                place,
+                self.start_then(Arc::new(batch), |results| {
+                    let answers = results.into_iter().zip(ids).map(|(result, id)| match result {
+                        Ok(solution) => solution.into_answer(id),
+                        Err(invalid) => {
+                            Answer { id, outcome: Outcome::Invalid(invalid), verdict: None }
+                        }
+                    });
+                    answers.collect()
+                }),
+            ));
         }
     }
 
     async fn feed_stacks(
         self,
         stacks: impl Stream<Item = Stack>,
-        batches: mpsc::Sender<UnderWay<StackAnswers>>,
+        batches: mpsc::Sender<(Place, UnderWay<StackAnswers>)>,
     ) {
-        let (mut stacks, mut first_index) = (pin!(stacks), 0);
+        let (mut stacks, mut window, mut first_index) =
+            (pin!(stacks), Window::new(self.clone()), 0);
         while let Some(stack) = stacks.next().await {
             let (stack, mut taken) = (stack.view(), 0);
             while taken < stack.count as usize {
-                let Ok(room) = batches.reserve().await else { return };
+                let (place, Ok(room)) = (window.enter().await, batches.reserve().await) else {
+                    return;
+                };
                 let (mut batch, mut refused) = (TaskList::default(), Vec::new());
                 let mut index = first_index;
                 while taken < stack.count as usize
@@ -191,7 +222,10 @@ impl Client {
                     (taken, index) = (taken + 1, index + 1);
                 }
                 let run = StackAnswers { first_index, ..StackAnswers::default() };
-                room.send(self.start_then(Arc::new(batch), |results| run.filled(results, refused)));
+                room.send((
+                    place,
+                    self.start_then(Arc::new(batch), |results| run.filled(results, refused)),
+                ));
                 first_index = index;
             }
         }
@@ -233,7 +267,7 @@ fn at_hand(mut tasks: Pin<&mut impl Stream<Item = Task>>) -> Option<Task> {
 /// Runs `feeding`, and gives the items of the batches that it starts, holding `capacity` ready.
 fn in_order<T: Send + 'static, F: Future<Output = ()> + Send + 'static>(
     feeding: F,
-    mut under_way: mpsc::Receiver<UnderWay<T>>,
+    mut under_way: mpsc::Receiver<(Place, UnderWay<T>)>,
     capacity: usize,
 ) -> impl Stream<Item = Result<T, ClientError>> + Send + Unpin + use<T, F> {
     // Unconstrained, since tokio's cooperative yield would pass for a lull in the tasks.
@@ -241,7 +275,7 @@ fn in_order<T: Send + 'static, F: Future<Output = ()> + Send + 'static>(
     let (out, receiver) = mpsc::channel::<Result<_, JoinError>>(capacity);
     let collecting = AbortOnDropHandle::new(tokio::spawn(async move {
         let pass_on = async {
-            while let Some(batch) = under_way.recv().await {
+            while let Some((_place, batch)) = under_way.recv().await {
                 let (items, ended) = batch.await?;
                 for item in items {
                     let _ = out.send(Ok(Ok(item))).await;

@@ -1,0 +1,129 @@
+//! Why a call failed: what to do about it, and what to tell the user.
+
+use super::link::Heard;
+use rustls::{AlertDescription, CertificateError};
+use std::error::Error;
+use tonic::{Code, Status};
+
+/// What a failure says about trying again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// The link failed, or the worker is gone.
+    Lost,
+    /// The worker is there, but is busy or draining, or ended the stream.
+    Unavailable,
+    /// A fault in the worker, which may well come again.
+    Internal,
+    /// The request would be refused again.
+    Refused,
+    /// It would be taken if it were sent another way.
+    TooManyPuzzles(usize),
+    TooManyBytes(usize),
+    Unimplemented,
+}
+
+pub(super) struct Failure {
+    pub kind: Kind,
+    pub cause: String,
+}
+
+impl Failure {
+    pub fn lost(cause: String) -> Self {
+        Self { kind: Kind::Lost, cause }
+    }
+
+    pub fn new(status: &Status, heard: Heard) -> Self {
+        let text = format!("{:?}: {}", status.code(), status.message());
+        // A status with a source comes from the connection, not from a worker.
+        let causes = || std::iter::successors(status.source(), |&error| error.source());
+        let Some(root) = causes().last().map(ToString::to_string) else {
+            return Self::from_worker(status, text);
+        };
+        if let Some(error) = causes().find_map(as_tls_error) {
+            return Self { kind: Kind::Refused, cause: explain_tls(error) };
+        }
+        let text = if text.contains(&root) { text } else { format!("{text}: {root}") };
+        Self::lost(match (heard.is_connected, heard.first_byte) {
+            (true, None) => format!(
+                "it took the connection, but closed it without a word of gRPC. Check that this is the \
+                 worker's --listen port and not its metrics port, that the URL has https:// just when \
+                 the worker has TLS, and that any proxy has a worker behind it ({root})"
+            ),
+            (true, Some(b'H')) => {
+                "it speaks HTTP/1, not gRPC. Give the worker's --listen port, not its metrics port"
+                    .into()
+            }
+            (true, Some(TLS_ALERT)) => "it speaks TLS. Use an https:// URL".into(),
+            _ => text,
+        })
+    }
+
+    fn from_worker(status: &Status, cause: String) -> Self {
+        // A worker names the limit and its flag: "… past the limit of 100 puzzles (--max-puzzles)".
+        let limit = |flag: &str| {
+            let (_, rest) = status.message().split_once("past the limit of ")?;
+            rest.split(' ').next()?.parse().ok().filter(|&limit| limit > 0 && rest.contains(flag))
+        };
+        let kind = match status.code() {
+            Code::Unavailable if cause.contains("at its limit of") => {
+                let cause = format!(
+                    "{cause}. It is busy: raise that limit or --retry-for, or lower --streams"
+                );
+                return Self { kind: Kind::Unavailable, cause };
+            }
+            Code::Unavailable => Kind::Unavailable,
+            // Proxies turn a lost worker into any of these.
+            Code::Cancelled | Code::Unknown | Code::Aborted => Kind::Lost,
+            Code::Internal => Kind::Internal,
+            Code::Unimplemented => Kind::Unimplemented,
+            Code::ResourceExhausted | Code::OutOfRange => {
+                let puzzles = limit("--max-puzzles").map(Kind::TooManyPuzzles);
+                puzzles
+                    .or(limit("--max-message-bytes").map(Kind::TooManyBytes))
+                    .unwrap_or(Kind::Refused)
+            }
+            _ => Kind::Refused,
+        };
+        Self { kind, cause }
+    }
+}
+
+/// The first byte of a TLS alert, which is how a TLS server answers plain text.
+const TLS_ALERT: u8 = 21;
+
+fn as_tls_error<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a rustls::Error> {
+    let wrapped = || error.downcast_ref::<std::io::Error>()?.get_ref()?.downcast_ref();
+    error.downcast_ref().or_else(wrapped)
+}
+
+fn explain_tls(error: &rustls::Error) -> String {
+    let advice = match error {
+        rustls::Error::InvalidMessage(_) => {
+            return "it does not speak TLS. Use an http:// URL, or start the worker with --tls-cert and --tls-key".into();
+        }
+        // rustls has no variant for this one.
+        rustls::Error::InvalidCertificate(other)
+            if format!("{other:?}").contains("CaUsedAsEndEntity") =>
+        {
+            return "its certificate is an authority's, as a plain `openssl req -x509` makes, and cannot \
+                    be a server's too. Make it again with -addext basicConstraints=critical,CA:FALSE \
+                    -addext subjectAltName=DNS:<the worker's name>"
+                .into();
+        }
+        rustls::Error::InvalidCertificate(
+            CertificateError::UnknownIssuer | CertificateError::BadSignature,
+        ) => "Give the authority that signed it with --tls-ca",
+        rustls::Error::InvalidCertificate(
+            CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
+        ) => "Give one of its subjectAltName names with --tls-name",
+        rustls::Error::AlertReceived(
+            AlertDescription::CertificateRequired
+            | AlertDescription::UnknownCA
+            | AlertDescription::DecryptError,
+        ) => {
+            "It wants a client certificate from its --tls-client-ca: give --tls-cert and --tls-key"
+        }
+        _ => return error.to_string(),
+    };
+    format!("{error}. {advice}")
+}

@@ -1,0 +1,96 @@
+//! The socket under a worker's channel. It notes what comes back on it, which says whether the
+//! worker is alive, and what is listening when it is not a worker.
+
+use hyper_util::rt::TokioIo;
+use std::io;
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, ready};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::time::Instant;
+use tonic::transport::{Channel, Endpoint};
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Address {
+    Tcp(SocketAddr),
+    #[cfg(unix)]
+    Unix(std::path::PathBuf),
+}
+
+/// What has come back on the latest connection.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Heard {
+    pub is_connected: bool,
+    pub first_byte: Option<u8>,
+    pub latest: Option<Instant>,
+}
+
+/// A channel to one address. It connects when it is first used, and again when it must.
+#[derive(Clone)]
+pub(super) struct Link {
+    pub channel: Channel,
+    heard: Arc<Mutex<Heard>>,
+}
+
+impl Link {
+    pub fn new(endpoint: &Endpoint, address: Address) -> Self {
+        let heard = Arc::<Mutex<Heard>>::default();
+        let shared = Arc::clone(&heard);
+        let connector = tower::service_fn(move |_| connect(address.clone(), Arc::clone(&shared)));
+        Self { channel: endpoint.connect_with_connector_lazy(connector), heard }
+    }
+
+    pub fn heard(&self) -> Heard {
+        *lock(&self.heard)
+    }
+}
+
+/// No panic can leave what the client's locks guard half written.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
+
+async fn connect(
+    address: Address,
+    heard: Arc<Mutex<Heard>>,
+) -> io::Result<TokioIo<impl AsyncRead + AsyncWrite + Send + Unpin>> {
+    lock(&heard).is_connected = false;
+    let socket: Box<dyn Socket> = match address {
+        Address::Tcp(address) => {
+            let socket = tokio::net::TcpStream::connect(address).await?;
+            socket.set_nodelay(true)?;
+            Box::new(socket)
+        }
+        #[cfg(unix)]
+        Address::Unix(path) => Box::new(tokio::net::UnixStream::connect(path).await?),
+    };
+    *lock(&heard) = Heard { is_connected: true, ..Heard::default() };
+    let (reading, writing) = tokio::io::split(socket);
+    Ok(TokioIo::new(tokio::io::join(Listening { reading, heard }, writing)))
+}
+
+struct Listening<R> {
+    reading: R,
+    heard: Arc<Mutex<Heard>>,
+}
+
+impl<R: AsyncRead + Unpin> AsyncRead for Listening<R> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let before = buffer.filled().len();
+        ready!(Pin::new(&mut self.reading).poll_read(cx, buffer))?;
+        if let Some(&byte) = buffer.filled().get(before) {
+            let mut heard = lock(&self.heard);
+            heard.first_byte.get_or_insert(byte);
+            heard.latest = Some(Instant::now());
+        }
+        Poll::Ready(Ok(()))
+    }
+}
