@@ -1,7 +1,8 @@
 //! The soak and fault run: `cargo bench --bench soak`. It needs Linux.
 //!
 //! It starts a worker on loopback and takes ten million answers from it over many streams,
-//! while other clients cancel, stall, vanish, pass deadlines and send garbage. Every answer is
+//! while other clients cancel, stall, idle, read slowly, vanish, pass deadlines and send garbage,
+//! and no one reads the log. Then it drains the worker. Every answer is
 //! checked against the oracle, and every stream for order and for the right status.
 
 #[path = "../tests/support/mod.rs"]
@@ -17,7 +18,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use support::calls::*;
 use support::oracle::{Case, MOVES};
-use support::process::Worker;
+use support::process::{Worker, blockmove};
 use tokio::time::sleep;
 use tonic::Code;
 
@@ -150,6 +151,19 @@ impl Soak {
         }
     }
 
+    /// Takes huge paths in small sips, each well within the stall timeout.
+    async fn read_slowly(self: Arc<Self>) {
+        let connection = RawConnection::open(&self.worker).await;
+        let (sender, receiver) = connection.call(&[]).await;
+        sender.send_all(std::iter::repeat(message([generated(Family::Snake, 4096, true)])));
+        let mut body = receiver.0.await.unwrap().into_body();
+        while self.checked.load(Relaxed) < BOARDS {
+            let data = body.data().await.expect("a slow reader was cut off").unwrap();
+            body.flow_control().release_capacity(data.len()).unwrap();
+            sleep(Duration::from_millis(20)).await;
+        }
+    }
+
     async fn faulty(self: Arc<Self>, mut random: ChaCha8Rng) {
         let snakes = vec![
             blockmove::Puzzle::new(Family::Snake.board(300, 300, 1, 0), None, None)
@@ -161,7 +175,7 @@ impl Soak {
             stack_message(&SolveStacksRequest { with_path: true, ..stack_of(&snakes) }),
         ];
         while self.checked.load(Relaxed) < BOARDS {
-            let (stream, fault) = (Stream::random(&mut random), random.next_u32() % 5);
+            let (stream, fault) = (Stream::random(&mut random), random.next_u32() % 7);
             let connection = RawConnection::open(&self.worker).await;
             let (mut sender, receiver) = connection
                 .call_method(
@@ -194,6 +208,18 @@ impl Soak {
                         "read while writing",
                     );
                 }
+                // Stops inside a length prefix; or goes idle.
+                5 | 6 => {
+                    sender.send(messages.next().unwrap()).await;
+                    sender.send(vec![0; if fault == 5 { 3 } else { 0 }].into()).await;
+                    let (answers, status) = stream.read(receiver).await;
+                    assert_status(
+                        &status,
+                        Code::Unavailable,
+                        if fault == 5 { "--stall-timeout" } else { "--idle-timeout" },
+                    );
+                    self.check(stream, &answers);
+                }
                 // Cancels, or just vanishes, in the middle of a message.
                 _ => {
                     for cut in [usize::MAX, usize::MAX, 100] {
@@ -214,8 +240,13 @@ impl Soak {
 
 #[tokio::main]
 async fn main() {
-    let (worker, samples) =
-        (Worker::start(&["--stall-timeout", "2s"]), (0..5000).map(sample).collect());
+    let (worker, samples) = (
+        Worker::spawn(
+            blockmove().args("serve --workers 16 --stall-timeout 2s --idle-timeout 3s".split(' ')),
+            2,
+        ),
+        (0..5000).map(sample).collect(),
+    );
     let soak =
         Arc::new(Soak { worker, samples, checked: 0.into(), streams: 0.into(), faults: 0.into() });
     let (began, mut clients) = (Instant::now(), tokio::task::JoinSet::new());
@@ -229,6 +260,11 @@ async fn main() {
             }
         });
     }
+
+    clients.spawn(Arc::clone(&soak).read_slowly());
+    let never_read = RawConnection::open(&soak.worker).await;
+    let (sender, _unread) = never_read.call(&[]).await;
+    sender.send_all([message([generated(Family::Snake, 2048, true)])]);
 
     for mark in [BOARDS / 10, BOARDS] {
         while soak.checked.load(Relaxed) < mark {
@@ -249,5 +285,18 @@ async fn main() {
     for idle in ["open_streams", "busy_workers", "in_flight_bytes"] {
         soak.worker.reaches(idle, 0.0).await;
     }
+    println!("{} log lines were dropped", soak.worker.metric("dropped_log_lines_total"));
+
+    // A drain sends its callers away, and lets an open stream finish.
+    let (connection, stream) =
+        (RawConnection::open(&soak.worker).await, Stream { as_stacks: false, first: 0 });
+    let (sender, receiver) = connection.call(&[]).await;
+    soak.worker.reaches("open_streams", 1.0).await;
+    soak.worker.signal("TERM");
+    assert!(connection.is_sent_away().await);
+    sender.send_all(soak.messages(stream, 100).take(10));
+    let (answers, status) = receiver.read_all().await;
+    assert_eq!((status.code(), answers.len()), (Code::Ok, 1000));
+    soak.check(stream, &answers);
     println!("no answer wrong or out of order; nothing left in flight");
 }

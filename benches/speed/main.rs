@@ -6,6 +6,7 @@
 mod baseline;
 mod boards;
 mod files;
+mod fleet;
 mod service;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -55,6 +56,7 @@ enum Part {
     Growth,
     Service,
     Wire,
+    Fleet,
     Files,
     Command,
 }
@@ -85,6 +87,9 @@ fn main() {
     }
     if wants(Part::Wire) {
         runtime.block_on(service::wire_limit(&args));
+    }
+    if wants(Part::Fleet) {
+        fleet::run(&args);
     }
     if wants(Part::Files) {
         files::run(args.seed);

@@ -74,7 +74,7 @@ fn tls_and_mutual_tls() {
             .unwrap_err()
             .contains("invalid peer certificate")
     );
-    assert!(solve(&worker.url(), &[]).is_err());
+    assert!(solve(&worker.url(), &[]).unwrap_err().contains("https://"));
     assert!(solve(&worker.url(), &["--tls-ca", &ca]).unwrap_err().contains("https://"));
 
     let worker = Worker::start(&["--tls-cert", &cert, "--tls-key", &key, "--tls-client-ca", &ca]);
@@ -98,6 +98,41 @@ fn tls_and_mutual_tls() {
         )
         .is_err()
     );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_error_names_its_cause_and_the_way_out() {
+    let keys = Keys::new();
+    let mut params = CertificateParams::new(["127.0.0.1".into()]).unwrap();
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let key = KeyPair::generate().unwrap();
+    let authority = keys.write("own.pem", &params.self_signed(&key).unwrap().pem());
+    let own_key = keys.write("own.key", &key.serialize_pem());
+    let self_signed = Worker::start(&["--tls-cert", &authority, "--tls-key", &own_key]);
+    let busy = Worker::start(&["--max-streams", "1"]);
+    let _held = open(&mut connect(&busy).await).await.unwrap();
+
+    let https = |worker: &Worker| format!("https://{}", worker.address);
+    let cases: [(String, &[&str], &str, &str); 4] = [
+        (busy.url(), &[], "(--max-streams). It is busy: raise", "reached"),
+        (busy.metrics_address.clone(), &[], "metrics port", "reached"),
+        (
+            https(&busy),
+            &["--tls-ca", &authority],
+            "does not speak TLS. Use an http://",
+            "InvalidContentType",
+        ),
+        (
+            https(&self_signed),
+            &["--tls-ca", &authority],
+            "basicConstraints=critical,CA:FALSE",
+            "CaUsed",
+        ),
+    ];
+    for (url, flags, words, wrong_words) in cases {
+        let said = solve(&url, flags).unwrap_err();
+        assert!(said.contains(words) && !said.contains(wrong_words), "{said}");
+    }
 }
 
 #[test]

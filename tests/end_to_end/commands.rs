@@ -40,7 +40,7 @@ fn each_outcome_has_its_fields_and_exit_code() {
     assert!(
         code == 1
             && out.starts_with(
-                r#"{"index":0,"id":"a","outcome":"solved","move_count":7,"path":["right","#
+                r#"{"index":0,"id":"a","outcome":"solved","move_count":7,"path":["second_ccw","#
             )
     );
     assert!(

@@ -1,7 +1,7 @@
 //! What signals do.
 
 use crate::support::calls::*;
-use crate::support::process::Worker;
+use crate::support::process::{Worker, wait_for};
 use blockmove::internals::Family;
 use std::iter::repeat;
 use tonic::Code;
@@ -17,18 +17,20 @@ async fn open_streams_finish_and_then_it_exits_whatever_watchers_remain() {
         assert_eq!(watch.message().await.unwrap().unwrap().status(), ServingStatus::Serving);
         let _silent = std::net::TcpStream::connect(&worker.address).unwrap();
         let (sender, responses) = open(&mut connect(&worker).await).await.unwrap();
+        let connection = RawConnection::open(&worker).await;
+        let (held, held_answers) = connection.call(&[]).await;
+        worker.reaches("open_streams", 2.0).await;
 
         worker.signal(signal);
         assert_eq!(watch.message().await.unwrap().unwrap().status(), ServingStatus::NotServing);
         assert!(worker.http_get("/ready").starts_with("HTTP/1.1 503"));
-        assert_status(
-            &unary(&mut connect(&worker).await, standard()).await.unwrap_err(),
-            Code::Unavailable,
-            "draining",
-        );
+        assert!(connection.is_sent_away().await);
+        wait_for("the listener to close", || std::net::TcpStream::connect(&worker.address).err());
 
         sender.send(request(vec![generated(Family::Snake, 100, true); 2000])).await.unwrap();
         drop(sender);
+        held.send_all([message([standard()])]);
+        assert_eq!(held_answers.read_all().await.0.len(), 1);
         // A reader that is late, but within the timeout, loses nothing.
         tokio::time::sleep(std::time::Duration::from_millis(700)).await;
         let (answers, status) = read_all(responses).await;

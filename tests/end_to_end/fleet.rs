@@ -1,14 +1,16 @@
 //! `solve --server` and the Rust client, while workers fail.
 
 use crate::commands::run;
-use crate::support::process::{Worker, blockmove};
+use crate::support::calls::{connect, open, read_all};
+use crate::support::process::{PATIENCE, Worker, blockmove, wait_for};
 use crate::support::relay::{Link, Relay};
 use blockmove::internals::Family;
-use blockmove::{Client, ClientError, Puzzle, Solver, Task};
+use blockmove::{Answer, Client, ClientError, Puzzle, Solver, Task};
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, ChildStdout, Stdio};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
-use tokio_stream::StreamExt;
+use tokio_stream::{Stream, StreamExt};
 
 /// A file of mazes with a bad record among them, and its answers from an in-process run.
 fn mazes() -> (tempfile::NamedTempFile, String) {
@@ -45,9 +47,9 @@ fn losing_one_of_two_workers_or_pausing_changes_nothing() {
         let workers =
             [(); 2].map(|()| Worker::start(&["--drain-timeout", "1ms", "--stall-timeout", "1s"]));
         let (mut child, mut out, mut text) = begin(&file, &workers, &[]);
-        assert!(
-            workers.iter().all(|worker| worker.metric("answers_total{outcome=\"solved\"}") > 0.0)
-        );
+        wait_for("both to answer", || {
+            workers.iter().all(|worker| worker.solved() > 0.0).then_some(())
+        });
         match signal {
             "pause" => std::thread::sleep(Duration::from_secs(2)),
             _ => workers[0].signal(signal),
@@ -56,7 +58,7 @@ fn losing_one_of_two_workers_or_pausing_changes_nothing() {
         assert!(text == expected, "the output differs after {signal}");
         assert_eq!(child.wait().unwrap().code(), Some(1));
         // Each worker had half of the first batches. The second must have taken over the rest.
-        let taken_over = workers[1].metric("answers_total{outcome=\"solved\"}");
+        let taken_over = workers[1].solved();
         assert!(signal == "pause" || taken_over > 3500.0, "{signal}: {taken_over}");
     }
 }
@@ -86,10 +88,15 @@ fn task(family: Family, side: u32, index: u64) -> Task {
 #[tokio::test]
 async fn the_client_resends_just_what_a_broken_stream_left_unanswered() {
     let worker = Worker::start(&[]);
-    let relay = Relay::start(&worker.address, Link { cut_first_after: Some(100_000) });
+    let relay = Relay::start(
+        &[&worker.address],
+        Link { cut_first_after: Some(100_000), ..Link::default() },
+    );
     let client = Client::builder([relay.address.as_str()]).streams(1).build().unwrap();
-    // One batch, whose 330 kB of paths come in several responses.
-    let tasks: Vec<_> = (0..100).map(|index| task(Family::Snake, 100, index)).collect();
+    // One batch, whose 200 kB of paths come in several responses.
+    let tasks: Vec<_> = (0..100)
+        .map(|index| task([Family::Snake, Family::Maze][index as usize % 2], 100, index))
+        .collect();
     let answers: Vec<_> = client.solve(tokio_stream::iter(tasks.clone())).collect().await;
     assert_eq!(answers.len(), tasks.len());
     for (answer, task) in answers.into_iter().zip(&tasks) {
@@ -117,14 +124,193 @@ async fn the_client_answers_a_slow_source_promptly_and_takes_the_longest_answers
     }
 }
 
+#[test]
+fn lowered_limits_are_learned_once_and_cost_only_a_puzzle_that_fits_no_request() {
+    let (_, stacked, _) = run(&["generate", "--size", "12", "--count", "20000"], "");
+    let (_, large, _) = run(&["generate", "--size", "200"], "");
+    let graded = "{\"rows\":[\"000\",\"000\"],\"attempt\":[\"down\"]}\n".repeat(9000);
+    let input = format!("{stacked}{large}{graded}");
+    let (_, expected, _) = run(&["solve"], input.clone());
+    for (flags, limit) in
+        [(["--max-puzzles", "100"], "puzzles"), (["--max-message-bytes", "4KiB"], "message_bytes")]
+    {
+        for compression in [&[][..], &["--compression", "zstd"]] {
+            let worker = Worker::start(&flags);
+            let (code, out, said) =
+                run(&[&["solve", "--server", &worker.url()], compression].concat(), input.clone());
+            let differing: Vec<_> =
+                out.lines().zip(expected.lines()).filter(|(a, b)| a != b).collect();
+            assert_eq!(out.lines().count(), 29_001, "{said}");
+            match differing[..] {
+                [] => assert_eq!((code, limit), (0, "puzzles")),
+                [(line, _)] => assert!(
+                    code == 1 && line.contains("too_large") && line.contains("limit of 4096"),
+                    "{line}"
+                ),
+                _ => panic!("{:?}", differing[1]),
+            }
+            let refusals = worker.metric(&format!("refusals_total{{limit=\"{limit}\"}}"));
+            assert!(
+                (1.0..=4.0).contains(&refusals),
+                "only the first streams may be refused: {refusals}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_puzzle_too_large_for_one_worker_goes_to_another() {
+    let workers = [Worker::start(&["--max-message-bytes", "100"]), Worker::start(&[])];
+    let client = Client::builder(workers.iter().map(Worker::url)).build().unwrap();
+    let answer = client.solve(tokio_stream::once(task(Family::Maze, 100, 0))).next().await;
+    assert!(answer.unwrap().unwrap().outcome.move_count().is_some());
+    assert_eq!(workers[0].metric("refusals_total{limit=\"message_bytes\"}"), 1.0);
+}
+
 #[tokio::test]
 async fn a_refusal_is_not_resent() {
-    let worker = Worker::start(&["--max-message-bytes", "100"]);
+    let worker = Worker::run(blockmove().arg("serve").env("BLOCKMOVE_TOKEN", "word"));
     let client = Client::builder([worker.url()]).build().unwrap();
     let results: Vec<_> =
         client.solve(tokio_stream::once(task(Family::Maze, 100, 0))).collect().await;
     assert!(
-        matches!(&results[..], [Err(ClientError::Refused { cause, .. })] if cause.contains("--max-message-bytes"))
+        matches!(&results[..], [Err(ClientError::Refused { cause, .. })] if cause.contains("Bearer"))
     );
-    assert_eq!(worker.metric("refusals_total{limit=\"message_bytes\"}"), 1.0);
+    assert_eq!(worker.metric("streams_total{status=\"unauthenticated\"}"), 1.0);
+}
+
+#[test]
+fn one_stream_is_one_stream() {
+    let (file, expected) = mazes();
+    let worker = Worker::start(&["--max-streams", "1"]);
+    let args = [
+        "solve",
+        "--path",
+        file.path().to_str().unwrap(),
+        "--streams",
+        "1",
+        "--server",
+        &worker.url(),
+    ];
+    assert!(run(&args, "").1 == expected);
+    assert_eq!(worker.metric("refusals_total{limit=\"streams\"}"), 0.0);
+}
+
+#[test]
+fn a_slow_link_is_alive() {
+    let (_, boards, _) = run(&["generate", "--size", "100", "--count", "1300"], "");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, boards).unwrap();
+    let (worker, path) = (Worker::start(&[]), file.path().to_str().unwrap());
+    let relay = Relay::start(
+        &[&worker.address],
+        Link { bytes_per_second: Some(100_000), ..Link::default() },
+    );
+    assert!(run(&["solve", path, "--server", &relay.address], "") == run(&["solve", path], ""));
+    assert_eq!(relay.bytes_sent().len(), 1, "the connection was given up");
+}
+
+/// Takes answers to an endless job until `is_done`, and checks each.
+async fn answer_until(
+    answers: &mut (impl Stream<Item = Result<Answer, ClientError>> + Unpin),
+    is_done: impl Fn() -> bool,
+) {
+    let checked = async {
+        while !is_done() {
+            for _ in 0..200 {
+                let answer = answers.next().await.unwrap().unwrap();
+                assert_eq!(
+                    answer.outcome.move_count().map(|moves| moves.to_string()),
+                    Some(answer.id)
+                );
+            }
+        }
+    };
+    tokio::time::timeout(PATIENCE, checked).await.unwrap();
+}
+
+/// Each task's id is its move count.
+fn endless(client: &Client) -> impl Stream<Item = Result<Answer, ClientError>> + Unpin + use<> {
+    let labelled = (0..50).map(|index| {
+        let mut task = task(Family::Maze, 100, index);
+        (task.id, task.with_path) =
+            (Solver::new().move_count(&task.puzzle).unwrap().to_string(), false);
+        task
+    });
+    client.solve(tokio_stream::iter(labelled.collect::<Vec<_>>().into_iter().cycle()))
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_frozen_worker_is_overtaken_and_is_used_again_when_it_thaws() {
+    let workers = [Worker::start(&[]), Worker::start(&[])];
+    let relay = Relay::start(&[&workers[0].address], Link::default());
+    let mut answers =
+        endless(&Client::builder([relay.address.clone(), workers[1].url()]).build().unwrap());
+    answer_until(&mut answers, || workers[0].solved() > 0.0).await;
+    workers[0].signal("STOP");
+    let before = workers[1].solved();
+    answer_until(&mut answers, || workers[1].solved() > before + 8000.0).await;
+    assert_eq!(relay.bytes_sent().len(), 1, "the job waited for the connection to time out");
+    workers[0].signal("CONT");
+    let before = workers[0].solved();
+    answer_until(&mut answers, || workers[0].solved() > before + 8000.0).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_slow_worker_gets_little_of_the_work() {
+    let workers = [Worker::start(&[]), Worker::start(&[])];
+    let slow = Relay::start(
+        &[&workers[0].address],
+        Link { bytes_per_second: Some(500_000), ..Link::default() },
+    );
+    let mut answers =
+        endless(&Client::builder([slow.address.clone(), workers[1].url()]).build().unwrap());
+    answer_until(&mut answers, || workers[1].solved() > 30_000.0).await;
+    assert!(workers[0].solved() < 10_000.0, "{}", workers[0].solved());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_job_leaves_each_draining_worker_behind_a_tcp_balancer() {
+    let mut workers = [(); 2].map(|()| Worker::start(&["--drain-timeout", "10m"]));
+    let relay = Relay::start(&[&workers[0].address, &workers[1].address], Link::default());
+    let client =
+        Client::builder([&relay.address]).retry_for(Duration::from_secs(3)).build().unwrap();
+    let mut answers = endless(&client);
+    answer_until(&mut answers, || workers[0].solved() > 0.0).await;
+    for (leaving, staying) in [(0, 1), (1, 0)] {
+        let long_stream = open(&mut connect(&workers[leaving]).await).await.unwrap();
+        let before = workers[staying].solved();
+        workers[leaving].signal("TERM");
+        answer_until(&mut answers, || workers[staying].solved() > before + 4000.0).await;
+        assert_eq!(workers[leaving].metric("open_streams"), 1.0);
+        drop(long_stream.0);
+        assert!(
+            read_all(long_stream.1).await.1.code() == tonic::Code::Ok
+                && workers[leaving].exit_status().success()
+        );
+        let address = workers[leaving].address.clone();
+        workers[leaving] = Worker::start(&["--drain-timeout", "10m", "--listen", &address]);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_name_is_followed_as_its_addresses_come_and_go() {
+    let [first, second, third, fourth] = [(); 4].map(|()| Worker::start(&[]));
+    let addresses = Arc::new(Mutex::new(Vec::new()));
+    let publish = |workers: &[&Worker]| {
+        *addresses.lock().unwrap() =
+            workers.iter().map(|worker| worker.address.parse().unwrap()).collect()
+    };
+    let published = Arc::clone(&addresses);
+    let builder = Client::builder(["workers.invalid:50051"])
+        .resolver(Arc::new(move |_| Ok(published.lock().unwrap().clone())));
+    publish(&[&first, &second]);
+    let mut answers = endless(&builder.retry_for(Duration::from_secs(3)).build().unwrap());
+    answer_until(&mut answers, || first.solved() > 0.0 && second.solved() > 0.0).await;
+
+    publish(&[&first, &second, &third]);
+    answer_until(&mut answers, || third.solved() > 0.0).await;
+    publish(&[&fourth]);
+    drop((first, second, third));
+    answer_until(&mut answers, || fourth.solved() > 10_000.0).await;
 }

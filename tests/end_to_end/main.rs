@@ -15,4 +15,5 @@ mod protocol;
 mod released;
 mod stack_clients;
 mod stacks;
+mod stalls;
 mod streams;

@@ -1,7 +1,7 @@
 //! Health, reflection, metrics and logs.
 
 use crate::support::calls::*;
-use crate::support::process::Worker;
+use crate::support::process::{Worker, blockmove};
 use tonic::Status;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
@@ -58,7 +58,8 @@ async fn a_stream_shows_in_the_metrics_and_in_one_log_line() {
         from_rows(&["0010"]),
         from_rows(&["x"]),
     ];
-    read_all(send_all(&mut connect(&worker).await, vec![request(puzzles); 100]).await).await;
+    read_all(send_all(&mut connect(&worker).await, vec![request(puzzles.clone()); 100]).await)
+        .await;
     worker.logged_after("stream ended");
     let expected = [
         ("answers_total{outcome=\"solved\"}", 300.0),
@@ -68,6 +69,10 @@ async fn a_stream_shows_in_the_metrics_and_in_one_log_line() {
         ("open_streams", 0.0),
         ("in_flight_bytes", 0.0),
         ("workers", 3.0),
+        ("call_seconds_count{method=\"SolveBatch\"}", 1.0),
+        ("call_seconds_count{method=\"Solve\"}", 0.0),
+        ("received_bytes_total", 100.0 * message(puzzles).len() as f64),
+        (concat!("build_info{version=\"", env!("CARGO_PKG_VERSION"), "\"}"), 1.0),
     ];
     for (name, value) in expected {
         worker.reaches(name, value).await;
@@ -81,4 +86,50 @@ async fn a_stream_shows_in_the_metrics_and_in_one_log_line() {
         worker.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(lines.len(), 3);
     assert!(lines[2]["status"] == "ok" && lines[2]["solved"] == 300 && lines[2]["invalid"] == 100);
+}
+
+#[tokio::test]
+async fn a_calls_id_and_trace_are_logged_bounded_and_escaped_and_the_id_is_echoed() {
+    const TRACE: &str = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+    let mut worker = Worker::start(&["--log-format", "json"]);
+    let connection = RawConnection::open(&worker).await;
+    let long = "x".repeat(5000);
+    let cases = [
+        ("Solve", "job-7", "job-7"),
+        ("None", "a\t\u{202e}", r"a\t\xe2\x80\xae"),
+        ("Solve", &long, &long[..128]),
+    ];
+    for (line, (method, id, logged)) in (2..).zip(cases) {
+        let headers = [("x-request-id", id), ("traceparent", TRACE)];
+        let (sender, receiver) = connection.call_method(method, &headers).await;
+        sender.send_all([message([standard()])]);
+        let response = receiver.0.await.unwrap();
+        assert_eq!(
+            response.headers()["x-request-id"].as_bytes(),
+            &id.as_bytes()[..id.len().min(128)]
+        );
+        while worker.log().lines().count() <= line {
+            tokio::time::sleep(std::time::Duration::from_millis(2)).await;
+        }
+        let line: serde_json::Value =
+            serde_json::from_str(worker.log().lines().nth(line).unwrap()).unwrap();
+        assert!(line["request_id"] == logged && line["traceparent"] == TRACE, "{line}");
+    }
+    worker.logged_after("\"method\":\"Solve\"");
+    // Two answers of 11 bytes, their prefixes included.
+    assert_eq!(worker.metric("sent_bytes_total"), 22.0);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_log_that_no_one_reads_loses_lines_and_nothing_else() {
+    let mut worker = Worker::spawn(blockmove().arg("serve"), 2);
+    let mut stub = connect(&worker).await;
+    for _ in 0..6000 {
+        assert_eq!(unary(&mut stub, standard()).await.unwrap().move_count, Some(7));
+    }
+    assert!(worker.http_get("/ready").starts_with("HTTP/1.1 200"));
+    assert!((1.0..2000.0).contains(&worker.metric("dropped_log_lines_total")));
+    worker.signal("TERM");
+    assert!(worker.exit_status().success());
 }

@@ -92,7 +92,8 @@ async fn solve_gives_the_same_output_and_sends_a_scenarios_map_few_times() {
     {
         for flags in [&["solve"][..], &["solve", "--path"]] {
             let args = [flags, &files.iter().map(String::as_str).collect::<Vec<_>>()].concat();
-            let (local, relay) = (run(&args, ""), Relay::start(&worker.address, Link::default()));
+            let (local, relay) =
+                (run(&args, ""), Relay::start(&[&worker.address], Link::default()));
             assert!(run(&[&args, &["--server", &relay.address][..]].concat(), "") == local);
             assert!(
                 relay.bytes_sent().iter().sum::<usize>() < most_bytes,

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import numpy as np
@@ -68,15 +69,26 @@ def test_a_rolling_restart_under_load_loses_no_answer(tmp_path, balanced, start_
         try:
             for index, worker in enumerate(workers):
                 wait_for(lambda: all(worker.answers() > 1000 for worker in workers))
-                assert worker.stop(signal.SIGTERM) == 0
+                # A long stream keeps the worker draining. The job must move on meanwhile.
+                finish, other = threading.Event(), workers[1 - index]
+                with grpc.insecure_channel(worker.address) as channel:
+                    requests = (solver_pb2.SolveBatchRequest() for _ in iter(finish.wait, True))
+                    long_stream = solver_pb2_grpc.SolverServiceStub(channel).SolveBatch(requests)
+                    long_stream.initial_metadata()
+                    worker.process.send_signal(signal.SIGTERM)
+                    wanted = other.answers() + 20_000
+                    wait_for(lambda other=other, wanted=wanted: other.answers() > wanted)
+                    refused = re.search(r'status="unavailable"} (\d+)', worker.metrics())[1]
+                    assert int(refused) < 10, "nginx went on choosing the draining worker"
+                    finish.set()
+                    assert list(long_stream) == [] and worker.process.wait() == 0
                 time.sleep(0.3)
                 workers[index] = start_worker(listen=worker.address)
             wait_for(lambda: all(worker.answers() > 1000 for worker in workers))
         finally:
             restarted.set()
 
-    restarter = threading.Thread(target=restart)
-    restarter.start()
+    restarter = ThreadPoolExecutor(1).submit(restart)
     if client == "python":
         rows = [json.loads(line)["rows"] for line in boards.read_text().splitlines()]
         stack = (
@@ -93,7 +105,7 @@ def test_a_rolling_restart_under_load_loses_no_answer(tmp_path, balanced, start_
             assert solve.returncode == 0
             out.seek(0)
             counts = [json.loads(line).get("move_count") for line in out]
-    restarter.join()
+    restarter.result()
     assert counts == expected * (sent // len(expected))
     assert all(worker.answers() > 1000 for worker in workers)
 

@@ -168,6 +168,16 @@ impl RawConnection {
         Self { requests, _driver: tokio_util::task::AbortOnDropHandle::new(tokio::spawn(driver)) }
     }
 
+    /// Resolves when the worker has said GOAWAY.
+    pub async fn is_sent_away(&self) -> bool {
+        loop {
+            match self.requests.clone().ready().await {
+                Ok(_) => tokio::time::sleep(std::time::Duration::from_millis(2)).await,
+                Err(error) => return error.is_go_away() && error.is_remote(),
+            }
+        }
+    }
+
     pub async fn call(&self, headers: &[(&str, &str)]) -> (RawSender, RawReceiver) {
         self.call_method("SolveBatch", headers).await
     }
@@ -181,7 +191,7 @@ impl RawConnection {
             http::Request::post(format!("http://worker/blockmove.v1.SolverService/{name}"))
                 .header("content-type", "application/grpc");
         for &(name, value) in headers {
-            request = request.header(name, value);
+            request = request.header(name, value.as_bytes());
         }
         self.send(request).await
     }

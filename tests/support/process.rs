@@ -1,7 +1,7 @@
 //! The real binary, run as a worker on loopback.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -31,8 +31,9 @@ pub fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
 pub struct Worker {
     pub child: Child,
     pub address: String,
-    metrics_address: String,
+    pub metrics_address: String,
     log: Arc<Mutex<String>>,
+    _pipe: std::io::PipeReader,
 }
 
 impl Worker {
@@ -42,19 +43,26 @@ impl Worker {
     }
 
     pub fn run(command: &mut Command) -> Self {
+        Self::spawn(command, usize::MAX)
+    }
+
+    /// Reads only that many lines of its log, and leaves the pipe open.
+    pub fn spawn(command: &mut Command, log_lines: usize) -> Self {
         command
             .env("BLOCKMOVE_LISTEN", "127.0.0.1:0")
             .env("BLOCKMOVE_METRICS_LISTEN", "127.0.0.1:0");
-        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        let (pipe, stderr) = std::io::pipe().unwrap();
+        let child = command.stderr(stderr).spawn().unwrap();
         let (lines, log) = (
-            BufReader::new(child.stderr.take().unwrap()).lines(),
-            Arc::new(Mutex::new(String::new())),
+            BufReader::new(pipe.try_clone().unwrap()).lines().take(log_lines),
+            Arc::<Mutex<String>>::default(),
         );
         let mut worker = Self {
             child,
             address: String::new(),
             metrics_address: String::new(),
             log: Arc::clone(&log),
+            _pipe: pipe,
         };
         std::thread::spawn(move || {
             lines.map_while(Result::ok).for_each(|line| *log.lock().unwrap() += &(line + "\n"))
@@ -106,12 +114,24 @@ impl Worker {
 
     /// Waits without blocking the runtime, which may be driving a client.
     pub async fn reaches(&self, metric: &str, value: f64) {
+        self.until(metric, |found| found == value).await;
+    }
+
+    pub async fn passes(&self, metric: &str, value: f64) {
+        self.until(metric, |found| found > value).await;
+    }
+
+    async fn until(&self, metric: &str, is_met: impl Fn(f64) -> bool) {
         let reached = async {
-            while self.metric(metric) != value {
+            while !is_met(self.metric(metric)) {
                 tokio::time::sleep(Duration::from_millis(2)).await;
             }
         };
         tokio::time::timeout(PATIENCE, reached).await.expect(metric);
+    }
+
+    pub fn solved(&self) -> f64 {
+        self.metric("answers_total{outcome=\"solved\"}")
     }
 
     pub fn signal(&self, name: &str) {

@@ -1,14 +1,18 @@
-//! A plain TCP relay on loopback, which counts bytes and can break its link.
+//! A plain TCP relay on loopback. It counts bytes, can slow or break its link, and gives each
+//! connection to the next of its workers that accepts it, as a TCP balancer does.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 #[derive(Clone, Copy, Default)]
 pub struct Link {
     /// Cuts the first connection once this many bytes have come back from the worker.
     pub cut_first_after: Option<usize>,
+    /// For each connection and direction.
+    pub bytes_per_second: Option<u32>,
 }
 
 pub struct Relay {
@@ -17,18 +21,22 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub fn start(worker: &str, mut link: Link) -> Self {
+    pub fn start(workers: &[&str], mut link: Link) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let relay =
             Self { address: listener.local_addr().unwrap().to_string(), sent: Arc::default() };
-        let (worker, sent) = (worker.to_owned(), Arc::clone(&relay.sent));
+        let mut workers: Vec<_> = workers.iter().map(|&worker| worker.to_owned()).collect();
+        let sent = Arc::clone(&relay.sent);
         std::thread::spawn(move || {
             for client in listener.incoming().map(Result::unwrap) {
-                let Ok(worker) = TcpStream::connect(&worker) else { continue };
+                let worker = workers.iter().find_map(|worker| TcpStream::connect(worker).ok());
+                workers.rotate_left(1);
+                let Some(worker) = worker else { continue };
                 let count = Arc::new(AtomicUsize::new(0));
                 sent.lock().unwrap().push(Arc::clone(&count));
-                forward(&client, &worker, None, count);
-                forward(&worker, &client, link.cut_first_after.take(), Arc::default());
+                forward(&client, &worker, Link { cut_first_after: None, ..link }, count);
+                forward(&worker, &client, link, Arc::default());
+                link.cut_first_after = None;
             }
         });
         relay
@@ -40,14 +48,17 @@ impl Relay {
     }
 }
 
-fn forward(from: &TcpStream, to: &TcpStream, most: Option<usize>, count: Arc<AtomicUsize>) {
+fn forward(from: &TcpStream, to: &TcpStream, link: Link, count: Arc<AtomicUsize>) {
     let (from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
     to.set_nodelay(true).unwrap();
     std::thread::spawn(move || {
-        let (mut source, mut buffer) =
-            ((&from).take(most.unwrap_or(usize::MAX) as u64), [0; 1 << 16]);
+        let mut source = (&from).take(link.cut_first_after.unwrap_or(usize::MAX) as u64);
+        let mut buffer = [0; 16 << 10];
         while let Ok(length @ 1..) = source.read(&mut buffer) {
             count.fetch_add(length, Relaxed);
+            if let Some(rate) = link.bytes_per_second {
+                std::thread::sleep(Duration::from_secs(length as u64) / rate);
+            }
             if to.write_all(&buffer[..length]).is_err() {
                 break;
             }
