@@ -169,13 +169,19 @@ impl<S: AsRef<[u8]>> Board<S> {
     /// Eight bytes of the bitmap from `offset` on. Past its end, all is wall.
     #[inline(always)]
     pub(crate) fn walls_from(&self, offset: usize) -> u64 {
-        let rest = self.bitmap().get(offset..).unwrap_or_default();
-        match (rest.first_chunk(), self.bitmap().last_chunk()) {
-            (Some(&bytes), _) => u64::from_le_bytes(bytes),
-            (_, Some(&last)) => {
-                !((!u64::from_le_bytes(last)).unbounded_shr(64 - 8 * rest.len() as u32))
+        #[inline(never)]
+        fn near_the_end(bitmap: &[u8], offset: usize) -> u64 {
+            let rest = bitmap.get(offset..).unwrap_or_default();
+            match bitmap.last_chunk() {
+                Some(&last) => {
+                    !(!u64::from_le_bytes(last)).unbounded_shr(64 - 8 * rest.len() as u32)
+                }
+                None => rest.iter().rev().fold(u64::MAX, |bits, &byte| bits << 8 | u64::from(byte)),
             }
-            _ => rest.iter().rev().fold(u64::MAX, |bits, &byte| bits << 8 | u64::from(byte)),
+        }
+        match self.bitmap().get(offset..offset + 8) {
+            Some(bytes) => bytes.try_into().map_or(0, u64::from_le_bytes),
+            None => near_the_end(self.bitmap(), offset),
         }
     }
 

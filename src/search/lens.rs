@@ -37,7 +37,6 @@ pub(super) struct Planes {
     bits: Vec<u16>,
     strip_len: usize,
     plane_len: usize,
-    pub reach: usize,
 }
 
 impl Planes {
@@ -46,11 +45,10 @@ impl Planes {
 
     #[inline(always)]
     pub fn reset(&mut self, board: Board<&[u8]>, planes: usize, reach: usize) {
-        self.reach = reach;
         let strips = (board.width() as usize).div_ceil(SIDE);
         // One gap serves as the margin below a strip and above the next.
-        self.strip_len = board.height() as usize + SIDE - self.reach - 1;
-        self.plane_len = (strips + 2) * self.strip_len + self.reach;
+        self.strip_len = board.height() as usize + SIDE - reach - 1;
+        self.plane_len = (strips + 2) * self.strip_len + reach;
         self.bits.clear();
         self.bits.reserve_exact(planes * self.plane_len + self.strip_len);
         self.bits.resize(planes * self.plane_len + self.strip_len, 0);
@@ -58,7 +56,7 @@ impl Planes {
         for strip in 0..strips {
             let inside = u16::MAX >> ((strip + 1) * SIDE).saturating_sub(board.width() as usize);
             let (low, high) = (2 * strip, (2 * strip + 1).min(board.row_bytes() - 1));
-            let free = &mut self.bits[(strip + 1) * self.strip_len + self.reach..];
+            let free = &mut self.bits[(strip + 1) * self.strip_len + reach..];
             for (cells, walls) in
                 free.iter_mut().zip(board.bitmap().chunks_exact(board.row_bytes()))
             {
@@ -73,8 +71,8 @@ impl Planes {
 
     /// The lens whose centre has its corner on `centre`, a cell of the board.
     #[inline(always)]
-    pub fn spot(&self, centre: Cell) -> Spot {
-        let left = centre.col as usize + SIDE - self.reach;
+    pub fn spot(&self, centre: Cell, reach: usize) -> Spot {
+        let left = centre.col as usize + SIDE - reach;
         Spot {
             index: left / SIDE * self.strip_len + centre.row as usize,
             shift: (left % SIDE) as u32,
@@ -90,10 +88,9 @@ impl Planes {
     }
 
     #[inline(always)]
-    pub fn has(&self, plane: usize, cell: Cell) -> bool {
+    pub fn has(&self, plane: usize, cell: Cell, reach: usize) -> bool {
         let strip = cell.col as usize / SIDE + 1;
-        let index =
-            plane * self.plane_len + strip * self.strip_len + self.reach + cell.row as usize;
+        let index = plane * self.plane_len + strip * self.strip_len + reach + cell.row as usize;
         self.bits[index] >> (cell.col as usize % SIDE) & 1 == 1
     }
 

@@ -74,24 +74,30 @@ pub(super) fn prepare<S: Simd>(simd: S, board: Board<&[u8]>, store: &mut Store) 
     let (width, row_bytes) = (board.width() as usize, board.row_bytes());
     grow(&mut store.flags, MARGIN + width + board.cell_count() + 32);
     store.flags[..MARGIN + width].fill(0);
-    let none = u8x32::splat(simd, 0);
-    for row in 0..board.height() as usize {
-        let mut col = 0;
-        while col < width {
-            let offset = row * row_bytes + col / 8;
-            let free = !board.walls_from(offset) & u64::MAX >> 64usize.saturating_sub(width - col);
-            let vertical = free & !board.walls_from(offset + row_bytes);
-            let mut flags = none;
-            for (cells, flag) in [
-                (free & free >> 1, OPEN),
-                (vertical, OPEN << 1),
-                (vertical & vertical >> 1, SQUARE | OPEN_SQUARE),
-            ] {
-                flags |= mask8x32::from_bitmask(simd, cells).select(u8x32::splat(simd, flag), none);
+    const BAND_ROWS: usize = 32;
+    let (none, all_flags) = (u8x32::splat(simd, 0), &mut store.flags[..]);
+    // A strip of columns at a time, so that each row is read once; and in bands of rows, so that
+    // a large board stays in the cache. The last strip goes first, since it spills into the first.
+    for band in (0..board.height() as usize).step_by(BAND_ROWS) {
+        for col in (0..width.div_ceil(32)).rev().map(|strip| 32 * strip) {
+            let inside = u64::MAX >> 64usize.saturating_sub(width - col);
+            let (mut offset, mut cell) =
+                (band * row_bytes + col / 8, MARGIN + (band + 1) * width + col);
+            let mut free = !board.walls_from(offset) & inside;
+            for _ in 0..BAND_ROWS.min(board.height() as usize - band) {
+                let below = !board.walls_from(offset + row_bytes) & inside;
+                let (vertical, mut flags) = (free & below, none);
+                for (cells, flag) in [
+                    (free & free >> 1, OPEN),
+                    (vertical, OPEN << 1),
+                    (vertical & vertical >> 1, SQUARE | OPEN_SQUARE),
+                ] {
+                    flags |=
+                        mask8x32::from_bitmask(simd, cells).select(u8x32::splat(simd, flag), none);
+                }
+                flags.store_slice(&mut all_flags[cell..cell + 32]);
+                (free, offset, cell) = (below, offset + row_bytes, cell + width);
             }
-            // What spills past the row's end is overwritten by the next row.
-            flags.store_slice(&mut store.flags[MARGIN + (row + 1) * width + col..][..32]);
-            col += 32;
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::context::{Halt, Search, Stopped, Strategy};
 use super::cpu::dispatch;
 use super::lens::{LONG_REACH, SHORT_REACH};
-use super::{detour, runs, side, wave};
+use super::{detour, runs, side, survey, wave};
 use crate::puzzle::{Move, Pose};
 use fearless_simd::Level;
 
@@ -109,7 +109,12 @@ impl Scratch {
     ) -> Result<Option<u32>, Stopped> {
         let board = search.puzzle.board();
         self.fit_to(board.cell_count());
-        if !board.is_free(search.puzzle.goal()) {
+        // On a cluttered board this is the usual case, and costs less than setting up a tile.
+        let is_shut_in =
+            |puzzle| survey::is_goal_shut_in(puzzle) || survey::is_start_shut_in(puzzle);
+        if !board.is_free(search.puzzle.goal())
+            || search.tuning.strategy.is_none() && is_shut_in(&search.puzzle)
+        {
             return Ok(None);
         }
         let tall = is_tall(board.height() as usize, board.width() as usize);
@@ -141,9 +146,11 @@ impl Scratch {
             let ended = match strategy {
                 Strategy::Sweep => sweep(cpu, search, &mut self.sides, path),
                 Strategy::ThinSweep => sweep(cpu, search, &mut self.thin_sides, path),
-                Strategy::Wave | Strategy::BroadWave => {
-                    let reach = if strategy == Strategy::Wave { LONG_REACH } else { SHORT_REACH };
-                    dispatch!(cpu, simd => wave::solve(simd, search, reach, &mut self.wave, path))
+                Strategy::Wave => {
+                    dispatch!(cpu, simd => wave::solve::<_, LONG_REACH>(simd, search, &mut self.wave, path))
+                }
+                Strategy::BroadWave => {
+                    dispatch!(cpu, simd => wave::solve::<_, SHORT_REACH>(simd, search, &mut self.wave, path))
                 }
                 Strategy::Runs => {
                     prepare_runs(cpu, search, &mut self.runs);

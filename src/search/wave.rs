@@ -5,8 +5,7 @@
 use super::context::{Halt, Search, Strategy};
 use super::layers::{self, Layers};
 use super::lens::{
-    LONG_REACH, Lens, Planes, PosePatch, SHORT_REACH, centre_side, covering, is_empty,
-    occupied_rows, one_cell,
+    LONG_REACH, Lens, Planes, PosePatch, centre_side, covering, is_empty, occupied_rows, one_cell,
 };
 use crate::puzzle::{Cell, Move, Pose};
 use fearless_simd::prelude::*;
@@ -50,13 +49,13 @@ impl Store {
 
 /// The least number of moves, with a shortest path in `path` when there is one to fill.
 #[inline(always)]
-pub(super) fn solve<S: Simd>(
+pub(super) fn solve<S: Simd, const REACH: usize>(
     simd: S,
     search: &Search,
-    reach: usize,
     store: &mut Store,
     path: Option<&mut Vec<Move>>,
 ) -> Result<Option<u32>, Halt> {
+    let reach = REACH;
     let Store { planes, frontier, advances, layers } = store;
     let (start, goal) = (search.puzzle.start(), search.puzzle.goal());
     planes.reset(
@@ -66,7 +65,7 @@ pub(super) fn solve<S: Simd>(
     );
     let first = Cell::new(start.row, start.col);
     for plane in [REACHED].into_iter().chain(path.is_some().then_some(BY_ROUND)) {
-        planes.add_poses(simd, plane, planes.spot(first), lone(simd, start.vertical, reach));
+        planes.add_poses(simd, plane, planes.spot(first, reach), lone(simd, start.vertical, reach));
     }
     frontier.clear();
     frontier.push(first);
@@ -85,7 +84,7 @@ pub(super) fn solve<S: Simd>(
         let near =
             |at: &Cell| at.row.abs_diff(goal.row) <= range && at.col.abs_diff(goal.col) <= range;
         if frontier.iter().any(near)
-            && let Some(leg) = last_leg(simd, planes, layers, goal, &mut last_moves)
+            && let Some(leg) = last_leg(simd, planes, layers, goal, &mut last_moves[..reach])
         {
             break leg;
         }
@@ -102,11 +101,11 @@ pub(super) fn solve<S: Simd>(
             advances.resize(lenses, Advance::default());
         }
         for (advance, &centre) in advances.iter_mut().zip(frontier.iter()) {
-            advance.redo(simd, planes, centre);
+            advance.redo(simd, planes, centre, reach);
         }
         frontier.clear();
         for advance in &advances[..lenses] {
-            let spot = planes.spot(advance.centre);
+            let spot = planes.spot(advance.centre, reach);
             let known = planes.load_poses(simd, REACHED, spot);
             let unknown = |poses: &[[u16; 16]; 2]| {
                 [
@@ -161,9 +160,9 @@ impl Advance {
     /// Grows all that is reached in a lens, not only the frontier: that is as exact, and lets
     /// one lens take over from another that trails beside it.
     #[inline(always)]
-    fn redo<S: Simd>(&mut self, simd: S, planes: &Planes, centre: Cell) {
+    fn redo<S: Simd>(&mut self, simd: S, planes: &Planes, centre: Cell, reach: usize) {
         self.centre = centre;
-        let spot = planes.spot(centre);
+        let spot = planes.spot(centre, reach);
         let (free, mut inner) =
             (planes.load(simd, Planes::FREE, spot), planes.load_poses(simd, REACHED, spot));
         // Along a straight corridor, each round sees what the last did, and would grow the same.
@@ -176,14 +175,8 @@ impl Advance {
         }
         self.seen = [free.to_array(), inner[0].to_array(), inner[1].to_array()];
         let lens = Lens::new(free);
-        // Two loops of fixed length, so that both are unrolled.
-        for _ in 1..SHORT_REACH {
+        for _ in 1..reach {
             inner = lens.grow(inner);
-        }
-        if planes.reach == LONG_REACH {
-            for _ in SHORT_REACH..LONG_REACH {
-                inner = lens.grow(inner);
-            }
         }
         let all = lens.grow(inner);
         self.reached = [all[0].to_array(), all[1].to_array()];
@@ -235,13 +228,14 @@ fn last_leg<S: Simd>(
     goal: Cell,
     moves: &mut [Move],
 ) -> Option<(Pose, usize)> {
+    let reach = moves.len();
     let centre = Cell::new(goal.row.saturating_sub(1), goal.col.saturating_sub(1));
-    let in_lens = Cell::new(goal.row - centre.row, goal.col - centre.col)
-        .offset(planes.reach as i32, planes.reach as i32);
+    let in_lens =
+        Cell::new(goal.row - centre.row, goal.col - centre.col).offset(reach as i32, reach as i32);
     leg(simd, planes, layers, centre, covering(simd, in_lens), REACHED, moves)
 }
 
-/// Finds a shortest way, of at most the reach, from a pose in a pair of planes to `ends`,
+/// Finds a shortest way, of at most the reach, which is the length of `moves`, from a pose in a pair of planes to `ends`,
 /// which lie in the centre of a lens. Returns that pose and how many `moves` it wrote.
 #[inline(always)]
 fn leg<S: Simd>(
@@ -253,15 +247,16 @@ fn leg<S: Simd>(
     plane: usize,
     moves: &mut [Move],
 ) -> Option<(Pose, usize)> {
-    let spot = planes.spot(centre);
+    let reach = moves.len();
+    let spot = planes.spot(centre, reach);
     let (lens, wanted) = (Lens::at(simd, planes, spot), planes.load_poses(simd, plane, spot));
     let mut within = lens.fitting(ends);
-    for count in 0..=planes.reach {
+    for count in 0..=reach {
         let beginnings = [within[0] & wanted[0], within[1] & wanted[1]];
         if !is_empty(beginnings) {
             let from = layers::first_pose(beginnings);
             layers.walk(from, lens.squares, &mut moves[..count]);
-            let first = on_board(centre, planes.reach, from.row, from.col);
+            let first = on_board(centre, reach, from.row, from.col);
             return Some((Pose::new(first.row, first.col, from.vertical), count));
         }
         layers.set(count, within);
@@ -300,8 +295,8 @@ fn straight_leg<S: Simd>(
     let (rows, cols) = slide.shift(end.vertical);
     let centre = Cell::new(end.row, end.col);
     let first = centre.offset(-rows * LONG_REACH as i32, -cols * LONG_REACH as i32);
-    let walls = passed & !planes.load(simd, Planes::FREE, planes.spot(centre));
-    (is_empty([walls; 2]) && planes.has(plane + lie, first)).then_some(Pose::new(
+    let walls = passed & !planes.load(simd, Planes::FREE, planes.spot(centre, LONG_REACH));
+    (is_empty([walls; 2]) && planes.has(plane + lie, first, LONG_REACH)).then_some(Pose::new(
         first.row,
         first.col,
         end.vertical,

@@ -208,12 +208,13 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
     }
 
     /// Reaches all that lies within `level`, in one pass from the top. Returns the lanes in which
-    /// a pose covers the goal, and those that have grown in two levels. The others never will.
+    /// a pose covers the goal, and those that may still reach a new pose.
     #[inline(always)]
     pub fn advance(&mut self, simd: S, level: usize) -> (u64, u64) {
         let growing = match level {
-            0 => self.pass::<true>(simd, 0),
-            _ => self.pass::<false>(simd, level & 1),
+            0 => self.pass::<true, 0>(simd),
+            _ if level.is_multiple_of(2) => self.pass::<false, 0>(simd),
+            _ => self.pass::<false, 1>(simd),
         };
         (self.covers_goal::<true>(simd, level), growing)
     }
@@ -240,17 +241,20 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
         covered.merged().occupied()
     }
 
-    /// Replaces the poses of two levels ago, at parity `now`. Returns the lanes that grew since.
+    /// Replaces the poses of two levels ago, which have this one's parity. Returns the lanes that may
+    /// still grow. Only odd levels check that, since each check covers two levels.
     #[inline(always)]
-    fn pass<const IS_FIRST: bool>(&mut self, simd: S, now: usize) -> u64 {
+    fn pass<const IS_FIRST: bool, const PARITY: usize>(&mut self, simd: S) -> u64 {
         let (free, reached) = (&self.free[..=self.rows], &mut self.reached[..=self.rows]);
-        let (empty, before) = (Row::empty(simd), now ^ 1);
+        let (empty, now, before) = (Row::empty(simd), PARITY, PARITY ^ 1);
         let (mut squares_above, mut vertical_above) = (empty, empty);
         let mut grown = empty.merged();
+        let mut fits_horizontal_below = free[0] & free[0].left();
         for row in 0..free.len() - 1 {
-            let fits_horizontal = free[row] & free[row].left();
+            let fits_horizontal = fits_horizontal_below;
+            fits_horizontal_below = free[row + 1] & free[row + 1].left();
             let fits_vertical = free[row] & free[row + 1];
-            let fits_square = fits_vertical & fits_vertical.left();
+            let fits_square = fits_horizontal & fits_horizontal_below;
 
             // What the earlier levels lead to, by the edges of charge 2 and of charge 1.
             let (older, below) = (reached[row].poses[now], &reached[row + 1].poses);
@@ -266,19 +270,22 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
             }
 
             // What follows at no charge: from the row above, then rightwards along this one.
-            horizontal = (horizontal | squares_above).flood(fits_horizontal);
-            vertical = (vertical | vertical_above) & fits_vertical;
-            squares = ((squares | vertical | horizontal) & fits_square).flood(fits_square);
-            vertical = vertical | squares.right();
+            // Each row waits for the squares above it, so they join each sum as late as they can.
+            (horizontal, vertical) = (horizontal | squares_above, vertical | vertical_above);
+            let slid = horizontal.spread(fits_horizontal);
+            squares = (squares | vertical | horizontal | slid) & fits_square;
+            squares = squares | squares.spread(fits_square);
+            horizontal = horizontal | slid;
+            vertical = vertical & fits_vertical | squares.right();
 
-            if !IS_FIRST {
+            if PARITY == 1 {
                 grown |= (horizontal ^ older.horizontal | vertical ^ older.vertical).merged();
             }
             reached[row].poses[now] = Poses { horizontal, vertical };
             reached[row].squares = squares;
             (squares_above, vertical_above) = (squares, vertical);
         }
-        if IS_FIRST { u64::MAX } else { grown.occupied() }
+        if PARITY == 1 { grown.occupied() } else { u64::MAX }
     }
 
     /// The moves that a lane's puzzle would take with no detour.

@@ -141,8 +141,9 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Row<S, V, WORDS> {
         moved
     }
 
-    /// Spreads each bit rightwards along its run of `open` bits, in which it must lie. One
-    /// addition does it, since the carry clears exactly those bits of `open`:
+    /// What each bit reaches, rightwards along the run of `open` bits in which it must lie. One
+    /// addition finds that, since the carry clears exactly those bits of `open`. A bit that
+    /// another one reaches is itself left out.
     ///
     /// ```text
     ///   column    0 1 2 3 4 5 6 7
@@ -152,16 +153,18 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Row<S, V, WORDS> {
     ///   result    0 1 1 1 0 0 0 0
     /// ```
     #[inline(always)]
-    pub fn flood(mut self, open: Self) -> Self {
+    pub fn spread(self, open: Self) -> Self {
+        let mut reached = self;
         for word in 0..WORDS {
             let (mut seeds, open) = (self.words[word], open.words[word]);
             debug_assert_eq!((seeds & !open).occupied(), 0);
             if word > 0 {
-                seeds |= self.words[word - 1] >> (V::WORD_BITS - 1) & open;
+                seeds |=
+                    (self.words[word - 1] | reached.words[word - 1]) >> (V::WORD_BITS - 1) & open;
             }
-            self.words[word] = open & !(open + seeds) | seeds;
+            reached.words[word] = open & !(open + seeds);
         }
-        self
+        reached
     }
 
     #[inline(always)]
