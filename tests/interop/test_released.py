@@ -35,7 +35,7 @@ def test_the_client_and_its_types(start_worker):
 
     options = {"token": "word", "gzip": True, "streams": 2, "retry_for": 5.0, **tls}
     with Client(servers=[worker.address], **options) as client:
-        boards = [own, ["0000"], "0001", None]
+        boards = [own, ["0000"], "0001\n", None]
         answers = client.solve(boards=boards, start=(0, 1), goal=(0, 3), with_path=True)
         graded, solved, unreachable, invalid = answers
         answers.close()
