@@ -48,7 +48,8 @@ impl TaskList {
             self.walls.extend_from_slice(bitmap);
             self.weight += bitmap.len() + if with_path { cells / 4 } else { 0 };
         }
-        self.weight += WEIGHT_PER_TASK + id.len() + attempt.map_or(0, |attempt| attempt.0.len());
+        self.weight +=
+            WEIGHT_PER_TASK + id.len() + attempt.map_or(0, |attempt| attempt.moves.len());
         self.ids.push_str(id);
         self.entries.push(Entry {
             puzzle: puzzle.with_storage(self.walls.len() - bitmap.len()..self.walls.len()),

@@ -2,7 +2,7 @@
 
 use super::inputs::{self, InputArgs};
 use crate::client::{self, Client, ClientError, Window};
-use crate::formats::{Origin, Place, Record};
+use crate::formats::{Found, Origin, Place, Reader, Record};
 use crate::pool::{Caller, Failed, Pool};
 use crate::puzzle::Invalid;
 use crate::search::Solution;
@@ -77,6 +77,7 @@ pub(super) enum Event {
     Batch(Batch),
     /// An input could not be read to its end.
     Unreadable(String),
+    Warning(String),
 }
 
 pub(super) struct Batch {
@@ -159,6 +160,12 @@ impl Batcher<'_> {
         if is_full { self.flush() } else { Ok(()) }
     }
 
+    /// Sends an event after the records before it.
+    fn send(&mut self, event: Event) -> io::Result<()> {
+        self.flush()?;
+        self.events.send(event).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    }
+
     fn flush(&mut self) -> io::Result<()> {
         if !self.rows.rows.is_empty() {
             let next_rows =
@@ -196,6 +203,7 @@ impl Read for FlushingReader<'_, '_> {
 /// Reads every input. One that cannot be read costs the others nothing.
 pub(super) fn read_all(
     args: &InputArgs,
+    mut reader: Reader,
     with_path: bool,
     backend: &Backend,
     events: SyncSender<Event>,
@@ -209,24 +217,34 @@ pub(super) fn read_all(
         remarks_weight: 0,
         stopped: false,
     });
-    let read = |path: &Path| {
+    let mut read = |path: &Path| {
         // Opening a named pipe waits too.
         if !path.is_file() {
             batcher.borrow_mut().flush()?;
         }
         let source = inputs::open(path)?;
         let (name, regular_file) = (source.name.clone(), source.regular_file.clone());
-        let reader = FlushingReader { source, batcher: &batcher, progress };
-        args.read(reader, regular_file.as_deref(), |record| {
-            record.with_path |= with_path;
-            batcher.borrow_mut().push(&name, record)
+        let source = FlushingReader { source, batcher: &batcher, progress };
+        reader.read(source, inputs::files(regular_file.as_deref()), &mut |found| {
+            let mut batcher = batcher.borrow_mut();
+            match found {
+                Found::Record(record) => {
+                    record.with_path |= with_path;
+                    batcher.push(&name, record)
+                }
+                Found::Warning(line, doubt) => {
+                    batcher.send(Event::Warning(format!("{name}:{line}: {doubt}")))
+                }
+                Found::OtherConvention => {
+                    batcher.send(Event::Warning(inputs::OTHER_CONVENTION.into()))
+                }
+            }
         })
     };
     for path in args.paths() {
         if let Err(error) = read(&path) {
-            let mut batcher = batcher.borrow_mut();
             let event = Event::Unreadable(format!("{}: {error}", inputs::display_name(&path)));
-            if batcher.flush().is_err() || batcher.events.send(event).is_err() {
+            if batcher.borrow_mut().send(event).is_err() {
                 return;
             }
         }

@@ -25,6 +25,7 @@ choices!(Format {
     Json: "json" => "One JSON document: a board, a record, or an array of them",
     Jsonl: "jsonl" => "One JSON board or record a line",
     Grid: "grid" | "csv" | "digits" | "text" => "Rows of digits or `.#`, bare or separated, as in CSV",
+    Table: "table" => "CSV with a header and a record a row, such as id,board,goal",
     Npy: "npy" => "A NumPy array file, 2-D or 3-D",
     Map: "map" => "A Moving AI map",
     Scen: "scen" => "A Moving AI scenario",

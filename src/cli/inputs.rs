@@ -1,6 +1,6 @@
 //! The files that `solve` and `show` read, and the flags about them.
 
-use crate::formats::{self, Files, Format, Record};
+use crate::formats::{Files, Format, Reader, read_goal, read_start};
 use crate::puzzle::{Cell, Pose};
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
@@ -21,27 +21,21 @@ pub(super) struct InputArgs {
     /// Give every puzzle this goal
     #[arg(long, value_name = "ROW,COL", value_parser = parse_cell)]
     goal: Option<Cell>,
+    /// Read 1 as free and 0 as a wall
+    #[arg(long)]
+    invert: bool,
 }
 
-fn parse_cell(text: &str) -> Result<Cell, String> {
-    let numbers = || {
-        let (row, col) = text.split_once(',')?;
-        Some(Cell::new(row.trim().parse().ok()?, col.trim().parse().ok()?))
-    };
-    numbers().ok_or_else(|| "give a row and a column, counted from 0, such as 4,2".into())
+pub(super) const OTHER_CONVENTION: &str = "the boards have walls at their start and their goal; if 1 means free in this input, give --invert";
+
+fn parse_cell(text: &str) -> Result<Cell, &'static str> {
+    let cell = read_goal(text.as_bytes()).ok().and_then(|(cell, _)| cell);
+    cell.ok_or("give a row and a column, counted from 0, such as 4,2")
 }
 
-fn parse_pose(text: &str) -> Result<Pose, String> {
-    let (cell, lie) = match text.rsplit_once(',') {
-        Some((cell, lie)) if cell.contains(',') => (cell, lie.trim().to_ascii_lowercase()),
-        _ => (text, "h".into()),
-    };
-    let vertical = match lie.as_str() {
-        "h" | "horizontal" => false,
-        "v" | "vertical" => true,
-        _ => return Err("after the row and the column comes h (horizontal) or v (vertical)".into()),
-    };
-    parse_cell(cell).map(|cell| Pose::new(cell.row, cell.col, vertical))
+fn parse_pose(text: &str) -> Result<Pose, &'static str> {
+    let pose = read_start(text.as_bytes()).ok().and_then(|(pose, _)| pose);
+    pose.ok_or("give a row and a column, counted from 0, then h (horizontal) or v (vertical), such as 4,2,v")
 }
 
 /// One open input.
@@ -69,19 +63,16 @@ impl InputArgs {
         self.paths().iter().map(size).sum()
     }
 
-    /// Hands each record of `source` to `sink`, with `--start` and `--goal` applied.
-    pub fn read(
-        &self,
-        reader: impl Read,
-        regular_file: Option<&Path>,
-        mut sink: impl FnMut(&mut Record) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let files = regular_file.map_or(Files::WorkingDirectory, Files::Around);
-        formats::read(reader, files, self.input_format, &mut |record| {
-            (record.start, record.goal) = (self.start.or(record.start), self.goal.or(record.goal));
-            sink(record)
-        })
+    pub fn reader(&self) -> Reader {
+        let mut reader = Reader::default();
+        (reader.start, reader.goal) = (self.start, self.goal);
+        (reader.format, reader.invert) = (self.input_format, self.invert);
+        reader
     }
+}
+
+pub(super) fn files(regular_file: Option<&Path>) -> Files<'_> {
+    regular_file.map_or(Files::WorkingDirectory, Files::Around)
 }
 
 pub(super) fn display_name(path: &Path) -> Arc<str> {

@@ -62,10 +62,14 @@ impl Progress {
             Err(_) => &mut self.invalid,
         } += 1;
         if let Some(note) = &origin.note {
-            self.warnings += 1;
-            if self.warnings <= MOST_WARNINGS {
-                self.bar.suspend(|| tell(format_args!("warning: {origin}: {note}")));
-            }
+            self.warn(format_args!("{origin}: {note}"));
+        }
+    }
+
+    pub fn warn(&mut self, doubt: impl std::fmt::Display) {
+        self.warnings += 1;
+        if self.warnings <= MOST_WARNINGS {
+            self.bar.suspend(|| tell(format_args!("warning: {doubt}")));
         }
     }
 
@@ -81,7 +85,7 @@ impl Progress {
         self.bar.finish_and_clear();
         if self.warnings > MOST_WARNINGS {
             tell(format_args!(
-                "warning: {} more answers have a note",
+                "warning: {} more warnings are not shown; see each answer's note",
                 self.warnings - MOST_WARNINGS
             ));
         }

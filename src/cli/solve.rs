@@ -16,8 +16,8 @@ use std::sync::mpsc;
 /// Solve the boards in files or on standard input, and write the answers in order
 #[derive(clap::Args)]
 #[command(after_help = "\
-It reads JSON, JSON Lines, literals from source code, grids of digits or .#, CSV, .npy, and \
-Moving AI .map and .scen files. 0 is free and 1 is a wall.
+It reads JSON, JSON Lines, literals from source code, grids of digits or .#, CSV grids and tables, \
+.npy, and Moving AI .map and .scen files, also in gzip or zstd. 0 is free and 1 is a wall.
 
 Examples:
   blockmove solve examples/standard.json --path
@@ -67,7 +67,7 @@ fn solve(SolveArgs { inputs, path, format, .. }: SolveArgs, backend: Backend) ->
     let bar = progress.bar.clone();
     // Not scoped: after an error, the reader may be waiting on an input that never ends.
     let reader = std::thread::spawn(move || {
-        batches::read_all(&inputs, path, &backend, events, &bar);
+        batches::read_all(&inputs, inputs.reader(), path, &backend, events, &bar);
         // Kept until the last batch is answered.
         backend
     });
@@ -76,6 +76,10 @@ fn solve(SolveArgs { inputs, path, format, .. }: SolveArgs, backend: Backend) ->
     for event in received {
         let batch = match event {
             Event::Batch(batch) => batch,
+            Event::Warning(doubt) => {
+                progress.warn(doubt);
+                continue;
+            }
             Event::Unreadable(cause) => {
                 progress.bar.suspend(|| tell(format_args!("error: {cause}")));
                 ending = Ending::Unfinished;

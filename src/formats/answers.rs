@@ -1,6 +1,6 @@
 //! Writes answers as text, JSON Lines or CSV.
 
-use super::Place;
+use super::record::Place;
 use crate::puzzle::{Invalid, Move, Verdict};
 use crate::search::Solution;
 use std::borrow::Cow;

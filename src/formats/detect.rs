@@ -1,58 +1,62 @@
-//! Tells encodings and formats apart by content.
+//! Tells formats of text apart by their content.
 
+use super::container::check_is_text;
+use super::encoding::without_trail_bytes;
 use super::grid::{Kind, Line};
 use super::input::Input;
-use super::{Format, npy, unreadable};
-use encoding_rs::{UTF_16BE, UTF_16LE};
+use super::literal::Dialect;
+use super::table;
 use serde_json::value::RawValue;
-use std::io::{self, Read};
+use std::io;
 
 /// How far to look for a line that settles the format.
 const LOOK_AHEAD: usize = 1 << 20;
 /// A longer first line is read as a document, which needs no buffering.
 const LONGEST_FIRST_LINE: usize = 64 << 20;
 
-/// The first few bytes, and the rest.
-pub(super) fn head<R: Read>(mut source: R) -> io::Result<(Vec<u8>, R)> {
-    let mut head = Vec::new();
-    source.by_ref().take(4).read_to_end(&mut head)?;
-    if npy::MAGIC.starts_with(&head) && !head.is_empty() {
-        source.by_ref().take(2).read_to_end(&mut head)?;
-    }
-    Ok((head, source))
+/// How an input is laid out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Literal,
+    Json,
+    Jsonl,
+    Grid,
+    Table,
+    Npy,
+    Map,
+    Scen,
 }
 
-/// Text as UTF-8, or in some encoding that agrees with ASCII, without its byte-order mark.
-pub(super) fn decode_text<'a>(
-    mut head: Vec<u8>,
-    source: impl Read + 'a,
-) -> io::Result<Box<dyn Read + 'a>> {
-    let (encoding, mark) = match head[..] {
-        [0x1F, 0x8B, ..] | [0x28, 0xB5, 0x2F, 0xFD] => {
-            return Err(unreadable("it is compressed; decompress it into a pipe"));
+impl Format {
+    pub(super) fn dialect(self) -> Dialect {
+        match self {
+            Self::Json => Dialect::Json,
+            Self::Jsonl => Dialect::JsonLines,
+            _ => Dialect::Source,
         }
-        [b'P', b'K', 3, 4] => {
-            return Err(unreadable(
-                "it is a zip archive, such as .npz or .xlsx; save it as .npy or CSV",
-            ));
-        }
-        [0xFF, 0xFE, 0, 0] | [0, 0, ..] | [_, 0, 0, 0] => {
-            return Err(unreadable("it is neither text in UTF-8 or UTF-16, nor .npy"));
-        }
-        [0xEF, 0xBB, 0xBF, ..] => (None, 3),
-        [0xFF, 0xFE, ..] => (Some(UTF_16LE), 2),
-        [0xFE, 0xFF, ..] => (Some(UTF_16BE), 2),
-        [_, 0, ..] => (Some(UTF_16LE), 0),
-        [0, ..] => (Some(UTF_16BE), 0),
-        _ => (None, 0),
+    }
+}
+
+/// # Errors
+/// When the input is not text.
+pub(super) fn text_format(input: &mut Input, forced: Option<Format>) -> io::Result<Format> {
+    let first_line =
+        input.measure_line(0, LOOK_AHEAD).map_or(0, |length| length.unwrap_or(LOOK_AHEAD));
+    check_is_text(&input.buffered()[..(first_line + 1).min(input.buffered().len())])?;
+    let format = match forced {
+        None | Some(Format::Grid) if table::find_header(input).is_some() => Format::Table,
+        Some(format) => format,
+        None => loop {
+            if let Some(format) = guess(input) {
+                break format;
+            }
+        },
     };
-    let bytes = io::Cursor::new(head.split_off(mark)).chain(source);
-    Ok(match encoding {
-        None => Box::new(bytes),
-        utf16 => {
-            Box::new(encoding_rs_io::DecodeReaderBytesBuilder::new().encoding(utf16).build(bytes))
-        }
-    })
+    // In JSON Lines, later damage costs only its own line.
+    if format != Format::Jsonl {
+        check_is_text(input.buffered())?;
+    }
+    Ok(format)
 }
 
 /// Looks at lines without consuming them.
@@ -107,7 +111,8 @@ fn json_kind(line: &[u8]) -> Json {
     }
 }
 
-pub(super) fn text_format(input: &mut Input) -> Format {
+/// `None` when it has only consumed a long run of lines that every format skips.
+fn guess(input: &mut Input) -> Option<Format> {
     let mut preview = Preview { input, ahead: 0 };
     let first_word = |line: &[u8]| {
         line.split(u8::is_ascii_whitespace).next().unwrap_or_default().to_ascii_lowercase()
@@ -117,35 +122,32 @@ pub(super) fn text_format(input: &mut Input) -> Format {
     let Some((kind, word, is_damaged)) = preview.next_filled(|line| {
         (json_kind(line), first_word(&line[..line.len().min(16)]), may_be_damaged(line))
     }) else {
-        return Format::Grid;
+        return skip_or_grid(preview, 0);
     };
     let after_first = preview.ahead;
     match (kind, &word[..]) {
-        (Json::Whole, _) => return Format::Jsonl,
+        (Json::Whole, _) => return Some(Format::Jsonl),
         // A broken first record must not swallow the lines after it.
         (Json::Begun | Json::FlatList, _)
             if preview.next_filled(json_kind) == Some(Json::Whole) =>
         {
             let closes = |line: &[u8]| b"]},".contains(&line[0]);
-            return if preview.next_filled(closes) == Some(true) {
-                Format::Json
-            } else {
-                Format::Jsonl
-            };
+            let is_one_document = preview.next_filled(closes) == Some(true);
+            return Some(if is_one_document { Format::Json } else { Format::Jsonl });
         }
         (Json::Not, b"type")
             if preview
                 .next_filled(first_word)
                 .is_some_and(|word| word == b"height" || word == b"width") =>
         {
-            return Format::Map;
+            return Some(Format::Map);
         }
         (Json::Not, b"version")
             if preview.next_filled(|line| {
                 field_count(line) > 4 && line.iter().any(u8::is_ascii_alphabetic)
             }) == Some(true) =>
         {
-            return Format::Scen;
+            return Some(Format::Scen);
         }
         _ => {}
     }
@@ -154,26 +156,37 @@ pub(super) fn text_format(input: &mut Input) -> Format {
     preview.ahead = after_first;
     let is_record = |line: &[u8]| line[0] == b'{' && json_kind(line) == Json::Whole;
     if kind == Json::Not && is_damaged && preview.next_filled(is_record) == Some(true) {
-        return Format::Jsonl;
+        return Some(Format::Jsonl);
     }
 
     preview.ahead = 0;
-    let (mut line, mut after_row) = (Line::default(), false);
+    let (mut line, mut after_row, mut rows) = (Line::default(), false, 0);
     while preview.ahead < LOOK_AHEAD {
-        let Some(text) = preview.next() else { break };
+        let Some(text) = preview.next() else { return Some(Format::Grid) };
         if holds_literal(text) {
-            return if kind == Json::Not { Format::Literal } else { Format::Json };
+            return Some(if kind == Json::Not { Format::Literal } else { Format::Json });
         }
         line.read(&text[..text.len().min(LOOK_AHEAD)]);
         if after_row && matches!(line.kind, Kind::Cells | Kind::Blank) {
-            break;
+            return Some(Format::Grid);
         }
         // A rule of hashes is as likely a comment in source code.
-        after_row = line.kind == Kind::Cells
-            && line.cells.len() > 1
-            && !text.iter().all(|&byte| byte == b'#');
+        let is_rule = text.iter().all(|&byte| byte == b'#');
+        after_row = line.kind == Kind::Cells && line.cells.len() > 1 && !is_rule;
+        rows +=
+            usize::from(!line.cells.is_empty() && line.is_mostly_cells() && !line.may_be_comment);
     }
-    Format::Grid
+    skip_or_grid(preview, rows)
+}
+
+/// For when the lines looked at settle nothing. With no `rows` among them, they are consumed.
+fn skip_or_grid(Preview { input, ahead }: Preview, rows: usize) -> Option<Format> {
+    // A line that was too long to look at may be a row.
+    if rows > 0 || ahead < LOOK_AHEAD || input.buffered().get(ahead - 1) != Some(&b'\n') {
+        return Some(Format::Grid);
+    }
+    input.advance_lines(ahead);
+    None
 }
 
 /// A literal or a grid's row is not, and its answer must not wait for a later line.
@@ -190,12 +203,9 @@ fn holds_literal(line: &[u8]) -> bool {
     if line.starts_with(b"#") || line.starts_with(b"//") {
         return false;
     }
-    // In Shift JIS and GBK, the second byte of a character can look like a bracket.
-    let is_legacy = std::str::from_utf8(line).is_err();
-    let (mut depth, mut cells, mut previous) = (0, 0, 0);
-    for &byte in line {
+    let (mut depth, mut cells) = (0, 0);
+    for byte in without_trail_bytes(line) {
         match byte {
-            _ if is_legacy && previous >= 0x80 && byte >= 0x40 => {}
             b'[' | b'{' | b'(' if depth > 0 => return true,
             b'[' | b'{' | b'(' => (depth, cells) = (1, 0),
             b']' | b'}' | b')'
@@ -208,7 +218,6 @@ fn holds_literal(line: &[u8]) -> bool {
             b'2'..=b'9' | b'a'..=b'z' => cells = i32::MIN,
             _ => {}
         }
-        previous = byte;
     }
     depth > 0 || matches!(line, b"[]" | b"{}")
 }

@@ -3,6 +3,8 @@
 
 use std::io::{self, Read};
 
+/// The most text that one record, or one line of a grid, may take.
+pub(super) const RECORD_BYTES: usize = 128 << 20;
 const READ_BYTES: usize = 128 << 10;
 
 /// A line that is longer than its limit.
@@ -24,16 +26,29 @@ pub(super) struct Input<'a> {
 
 impl<'a> Input<'a> {
     pub fn new(source: Box<dyn Read + 'a>) -> Self {
-        Self {
-            source: Some(source),
+        Self { source: Some(source), ..Self::of(b"") }
+    }
+
+    /// Text that is all in memory.
+    pub fn of(text: &[u8]) -> Self {
+        let (buffer, end) = ([b"\0", text].concat(), 0);
+        let mut input = Self {
+            source: None,
             error: None,
-            buffer: Vec::new(),
+            buffer,
             start: 0,
-            end: 0,
+            end,
             returns: 0,
             line: 1,
             consumed: 0,
-        }
+        };
+        input.take_in(text.len());
+        input
+    }
+
+    /// Whether everything is consumed, and it was an error that ended the text.
+    pub fn broke_off(&self) -> bool {
+        self.error.is_some() && self.start == self.end
     }
 
     /// Reports the error, if it was one that ended the text.
@@ -65,6 +80,12 @@ impl<'a> Input<'a> {
     pub fn advance(&mut self, bytes: usize) {
         self.start += bytes;
         self.consumed += bytes as u64;
+    }
+
+    /// Likewise, for bytes that may hold line ends.
+    pub fn advance_lines(&mut self, bytes: usize) {
+        self.line += memchr::memchr_iter(b'\n', &self.buffered()[..bytes]).count() as u64;
+        self.advance(bytes);
     }
 
     #[inline]
@@ -119,6 +140,10 @@ impl<'a> Input<'a> {
         if self.start > 0 {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
+            if self.buffer.len() > self.end + 64 * READ_BYTES {
+                // What one long line took is given back.
+                self.buffer = self.buffer[..self.end].to_vec();
+            }
         }
         if self.buffer.len() <= self.end + READ_BYTES {
             self.buffer.resize(self.end + 1 + READ_BYTES, 0);
@@ -154,8 +179,3 @@ impl<'a> Input<'a> {
         }
     }
 }
-
-/// Characters that show as a space or as nothing: no-break, ideographic and zero-width spaces,
-/// and the byte-order mark of a file that was appended to another.
-pub(super) const ODD_SPACES: [&[u8]; 4] =
-    ["\u{a0}".as_bytes(), "\u{3000}".as_bytes(), "\u{200b}".as_bytes(), "\u{feff}".as_bytes()];

@@ -1,8 +1,12 @@
 //! The Moving AI Lab's grid benchmarks: `.map` files, and `.scen` files of queries on them.
 
-use super::input::Input;
-use super::{Files, Place, RECORD_BYTES, Record, Sink, detect, on_line, quoted, text_of, too_long};
-use crate::puzzle::{Board, BoardLimits, Cell, Invalid, Pose, Reason, RowPacker};
+use super::container::{self, Content};
+use super::encoding::text_of;
+use super::faults::{on_line, too_long, unreadable};
+use super::input::{Input, RECORD_BYTES};
+use super::record::{Place, Record};
+use super::sink::{Files, Sink};
+use crate::puzzle::{Board, BoardLimits, Cell, Invalid, Pose, Reason, RowPacker, quoted};
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -59,7 +63,7 @@ pub(super) fn read_map(input: &mut Input) -> Result<Board, Invalid> {
     }
 }
 
-pub(super) fn read_scenario(input: &mut Input, files: Files, sink: Sink) -> io::Result<()> {
+pub(super) fn read_scenario(input: &mut Input, files: Files, sink: &mut Sink) -> io::Result<()> {
     let mut maps = Maps { files, loaded: HashMap::new() };
     while let Some((number, text)) = input.next_line(QUERY_BYTES) {
         let text = text.map_or_else(|_| "?".into(), text_of);
@@ -68,8 +72,11 @@ pub(super) fn read_scenario(input: &mut Input, files: Files, sink: Sink) -> io::
         {
             continue;
         }
+        if sink.skip_up_to(1) == 1 {
+            continue;
+        }
         let place = Place::Line(number);
-        sink(
+        sink.record(
             &mut query(text, place, &mut maps)
                 .unwrap_or_else(|invalid| Record::new(place, Err(invalid))),
         )?;
@@ -101,14 +108,7 @@ fn query<'a>(text: &str, place: Place, maps: &'a mut Maps) -> Result<Record<'a>,
         ((whole(height)?, whole(width)?), Cell::new(whole(start_y)?, whole(start_x)?));
     let goal = Cell::new(whole(goal_y)?, whole(goal_x)?);
 
-    let board = maps.get(&name.join(" "))?;
-    if size != (board.height(), board.width()) {
-        let found = format!("{}x{}", board.height(), board.width());
-        return Err(Invalid::malformed(format!(
-            "the query is for a {}x{} map, but its map is {found}",
-            size.0, size.1
-        )));
-    }
+    let board = maps.get(name.join(" "), size)?;
     let sides = [(0, 1), (1, 0), (0, -1), (-1, 0)].map(|(rows, cols)| start.offset(rows, cols));
     // With no free side, the pose is left to be refused as any blocked start is.
     let second = sides
@@ -123,42 +123,59 @@ fn query<'a>(text: &str, place: Place, maps: &'a mut Maps) -> Result<Record<'a>,
     Ok(Record { start: Some(pose), goal: Some(goal), ..Record::lending(place, Ok(board)) })
 }
 
+/// A height and a width.
+type Size = (u32, u32);
+
 struct Maps<'a> {
     files: Files<'a>,
-    loaded: HashMap<String, Result<Board, Invalid>>,
+    loaded: HashMap<(String, Size), Result<Board, Invalid>>,
 }
 
 impl Maps<'_> {
-    fn get(&mut self, name: &str) -> Result<Board<&[u8]>, Invalid> {
-        if !self.loaded.contains_key(name) {
-            if self.loaded.len() == MAPS_KEPT {
-                self.loaded.clear();
-            }
-            let map = self.load(name).map_err(|invalid| {
-                Invalid::new(invalid.reason, format!("the map {name:?}: {invalid}"))
-            });
-            self.loaded.insert(name.to_owned(), map);
+    fn get(&mut self, name: String, size: Size) -> Result<Board<&[u8]>, Invalid> {
+        let (key, files) = ((name, size), self.files);
+        if self.loaded.len() == MAPS_KEPT && !self.loaded.contains_key(&key) {
+            self.loaded.clear();
         }
-        self.loaded[name].as_ref().map(Board::view).map_err(Invalid::clone)
+        let map = self.loaded.entry(key).or_insert_with_key(|(name, size)| {
+            find_map(files, name, *size).map_err(|invalid| {
+                Invalid::new(invalid.reason, format!("the map {name:?}: {invalid}"))
+            })
+        });
+        map.as_ref().map(Board::view).map_err(Invalid::clone)
     }
+}
 
-    fn load(&self, name: &str) -> Result<Board, Invalid> {
-        let missing = || Invalid::malformed("it is not found as named, nor beside the scenario");
-        let folder = match self.files {
-            Files::Around(scenario) => scenario.parent().unwrap_or(Path::new("")),
-            Files::WorkingDirectory => Path::new(""),
-            #[cfg(any(test, feature = "internals"))]
-            Files::None => return Err(missing()),
-        };
-        let file_name = name.rsplit(['/', '\\']).next().unwrap_or(name);
-        let places = [folder.join(name), PathBuf::from(name), folder.join(file_name)];
-        let path = places.iter().find(|path| path.is_file()).ok_or_else(missing)?;
-        let read = || {
-            let (head, source) = detect::head(std::fs::File::open(path)?)?;
-            let mut input = Input::new(detect::decode_text(head, source)?);
-            let map = read_map(&mut input);
-            input.finish().map(|()| map)
-        };
-        read().map_err(|error| Invalid::malformed(error.to_string()))?
+/// The first file of this name that has this size. Some sets name a map that they have rescaled.
+fn find_map(files: Files, name: &str, size: Size) -> Result<Board, Invalid> {
+    let mut first_fault = None;
+    let folder = files.path().and_then(Path::parent).unwrap_or(Path::new(""));
+    let file_name = name.rsplit(['/', '\\']).next().unwrap_or(name);
+    let places = [folder.join(name), PathBuf::from(name), folder.join(file_name)];
+    let may_open = matches!(files, Files::Around(_) | Files::WorkingDirectory);
+    for path in places.iter().filter(|path| may_open && path.is_file()) {
+        first_fault.get_or_insert(match open_map(path) {
+            Ok(Ok(map)) if (map.height(), map.width()) == size => return Ok(map),
+            Ok(Ok(map)) => Invalid::malformed(format!(
+                "the query is for a {}x{} map, but its map is {}x{}",
+                size.0,
+                size.1,
+                map.height(),
+                map.width()
+            )),
+            Ok(Err(invalid)) => invalid,
+            Err(error) => Invalid::malformed(error.to_string()),
+        });
     }
+    Err(first_fault
+        .unwrap_or_else(|| Invalid::malformed("it is not found as named, nor beside the scenario")))
+}
+
+fn open_map(path: &Path) -> io::Result<Result<Board, Invalid>> {
+    let Content::Text(mut input) = container::open(Box::new(std::fs::File::open(path)?), false)?
+    else {
+        return Err(unreadable("it is not text"));
+    };
+    let map = read_map(&mut input);
+    input.finish().map(|()| map)
 }

@@ -1,18 +1,21 @@
 //! NumPy's `.npy` files: one board, or a stack of them, read a few at a time.
 
-use super::{Files, Place, Record, Sink, not_a_cell, unreadable};
+use super::container::NPY_MAGIC;
+use super::faults::{not_a_cell, unreadable};
+use super::record::{Place, Record};
+use super::sink::Sink;
 use crate::puzzle::{Board, BoardLimits, CellLayout, Invalid};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
-
-pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 
 const HEADER_BYTES: usize = 4096;
-/// In Fortran order every board is spread over the whole file. A file is read in passes that
-/// each hold this many cells; a pipe cannot be, so it must fit the second limit.
-const CELLS_PER_PASS: u64 = 16 << 20;
-const PIPED_CELLS: u64 = 256 << 20;
+/// In Fortran order every board is spread over the whole array, so many are gathered at once, four
+/// cells to a byte. A pipe must fit in one such pass.
+const CELLS_PER_PASS: u64 = if cfg!(test) { 4 << 20 } else { 256 << 20 };
+/// A header alone can promise any number of empty boards. More than this get one answer.
+const MOST_EMPTY_BOARDS: u64 = 1 << 16;
 /// Stands for any value but 0 and 1.
 const NOT_A_CELL: u8 = 2;
 
@@ -22,7 +25,14 @@ struct Array {
     width: u64,
     fortran: bool,
     item: Item,
+    /// Where its values begin in the input.
     data_offset: u64,
+}
+
+impl Array {
+    fn board_bytes(&self) -> u64 {
+        self.height.saturating_mul(self.width).saturating_mul(self.item.one.len() as u64)
+    }
 }
 
 /// How 0 and 1 are written.
@@ -78,45 +88,87 @@ impl Item {
     }
 }
 
-pub(super) fn read(source: impl Read, mut files: Files, sink: Sink) -> io::Result<()> {
+/// Numbers the boards of all the arrays in one input.
+struct Boards<'a, 'b> {
+    sink: &'a mut Sink<'b>,
+    index: u64,
+    walls: Vec<u8>,
+}
+
+impl Boards<'_, '_> {
+    #[inline]
+    fn emit(&mut self, cells: &[u8], layout: CellLayout) -> io::Result<()> {
+        let board = pack_cells(cells, layout, &mut self.walls)
+            .map_err(|(row, col)| not_a_cell(row, col, "another value"));
+        self.index += 1;
+        self.sink.record(&mut Record::lending(Place::Element(self.index - 1), board))
+    }
+
+    fn refuse(&mut self, invalid: Invalid) -> io::Result<()> {
+        self.index += 1;
+        self.sink.record(&mut Record::new(Place::Element(self.index - 1), Err(invalid)))
+    }
+}
+
+/// `path` is the input's own, if it can be read again from there.
+pub(super) fn read(source: impl Read, path: Option<&Path>, sink: &mut Sink) -> io::Result<()> {
     let mut source = BufReader::with_capacity(128 << 10, source);
-    let mut index = 0;
+    let (mut boards, mut offset) = (Boards { sink, index: 0, walls: Vec::new() }, 0u64);
     // `numpy.save` can be called on one file many times.
     loop {
-        let array = header(&mut source)
+        let array = header(&mut source, offset)
             .map_err(|error| unreadable(format!("cannot read it as .npy: {error}")))?;
-        let mut emit = |board: Result<Board<&[u8]>, Invalid>| {
-            index += 1;
-            sink(&mut Record::lending(Place::Element(index - 1), board))
-        };
-        if let Err(invalid) = BoardLimits::DEFAULT.check(array.height, array.width) {
-            return emit(Err(invalid));
-        }
-        let read = if array.fortran {
-            read_fortran(&array, &mut source, files, &mut emit)
-        } else {
-            read_c(&array, &mut source, &mut emit)
+        let Array { count, height, width, .. } = array;
+        let read = match BoardLimits::DEFAULT.check(height, width) {
+            Err(invalid) => refuse_all(&array, &invalid, &mut source, &mut boards),
+            Ok(()) if array.fortran => read_fortran(&array, &mut source, path, &mut boards),
+            Ok(()) => read_c(&array, &mut source, &mut boards),
         };
         match read {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                let Array { count, height, width, .. } = array;
-                return emit(Err(Invalid::malformed(format!(
+                return boards.refuse(Invalid::malformed(format!(
                     "the file is cut short: its header promises {count} of {height}x{width}"
-                ))));
+                )));
             }
             read => read?,
         }
         if source.fill_buf()?.is_empty() {
             return Ok(());
         }
-        files = Files::WorkingDirectory;
+        offset = array.data_offset + count * array.board_bytes();
     }
 }
 
-fn header(source: &mut impl Read) -> io::Result<Array> {
+/// Returns whether the source had that many.
+fn pass_over(source: &mut impl Read, bytes: u64) -> io::Result<bool> {
+    Ok(io::copy(&mut source.take(bytes), &mut io::sink())? == bytes)
+}
+
+fn refuse_all(
+    array: &Array,
+    invalid: &Invalid,
+    source: &mut impl Read,
+    boards: &mut Boards,
+) -> io::Result<()> {
+    if array.board_bytes() == 0 && array.count > MOST_EMPTY_BOARDS {
+        return boards.refuse(Invalid::malformed(format!(
+            "{invalid}, as are all {} of this array",
+            array.count
+        )));
+    }
+    for left in (0..array.count).rev() {
+        boards.refuse(invalid.clone())?;
+        if !pass_over(source, array.board_bytes())? && left > 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+    }
+    Ok(())
+}
+
+fn header(source: &mut impl Read, offset: u64) -> io::Result<Array> {
     let mut bytes = vec![0; 10];
     source.read_exact(&mut bytes)?;
-    if !bytes.starts_with(MAGIC) {
+    if !bytes.starts_with(NPY_MAGIC) {
         return Err(unreadable("an array does not start with NumPy's signature"));
     }
     if bytes[6] > 1 {
@@ -142,6 +194,7 @@ fn header(source: &mut impl Read) -> io::Result<Array> {
     }
     let header = NpyHeader::from_reader(&bytes[..])?;
     let (count, height, width) = match *header.shape() {
+        [0] => (1, 0, 0),
         [height, width] => (1, height, width),
         [count, height, width] => (count, height, width),
         ref shape => {
@@ -157,78 +210,105 @@ fn header(source: &mut impl Read) -> io::Result<Array> {
         width,
         fortran: header.order() == Order::Fortran,
         item,
-        data_offset: bytes.len() as u64,
+        data_offset: offset + bytes.len() as u64,
     })
 }
 
-type Emit<'a> = &'a mut dyn FnMut(Result<Board<&[u8]>, Invalid>) -> io::Result<()>;
-
-fn read_c(array: &Array, source: &mut impl Read, emit: Emit) -> io::Result<()> {
-    let (mut cells, mut raw) = (vec![0; (array.height * array.width) as usize], Vec::new());
-    let mut walls = Vec::new();
-    for _ in 0..array.count {
+fn read_c(array: &Array, source: &mut impl Read, boards: &mut Boards) -> io::Result<()> {
+    let layout = CellLayout::by_rows(array.height as usize, array.width as usize);
+    let (mut cells, mut raw) = (vec![0; layout.height * layout.width], Vec::new());
+    let mut left = array.count;
+    while left > 0 && boards.sink.is_skipping() {
+        if !pass_over(source, array.board_bytes())? {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        (boards.index, left) = (boards.index + boards.sink.skip_up_to(1), left - 1);
+    }
+    for _ in 0..left {
         array.item.read(source, &mut cells, &mut raw)?;
-        emit(pack(&cells, array, &mut walls))?;
+        boards.emit(&cells, layout)?;
     }
     Ok(())
 }
 
-fn read_fortran(array: &Array, source: &mut impl Read, files: Files, emit: Emit) -> io::Result<()> {
-    let (height, width) = (array.height as usize, array.width as usize);
-    let (area, item_bytes) = (array.height * array.width, array.item.one.len() as u64);
-    let total = array.count.saturating_mul(area);
-    let mut file = match files {
-        Files::Around(path) if total > CELLS_PER_PASS => Some(File::open(path)?),
-        _ if total <= PIPED_CELLS => None,
-        _ => {
-            return Err(unreadable(
-                "a stack in Fortran order this large cannot be streamed; name its file, or save it in C order",
-            ));
-        }
-    };
-    let per_pass = if file.is_some() { (CELLS_PER_PASS / area).max(1) } else { array.count.max(1) };
-    let (mut spread, mut cells, mut raw) = (Vec::new(), vec![0; height * width], Vec::new());
-    for first in (0..array.count).step_by(per_pass as usize) {
-        let boards = per_pass.min(array.count - first) as usize;
-        spread.clear();
-        for cell in 0..area {
-            let filled = spread.len();
-            spread.resize(filled + boards, 0);
-            match &mut file {
-                Some(file) => {
-                    let offset = cell
-                        .saturating_mul(array.count)
-                        .saturating_add(first)
-                        .saturating_mul(item_bytes);
-                    file.seek(SeekFrom::Start(offset.saturating_add(array.data_offset)))?;
-                    array.item.read(file, &mut spread[filled..], &mut raw)?;
-                }
-                None => array.item.read(source, &mut spread[filled..], &mut raw)?,
-            }
-        }
-        for board in 0..boards {
-            for (index, &value) in spread[board..].iter().step_by(boards).enumerate() {
-                cells[index % height * width + index / height] = value;
-            }
-            emit(pack(&cells, array, &mut Vec::new()))?;
-        }
-    }
-    if file.is_some() {
-        io::copy(&mut source.take(total.saturating_mul(item_bytes)), &mut io::sink())?;
-    }
-    Ok(())
-}
-
-#[inline]
-fn pack<'a>(
-    cells: &[u8],
+fn read_fortran(
     array: &Array,
-    walls: &'a mut Vec<u8>,
-) -> Result<Board<&'a [u8]>, Invalid> {
-    let (height, width) = (array.height as usize, array.width as usize);
-    if cells.iter().fold(0, |all, cell| all | cell) > 1 {
-        let index = cells.iter().position(|&cell| cell > 1).unwrap_or_default();
-        return Err(not_a_cell(index / width, index % width, "another value"));
+    source: &mut impl Read,
+    path: Option<&Path>,
+    boards: &mut Boards,
+) -> io::Result<()> {
+    let (area, item_bytes) = (array.height * array.width, array.item.one.len() as u64);
+    let per_pass = (CELLS_PER_PASS / area).max(1);
+    if array.count <= per_pass {
+        return read_pass(array, array.count, boards, |cells, raw| {
+            array.item.read(source, cells, raw)
+        });
     }
-    Ok(Board::pack(cells, CellLayout { height, width, row_step: width, cell_step: 1 }, walls))
+    let path = path.ok_or_else(|| {
+        unreadable("a stack in Fortran order this large cannot be streamed; name its file, uncompressed, or save it in C order")
+    })?;
+    if !pass_over(source, array.count.saturating_mul(array.board_bytes()))? {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    for first in (0..array.count).step_by(per_pass as usize) {
+        let (count, mut file) =
+            (per_pass.min(array.count - first), BufReader::new(File::open(path)?));
+        file.seek_relative((array.data_offset + first * item_bytes) as i64)?;
+        read_pass(array, count, boards, |cells, raw| {
+            cells.chunks_mut(count as usize).try_for_each(|cells| {
+                array.item.read(&mut file, cells, raw)?;
+                file.seek_relative(((array.count - count) * item_bytes) as i64)
+            })
+        })?;
+    }
+    Ok(())
+}
+
+/// Gathers `count` boards, and passes them on. `read` fills in one cell after another, for each of
+/// those boards in turn.
+fn read_pass(
+    array: &Array,
+    count: u64,
+    boards: &mut Boards,
+    mut read: impl FnMut(&mut [u8], &mut Vec<u8>) -> io::Result<()>,
+) -> io::Result<()> {
+    let (count, height, width) = (count as usize, array.height as usize, array.width as usize);
+    let (mut gathered, mut cells, mut raw) = (Vec::new(), Vec::new(), Vec::new());
+    // A multiple of four, so that only the last step leaves a byte partly filled.
+    let per_step = ((64 << 10) / count.max(1)).max(1).next_multiple_of(4);
+    for first in (0..height * width).step_by(per_step) {
+        cells.resize(per_step.min(height * width - first) * count, 0);
+        read(&mut cells, &mut raw)?;
+        let pack_four =
+            |four: &[u8]| four.iter().rev().fold(0, |byte, &cell| byte << 2 | cell.min(NOT_A_CELL));
+        gathered.extend(cells.chunks(4).map(pack_four));
+    }
+    cells.resize(height * width, 0);
+    for board in 0..count {
+        for (cell, at) in cells.iter_mut().zip((board..).step_by(count)) {
+            *cell = gathered[at / 4] >> (2 * (at % 4)) & 3;
+        }
+        boards.emit(&cells, CellLayout { height, width, row_step: 1, cell_step: height })?;
+    }
+    Ok(())
+}
+
+/// Packs a board of a byte a cell into `walls`. `cells` must hold nothing else.
+///
+/// # Errors
+/// The row and column of the first byte that is neither 0 nor 1.
+#[inline]
+pub fn pack_cells<'a>(
+    cells: &[u8],
+    layout: CellLayout,
+    walls: &'a mut Vec<u8>,
+) -> Result<Board<&'a [u8]>, (usize, usize)> {
+    if cells.iter().fold(0, |all, cell| all | cell) > 1 {
+        let CellLayout { height, width, row_step, cell_step } = layout;
+        let mut places = (0..height).flat_map(|row| (0..width).map(move |col| (row, col)));
+        return Err(places
+            .find(|(row, col)| cells[row * row_step + col * cell_step] > 1)
+            .unwrap_or_default());
+    }
+    Ok(Board::pack(cells, layout, walls))
 }

@@ -1,14 +1,43 @@
 //! Grades a proposed list of moves.
 
-use super::{Cell, Move, Pose, Puzzle};
+use super::{Cell, Move, Pose, Puzzle, quoted};
 
 /// A proposed solution. It may hold moves that could not be read, which fail when reached.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Attempt(pub(crate) Vec<Option<Move>>);
+pub struct Attempt {
+    pub(crate) moves: Vec<Option<Move>>,
+    /// How the first unknown move was written. No later one can be reached.
+    unknown: Option<Box<str>>,
+}
 
 impl<M: Into<Option<Move>>> FromIterator<M> for Attempt {
     fn from_iter<I: IntoIterator<Item = M>>(moves: I) -> Self {
-        Self(moves.into_iter().map(Into::into).collect())
+        Self { moves: moves.into_iter().map(Into::into).collect(), unknown: None }
+    }
+}
+
+impl Attempt {
+    /// Adds a move by its name, as [`Move::from_name`] reads it, or by its number. Any other word
+    /// is an unknown move, which the verdict quotes.
+    pub fn push_word(&mut self, word: impl AsRef<[u8]>) {
+        let word = word.as_ref();
+        let known = std::str::from_utf8(word).ok().and_then(|word| {
+            Move::from_name(word).or_else(|| Move::from_number(word.parse().ok()?))
+        });
+        self.push(known, || quoted(word));
+    }
+
+    pub(crate) fn push_number(&mut self, number: i32) {
+        self.push(number.try_into().ok().and_then(Move::from_number), || {
+            format!("number {number}")
+        });
+    }
+
+    fn push(&mut self, step: Option<Move>, written: impl FnOnce() -> String) {
+        if step.is_none() && self.unknown.is_none() && !self.moves.contains(&None) {
+            self.unknown = Some(written().into());
+        }
+        self.moves.push(step);
     }
 }
 
@@ -69,7 +98,7 @@ impl<S: AsRef<[u8]>> Puzzle<S> {
     ) -> Option<Verdict> {
         let mut pose = self.start;
         let mut failure = None;
-        for (index, &step) in (0u32..).zip(&attempt.0) {
+        for (index, &step) in (0u32..).zip(&attempt.moves) {
             if index % 4096 == 0 && stop() {
                 return None;
             }
@@ -83,7 +112,7 @@ impl<S: AsRef<[u8]>> Puzzle<S> {
             }
         }
         let reaches_goal = failure.is_none() && pose.covers(self.goal);
-        let shortest = reaches_goal && least == Some(attempt.0.len() as u32);
+        let shortest = reaches_goal && least == Some(attempt.moves.len() as u32);
         Some(Verdict { failure, reaches_goal, shortest })
     }
 

@@ -195,6 +195,13 @@ impl<S: AsRef<[u8]>> Board<S> {
         self.with_storage(self.bitmap())
     }
 
+    /// With walls where the free cells were, and the reverse.
+    pub(crate) fn inverted(&self) -> Board {
+        let mut inverted = Board::filled(self.height, self.width, true);
+        inverted.walls.iter_mut().zip(self.bitmap()).for_each(|(all, walls)| *all &= !walls);
+        inverted
+    }
+
     pub(crate) fn transposed(&self) -> Board {
         let mut turned = Board::filled(self.width, self.height, false);
         let (row_bytes, turned_row_bytes) = (self.row_bytes(), turned.row_bytes());

@@ -57,3 +57,9 @@ impl Invalid {
         Self::new(Reason::TooLarge, message)
     }
 }
+
+/// The start of some input, quoted for a message.
+pub(crate) fn quoted(bytes: &[u8]) -> String {
+    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(32)]);
+    format!("{text:?}{}", if bytes.len() > 32 { "…" } else { "" })
+}

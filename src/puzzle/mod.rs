@@ -12,6 +12,7 @@ mod template;
 pub use attempt::{Attempt, Failure, Fault, Verdict};
 pub use board::Board;
 pub(crate) use board::BoardLimits;
+pub(crate) use invalid::quoted;
 pub use invalid::{Invalid, Reason};
 pub use pose::{Cell, Move, Pose};
 pub(crate) use rows::{CellLayout, RowPacker, all_cells, is_cell};

@@ -19,12 +19,18 @@ impl Board {
 
 /// Where a board's cells lie in some bytes: each a byte, odd for a wall.
 #[derive(Clone, Copy)]
-pub(crate) struct CellLayout {
+pub struct CellLayout {
     pub height: usize,
     pub width: usize,
     /// The bytes from a cell to the one below it, and to the one on its right.
     pub row_step: usize,
     pub cell_step: usize,
+}
+
+impl CellLayout {
+    pub fn by_rows(height: usize, width: usize) -> Self {
+        Self { height, width, row_step: width, cell_step: 1 }
+    }
 }
 
 impl<'a> Board<&'a [u8]> {

@@ -32,7 +32,7 @@ impl proto::Puzzle {
                 .then_some(proto::Cell { row: goal.row, col: goal.col }),
             with_path,
             attempt: attempt.map(|attempt| proto::Attempt {
-                moves: attempt.0.iter().copied().map(number).collect(),
+                moves: attempt.moves.iter().copied().map(number).collect(),
             }),
         }
     }
@@ -40,7 +40,9 @@ impl proto::Puzzle {
 
 impl From<proto::Attempt> for Attempt {
     fn from(attempt: proto::Attempt) -> Self {
-        attempt.moves.into_iter().map(move_numbered).collect()
+        let mut read = Self::default();
+        attempt.moves.into_iter().for_each(|number| read.push_number(number));
+        read
     }
 }
 

@@ -3,8 +3,8 @@
 use super::fields::{Fields, Span, Undecodable, Value, put_header};
 use super::numbers::{attempt, bitmap, cell, pose, puzzle, request};
 use crate::puzzle::{
-    Attempt, Board, BoardLimits, Cell, Invalid, MAX_ID_BYTES, Move, Pose, Puzzle, PuzzleRef,
-    RowPacker, check_id,
+    Attempt, Board, BoardLimits, Cell, Invalid, MAX_ID_BYTES, Pose, Puzzle, PuzzleRef, RowPacker,
+    check_id,
 };
 use std::ops::Range;
 
@@ -307,12 +307,12 @@ impl PuzzleFields {
     }
 
     pub fn attempt(&self, message: &[u8]) -> Option<Attempt> {
-        let mut moves = Vec::with_capacity(self.attempt_moves? as usize);
+        let mut attempt = Attempt::default();
+        attempt.moves.reserve_exact(self.attempt_moves? as usize);
         for part in self.repeated(message, puzzle::ATTEMPT) {
-            each_move(part, |number| moves.push(Move::from_number(u64::from(number as u32))))
-                .ok()?;
+            each_move(part, |number| attempt.push_number(number as i32)).ok()?;
         }
-        Some(Attempt(moves))
+        Some(attempt)
     }
 
     /// The values of one field. `decode` has been over them, so none is undecodable.

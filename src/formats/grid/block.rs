@@ -2,7 +2,7 @@
 //! column is an index.
 
 use super::line::{Kind, Line};
-use crate::formats::{not_a_cell, on_line};
+use crate::formats::faults::{not_a_cell, on_line};
 use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker};
 
 pub(super) struct Block {
@@ -48,7 +48,7 @@ impl Block {
         let has_our_shape = (self.width, self.separated) == (line.cells.len(), line.separated);
         let is_square = self.height >= self.width;
         line.kind == Kind::Cells
-            || (has_our_shape && (line.is_mostly_cells() || !is_square))
+            || (has_our_shape && (line.looks_like_row() || !is_square))
             || (line.is_mostly_cells() && line.size.is_none() && line.cells.len() > 2)
     }
 
@@ -64,7 +64,9 @@ impl Block {
         self.labelled &= line.first_number.is_none() && matches!(line.misfits[..], [(0, _), ..]);
         for (col, found) in &line.misfits {
             let fault = not_a_cell(row, *col, found);
-            if *col == 0 && line.separated {
+            // An index is not repeated in the next column.
+            let is_repeated = matches!(&line.misfits[..], [_, (1, next)] if next == found);
+            if *col == 0 && line.separated && !is_repeated {
                 self.first_column_fault.get_or_insert(on_line(fault, number, self.line));
             } else {
                 self.fail(number, fault);

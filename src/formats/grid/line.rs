@@ -1,8 +1,11 @@
 //! Splits one line of a grid into its fields, and says what kind of line it is.
 
-use crate::formats::input::ODD_SPACES;
-use crate::formats::{cell_value, quoted};
-use crate::puzzle::{all_cells, is_cell};
+use crate::formats::encoding::{ODD_SPACES, is_legacy_space};
+use crate::formats::value::cell_value;
+use crate::puzzle::{all_cells, is_cell, quoted};
+
+/// Only this much of a line is split. No row within the limits is as long, however it is written.
+const LONGEST_ROW: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(in crate::formats) enum Kind {
@@ -25,6 +28,8 @@ pub(in crate::formats) struct Line {
     /// The first two fields that are no cell, by column and quoted, and how many there are.
     pub misfits: Vec<(usize, String)>,
     pub misfit_count: usize,
+    /// What those fields are made of.
+    misfit_kinds: MisfitKinds,
     /// Whether separators stand between the cells.
     pub separated: bool,
     /// Empty fields before the first, as when a sheet does not start in its first column.
@@ -40,9 +45,26 @@ pub(in crate::formats) struct Line {
     cleaned: Vec<u8>,
 }
 
+#[derive(Clone, Default)]
+struct MisfitKinds {
+    /// Letters, other than in the ways of writing a missing number.
+    has_words: bool,
+    /// Anything but the characters that draw a rule.
+    has_values: bool,
+    /// Whether they are not all the same.
+    differ: bool,
+    first: Vec<u8>,
+    /// In a row without separators: a bit for each digit that occurs.
+    digits: u16,
+}
+
 fn number(field: &[u8]) -> Option<u64> {
     let plain = matches!(field, [b'0'] | [b'1'..=b'9', ..]);
     std::str::from_utf8(field).ok().filter(|_| plain)?.parse().ok()
+}
+
+fn is_separator(byte: &u8) -> bool {
+    b" \t,;|".contains(byte)
 }
 
 impl Line {
@@ -51,6 +73,10 @@ impl Line {
             (std::mem::take(&mut self.cells), std::mem::take(&mut self.cleaned));
         cells.clear();
         *self = Self { cells, ..Self::default() };
+        let (text, is_cut) = match text.split_at_checked(LONGEST_ROW) {
+            Some((start, rest)) => (start, !rest.iter().all(is_separator)),
+            None => (text, false),
+        };
         let trimmed = text.trim_ascii();
         if all_cells(trimmed) {
             self.read_bare(trimmed);
@@ -59,6 +85,10 @@ impl Line {
         } else {
             clean(text, &mut cleaned);
             self.read_fields(&cleaned);
+        }
+        if is_cut && self.kind != Kind::Comment && self.is_mostly_cells() {
+            // As wide as it is long, which no board may be.
+            self.cells.resize(LONGEST_ROW, 0);
         }
         self.cleaned = cleaned;
         self.may_be_comment = may_be_comment(trimmed);
@@ -89,7 +119,6 @@ impl Line {
     }
 
     fn read_fields(&mut self, text: &[u8]) {
-        let is_separator = |byte: &u8| b" \t,;|".contains(byte);
         let Some(last) = text.iter().rposition(|byte| !is_separator(byte)) else { return };
         let first = text.iter().position(|byte| !is_separator(byte)).unwrap_or(0);
         let (margin, text) = (&text[..first], &text[first..=last]);
@@ -144,6 +173,26 @@ impl Line {
     fn push(&mut self, col: usize, wall: Option<bool>, field: &[u8]) {
         self.cells.push(u8::from(wall == Some(true)));
         if wall.is_none() {
+            let kinds = &mut self.misfit_kinds;
+            if self.misfit_count == 0 {
+                kinds.first = field.into();
+            }
+            let is_missing = || {
+                ["nan", "na", "#n/a", "n/a", "null", "none", "inf", "-inf"]
+                    .iter()
+                    .any(|word| field.eq_ignore_ascii_case(word.as_bytes()))
+            };
+            let is_number =
+                || std::str::from_utf8(field).is_ok_and(|text| text.parse::<f64>().is_ok());
+            kinds.has_words = kinds.has_words
+                || field.iter().any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii())
+                    && !is_missing()
+                    && !is_number();
+            kinds.has_values |= field.iter().any(|byte| !b"-=_~+:".contains(byte));
+            kinds.differ |= field != kinds.first;
+            if let (&[digit @ b'0'..=b'9'], false) = (field, self.separated) {
+                kinds.digits |= 1 << (digit - b'0');
+            }
             self.misfit_count += 1;
             if self.misfits.len() < 2 {
                 self.misfits
@@ -155,6 +204,15 @@ impl Line {
     /// Whether at least half of its fields are cells.
     pub fn is_mostly_cells(&self) -> bool {
         2 * self.misfit_count <= self.cells.len()
+    }
+
+    /// For a line that is as wide as a grid: whether it is a row, if a bad one. Words, a rule, a
+    /// date and a count of the columns are not.
+    pub fn looks_like_row(&self) -> bool {
+        let MisfitKinds { has_words, has_values, differ, digits, .. } = self.misfit_kinds;
+        let is_rule = !has_values && self.misfit_count == self.cells.len();
+        self.is_mostly_cells()
+            || !(has_words && differ || is_rule || digits.count_ones() > 2 || self.counts_up)
     }
 }
 
@@ -201,7 +259,7 @@ fn clean(mut text: &[u8], out: &mut Vec<u8>) {
             // 0x1A ends a DOS file.
             b'\'' | 0x1A => {}
             b',' if in_quotes && several_quoted => out.push(b'.'),
-            0xA0 if out.last().is_none_or(u8::is_ascii) => out.push(b' '),
+            _ if is_legacy_space(out.last(), *byte) => out.push(b' '),
             _ => out.push(*byte),
         }
         text = rest;

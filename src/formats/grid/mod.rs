@@ -5,13 +5,15 @@ mod line;
 
 pub(super) use line::{Kind, Line};
 
-use super::input::Input;
-use super::{Place, RECORD_BYTES, Record, Sink, too_long};
+use super::faults::{cut_off, too_long};
+use super::input::{Input, RECORD_BYTES};
+use super::record::{Place, Record};
+use super::sink::Sink;
 use crate::puzzle::Invalid;
 use block::Block;
 use std::io;
 
-pub(super) fn read(input: &mut Input, sink: Sink) -> io::Result<()> {
+pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
     let mut reader = Reader {
         sink,
         block: None,
@@ -21,6 +23,7 @@ pub(super) fn read(input: &mut Input, sink: Sink) -> io::Result<()> {
         previous: None,
         completed: None,
         is_indexed: false,
+        last_size: None,
     };
     let mut line = Line::default();
     while let Some((number, text)) = input.next_line(RECORD_BYTES) {
@@ -35,8 +38,7 @@ pub(super) fn read(input: &mut Input, sink: Sink) -> io::Result<()> {
                 .fail(number, too_long("line")),
         }
     }
-    reader.release(None)?;
-    reader.end_block()
+    reader.end(input.broke_off())
 }
 
 /// A size line.
@@ -85,8 +87,10 @@ impl Held {
 
         let Some((height, width)) = line.size else {
             let is_row = line.kind == Kind::Cells
+                || (same_width && line.looks_like_row())
                 || (line.is_mostly_cells()
-                    && (same_width || (line.cells.len() > 2 && (row.is_none() || line.separated))));
+                    && line.cells.len() > 2
+                    && (row.is_none() || line.separated));
             return if is_row { Meaning::Row } else { Meaning::Title };
         };
         let fits = row.is_some_and(|row| row.cells.len() as u64 == width.unwrap_or(height));
@@ -113,8 +117,8 @@ struct Previous {
     run: usize,
 }
 
-struct Reader<'a> {
-    sink: Sink<'a>,
+struct Reader<'a, 'b> {
+    sink: &'a mut Sink<'b>,
     block: Option<Block>,
     held: Option<Held>,
     size: Option<Size>,
@@ -124,9 +128,49 @@ struct Reader<'a> {
     completed: Option<Size>,
     /// Whether a header showed that the next board's first column is an index.
     is_indexed: bool,
+    /// The size line of the latest board, if it had one.
+    last_size: Option<Size>,
 }
 
-impl Reader<'_> {
+impl Reader<'_, '_> {
+    fn end(&mut self, broke_off: bool) -> io::Result<()> {
+        // `10` could be a row too, but not after boards that each had a size.
+        let is_no_row =
+            |held: &&Held| self.last_size.is_some() || matches!(held.meaning(None), Meaning::Title);
+        let last_line = self.held.as_ref().filter(is_no_row);
+        if let Some((line, size)) = last_line.and_then(|held| Some((held.number, held.line.size?)))
+        {
+            return self.end_at_size(line, size);
+        }
+        self.release(None)?;
+        if let Some(block) = self.block.as_mut().filter(|_| broke_off) {
+            block.fail(block.last_line, cut_off());
+        }
+        self.end_block()
+    }
+
+    /// The last line is a size with no board after it, or else the last board's expected answer.
+    fn end_at_size(&mut self, line: u64, (number, width): (u64, Option<u64>)) -> io::Result<()> {
+        let is_size = match self.last_size {
+            _ if width.is_some() => true,
+            // No answer is under the distance between the corners.
+            Some(Size { height, width: None, .. }) => number == height || number + 3 < 2 * height,
+            _ => return Ok(()),
+        };
+        if is_size {
+            self.sink.record(&mut Record::malformed(
+                line,
+                "the input ends after this size, with no board",
+            ))
+        } else {
+            self.sink.warn(
+                line,
+                "the last line was taken for an answer; if it is a size, its board is missing"
+                    .into(),
+            )
+        }
+    }
+
     fn take(&mut self, number: u64, line: &Line) -> io::Result<()> {
         let fits = self.block.as_ref().is_some_and(|block| block.width == line.cells.len());
         if line.kind == Kind::Comment || (line.may_be_comment && !fits) {
@@ -213,6 +257,7 @@ impl Reader<'_> {
     fn end_block(&mut self) -> io::Result<()> {
         let Some(mut block) = self.block.take() else { return Ok(()) };
         let (height, width, size) = (block.height, block.width, self.size.take());
+        self.last_size = size;
         if let Some(size) = size
             && (size.height != height as u64
                 || size.width.is_some_and(|wanted| wanted != width as u64))
@@ -249,6 +294,6 @@ impl Reader<'_> {
         let mut record =
             Record::new(place, block.finish(std::mem::take(&mut self.is_indexed), &mut self.notes));
         self.notes.drain(..).for_each(|note| record.add_note(note));
-        (self.sink)(&mut record)
+        self.sink.record(&mut record)
     }
 }

@@ -1,7 +1,12 @@
 //! What one pair of brackets holds, and so what it is: a row, a board, or neither.
 
-use crate::formats::{cell_value, not_a_cell, on_line, quoted};
-use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker, all_cells, is_cell};
+use crate::formats::faults::{not_a_cell, on_line};
+use crate::formats::value::cell_value;
+use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker, all_cells, is_cell, quoted};
+
+/// One past the limits. A longer list is no board, so no more of it is kept.
+const MOST_CELLS: usize = BoardLimits::DEFAULT.cells as usize + 1;
+const MOST_ROWS: usize = BoardLimits::DEFAULT.side as usize + 1;
 
 /// The bracket of the group that stands for the whole input.
 pub(super) const ROOT: u8 = 0;
@@ -11,6 +16,25 @@ pub(super) fn cut_short() -> Invalid {
         "the array was cut short with `...`, as NumPy does to large ones; \
          use numpy.save, or numpy.set_printoptions(threshold=sys.maxsize)",
     )
+}
+
+/// A number without the suffix that gives its type, as in `1u8`, `0L` and `0.0f`.
+fn without_suffix(text: &[u8]) -> Option<&[u8]> {
+    let (number, suffix) =
+        text.split_at(text.iter().position(|byte| b"_uUiIlLfFdD".contains(byte))?);
+    let suffix = suffix.strip_prefix(b"_").unwrap_or(suffix).to_ascii_lowercase();
+    let is_type = match &suffix[..] {
+        [b'u' | b'i' | b'f', bits @ ..]
+            if ["8", "16", "32", "64", "128", "size"].map(str::as_bytes).contains(&bits) =>
+        {
+            true
+        }
+        other => matches!(
+            other,
+            b"u" | b"l" | b"f" | b"d" | b"ul" | b"lu" | b"ll" | b"ull" | b"uy" | b"us" | b"d0"
+        ),
+    };
+    is_type.then_some(number)
 }
 
 /// A list of scalars.
@@ -24,6 +48,8 @@ pub(super) struct Row {
     misfit: Option<(usize, String)>,
     /// Whether names stand among the numbers, as in the arguments of a call.
     has_names: bool,
+    /// Whether every item is a string, which for a record's rows makes a board one cell wide.
+    only_strings: bool,
     cut: bool,
     /// Alone in a second pair of the same brackets: a row for its parent, or else a board.
     pub doubled: bool,
@@ -102,31 +128,54 @@ impl Group {
         self.row_count == 0 && self.stray.is_none()
     }
 
+    /// Whether it holds no row, and at most cells.
+    pub fn is_blank(&self) -> bool {
+        self.row_count == 0 && self.scalars.misfit.is_none()
+    }
+
+    /// Whether it holds nothing that a list of boards would not.
+    pub fn could_hold_boards(&self) -> bool {
+        !self.has_operators && !self.scalars.has_names && self.stray.is_none()
+    }
+
+    /// If all that it holds is one list of one-cell strings: the board with those as its rows.
+    pub fn one_column(&self) -> Option<Result<Board, Invalid>> {
+        let row = self.first_row.as_ref().filter(|row| self.row_count == 1 && row.only_strings)?;
+        if let Some((row, found)) = &row.misfit {
+            return Some(Err(not_a_cell(*row, 0, found)));
+        }
+        let mut packer = RowPacker::new(BoardLimits::DEFAULT);
+        Some(
+            row.cells
+                .chunks(1)
+                .try_for_each(|cell| packer.push_low_bits(cell))
+                .and_then(|()| packer.finish()),
+        )
+    }
+
     pub fn fail(&mut self, line: u64, fault: Invalid) {
         self.fault.get_or_insert(on_line(fault, line, self.line));
     }
 
     pub fn add_scalar(&mut self, text: &[u8], is_name: bool, after_line_end: bool) {
         let col = self.scalars.cells.len();
-        if after_line_end && col > 0 && !self.has_commas {
+        self.scalars.only_strings = false;
+        if after_line_end && col > 0 && !self.has_commas && self.line_ends.len() < MOST_ROWS {
             self.line_ends.push(col);
         }
-        // A type's suffix, as in `1u8`, `0L` and `0.0f`.
-        let suffix = text
-            .iter()
-            .position(|byte| b"_uUiIlLfFdD".contains(byte))
-            .filter(|&at| at > 0 && !is_name);
-        let value = cell_value(text).or_else(|| cell_value(&text[..suffix?]));
+        let value =
+            cell_value(text).or_else(|| cell_value(without_suffix(text).filter(|_| !is_name)?));
         if value.is_none() {
             self.scalars.misfit.get_or_insert_with(|| (col, quoted(text)));
             self.scalars.has_names |= is_name;
         }
-        self.scalars.cells.push(u8::from(value == Some(true)));
+        self.scalars.cells.extend((col < MOST_CELLS).then_some(u8::from(value == Some(true))));
     }
 
     pub fn add_semicolon(&mut self) {
         self.has_semicolon = true;
-        if self.semicolons.last().copied().unwrap_or(0) < self.scalars.cells.len() {
+        let ends_a_row = self.semicolons.last().copied().unwrap_or(0) < self.scalars.cells.len();
+        if ends_a_row && self.semicolons.len() < MOST_ROWS {
             self.semicolons.push(self.scalars.cells.len());
         }
     }
@@ -146,7 +195,10 @@ impl Group {
             false => text.iter().filter(|&&byte| is_cell(byte)).count(),
         };
         if text.len() == 1 || 2 * cells < text.len() || text.is_empty() {
-            return self.add_scalar(text, true, false);
+            let only_strings = self.scalars.only_strings || self.scalars.cells.is_empty();
+            self.add_scalar(text, true, false);
+            self.scalars.only_strings = only_strings;
+            return;
         }
         self.text_rows += 1;
         self.count_row(text.len(), cells == text.len());

@@ -1,7 +1,19 @@
 //! Tokens common to JSON and to the list literals of most languages. Comments are skipped.
 
-use crate::formats::input::{Input, ODD_SPACES};
-use crate::formats::{Format, RECORD_BYTES};
+use crate::formats::encoding::ODD_SPACES;
+use crate::formats::input::{Input, RECORD_BYTES};
+use crate::formats::value::is_null;
+
+/// What to make of whatever is not a board.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::formats) enum Dialect {
+    /// It is more code.
+    Source,
+    /// It is a bad record.
+    Json,
+    /// Likewise, and no record goes on past its line.
+    JsonLines,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Token {
@@ -24,15 +36,18 @@ pub(super) struct Lexer<'a, 'b> {
     pub input: &'a mut Input<'b>,
     /// Whether a line's end is the end.
     pub by_line: bool,
-    is_json: bool,
+    pub is_json: bool,
     /// The latest token's text, its line, and how many line ends came before it.
     pub text: Vec<u8>,
     pub line: u64,
     pub line_ends: u64,
     /// The byte right before the latest token; a space after anything skipped.
     pub before: u8,
+    /// The name before the latest `=`, up to the bracket that its value opens with.
+    pub assigned: Vec<u8>,
     last_byte: u8,
     at_line_start: bool,
+    after_number: bool,
     /// The quote around a literal that is being read out of a string.
     open_quote: Option<u8>,
 }
@@ -42,17 +57,19 @@ pub(super) fn is_word_byte(byte: u8) -> bool {
 }
 
 impl<'a, 'b> Lexer<'a, 'b> {
-    pub fn new(input: &'a mut Input<'b>, format: Format) -> Self {
+    pub fn new(input: &'a mut Input<'b>, dialect: Dialect) -> Self {
         Self {
             input,
-            by_line: format == Format::Jsonl,
-            is_json: format != Format::Literal,
+            by_line: dialect == Dialect::JsonLines,
+            is_json: dialect != Dialect::Source,
             text: Vec::new(),
             line: 1,
             line_ends: 0,
             before: b' ',
+            assigned: Vec::new(),
             last_byte: b' ',
             at_line_start: true,
+            after_number: false,
             open_quote: None,
         }
     }
@@ -66,6 +83,11 @@ impl<'a, 'b> Lexer<'a, 'b> {
 
     pub fn next(&mut self) -> Token {
         let previous_line = self.input.line;
+        if !self.is_json && self.text.len() < 64 && self.is_equals_next() {
+            self.assigned.clone_from(&self.text);
+        } else if matches!(self.last_byte, b',' | b';') {
+            self.assigned.clear();
+        }
         self.text.clear();
         loop {
             let byte = match self.input.peek(0) {
@@ -75,7 +97,7 @@ impl<'a, 'b> Lexer<'a, 'b> {
             (self.line, self.before) = (self.input.line, self.last_byte);
             self.line_ends = self.line - previous_line;
             if let Some(token) = self.token(byte) {
-                self.at_line_start = false;
+                (self.at_line_start, self.after_number) = (false, token == Token::Number);
                 return token;
             }
         }
@@ -92,7 +114,10 @@ impl<'a, 'b> Lexer<'a, 'b> {
             b',' => Token::Comma,
             b'0'..=b'9' => return Some(self.run(Token::Number)),
             ..=b' ' => {
-                self.at_line_start |= byte == b'\n';
+                if byte == b'\n' {
+                    self.at_line_start = true;
+                    self.assigned.clear();
+                }
                 self.input.next_byte();
                 self.last_byte = b' ';
                 return None;
@@ -152,6 +177,15 @@ impl<'a, 'b> Lexer<'a, 'b> {
             (b'-' | b'+' | b'.', b'0'..=b'9') if !is_word_byte(self.last_byte) => {
                 Some(self.run(Token::Number))
             }
+            // A sign before a cell spoils it, as in `!0` and `0|1`.
+            (b'!' | b'~', _) if !is_word_byte(self.last_byte) && self.is_cell_next() => {
+                Some(self.run(Token::Number))
+            }
+            (b'!' | b'<' | b'>' | b'&' | b'|' | b'\\' | b'.', _)
+                if self.after_number && self.is_cell_next() =>
+            {
+                Some(self.run(Token::Number))
+            }
             (b':', b':') => self.skip(2),
             (b':', _) => self.take(Token::Colon),
             (b';', _) => self.take(Token::Semicolon),
@@ -193,6 +227,22 @@ impl<'a, 'b> Lexer<'a, 'b> {
     fn line_has_bracket(&mut self) -> bool {
         let rest = (1..16).map_while(|ahead| self.input.peek(ahead).filter(|&byte| byte != b'\n'));
         rest.into_iter().any(|byte| byte == b'[' || byte == b'{')
+    }
+
+    /// Whether a word has just been read, and `=` or `:=` follows.
+    fn is_equals_next(&mut self) -> bool {
+        let after_word = is_word_byte(self.last_byte) && !self.after_number;
+        after_word
+            && (0..8).map_while(|ahead| self.input.peek(ahead)).find(|byte| !b" :".contains(byte))
+                == Some(b'=')
+    }
+
+    /// After a sign: whether a number or a truth value follows on this line.
+    fn is_cell_next(&mut self) -> bool {
+        let mut ahead = (1..8).map_while(|ahead| self.input.peek(ahead));
+        ahead
+            .find(|byte| !b" !~<>&|(".contains(byte))
+            .is_some_and(|byte| byte.is_ascii_digit() || b"tfTF".contains(&byte))
     }
 
     fn keep(&mut self, byte: u8) {
@@ -295,6 +345,79 @@ impl<'a, 'b> Lexer<'a, 'b> {
         self.input.advance(length + 1);
         self.last_byte = closer;
         true
+    }
+
+    /// Consumes a record's value, and the token after it. Returns up to about `limit` bytes of its
+    /// text without comments, or `None` for a null; and whether it is in brackets.
+    pub fn value(&mut self, limit: usize) -> (Option<Vec<u8>>, bool, Token) {
+        let (mut text, mut depth, mut is_nested) = (None::<Vec<u8>>, 0usize, false);
+        // Where the latest token began, if it was a name.
+        let mut name = None;
+        loop {
+            let token = self.next();
+            if let (Some(start), Some(text), Token::Word | Token::Open(_)) =
+                (name.take(), &mut text, token)
+            {
+                // Types and calls, as in `new int[]{1, 0}` and `Move.UP`.
+                text.truncate(start);
+            }
+            match token {
+                Token::Comma | Token::Close(_) | Token::Colon if depth == 0 => {
+                    return (text, is_nested, token);
+                }
+                Token::End => return (text, is_nested, token),
+                Token::Open(_) => (depth, is_nested) = (depth + 1, true),
+                Token::Close(_) => depth -= 1,
+                Token::Word if depth == 0 && is_null(&self.text) => continue,
+                _ => {}
+            }
+            if token == Token::Word && !self.is_json {
+                name = Some(text.as_ref().map_or(0, Vec::len));
+            }
+            match &mut text {
+                None => text = Some(std::mem::take(&mut self.text)),
+                Some(text) if text.len() > limit => {}
+                Some(text) if token == Token::Text => {
+                    let inside =
+                        self.text.iter().map(|&byte| if byte == b'"' { b'\'' } else { byte });
+                    text.extend([b'"'].into_iter().chain(inside).chain([b'"']));
+                }
+                Some(text) => {
+                    let parts_words = text.last().is_some_and(|&last| !b"[{(,:".contains(&last))
+                        && matches!(token, Token::Word | Token::Number | Token::Operator);
+                    text.extend(parts_words.then_some(b' ').iter().chain(&self.text));
+                }
+            }
+        }
+    }
+
+    /// The text of a short value in brackets that comes next. It consumes nothing.
+    pub fn short_list_ahead(&mut self) -> Option<Vec<u8>> {
+        self.short_list_after(Vec::new())
+    }
+
+    /// Likewise, for a value whose bracket has just opened.
+    pub fn rest_of_short_list(&mut self, bracket: u8) -> Option<Vec<u8>> {
+        self.short_list_after(vec![bracket])
+    }
+
+    fn short_list_after(&mut self, mut text: Vec<u8>) -> Option<Vec<u8>> {
+        let (opened, mut depth) = (text.len(), text.len());
+        while text.len() < 256 {
+            let byte = self
+                .input
+                .peek(text.len() - opened)
+                .filter(|&byte| !(self.by_line && byte == b'\n'))?;
+            text.push(byte);
+            match byte {
+                b'[' | b'{' | b'(' => depth += 1,
+                b']' | b'}' | b')' if depth == 1 => return Some(text.trim_ascii().into()),
+                b']' | b'}' | b')' | b',' | b'\n' | b';' if depth == 0 => return None,
+                b']' | b'}' | b')' => depth -= 1,
+                _ => {}
+            }
+        }
+        None
     }
 
     /// Skips to the end of the group that is open. False if the input ends first.

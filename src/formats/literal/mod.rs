@@ -1,414 +1,73 @@
-//! Boards between brackets: JSON, JSON Lines, and literals from source code or NumPy.
+//! Boards between brackets: JSON, JSON Lines, and literals from source code or NumPy. One tolerant
+//! parser serves them all, so that a batch of any length streams and a bad record costs only itself.
 //!
-//! One tolerant parser serves them all. It passes each board on as its last bracket closes, so
-//! that a batch of any length streams.
+//! ```text
+//! input  = (board | batch | record | row row+ | anything else)*
+//! batch  = OPEN (board | batch | record)+ CLOSE
+//! record = "{" (KEY ":" value ",")* "}"           keys mean what formats/keys.rs says
+//! board  = OPEN row+ CLOSE | "[" (cell+ (";" | LINE END))+ "]"
+//! row    = OPEN cell+ CLOSE | STRING OF CELLS | NAME "(" row ")"
+//! cell   = 0 | 1 | true | false | NAME "(" cell ")"   a number may have a fraction or a type's suffix
+//! OPEN   = "[" | "{" | "("                        with any name or type before it
+//! ```
+//!
+//! Commas are optional, and comments are dropped. "Anything else" is skipped in source code, and is
+//! a bad record in JSON. A group that has a row is a board, if a bad one: what else it holds is named.
 
-mod draft;
 mod group;
 mod lexer;
+mod parser;
 mod plain;
 mod record;
+mod text;
+
+pub(super) use lexer::Dialect;
 
 use super::input::Input;
-use super::{Format, Place, RECORD_BYTES, Record, Sink, quoted, too_long};
-use crate::puzzle::{Board, Invalid};
-use group::{Group, ROOT, Row, Shape};
-use lexer::{Lexer, Token, is_word_byte};
+use super::record::{Place, Record};
+use super::sink::{Found, Reader, Sink};
+use lexer::Token;
+use parser::Parser;
 use plain::PlainLine;
 use std::io;
 
-const DEEPEST: usize = 64;
-
-pub(super) fn read(input: &mut Input, format: Format, sink: Sink) -> io::Result<()> {
-    let mut parser = Parser {
-        lexer: Lexer::new(input, format),
-        sink,
-        is_json: format != Format::Literal,
-        open: Vec::new(),
-        captured: Vec::new(),
-        held: None,
-        refused: None,
-        last_was_invalid: false,
-        record_start: 0,
-        cells: Vec::new(),
-    };
-    let mut walls = Vec::new();
+pub(super) fn read(input: &mut Input, dialect: Dialect, sink: &mut Sink) -> io::Result<()> {
+    let (mut parser, mut walls) = (Parser::new(input, dialect, sink), Vec::new());
+    // After a Markdown fence has closed, the lines are prose.
+    let mut fences = 0;
     loop {
         let input = &mut *parser.lexer.input;
         while parser.lexer.by_line
             && let Some(PlainLine { id, board, length }) = plain::read(input.buffered(), &mut walls)
         {
             let record = Record::lending(Place::Line(input.line), Ok(board));
-            (parser.sink)(&mut Record { id: id.into(), ..record })?;
+            parser.sink.record(&mut Record { id: id.into(), ..record })?;
             input.advance(length - 1);
             input.next_byte();
         }
-        parser.document()?;
+        let is_fence =
+            parser.lexer.by_line && (input.starts_with(b"```") || input.starts_with(b"~~~"));
+        fences += u64::from(is_fence);
+        let is_prose = fences > 0 && fences % 2 == 0 && !matches!(input.peek(0), Some(b'{' | b'['));
+        if !is_fence && !is_prose {
+            parser.document()?;
+        }
         if !parser.lexer.next_line() {
             return Ok(());
         }
     }
 }
 
-struct Parser<'a, 'b, 'c> {
-    lexer: Lexer<'a, 'b>,
-    sink: Sink<'c>,
-    /// In JSON, what is not a board is a bad record. In source code, it is just more code.
-    is_json: bool,
-    /// The groups that are open, the root first.
-    open: Vec<Group>,
-    /// For each record whose value is being read: how many groups lie outside, and what was found.
-    captured: Vec<(usize, Vec<Record<'static>>)>,
-    /// A line's latest record, kept back until the rest of the line has proved sound.
-    held: Option<Record<'static>>,
-    /// A limit that was passed. The groups around are skipped, up to the record.
-    refused: Option<Invalid>,
-    last_was_invalid: bool,
-    record_start: u64,
-    cells: Vec<u8>,
-}
-
-impl Parser<'_, '_, '_> {
-    /// Reads the whole input, or in JSON Lines one line of it.
-    fn document(&mut self) -> io::Result<()> {
-        let mut first = None;
-        let mut syntax_error = None;
-        self.open = vec![Group::new(ROOT, 0)];
-        loop {
-            self.record_start = self.lexer.input.consumed;
-            let token = self.lexer.next();
-            let line = self.lexer.line;
-            if first.is_none() && token != Token::End {
-                first = Some((line, quoted(&self.lexer.text)));
-            }
-            // Rows with no brackets around them are a board while nothing else comes between.
-            if !matches!(token, Token::Open(_) | Token::Comma) || self.lexer.line_ends > 1 {
-                self.end_loose_rows(&mut syntax_error)?;
-            }
-            match token {
-                Token::End => break,
-                Token::Open(bracket) => {
-                    if self.open[0].row_count == 0 {
-                        self.open[0] = Group::new(ROOT, line);
-                    }
-                    self.child(bracket)?;
-                }
-                Token::Close(_) if self.is_json => {
-                    syntax_error = Some((line, "a bracket is closed that was never opened"))
-                }
-                Token::Ellipsis if self.is_json => {
-                    self.emit_board(line, Err(group::cut_short()))?
-                }
-                _ => {}
-            }
-            if !self.lexer.by_line
-                && let Some((line, cause)) = syntax_error.take()
-            {
-                self.emit_board(line, Err(Invalid::malformed(cause)))?;
-            }
-        }
-
-        if !self.lexer.by_line {
-            return syntax_error.map_or(Ok(()), |(line, cause)| {
-                self.emit_board(line, Err(Invalid::malformed(cause)))
-            });
-        }
-        let bad =
-            |line, cause: String| Record::new(Place::Line(line), Err(Invalid::malformed(cause)));
-        let mut record = match (self.held.take(), syntax_error, first) {
-            (Some(record), _, _) if record.board.is_err() => record,
-            (_, Some((line, cause)), _) => bad(line, cause.into()),
-            (Some(record), None, _) => record,
-            (None, None, Some((line, start))) => bad(
-                line,
-                format!("the line, which starts with {start}, is neither a board nor a record"),
-            ),
-            (None, None, None) => return Ok(()),
-        };
-        (self.sink)(&mut record)
+/// Reads the one board in a table's cell or in a Python string: a literal, or rows of text.
+pub fn board_from_text(text: &[u8]) -> Record<'static> {
+    if !text.iter().any(|byte| b"[{(".contains(byte)) {
+        return text::rows_from_text(text);
     }
-
-    fn end_loose_rows(&mut self, syntax_error: &mut Option<(u64, &'static str)>) -> io::Result<()> {
-        if self.open[0].row_count == 0 {
-            return Ok(());
-        }
-        let mut rows = std::mem::replace(&mut self.open[0], Group::new(ROOT, 0));
-        let line = rows.line;
-        rows.has_boards = false;
-        match rows.close(false, false) {
-            Shape::Board(line, board) if !self.lexer.by_line => {
-                return self.emit_board(line, board);
-            }
-            _ if self.is_json => {
-                *syntax_error =
-                    Some((line, "a list of cells is not a board: a board is a list of rows"))
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn top(&mut self) -> &mut Group {
-        self.open.last_mut().expect("the root stays open")
-    }
-
-    /// Whether the open group is the array at the top of a JSON document.
-    fn in_json_batch(&self) -> bool {
-        self.is_json
-            && self.open.len() == 2
-            && self.open[1].bracket == b'['
-            && self.captured.is_empty()
-    }
-
-    /// Reads a group whose bracket has just opened, and adds it to the group around it.
-    fn child(&mut self, bracket: u8) -> io::Result<()> {
-        let (line, before) = (self.lexer.line, self.lexer.before);
-        let after_name = is_word_byte(before);
-        if bracket != b'('
-            && !(after_name && bracket == b'[')
-            && self.lexer.plain_row(bracket, &mut self.cells)
-        {
-            let parent = self.open.last_mut().expect("the root stays open");
-            parent.add_cells(line, bracket, &self.cells);
-            return Ok(());
-        }
-        match self.group(bracket)? {
-            Shape::Row(row) => self.add_row(row, bracket, before)?,
-            Shape::Board(line, board) => self.emit_board(line, board)?,
-            Shape::Cell(wall) => {
-                self.top().add_scalar(if wall { b"1" } else { b"0" }, false, false)
-            }
-            Shape::Other if self.in_json_batch() && self.open[1].row_count == 0 => {
-                self.top().gaps.push(line)
-            }
-            Shape::Other => self.top().add_stray(line, || "something that is no row".into()),
-            Shape::Refused(invalid) if self.open.len() == 1 || self.in_json_batch() => {
-                self.emit_board(line, Err(invalid))?
-            }
-            Shape::Refused(invalid) => self.refused = Some(invalid),
-            Shape::Batch | Shape::Declaration => {}
-        }
-        Ok(())
-    }
-
-    fn add_row(&mut self, row: Row, bracket: u8, before: u8) -> io::Result<()> {
-        let is_short = row.cells.len() < 2;
-        let is_declaration = match bracket {
-            // `int[5][5]`, `[5]int`, `[]int` and `board[0]`.
-            b'[' if is_word_byte(before) => true,
-            b'[' if is_short => {
-                before == b']'
-                    || self
-                        .lexer
-                        .input
-                        .peek(0)
-                        .is_some_and(|next| next == b'[' || is_word_byte(next))
-            }
-            b'(' => row.cells.is_empty(),
-            _ => false,
-        };
-        let stands_alone = self.stands_alone();
-        if is_declaration {
-            Ok(())
-        } else if row.doubled && stands_alone {
-            let mut board = Group::new(b'[', row.line);
-            board.add_row(row);
-            match board.close(true, true) {
-                Shape::Board(line, board) => self.emit_board(line, board),
-                _ => Ok(()),
-            }
-        } else if row.cells.is_empty() && self.in_json_batch() && self.open[1].row_count == 0 {
-            self.top().gaps.push(row.line);
-            Ok(())
-        } else {
-            if self.open.len() > 1 || self.is_json || !(is_short || bracket == b'(') {
-                self.top().add_row(row);
-            }
-            Ok(())
-        }
-    }
-
-    /// Whether a list that opens here is a value of its own, not an item of the group around it.
-    fn stands_alone(&self) -> bool {
-        self.open.last().is_some_and(|parent| {
-            parent.bracket == ROOT || parent.has_operators && parent.bracket == b'{'
-        })
-    }
-
-    fn group(&mut self, bracket: u8) -> io::Result<Shape> {
-        if self.open.len() > DEEPEST {
-            self.lexer.skip_group();
-            return Ok(Shape::Refused(Invalid::too_large(format!(
-                "brackets are nested past the limit of {DEEPEST} deep"
-            ))));
-        }
-        if bracket == b'{' && self.lexer.opens_record() {
-            self.top().has_records = true;
-            return self.record();
-        }
-        let stands_alone = self.stands_alone();
-        self.open.push(Group::new(bracket, self.lexer.line));
-        let ending = self.items()?;
-        if ending.is_some() && self.in_json_batch() {
-            self.report_unfinished()?;
-        }
-        let mut group = self.open.pop().expect("it was pushed above");
-        if let Some(invalid) = self.refused.take() {
-            return Ok(Shape::Refused(invalid));
-        }
-        self.top().has_boards |= group.has_boards;
-        if let Some(cause) = ending {
-            // What was cut off inside a batch has been reported, or has lost nothing but a bracket.
-            if !group.has_boards
-                && (self.is_json && group.row_count > 0 || group.looks_like_board())
-            {
-                return Ok(Shape::Board(group.line, Err(Invalid::malformed(cause))));
-            }
-            if self.is_json && self.open.len() == 1 && (!group.has_boards || !self.last_was_invalid)
-            {
-                return Ok(Shape::Board(group.line, Err(Invalid::malformed(cause))));
-            }
-        }
-        if !group.has_boards
-            && let Some(&line) = group.gaps.first()
-        {
-            group.fail(line, Invalid::malformed("a row is empty, or is not a list of cells"));
-            if group.row_count == 0 {
-                return Ok(Shape::Board(
-                    group.line,
-                    Err(Invalid::malformed("the board has no cells")),
-                ));
-            }
-        }
-        Ok(group.close(self.is_json, stands_alone))
-    }
-
-    /// Reads the open group's items. Returns what is wrong with how it ends, if anything.
-    fn items(&mut self) -> io::Result<Option<String>> {
-        let (bracket, opened) = (self.top().bracket, self.top().line);
-        // A name is a label if a list follows it, and otherwise an item.
-        let mut name: Option<Vec<u8>> = None;
-        loop {
-            if self.is_past_limit() || self.refused.is_some() {
-                self.refused.get_or_insert_with(|| too_long("record"));
-                self.lexer.skip_group();
-                return Ok(None);
-            }
-            let token = self.lexer.next();
-            let (line, after_line_end) = (self.lexer.line, self.lexer.line_ends > 0);
-            let is_batch = self.in_json_batch();
-            let (group, text) = (self.open.last_mut().expect("a group is open"), &self.lexer.text);
-            match (name.take(), token) {
-                (Some(name), Token::Comma | Token::Close(_))
-                    if name == b"null" && is_batch && group.row_count == 0 =>
-                {
-                    group.gaps.push(line)
-                }
-                (Some(name), Token::Comma | Token::Semicolon | Token::Close(_) | Token::Number) => {
-                    group.add_scalar(&name, true, false)
-                }
-                _ => {}
-            }
-            match token {
-                Token::Open(bracket) => self.child(bracket)?,
-                Token::Close(closed) if closed == bracket => {
-                    if group.has_boards {
-                        self.report_unfinished()?;
-                    }
-                    return Ok(None);
-                }
-                Token::Close(_) => {
-                    return Ok(Some(format!(
-                        "the {} on line {opened} is closed by {} on line {line}",
-                        bracket as char,
-                        quoted(text)
-                    )));
-                }
-                Token::End => {
-                    return Ok(Some(format!(
-                        "the {} on line {opened} is never closed",
-                        bracket as char
-                    )));
-                }
-                Token::Comma => group.has_commas = true,
-                Token::Semicolon => group.add_semicolon(),
-                Token::Ellipsis => group.add_ellipsis(),
-                Token::Number | Token::Text if is_batch && group.has_records => {
-                    group.gaps.push(line)
-                }
-                Token::Number => group.add_scalar(text, false, after_line_end),
-                Token::Word if super::cell_value(text).is_some() => {
-                    group.add_scalar(text, true, after_line_end)
-                }
-                Token::Word => name = Some(text.clone()),
-                Token::Text => group.add_text(line, text),
-                Token::Colon | Token::Operator => group.has_operators = true,
-            }
-        }
-    }
-
-    fn is_past_limit(&self) -> bool {
-        self.lexer.input.consumed - self.record_start > RECORD_BYTES as u64
-    }
-
-    fn emit_board(&mut self, line: u64, board: Result<Board, Invalid>) -> io::Result<()> {
-        self.emit(Record::new(Place::Line(line), board))
-    }
-
-    fn emit(&mut self, record: Record<'static>) -> io::Result<()> {
-        self.report_unfinished()?;
-        self.top().has_boards = true;
-        self.pass_on(record)
-    }
-
-    /// A board has turned up, so the lists around it are not boards. Their rows and gaps came
-    /// first, and are reported first.
-    fn report_unfinished(&mut self) -> io::Result<()> {
-        let outside = self.captured.last().map_or(0, |(outside, _)| *outside);
-        for depth in outside..self.open.len() {
-            let group = &mut self.open[depth];
-            if group.row_count == 0 && group.gaps.is_empty() {
-                continue;
-            }
-            let (line, gaps) = (group.line, std::mem::take(&mut group.gaps));
-            let had_rows = group.bracket != b'(' && group.looks_like_board();
-            let rows = std::mem::replace(group, Group::new(group.bracket, line));
-            (group.has_operators, group.has_records) = (rows.has_operators, rows.has_records);
-            group.has_boards = true;
-            for line in gaps {
-                self.pass_on(Record::new(
-                    Place::Line(line),
-                    Err(Invalid::malformed(
-                        "this item is empty, or is neither a board nor a record",
-                    )),
-                ))?;
-            }
-            let board = match (rows.bracket, had_rows) {
-                (_, false) => continue,
-                (ROOT, _) => match rows.close(false, false) {
-                    Shape::Board(_, board) => board,
-                    _ => continue,
-                },
-                _ => Err(Invalid::malformed(
-                    "rows stand beside whole boards here; a bracket is missing, or is one too many",
-                )),
-            };
-            self.pass_on(Record::new(Place::Line(line), board))?;
-        }
-        Ok(())
-    }
-
-    fn pass_on(&mut self, record: Record<'static>) -> io::Result<()> {
-        self.last_was_invalid = record.board.is_err();
-        if let Some((_, found)) = self.captured.last_mut() {
-            found.push(record);
-            if found.len() > record::MOST_IN_A_VALUE {
-                self.refused = Some(Invalid::too_large("a record's value holds too many boards"));
-            }
-            return Ok(());
-        }
-        self.record_start = self.lexer.input.consumed;
-        let ready = if self.lexer.by_line { self.held.replace(record) } else { Some(record) };
-        ready.map_or(Ok(()), |mut record| (self.sink)(&mut record))
+    let (mut input, mut reader, mut visit) =
+        (Input::of(text), Reader::default(), |_: Found| Ok(()));
+    let mut sink = Sink::new(&mut reader, &mut visit);
+    match Parser::new(&mut input, Dialect::Json, &mut sink).board_value() {
+        Ok((Token::End, Some(board))) => board,
+        _ => Record::malformed(0, "the text is not one board"),
     }
 }

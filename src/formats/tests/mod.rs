@@ -1,7 +1,12 @@
 //! Each way of keeping a board, read whole and a byte at a time.
 
+mod misreads;
+
+use super::container::NPY_MAGIC;
+use super::input::RECORD_BYTES;
 use super::*;
 use crate::generate::Family;
+use crate::puzzle::{Attempt, Board, Cell, Pose};
 use proptest::prelude::*;
 
 /// Hands out one byte a read, as the slowest pipe would.
@@ -15,7 +20,14 @@ impl Read for Trickle<'_> {
 
 fn records(source: impl Read, files: Files) -> io::Result<Vec<Record<'static>>> {
     let mut found = Vec::new();
-    read(source, files, None, &mut |record| {
+    Reader::default().read(source, files, &mut |next| {
+        let record = match next {
+            Found::Record(record) => record,
+            Found::Warning(line, doubt) => {
+                &mut Record::malformed(line, format!("warning: {doubt}"))
+            }
+            Found::OtherConvention => return Ok(()),
+        };
         let Record { place, board, id, start, goal, with_path, attempt, note } = record.clone();
         let board = board.map(|board| board.map_storage(|walls| walls.into_owned().into()));
         let id = id.into_owned().into();
@@ -31,13 +43,23 @@ fn digits(board: &Board<impl AsRef<[u8]>>) -> String {
     (0..board.height()).map(row).collect::<Vec<_>>().join("/")
 }
 
-/// Each record as `000/010`, or as `!` and its line and error; then `?` and any note.
+/// Each record as `000/010` and its settings, or as `!` and its line and error; then `?` and any note.
 fn summary(source: impl Read) -> Vec<String> {
     let describe = |record: Record| {
         let (Place::Line(place) | Place::Element(place)) = record.place;
         let board =
             record.board.as_ref().map_or_else(|invalid| format!("!{place}: {invalid}"), digits);
-        board + &record.note.map(|note| format!(" ?{note}")).unwrap_or_default()
+        let settings = [
+            (!record.id.is_empty()).then(|| format!(" id {}", record.id)),
+            record.start.map(|start| {
+                format!(" start {},{},{}", start.row, start.col, u8::from(start.vertical))
+            }),
+            record.goal.map(|goal| format!(" goal {},{}", goal.row, goal.col)),
+            record.attempt.map(|attempt| format!(" attempt {:?}", attempt.moves)),
+        ];
+        let settings: String =
+            settings.into_iter().flatten().filter(|_| record.board.is_ok()).collect();
+        board + &settings + &record.note.map(|note| format!(" ?{note}")).unwrap_or_default()
     };
     records(source, Files::None).map_or_else(
         |error| vec![format!("!!{error}")],
@@ -120,7 +142,6 @@ fn literals_of_common_languages() {
         "```python\n[[0,0,1],[1,0,0]]\n```",
         "case = {'name': 'x', 'board': [[0,0,1],[1,0,0]], 'expected': 1}",
         "const t = { board: [[0,0,1],[1,0,0]], want: 1 };",
-        "cases = {'first': [[0,0,1],[1,0,0]]}",
         "expected = [1, 0]\nsize = (1, 1)\nb = [[0,0,1],[1,0,0]]",
     ];
     check(&texts.map(|text| (text, &[A][..])));
@@ -133,6 +154,7 @@ fn batches_and_bad_literals() {
         ("[[[0 0 1]\n  [1 0 0]]\n\n [[0 0]\n  [0 0]]]", &[A, B]),
         ("cases = [([[0,0,1],[1,0,0]], 1), ([[0,0],[0,0]], 0)]", &[A, B]),
         ("int b[2][2][2] = {{{0,0},{0,0}}, {{0,0},{0,0}}};", &[B, B]),
+        ("cases = {'first': [[0,0,1],[1,0,0]]}", &["001/100 id first"]),
         ("int b[1][3] = {{0,0,1}};", &["001"]),
         ("b = arrayOf(intArrayOf(0,0,1))", &["001"]),
         ("[[0],[0]]", &["0/0"]),
@@ -216,7 +238,9 @@ fn a_records_fields() {
         ("12345678901234567890", Some(Cell::new(0, 1)), Some(Pose::new(3, 4, true)))
     );
     let moves = [Some(crate::Move::Up), Some(crate::Move::Right), None, None];
-    assert!(first.with_path && first.attempt == Some(moves.into_iter().collect()));
+    assert!(
+        first.with_path && first.attempt.as_ref().is_some_and(|attempt| attempt.moves == moves)
+    );
     assert_eq!((second.id.as_ref(), &second.attempt), ("é\"", &Some(Attempt::default())));
 }
 
@@ -314,7 +338,7 @@ fn npy(descr: &str, fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
     let order = if fortran { "True" } else { "False" };
     let header =
         format!("{{'descr': '{descr}', 'fortran_order': {order}, 'shape': ({shape}), }}\n");
-    [npy::MAGIC, &[1, 0, header.len() as u8, 0], header.as_bytes(), data].concat()
+    [NPY_MAGIC, &[1, 0, header.len() as u8, 0], header.as_bytes(), data].concat()
 }
 
 #[test]
@@ -354,6 +378,11 @@ fn arrays_of_every_type_and_order() {
         (npy("|u1", false, "4,", &[0; 4]), "!!cannot read it as .npy: the array has the shape [4]"),
         (npy("<U1", false, "1, 1", &[0; 4]), "!!cannot read it as .npy: the array must be of bool"),
         (npy("|u1", false, "99999, 99999", &[]), "!0: the board is 99999x99999"),
+        (
+            npy("|u1", false, "999999999, 0, 5", &[]),
+            "!0: the board is 0x5: it is empty, as are all",
+        ),
+        (npy("|u1", true, "2, 1, 2", &[0, 0, 0, 7]), "00|!1: row 0, column 1 holds"),
         (npy("|u1", false, "0, 5, 5", &[]), "!!no board"),
     ];
     for (bytes, expected) in bad {

@@ -1,0 +1,31 @@
+//! The errors that several readers share.
+
+use super::input::RECORD_BYTES;
+use crate::puzzle::Invalid;
+use std::io;
+
+pub(super) fn unreadable(message: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, message.into())
+}
+
+pub(super) fn too_long(what: &str) -> Invalid {
+    Invalid::too_large(format!("the {what} is past the limit of {} MiB", RECORD_BYTES >> 20))
+}
+
+pub(super) fn cut_off() -> Invalid {
+    Invalid::malformed("the input broke off here, so this record may not be whole")
+}
+
+pub fn not_a_cell(row: usize, col: usize, found: &str) -> Invalid {
+    Invalid::malformed(format!(
+        "row {row}, column {col} holds {found}; a cell is 0 (free) or 1 (a wall)"
+    ))
+}
+
+/// Names the line of a fault, when that is not the line its record starts on.
+pub(super) fn on_line(invalid: Invalid, line: u64, record_line: u64) -> Invalid {
+    match line == record_line {
+        true => invalid,
+        false => Invalid::new(invalid.reason, format!("line {line}: {invalid}")),
+    }
+}

@@ -1,0 +1,195 @@
+//! What a record's keys mean, whether it is a JSON object, a literal or a row of a table.
+//! Whatever could change the answer is either honoured or named.
+
+use super::encoding::text_of;
+use super::record::Record;
+use super::value::{self, is_near, looks_like_moves, looks_like_place, plain};
+use crate::puzzle::{Invalid, MAX_ID_BYTES, check_id, quoted};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Key {
+    Id,
+    Board,
+    Rows,
+    Bitmap,
+    Start,
+    Goal,
+    WithPath,
+    Attempt,
+    /// A list of further records.
+    Puzzles,
+    /// One further record, as in a Solve request.
+    Puzzle,
+}
+
+const KEYS: [(&str, Key); 11] = [
+    ("id", Key::Id),
+    ("board", Key::Board),
+    ("rows", Key::Rows),
+    ("bitmap", Key::Bitmap),
+    ("start", Key::Start),
+    ("goal", Key::Goal),
+    ("withpath", Key::WithPath),
+    ("attempt", Key::Attempt),
+    ("puzzles", Key::Puzzles),
+    ("boards", Key::Puzzles),
+    ("puzzle", Key::Puzzle),
+];
+
+impl Key {
+    pub fn named(written: &[u8]) -> Option<Self> {
+        let name = plain(written);
+        KEYS.iter().find(|(known, _)| *known == name).map(|&(_, key)| key)
+    }
+
+    pub fn changes_answer(self) -> bool {
+        matches!(self, Self::Start | Self::Goal | Self::Attempt)
+    }
+
+    /// Whether a value is of a kind that this key takes.
+    fn could_take(self, value: &[u8]) -> bool {
+        let first_list = || {
+            let end = value.iter().position(|byte| b"]})".contains(byte))?;
+            Some(&value[value[..end].iter().rposition(|byte| b"[{(".contains(byte))?..=end])
+        };
+        match self {
+            Self::Start | Self::Goal => {
+                looks_like_place(value)
+                    || first_list().is_some_and(looks_like_place)
+                    || value.starts_with(b"{")
+            }
+            Self::Attempt => looks_like_moves(value),
+            Self::Id | Self::WithPath => true,
+            _ => value.len() > 4,
+        }
+    }
+}
+
+/// Whether a key's name says that it is a part of a start or a goal, as `end_row` does.
+fn names_a_part(name: &str) -> bool {
+    let parts = ["row", "col", "column", "r", "c", "x", "y"];
+    let ends = ["end", "target", "dest", "destination", "finish", "exit", "robot"];
+    ["start", "goal"].iter().any(|known| name.strip_prefix(known).is_some_and(|rest| rest != "s"))
+        || ["row", "col"].contains(&name)
+        || ["vertical", "horizontal", "orientation"].iter().any(|lie| name.ends_with(lie))
+        || ends.iter().any(|end| name.strip_prefix(end).is_some_and(|part| parts.contains(&part)))
+}
+
+/// A record being read.
+pub(super) struct Draft {
+    pub record: Record<'static>,
+    pub has_board: bool,
+    pub fault: Option<Invalid>,
+    /// The keys that had a value, in order.
+    pub seen: Vec<Key>,
+    /// Unknown keys that are one typing error away from a known one: the doubt, and that key.
+    misspelt: Vec<(String, Key)>,
+}
+
+impl Draft {
+    pub fn new(line: u64) -> Self {
+        let record = Record::malformed(line, "");
+        Self { record, has_board: false, fault: None, seen: Vec::new(), misspelt: Vec::new() }
+    }
+
+    pub fn fail(&mut self, fault: Invalid) {
+        self.fault.get_or_insert(fault);
+    }
+
+    fn see(&mut self, key: Key, written: &[u8]) {
+        if self.seen.contains(&key) {
+            self.fail(Invalid::malformed(format!("the key {} is given twice", quoted(written))));
+        } else {
+            self.seen.push(key);
+        }
+    }
+
+    /// Takes the board of a value, and any settings that it has of its own.
+    pub fn set_board(&mut self, value: Record<'static>) {
+        if std::mem::replace(&mut self.has_board, true) {
+            self.fail(Invalid::malformed(
+                "the record has two boards; give one of \"board\", \"rows\" and \"bitmap\"",
+            ));
+        }
+        self.record.inherit(&value);
+        value.note.into_iter().for_each(|note| self.record.add_note(note));
+        self.record.board = value.board;
+    }
+
+    /// Takes the text of a value that is neither null nor a list of rows.
+    pub fn set(&mut self, key: Key, written: &[u8], value: &[u8]) {
+        self.see(key, written);
+        match self.apply(key, value) {
+            Ok(doubt) => doubt.into_iter().for_each(|doubt| self.record.add_note(doubt)),
+            Err(fault) => self.fail(fault),
+        }
+    }
+
+    fn apply(&mut self, key: Key, value: &[u8]) -> Result<Option<String>, Invalid> {
+        let (record, mut doubt) = (&mut self.record, None);
+        match key {
+            Key::Id => {
+                record.id = check_id(value.len(), MAX_ID_BYTES).map(|()| text_of(value))?.into()
+            }
+            Key::WithPath => record.with_path = value::read_flag("with_path", value)?,
+            Key::Start => (record.start, doubt) = value::read_start(value)?,
+            Key::Goal => (record.goal, doubt) = value::read_goal(value)?,
+            Key::Attempt => record.attempt = Some(value::read_attempt(value)),
+            Key::Bitmap => {
+                if let (Some(board), note) = value::read_bitmap(value)? {
+                    self.set_board(Record { note, ..Record::new(self.record.place, Ok(board)) });
+                }
+            }
+            Key::Board | Key::Rows | Key::Puzzles | Key::Puzzle => {}
+        }
+        Ok(doubt)
+    }
+
+    /// Passes over a key that is not used, and names it if it may have been meant to be.
+    pub fn ignore(&mut self, written: &[u8], value: &[u8]) {
+        let name = plain(written);
+        let is_meant = |(known, key): &&(&str, Key)| is_near(&name, known) && key.could_take(value);
+        if let Some(&(known, key)) = KEYS.iter().find(is_meant).filter(|_| name != "puzzle") {
+            self.misspelt.truncate(KEYS.len());
+            self.misspelt.push((
+                format!("the key {} is not known; was \"{known}\" meant?", quoted(written)),
+                key,
+            ));
+        } else if names_a_part(&name) || looks_like_place(value) {
+            self.record.add_note(format!(
+                "the key {} was ignored; only \"start\" and \"goal\" say where the robot starts and ends",
+                quoted(written)
+            ));
+        }
+    }
+
+    /// For a record with no board of its own: what was ignored in it, if only the first `used` of
+    /// its keys served any board.
+    pub fn unused(&self, used: usize) -> Option<String> {
+        let late =
+            KEYS.iter().filter(|(_, key)| key.changes_answer() && self.seen[used..].contains(key));
+        let late = late.map(|(name, _)| {
+            format!("the key \"{name}\" was ignored; put it in each board's record, or before \"boards\"")
+        });
+        let misspelt = self.misspelt.iter().filter(|(_, key)| key.changes_answer());
+        let doubts =
+            late.chain(misspelt.map(|(doubt, _)| doubt.clone())).chain(self.record.note.clone());
+        doubts.reduce(|all, doubt| format!("{all}; {doubt}"))
+    }
+
+    pub fn finish(self) -> Record<'static> {
+        let Self { mut record, has_board, mut fault, seen, misspelt } = self;
+        for (doubt, key) in misspelt {
+            if !has_board || key.changes_answer() && !seen.contains(&key) {
+                fault.get_or_insert(Invalid::malformed(doubt));
+            } else {
+                record.add_note(doubt);
+            }
+        }
+        let missing = || Invalid::malformed("the record has no \"board\", \"rows\" or \"bitmap\"");
+        if let Some(fault) = fault.or_else(|| (!has_board).then(missing)) {
+            record.board = Err(fault);
+        }
+        record
+    }
+}

@@ -1,0 +1,93 @@
+//! What every reader gives: a board, with its settings and its place.
+
+use crate::puzzle::{Attempt, Board, Cell, Invalid, MAX_ID_BYTES, Pose, Puzzle, check_id};
+use crate::search::Query;
+use std::borrow::Cow;
+
+/// Where in its file a record is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// Counted from 1.
+    Line(u64),
+    /// A board of an array, counted from 0.
+    Element(u64),
+}
+
+/// One board as it was read, or the reason it could not be. A reader may lend its parts.
+#[derive(Clone, Debug)]
+pub struct Record<'a> {
+    pub place: Place,
+    pub board: Result<Board<Cow<'a, [u8]>>, Invalid>,
+    pub id: Cow<'a, str>,
+    pub start: Option<Pose>,
+    pub goal: Option<Cell>,
+    pub with_path: bool,
+    pub attempt: Option<Attempt>,
+    /// A doubt about how the input was meant.
+    pub note: Option<String>,
+}
+
+impl<'a> Record<'a> {
+    #[inline]
+    pub(super) fn new(place: Place, board: Result<Board, Invalid>) -> Self {
+        Self::with_board(place, board.map(|board| board.map_storage(Cow::Owned)))
+    }
+
+    #[inline]
+    pub(super) fn lending(place: Place, board: Result<Board<&'a [u8]>, Invalid>) -> Self {
+        Self::with_board(place, board.map(|board| board.map_storage(Cow::Borrowed)))
+    }
+
+    #[inline]
+    fn with_board(place: Place, board: Result<Board<Cow<'a, [u8]>>, Invalid>) -> Self {
+        Self {
+            place,
+            board,
+            id: Cow::Borrowed(""),
+            start: None,
+            goal: None,
+            with_path: false,
+            attempt: None,
+            note: None,
+        }
+    }
+
+    pub(super) fn add_note(&mut self, note: String) {
+        match &mut self.note {
+            // A few say enough, and a record can have any number of odd keys.
+            Some(earlier) if earlier.len() > 1024 => {}
+            Some(earlier) => *earlier = format!("{earlier}; {note}"),
+            none => *none = Some(note),
+        }
+    }
+
+    pub(super) fn malformed(line: u64, cause: impl Into<String>) -> Self {
+        Self::new(Place::Line(line), Err(Invalid::malformed(cause)))
+    }
+
+    /// Takes the settings that it lacks from another record, such as the one around it.
+    pub(super) fn inherit(&mut self, other: &Record) {
+        (self.start, self.goal) = (self.start.or(other.start), self.goal.or(other.goal));
+        self.with_path |= other.with_path;
+        self.attempt = self.attempt.take().or_else(|| other.attempt.clone());
+    }
+
+    /// Height and width, when the board could be read.
+    #[inline]
+    pub fn size(&self) -> Option<(u32, u32)> {
+        self.board.as_ref().ok().map(|board| (board.height(), board.width()))
+    }
+
+    /// What the record asks; or the id to answer it by, and why it is invalid.
+    #[inline(always)]
+    pub fn query(&self) -> Result<Query<'_>, (&str, Invalid)> {
+        check_id(self.id.len(), MAX_ID_BYTES).map_err(|invalid| ("", invalid))?;
+        let board = self.board.as_ref().map_err(Invalid::clone);
+        match board.and_then(|board| Puzzle::new(board.view(), self.start, self.goal)) {
+            Ok(puzzle) => {
+                Ok(Query { puzzle, with_path: self.with_path, attempt: self.attempt.as_ref() })
+            }
+            Err(invalid) => Err((&self.id, invalid)),
+        }
+    }
+}
