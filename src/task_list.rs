@@ -8,8 +8,22 @@ use std::ops::Range;
 /// What any task counts for in a list's weight.
 const WEIGHT_PER_TASK: usize = 128;
 
+/// About the bytes that a board and its path take. A board that is sent once for many tasks weighs
+/// by its search, and its path by the usual length, or else a large map would be sent again every
+/// few queries.
+#[inline]
+pub(crate) fn board_weight(height: u32, width: u32, is_shared: bool, with_path: bool) -> usize {
+    let cells = (height as usize).saturating_mul(width as usize);
+    match is_shared {
+        true => cells / 2048 + if with_path { cells / 256 } else { 0 },
+        false => {
+            height as usize * width.div_ceil(8) as usize + if with_path { cells / 4 } else { 0 }
+        }
+    }
+}
+
 #[derive(Default)]
-pub(crate) struct TaskList {
+pub struct TaskList {
     entries: Vec<Entry>,
     ids: String,
     /// The bitmaps, back to back. Tasks in a row with the same board share one copy.
@@ -37,17 +51,13 @@ impl TaskList {
 
     #[inline]
     pub fn push(&mut self, id: &str, Query { puzzle, with_path, attempt }: Query) {
-        let (bitmap, cells) = (puzzle.board().bitmap(), puzzle.board().cell_count());
+        let (board, bitmap) = (puzzle.board(), puzzle.board().bitmap());
         // A small board is as quick to copy as to compare.
         let is_shared = bitmap.len() > 64 && self.walls.ends_with(bitmap);
-        if is_shared {
-            // It weighs by its search, and a path by its usual length, or else a large map would
-            // be sent again every few queries.
-            self.weight += cells / 2048 + if with_path { cells / 256 } else { 0 };
-        } else {
+        if !is_shared {
             self.walls.extend_from_slice(bitmap);
-            self.weight += bitmap.len() + if with_path { cells / 4 } else { 0 };
         }
+        self.weight += board_weight(board.height(), board.width(), is_shared, with_path);
         self.weight +=
             WEIGHT_PER_TASK + id.len() + attempt.map_or(0, |attempt| attempt.moves.len());
         self.ids.push_str(id);
@@ -61,6 +71,10 @@ impl TaskList {
 
     pub fn len(&self) -> usize {
         self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
     }
 
     /// About the bytes that the tasks and their answers take.

@@ -1,7 +1,7 @@
 //! `solve`'s reading thread: gathers records into batches, and starts on each.
 
 use super::inputs::{self, InputArgs};
-use crate::client::{self, Client, ClientError, Window};
+use crate::client::{self, Client, ClientError, Tasks, Window};
 use crate::formats::{Found, Origin, Place, Reader, Record};
 use crate::pool::{Caller, Failed, Pool};
 use crate::puzzle::Invalid;
@@ -61,7 +61,7 @@ impl Backend {
             Self::Remote { client, window, runtime } => {
                 let place = runtime.block_on(window.borrow_mut().enter());
                 let _inside = runtime.enter();
-                let (batch, runtime) = (client.start(tasks), runtime.clone());
+                let (batch, runtime) = (client.start(Tasks::List(tasks)), runtime.clone());
                 Box::new(move || {
                     let (results, ended) = runtime.block_on(batch)?;
                     drop(place);

@@ -152,6 +152,8 @@ impl ClientBuilder {
 
     fn target(&self, url: &str) -> anyhow::Result<Target> {
         let wants_tls = self.ca.is_some() || self.identity.is_some() || self.tls_name.is_some();
+        // gRPC's own way to write a name.
+        let url = url.strip_prefix("dns:///").unwrap_or(url);
         let full = match url {
             _ if url.contains("://") || url.starts_with("unix:") => url.to_owned(),
             _ if wants_tls => format!("https://{url}"),

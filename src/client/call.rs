@@ -1,13 +1,12 @@
 //! One stream to one worker: writes some tasks as requests, and reads their answers.
 
 use super::requests::{self, RequestLimits};
+use super::tasks::Tasks;
 use crate::puzzle::Invalid;
 use crate::search::Solution;
-use crate::task_list::TaskList;
 use crate::wire::Undecodable;
 use crate::wire::proto::solver_service_client::SolverServiceClient;
 use std::ops::Range;
-use std::sync::Arc;
 use tokio_stream::Stream;
 use tonic::codec::CompressionEncoding;
 use tonic::metadata::AsciiMetadataValue;
@@ -24,7 +23,7 @@ pub(super) struct CallSettings {
 
 pub(super) struct Call<'a> {
     pub settings: &'a CallSettings,
-    pub tasks: Arc<TaskList>,
+    pub tasks: Tasks,
     /// The tasks to send.
     pub range: Range<usize>,
     pub as_stacks: bool,
@@ -50,7 +49,7 @@ impl Call<'_> {
             let mut responses = stub.solve_stacks(request).await?.into_inner();
             while let Some(response) = responses.message().await? {
                 self.expect(&owed, response.first_index, response.move_counts.len() / 4)?;
-                let with_path = !owed.is_empty() && self.tasks.query(owed.start).with_path;
+                let with_path = !owed.is_empty() && self.tasks.with_path(owed.start);
                 let results = response.into_results(with_path).map_err(unreadable)?;
                 owed.start += results.len();
                 receive(results);
@@ -62,7 +61,7 @@ impl Call<'_> {
                 let mut results = Vec::with_capacity(response.answers.len());
                 for answer in response.answers {
                     self.expect(&owed, answer.index, 1)?;
-                    let with_path = self.tasks.query(owed.start).with_path;
+                    let with_path = self.tasks.with_path(owed.start);
                     results.push(answer.into_result(with_path).map_err(unreadable)?);
                     owed.start += 1;
                 }
@@ -78,10 +77,9 @@ impl Call<'_> {
     /// Each message is made only when the connection is ready for it.
     fn request<M>(
         &self,
-        next: fn(&TaskList, &mut Range<usize>, RequestLimits) -> M,
+        next: fn(&Tasks, &mut Range<usize>, RequestLimits) -> M,
     ) -> Request<impl Stream<Item = M> + use<M>> {
-        let (tasks, mut unsent, limits) =
-            (Arc::clone(&self.tasks), self.range.clone(), self.limits);
+        let (tasks, mut unsent, limits) = (self.tasks.clone(), self.range.clone(), self.limits);
         let messages = std::iter::from_fn(move || {
             (!unsent.is_empty()).then(|| next(&tasks, &mut unsent, limits))
         });

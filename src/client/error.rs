@@ -15,6 +15,8 @@ pub enum ClientError {
         server: String,
         /// The status and its message.
         cause: String,
+        /// The number of gRPC's status, such as 16 for UNAUTHENTICATED.
+        code: i32,
     },
     /// No worker answered anything for the whole retry time.
     #[error("no worker would take the work; the last try, at {server}, ended with: {cause}")]

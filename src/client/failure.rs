@@ -25,11 +25,13 @@ pub(super) enum Kind {
 pub(super) struct Failure {
     pub kind: Kind,
     pub cause: String,
+    /// The worker's status, or `Unavailable` when there was none.
+    pub code: Code,
 }
 
 impl Failure {
     pub fn lost(cause: String) -> Self {
-        Self { kind: Kind::Lost, cause }
+        Self { kind: Kind::Lost, cause, code: Code::Unavailable }
     }
 
     pub fn new(status: &Status, heard: Heard) -> Self {
@@ -40,7 +42,7 @@ impl Failure {
             return Self::from_worker(status, text);
         };
         if let Some(error) = causes().find_map(as_tls_error) {
-            return Self { kind: Kind::Refused, cause: explain_tls(error) };
+            return Self { kind: Kind::Refused, ..Self::lost(explain_tls(error)) };
         }
         let text = if text.contains(&root) { text } else { format!("{text}: {root}") };
         Self::lost(match (heard.is_connected, heard.first_byte) {
@@ -69,7 +71,7 @@ impl Failure {
                 let cause = format!(
                     "{cause}. It is busy: raise that limit or --retry-for, or lower --streams"
                 );
-                return Self { kind: Kind::Unavailable, cause };
+                return Self { kind: Kind::Unavailable, cause, code: status.code() };
             }
             Code::Unavailable => Kind::Unavailable,
             // Proxies turn a lost worker into any of these.
@@ -84,7 +86,7 @@ impl Failure {
             }
             _ => Kind::Refused,
         };
-        Self { kind, cause }
+        Self { kind, cause, code: status.code() }
     }
 }
 

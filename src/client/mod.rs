@@ -13,9 +13,12 @@ mod link;
 mod requests;
 mod resend;
 mod solve;
+mod tasks;
 mod worker;
 
 pub use builder::{ClientBuilder, Compression};
 pub use error::ClientError;
-pub(crate) use solve::{BATCH_BYTES, MOST_STREAMS, Window};
 pub use solve::{Client, StackAnswers};
+pub(crate) use solve::{MOST_STREAMS, Window};
+pub use tasks::BATCH_BYTES;
+pub(crate) use tasks::Tasks;

@@ -1,5 +1,6 @@
 //! Cuts tasks into requests, for either of the streaming calls.
 
+use super::tasks::Tasks;
 use crate::puzzle::{Cell, GOAL_BYTES, Invalid, MAX_ID_BYTES, Pose, START_BYTES, Stack};
 use crate::search::Query;
 use crate::task_list::TaskList;
@@ -33,28 +34,31 @@ fn request_bytes(puzzle: &proto::Puzzle) -> usize {
     1 + prost::length_delimiter_len(length) + length
 }
 
-fn on_wire(tasks: &TaskList, task: usize) -> proto::Puzzle {
-    proto::Puzzle::new(tasks.id(task), tasks.query(task))
-}
-
-pub(super) fn fits_a_request(tasks: &TaskList, task: usize, limits: RequestLimits) -> bool {
-    limits.bytes == usize::MAX || request_bytes(&on_wire(tasks, task)) <= limits.bytes
+pub(super) fn fits_a_request(tasks: &Tasks, task: usize, limits: RequestLimits) -> bool {
+    limits.bytes == usize::MAX || request_bytes(&tasks.on_wire(task)) <= limits.bytes
 }
 
 /// The answer to a task that fits no worker's requests.
-pub(super) fn too_large(tasks: &TaskList, task: usize, limit: usize) -> Invalid {
+pub(super) fn too_large(tasks: &Tasks, task: usize, limit: usize) -> Invalid {
     Invalid::too_large(format!(
         "the puzzle takes {} bytes, past the workers' limit of {limit} a request (--max-message-bytes)",
-        request_bytes(&on_wire(tasks, task))
+        request_bytes(&tasks.on_wire(task))
     ))
 }
 
 /// Whether `SolveStacks` can take these tasks, and takes them more cheaply than `SolveBatch`.
-pub(super) fn stacks_pay(tasks: &TaskList, mut range: Range<usize>, limits: RequestLimits) -> bool {
+pub(super) fn stacks_pay(tasks: &Tasks, mut range: Range<usize>, limits: RequestLimits) -> bool {
+    let fits_alone =
+        |board_bytes| board_bytes + STACK_OVERHEAD + START_BYTES + GOAL_BYTES <= limits.bytes;
+    let tasks = match tasks {
+        Tasks::List(list) => list,
+        Tasks::Stack(stack) => return fits_alone(stack.view().board_bytes() as usize),
+    };
     let fits = |task| {
         let query = tasks.query(task);
-        let alone = query.puzzle.board().bitmap().len() + STACK_OVERHEAD + START_BYTES + GOAL_BYTES;
-        query.attempt.is_none() && tasks.id(task).len() <= MAX_ID_BYTES && alone <= limits.bytes
+        query.attempt.is_none()
+            && tasks.id(task).len() <= MAX_ID_BYTES
+            && fits_alone(query.puzzle.board().bitmap().len())
     };
     if !range.clone().all(fits) {
         return false;
@@ -69,6 +73,12 @@ pub(super) fn stacks_pay(tasks: &TaskList, mut range: Range<usize>, limits: Requ
     saved > cost
 }
 
+fn most_in_a_stack(board_bytes: usize, shares_board: bool, limits: RequestLimits) -> usize {
+    let (once, each) = if shares_board { (board_bytes, 0) } else { (0, board_bytes) };
+    let room = limits.bytes.saturating_sub(STACK_OVERHEAD + once).min(USUAL_BYTES);
+    limits.puzzles.min(room / (each + START_BYTES + GOAL_BYTES)).max(1)
+}
+
 /// How many of the first tasks of `range` make one stack, and whether they share their board.
 fn stack_length(tasks: &TaskList, range: Range<usize>, limits: RequestLimits) -> (usize, bool) {
     let outline = |query: Query| {
@@ -76,10 +86,7 @@ fn stack_length(tasks: &TaskList, range: Range<usize>, limits: RequestLimits) ->
     };
     let shares_with_next = |task: usize| task + 1 < range.end && tasks.shares_board(task, task + 1);
     let (first, shares_board) = (tasks.query(range.start), shares_with_next(range.start));
-    let board_bytes = first.puzzle.board().bitmap().len();
-    let (once, each) = if shares_board { (board_bytes, 0) } else { (0, board_bytes) };
-    let room = limits.bytes.saturating_sub(STACK_OVERHEAD + once).min(USUAL_BYTES);
-    let most = limits.puzzles.min(room / (each + START_BYTES + GOAL_BYTES));
+    let most = most_in_a_stack(first.puzzle.board().bitmap().len(), shares_board, limits);
     let belongs = |&task: &usize| {
         outline(tasks.query(task)) == outline(first)
             && if shares_board {
@@ -93,10 +100,22 @@ fn stack_length(tasks: &TaskList, range: Range<usize>, limits: RequestLimits) ->
 
 /// Takes a request's worth of tasks from the start of `range`.
 pub(super) fn next_stack(
-    tasks: &TaskList,
+    tasks: &Tasks,
     range: &mut Range<usize>,
     limits: RequestLimits,
 ) -> proto::SolveStacksRequest {
+    let tasks = match tasks {
+        Tasks::List(list) => list,
+        Tasks::Stack(stack) => {
+            let (stack, first) = (stack.view(), range.start);
+            range.start += range.len().min(most_in_a_stack(
+                stack.board_bytes() as usize,
+                stack.shares_board(),
+                limits,
+            ));
+            return stack.part(first..range.start).into();
+        }
+    };
     let (length, shares_board) = stack_length(tasks, range.clone(), limits);
     let puzzles = range.by_ref().take(length).map(|task| tasks.query(task));
     let queries: Vec<_> = puzzles.collect();
@@ -124,13 +143,13 @@ fn fewest<T: PartialEq>(mut items: Vec<T>, usual: T) -> Vec<T> {
 
 /// Takes a request's worth of tasks from the start of `range`.
 pub(super) fn next_batch(
-    tasks: &TaskList,
+    tasks: &Tasks,
     range: &mut Range<usize>,
     limits: RequestLimits,
 ) -> proto::SolveBatchRequest {
     let (mut puzzles, mut bytes) = (Vec::new(), 0);
     for task in range.clone().take(limits.puzzles) {
-        let puzzle = on_wire(tasks, task);
+        let puzzle = tasks.on_wire(task);
         bytes += request_bytes(&puzzle);
         if bytes > limits.bytes.min(USUAL_BYTES) && !puzzles.is_empty() {
             break;

@@ -7,8 +7,8 @@ use super::failure::{Failure, Kind};
 use super::fleet::{Candidate, Fleet, best};
 use super::link::lock;
 use super::requests::{fits_a_request, too_large};
+use super::tasks::Tasks;
 use super::worker::{Booking, Worker, weight};
-use crate::task_list::TaskList;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -35,12 +35,12 @@ pub(super) struct Dispatcher {
 
 struct Batch<'a> {
     dispatcher: &'a Dispatcher,
-    tasks: &'a Arc<TaskList>,
+    tasks: &'a Tasks,
     results: Mutex<Results>,
 }
 
 impl Dispatcher {
-    pub async fn solve(self: &Arc<Self>, tasks: Arc<TaskList>) -> BatchResult {
+    pub async fn solve(self: &Arc<Self>, tasks: Tasks) -> BatchResult {
         let batch = Batch {
             dispatcher: self,
             tasks: &tasks,
@@ -51,9 +51,9 @@ impl Dispatcher {
     }
 
     /// Sends a copy of a batch to a worker that is being passed over. Nothing waits for it.
-    fn probe(self: &Arc<Self>, tasks: &Arc<TaskList>) {
+    fn probe(self: &Arc<Self>, tasks: &Tasks) {
         if let Some(booking) = self.fleet.due_for_probe() {
-            let (dispatcher, tasks) = (Arc::clone(self), Arc::clone(tasks));
+            let (dispatcher, tasks) = (Arc::clone(self), tasks.clone());
             tokio::spawn(async move {
                 let Booking(worker) = &booking;
                 let _ = worker.solve(&dispatcher.settings, &tasks, 0, drop).await;
@@ -188,7 +188,7 @@ impl Failures {
         server: String,
         failure: Failure,
     ) -> Result<Duration, ClientError> {
-        let Failure { kind, cause } = failure;
+        let Failure { kind, cause, code } = failure;
         self.count += 1;
         match kind {
             Kind::Lost => {}
@@ -197,7 +197,7 @@ impl Failures {
                 self.since = self.since.max(lock(&dispatcher.answered).unwrap_or(self.since))
             }
             Kind::Internal if !self.had_internal => self.had_internal = true,
-            _ => return Err(ClientError::Refused { server, cause }),
+            _ => return Err(ClientError::Refused { server, cause, code: code as i32 }),
         }
         let waited = self.since.elapsed();
         if waited >= dispatcher.retry_for && self.count >= dispatcher.fleet.candidates().len() {

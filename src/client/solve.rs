@@ -3,10 +3,9 @@
 use super::call::Results;
 use super::error::ClientError;
 use super::resend::{BatchResult, Dispatcher};
-use crate::puzzle::{Answer, BoardLimits, Invalid, Move, Outcome, Stack, Task};
-use crate::search::Query;
+use super::tasks::{BATCH_BYTES, Tasks, stack_batch_length};
+use crate::puzzle::{Answer, INVALID, Invalid, Move, Outcome, Stack, Task, UNREACHABLE};
 use crate::task_list::TaskList;
-use crate::wire::{INVALID, UNREACHABLE};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -15,11 +14,6 @@ use tokio::task::JoinError;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_stream::{Stream, StreamExt};
 use tokio_util::task::AbortOnDropHandle;
-
-/// A batch closes once its tasks and their answers pass about this size.
-pub(crate) const BATCH_BYTES: usize = 512 << 10;
-/// What an invalid puzzle of a stack counts for in that.
-const REFUSAL_BYTES: usize = 256;
 
 /// A batch under way. It gives the items for the caller, and why there are no more if so.
 type UnderWay<T> = AbortOnDropHandle<(Vec<T>, Result<(), ClientError>)>;
@@ -43,9 +37,7 @@ impl Window {
     }
 
     pub async fn enter(&mut self) -> Place {
-        let for_the_fleet =
-            || (STREAMS_PER_WORKER * self.client.dispatcher.fleet.size()).min(MOST_STREAMS);
-        let more = self.client.streams.unwrap_or_else(for_the_fleet).saturating_sub(self.size);
+        let more = self.client.streams_wanted().saturating_sub(self.size);
         self.places.add_permits(more);
         self.size += more;
         Arc::clone(&self.places).acquire_owned().await.expect("it is never closed")
@@ -145,14 +137,21 @@ impl Client {
         in_order(self.clone().feed_stacks(stacks, batches), under_way, 1)
     }
 
+    /// How many batches one caller should have under way, given the workers found so far.
+    pub(crate) fn streams_wanted(&self) -> usize {
+        self.streams.unwrap_or_else(|| {
+            (STREAMS_PER_WORKER * self.dispatcher.fleet.size()).min(MOST_STREAMS)
+        })
+    }
+
     /// Starts on one batch at once.
-    pub(crate) fn start(&self, tasks: Arc<TaskList>) -> AbortOnDropHandle<BatchResult> {
+    pub(crate) fn start(&self, tasks: Tasks) -> AbortOnDropHandle<BatchResult> {
         self.start_then(tasks, |results| results)
     }
 
     fn start_then<T: Send + 'static>(
         &self,
-        tasks: Arc<TaskList>,
+        tasks: Tasks,
         convert: impl FnOnce(Results) -> Vec<T> + Send + 'static,
     ) -> UnderWay<T> {
         let dispatcher = Arc::clone(&self.dispatcher);
@@ -179,7 +178,7 @@ impl Client {
             }
             room.send((
                 place,
-                self.start_then(Arc::new(batch), |results| {
+                self.start_then(Tasks::List(Arc::new(batch)), |results| {
                     let answers = results.into_iter().zip(ids).map(|(result, id)| match result {
                         Ok(solution) => solution.into_answer(id),
                         Err(invalid) => {
@@ -200,56 +199,43 @@ impl Client {
         let (mut stacks, mut window, mut first_index) =
             (pin!(stacks), Window::new(self.clone()), 0);
         while let Some(stack) = stacks.next().await {
-            let (stack, mut taken) = (stack.view(), 0);
-            while taken < stack.count as usize {
+            let (stack, count) = (stack.view(), stack.count as usize);
+            let length = stack_batch_length(
+                stack.height,
+                stack.width,
+                stack.shares_board(),
+                stack.with_path,
+            );
+            for first in (0..count).step_by(length) {
                 let (place, Ok(room)) = (window.enter().await, batches.reserve().await) else {
                     return;
                 };
-                let (mut batch, mut refused) = (TaskList::default(), Vec::new());
-                let mut index = first_index;
-                while taken < stack.count as usize
-                    && batch.weight() + REFUSAL_BYTES * refused.len() < BATCH_BYTES
-                {
-                    // A worker applies its own limits, which may be above the default ones.
-                    stack.each_puzzle(
-                        taken..taken + 1,
-                        BoardLimits::HIGHEST,
-                        |puzzle| match puzzle {
-                            Ok(puzzle) => batch.push("", Query::new(puzzle, stack.with_path)),
-                            Err(invalid) => refused.push((index, invalid)),
-                        },
-                    );
-                    (taken, index) = (taken + 1, index + 1);
-                }
-                let run = StackAnswers { first_index, ..StackAnswers::default() };
-                room.send((
-                    place,
-                    self.start_then(Arc::new(batch), |results| run.filled(results, refused)),
-                ));
-                first_index = index;
+                let part = Tasks::Stack(Arc::new(stack.part(first..count.min(first + length))));
+                let run = StackAnswers {
+                    first_index: first_index + first as u64,
+                    ..StackAnswers::default()
+                };
+                room.send((place, self.start_then(part, |results| run.filled(results))));
             }
+            first_index += count as u64;
         }
     }
 }
 
 impl StackAnswers {
-    /// Merges the workers' results with the puzzles that were `refused` before being sent, as
-    /// far as there is no gap. Gives nothing rather than an empty run.
-    fn filled(mut self, results: Results, refused: Vec<(u64, Invalid)>) -> Vec<Self> {
-        let (mut results, mut refused) = (results.into_iter(), refused.into_iter().peekable());
-        for index in self.first_index.. {
-            let refusal = refused.next_if(|(refused, _)| *refused == index);
-            match refusal.map(|(_, invalid)| Err(invalid)).or_else(|| results.next()) {
-                Some(Ok(solution)) => {
+    /// Gives nothing rather than an empty run.
+    fn filled(mut self, results: Results) -> Vec<Self> {
+        for (index, result) in (self.first_index..).zip(results) {
+            match result {
+                Ok(solution) => {
                     self.move_counts
                         .push(solution.move_count.map_or(UNREACHABLE, |count| count as i32));
                     self.paths.extend(solution.path.into_iter().flatten());
                 }
-                Some(Err(invalid)) => {
+                Err(invalid) => {
                     self.move_counts.push(INVALID);
                     self.invalid.push((index, invalid));
                 }
-                None => break,
             }
         }
         if self.move_counts.is_empty() { Vec::new() } else { vec![self] }

@@ -4,7 +4,7 @@ use super::call::{Call, CallSettings, Results};
 use super::failure::{Failure, Kind};
 use super::link::{Address, Link, lock};
 use super::requests::{RequestLimits, fits_a_request, stacks_pay};
-use crate::task_list::TaskList;
+use super::tasks::Tasks;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::time::{Instant, sleep_until};
@@ -49,7 +49,7 @@ pub(super) struct Record {
 }
 
 /// What some tasks weigh, as `Record::pace` counts it.
-pub(super) fn weight(tasks: &TaskList, count: usize) -> f64 {
+pub(super) fn weight(tasks: &Tasks, count: usize) -> f64 {
     WEIGHT_PER_CALL + (tasks.weight() * count / tasks.len().max(1)) as f64
 }
 
@@ -103,7 +103,7 @@ impl Worker {
     pub async fn solve(
         &self,
         settings: &CallSettings,
-        tasks: &Arc<TaskList>,
+        tasks: &Tasks,
         first: usize,
         receive: impl FnMut(Results),
     ) -> Result<(), Failure> {
@@ -119,7 +119,7 @@ impl Worker {
         }
         let (range, began) = (first..first + count, Instant::now());
         let as_stacks = !lacks_stacks && stacks_pay(tasks, range.clone(), limits);
-        let call = Call { settings, tasks: Arc::clone(tasks), range, as_stacks, limits };
+        let call = Call { settings, tasks: tasks.clone(), range, as_stacks, limits };
         let ended = tokio::select! {
             biased;
             ended = call.run(link.channel.clone(), receive) => {

@@ -17,7 +17,7 @@ pub use invalid::{Invalid, Reason};
 pub use pose::{Cell, Move, Pose};
 pub(crate) use rows::{CellLayout, RowPacker, all_cells, is_cell};
 pub use stack::Stack;
-pub(crate) use stack::{GOAL_BYTES, START_BYTES};
+pub(crate) use stack::{GOAL_BYTES, INVALID, START_BYTES, UNREACHABLE};
 pub use task::{Answer, Outcome, Task};
 pub(crate) use task::{MAX_ID_BYTES, check_id};
 pub(crate) use template::Template;

@@ -8,6 +8,10 @@ use std::ops::Range;
 pub(crate) const START_BYTES: usize = 12;
 pub(crate) const GOAL_BYTES: usize = 8;
 
+/// What stands in an array of move counts where there is none.
+pub(crate) const UNREACHABLE: i32 = -1;
+pub(crate) const INVALID: i32 = -2;
+
 /// Puzzles on boards of one size. The boards, the starts and the goals are each given for every
 /// puzzle, or once for all. A bad puzzle does not spoil the stack: it gets an invalid answer.
 ///
@@ -85,12 +89,29 @@ impl<S> Stack<S> {
 }
 
 impl<'a> Stack<&'a [u8]> {
-    fn board_bytes(&self) -> u64 {
+    pub(crate) fn board_bytes(&self) -> u64 {
         u64::from(self.height) * u64::from(self.width.div_ceil(8))
     }
 
     pub(crate) fn shares_board(&self) -> bool {
         self.walls.len() as u64 == self.board_bytes()
+    }
+
+    /// A stack of some of its puzzles. The lengths must have been checked.
+    pub(crate) fn part(&self, range: Range<usize>) -> Stack {
+        let cut = |array: &[u8], one: usize| match array.len() {
+            length if length <= one => array.to_vec(),
+            _ => array[range.start * one..range.end * one].to_vec(),
+        };
+        let Self { height, width, with_path, .. } = *self;
+        let walls = cut(self.walls, self.board_bytes() as usize);
+        let (starts, goals) = (cut(self.starts, START_BYTES), cut(self.goals, GOAL_BYTES));
+        Stack { count: range.len() as u32, height, width, walls, starts, goals, with_path }
+    }
+
+    /// A puzzle's start and goal, if the stack gives them.
+    pub(crate) fn ends(&self, index: usize) -> (Option<[u32; 3]>, Option<[u32; 2]>) {
+        (item(self.starts, index), item(self.goals, index))
     }
 
     /// Checks that each array holds an item for every puzzle, or one for all.

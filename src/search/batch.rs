@@ -76,6 +76,10 @@ impl Solutions {
         &self.move_counts
     }
 
+    pub(super) fn into_paths(self) -> impl Iterator<Item = Vec<Move>> {
+        self.paths.into_iter().flatten()
+    }
+
     /// Takes the next solution, if no solution of the batch has more than a move count.
     #[inline(always)]
     pub(crate) fn next_if_only_a_count(&mut self) -> Option<Option<u32>> {

@@ -15,6 +15,7 @@ mod shared_goal;
 mod side;
 mod single;
 mod solver;
+mod stacks;
 mod survey;
 mod sweep;
 #[cfg(test)]
@@ -28,3 +29,4 @@ pub use context::Stopped;
 pub(crate) use shared_goal::LEAST_SHARING_A_GOAL;
 pub(crate) use single::{KEPT_BYTES, scratch_bytes};
 pub use solver::Solver;
+pub(crate) use stacks::StackSolutions;

@@ -97,7 +97,7 @@ impl Request for BatchRequest {
         }
 
         let mut solutions = solver.solve_batch(&queries, stop)?;
-        let mut tally = Tally::of(&solutions);
+        let mut tally = Tally::new(solutions.move_counts().iter().flatten().count(), queries.len());
         let (mut refused, mut index) = (&refused[..], chunk.first_index);
         let mut response = Vec::with_capacity(16 * chunk.cost.puzzles);
         for (batch, range) in chunk.pieces() {

@@ -165,7 +165,7 @@ impl<R: Request> Chunk<R> {
     }
 
     /// Each request that has puzzles here, and which they are.
-    pub fn pieces(&self) -> impl Iterator<Item = (&R, Range<usize>)> {
+    pub fn pieces(&self) -> impl Iterator<Item = (&R, Range<usize>)> + Clone {
         self.pieces.iter().map(|(reserved, range)| (&reserved.request, range.clone()))
     }
 }

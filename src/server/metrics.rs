@@ -3,7 +3,6 @@
 use super::config::Limits;
 use super::method::Method;
 use crate::puzzle::{Invalid, Reason};
-use crate::search::Solutions;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -66,10 +65,8 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub fn of(solutions: &Solutions) -> Self {
-        let counts = solutions.move_counts();
-        let solved = counts.iter().filter(|count| count.is_some()).count() as u64;
-        Self { solved, unreachable: counts.len() as u64 - solved, ..Self::default() }
+    pub fn new(solved: usize, valid: usize) -> Self {
+        Self { solved: solved as u64, unreachable: (valid - solved) as u64, ..Self::default() }
     }
 
     pub fn count_invalid(&mut self, invalid: &Invalid, is_long_id: bool) {

@@ -4,9 +4,9 @@ use super::chunk::{Chunk, Cost, PuzzleCost, RESPONSE_BYTES, Request, WORK_PER_PU
 use super::config::Limits;
 use super::grpc::undecodable;
 use super::metrics::Tally;
-use crate::puzzle::{GOAL_BYTES, Invalid};
-use crate::search::{LEAST_SHARING_A_GOAL, Query, Solutions, Solver, Stopped};
-use crate::wire::{self, ANSWER_OVERHEAD, INVALID, PuzzleLimits, UNREACHABLE, Undecodable};
+use crate::puzzle::{GOAL_BYTES, INVALID};
+use crate::search::{LEAST_SHARING_A_GOAL, Solver, StackSolutions, Stopped};
+use crate::wire::{self, ANSWER_OVERHEAD, PuzzleLimits, Undecodable};
 use std::ops::Range;
 use tonic::Status;
 
@@ -59,7 +59,6 @@ impl Request for StackRequest {
         stop: &dyn Fn() -> bool,
         limits: PuzzleLimits,
     ) -> Result<(Vec<Vec<u8>>, Tally), Stopped> {
-        let (mut queries, mut refused) = (Vec::with_capacity(chunk.cost.puzzles), Vec::new());
         // The lengths of the runs that ask for paths, and that do not: a response has all or none.
         let mut runs: Vec<(bool, usize)> = Vec::new();
         for (request, range) in chunk.pieces() {
@@ -70,44 +69,20 @@ impl Request for StackRequest {
                 }
                 _ => runs.push((stack.with_path, range.len())),
             }
-            stack.each_puzzle(
-                range,
-                limits.board,
-                #[inline(always)]
-                |puzzle| match puzzle {
-                    Ok(puzzle) => queries.push(Query::new(puzzle, stack.with_path)),
-                    Err(invalid) => {
-                        let index = chunk.first_index + (queries.len() + refused.len()) as u64;
-                        refused.push((index, invalid));
-                    }
-                },
-            );
         }
 
-        let solutions = solver.solve_batch(&queries, stop)?;
-        let mut tally = Tally::of(&solutions);
-        refused.iter().for_each(|(_, invalid)| tally.count_invalid(invalid, false));
-        Ok((encode(chunk.first_index, &runs, solutions, &refused), tally))
+        let stacks = chunk.pieces().map(|(request, range)| (request.stack(), range));
+        let found = solver.solve_stacks(stacks, chunk.first_index, limits.board, stop)?;
+        let solved = found.move_counts.iter().filter(|&&count| count >= 0).count();
+        let mut tally = Tally::new(solved, found.move_counts.len() - found.invalid.len());
+        found.invalid.iter().for_each(|(_, invalid)| tally.count_invalid(invalid, false));
+        Ok((encode(chunk.first_index, &runs, found), tally))
     }
 }
 
-fn encode(
-    first_index: u64,
-    runs: &[(bool, usize)],
-    solutions: Solutions,
-    mut refused: &[(u64, Invalid)],
-) -> Vec<Vec<u8>> {
-    let mut solved =
-        solutions.move_counts().iter().map(|count| count.map_or(UNREACHABLE, |count| count as i32));
-    let mut move_counts = Vec::with_capacity(solved.len() + refused.len());
-    for (index, _) in refused {
-        move_counts
-            .extend(solved.by_ref().take((index - first_index) as usize - move_counts.len()));
-        move_counts.push(INVALID);
-    }
-    move_counts.extend(solved);
-
-    let (mut paths, mut responses) = (solutions.filter_map(|found| found.path), Vec::new());
+fn encode(first_index: u64, runs: &[(bool, usize)], found: StackSolutions) -> Vec<Vec<u8>> {
+    let StackSolutions { move_counts, paths, invalid } = found;
+    let (mut paths, mut refused, mut responses) = (paths.into_iter(), &invalid[..], Vec::new());
     let (mut index, mut unsent) = (first_index, &move_counts[..]);
     for &(with_path, mut length) in runs {
         while length > 0 {

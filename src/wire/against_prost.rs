@@ -4,8 +4,9 @@ use super::numbers::puzzle::ROWS;
 use super::proto;
 use super::request::{Batch, PuzzleFields, PuzzleLimits, PuzzlePlace, count_puzzles};
 use super::response::{ANSWER_OVERHEAD, encode_answer, encode_move_count};
-use super::stacks::{INVALID, StackMessage, UNREACHABLE, encode_stack_answers};
+use super::stacks::{StackMessage, encode_stack_answers};
 use crate::puzzle::Stack;
+use crate::puzzle::{INVALID, UNREACHABLE};
 use crate::search::{Query, Solution, Solver};
 use prost::Message;
 

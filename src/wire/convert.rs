@@ -2,9 +2,9 @@
 
 use super::fields::Undecodable;
 use super::proto;
-use super::stacks::{INVALID, UNREACHABLE};
 use crate::puzzle::{
-    Attempt, Cell, Failure, Fault, Invalid, Move, Pose, Reason, Stack, Task, Verdict,
+    Attempt, Cell, Failure, Fault, INVALID, Invalid, Move, Pose, Reason, Stack, Task, UNREACHABLE,
+    Verdict,
 };
 use crate::search::{Query, Solution};
 

@@ -21,6 +21,6 @@ pub use against_prost::check_against_prost;
 pub(crate) use fields::Undecodable;
 pub(crate) use request::{Batch, PuzzleLimits, count_puzzles, merge_unary};
 pub(crate) use response::{ANSWER_OVERHEAD, encode_answer, encode_move_count};
-pub(crate) use stacks::{INVALID, StackMessage, UNREACHABLE, count_stack, encode_stack_answers};
+pub(crate) use stacks::{StackMessage, count_stack, encode_stack_answers};
 
 pub(crate) const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");

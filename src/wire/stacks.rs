@@ -5,10 +5,6 @@ use super::numbers::{stacks_request as request, stacks_response as response};
 use super::response::{encode_answer_as, put_moves};
 use crate::puzzle::{Invalid, Move, Stack};
 
-/// The move counts that are none.
-pub(crate) const UNREACHABLE: i32 = -1;
-pub(crate) const INVALID: i32 = -2;
-
 /// A request, and where its arrays are in it.
 pub(crate) struct StackMessage {
     message: Vec<u8>,
