@@ -4,7 +4,7 @@ use super::inputs::{self, InputArgs};
 use crate::client::{self, Client, ClientError, Tasks, Window};
 use crate::formats::{Found, Origin, Place, Reader, Record};
 use crate::pool::{Caller, Failed, Pool};
-use crate::puzzle::Invalid;
+use crate::puzzle::{Cell, Invalid, Pose};
 use crate::search::Solution;
 use crate::task_list::TaskList;
 use anyhow::Result;
@@ -103,6 +103,7 @@ struct Row {
 /// What few rows have.
 struct Remarks {
     note: Option<String>,
+    ends: Option<(Pose, Cell)>,
     /// The record's id, and why it is no task.
     refusal: Option<(String, Invalid)>,
 }
@@ -118,7 +119,8 @@ impl Batch {
         let mut task = 0;
         for &Row { file, place, size, ref remarks } in &self.rows.rows {
             let note = remarks.as_ref().and_then(|remarks| remarks.note.as_deref());
-            let origin = Origin { file: &self.rows.files[file], place, size, note };
+            let ends = remarks.as_ref().and_then(|remarks| remarks.ends.as_ref());
+            let origin = Origin { file: &self.rows.files[file], place, size, ends, note };
             if let Some((id, invalid)) =
                 remarks.as_ref().and_then(|remarks| remarks.refusal.as_ref())
             {
@@ -147,10 +149,10 @@ impl Batcher<'_> {
     fn push(&mut self, file: &Arc<str>, record: &Record) -> io::Result<()> {
         let checked = record.query().map(|query| self.tasks.push(&record.id, query));
         let refusal = checked.err().map(|(id, invalid)| (id.to_owned(), invalid));
-        let remarks = (refusal.is_some() || record.note.is_some()).then(|| {
-            self.remarks_weight += REMARK_WEIGHT;
-            Box::new(Remarks { note: record.note.clone(), refusal })
-        });
+        let (has_words, ends) = (refusal.is_some() || record.note.is_some(), record.shown_ends());
+        self.remarks_weight += if has_words { REMARK_WEIGHT } else { 0 };
+        let remarks = (has_words || ends.is_some())
+            .then(|| Box::new(Remarks { note: record.note.clone(), ends, refusal }));
         let Rows { files, rows } = &mut self.rows;
         if !files.last().is_some_and(|last| Arc::ptr_eq(last, file)) {
             files.push(Arc::clone(file));
@@ -249,5 +251,9 @@ pub(super) fn read_all(
             }
         }
     }
-    let _ = batcher.into_inner().flush();
+    let mut batcher = batcher.into_inner();
+    let _ = match reader.skip {
+        0 => batcher.flush(),
+        more => batcher.send(Event::Warning(format!("--skip is {more} past the end of the input"))),
+    };
 }

@@ -101,7 +101,8 @@ struct Painter<'a> {
 
 impl Painter<'_> {
     fn paint(&mut self, file: &Arc<str>, record: &Record) -> Result<()> {
-        let origin = &Origin { file, place: record.place, size: record.size(), note: None };
+        let origin =
+            &Origin { file, place: record.place, size: record.size(), ends: None, note: None };
         if let Some(note) = &record.note {
             tell(format_args!("warning: {origin}: {note}"));
         }

@@ -31,6 +31,9 @@ pub(super) struct SolveArgs {
     /// Give a shortest path as well as its length
     #[arg(long)]
     path: bool,
+    /// Pass over the first N records, to resume a run that wrote N answers. CSV then has no header
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip: u64,
     /// How to write answers [default: text on a terminal, otherwise jsonl]
     #[arg(long, value_name = "FORMAT")]
     format: Option<AnswerFormat>,
@@ -55,19 +58,24 @@ pub(super) fn run(args: SolveArgs) -> Result<Ending> {
     ending
 }
 
-fn solve(SolveArgs { inputs, path, format, .. }: SolveArgs, backend: Backend) -> Result<Ending> {
+fn solve(
+    SolveArgs { inputs, path, skip, format, .. }: SolveArgs,
+    backend: Backend,
+) -> Result<Ending> {
     let format = format.unwrap_or(if io::stdout().is_terminal() {
         AnswerFormat::Text
     } else {
         AnswerFormat::Jsonl
     });
-    let (mut writer, mut out) = (AnswerWriter::new(format), open_output(None)?);
+    let (mut writer, mut out) = (AnswerWriter::new(format, skip), open_output(None)?);
     let mut progress = Progress::new(&inputs);
     let (events, received) = mpsc::sync_channel(backend.depth());
     let bar = progress.bar.clone();
     // Not scoped: after an error, the reader may be waiting on an input that never ends.
     let reader = std::thread::spawn(move || {
-        batches::read_all(&inputs, inputs.reader(), path, &backend, events, &bar);
+        let mut reader = inputs.reader();
+        reader.skip = skip;
+        batches::read_all(&inputs, reader, path, &backend, events, &bar);
         // Kept until the last batch is answered.
         backend
     });
@@ -92,7 +100,11 @@ fn solve(SolveArgs { inputs, path, format, .. }: SolveArgs, backend: Backend) ->
         })?;
         progress.while_writing(|| writer.flush_to(&mut out)).context("cannot write the answers")?;
         finished.with_context(|| {
-            format!("stopped after {} puzzles were answered", progress.answered())
+            let answered = progress.answered();
+            format!(
+                "stopped after {answered} puzzles were answered (--skip {} goes on from there)",
+                skip + answered
+            )
         })?;
     }
     reader.join().map_err(|_| anyhow!("reading failed unexpectedly"))?;

@@ -62,7 +62,14 @@ impl Call<'_> {
                 for answer in response.answers {
                     self.expect(&owed, answer.index, 1)?;
                     let with_path = self.tasks.with_path(owed.start);
-                    results.push(answer.into_result(with_path).map_err(unreadable)?);
+                    let mut result = answer.into_result(with_path).map_err(unreadable)?;
+                    // The wire has only numbers for moves, so an unknown word is quoted here.
+                    if let Ok(Solution { verdict: Some(verdict), .. }) = &mut result
+                        && let Some(replayed) = self.tasks.replay(owed.start)
+                    {
+                        (verdict.end, verdict.failure) = replayed;
+                    }
+                    results.push(result);
                     owed.start += 1;
                 }
                 receive(results);

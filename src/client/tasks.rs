@@ -1,7 +1,6 @@
 //! One batch for the workers: a list of any tasks, or a stack that is sent as it is.
 
-use crate::puzzle::Stack;
-use crate::search::Query;
+use crate::puzzle::{Failure, Pose, Stack};
 use crate::task_list::{TaskList, board_weight};
 use crate::wire::proto;
 use std::sync::Arc;
@@ -56,12 +55,11 @@ impl Tasks {
         }
     }
 
-    /// The query of a task that has an attempt.
-    pub fn graded(&self, task: usize) -> Option<Query<'_>> {
-        match self {
-            Self::List(list) => Some(list.query(task)).filter(|query| query.attempt.is_some()),
-            Self::Stack(_) => None,
-        }
+    /// Where a task's attempt ends, and how it fails.
+    pub fn replay(&self, task: usize) -> Option<(Pose, Option<Failure>)> {
+        let Self::List(list) = self else { return None };
+        let query = list.query(task);
+        query.puzzle.replay(query.attempt?, &|| false)
     }
 
     /// A task as `SolveBatch` takes it. A stack's are left for the worker to check.

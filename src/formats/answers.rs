@@ -1,14 +1,15 @@
 //! Writes answers as text, JSON Lines or CSV.
 
+use super::json::{Json, joined};
 use super::record::Place;
-use crate::puzzle::{Invalid, Move, Verdict};
+use crate::puzzle::{Cell, Invalid, Pose, Verdict};
 use crate::search::Solution;
 use std::borrow::Cow;
 use std::fmt;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-const CSV_COLUMNS: [&str; 17] = [
+const CSV_COLUMNS: [&str; 26] = [
     "index",
     "id",
     "outcome",
@@ -26,6 +27,15 @@ const CSV_COLUMNS: [&str; 17] = [
     "failed_move",
     "fault",
     "attempt_error",
+    "end_row",
+    "end_col",
+    "end_vertical",
+    "moves_left",
+    "start_row",
+    "start_col",
+    "start_vertical",
+    "goal_row",
+    "goal_col",
 ];
 
 /// How answers are written.
@@ -43,6 +53,8 @@ pub(crate) struct Origin<'a> {
     pub place: Place,
     /// Height and width, when the board could be read.
     pub size: Option<(u32, u32)>,
+    /// The start and the goal, when the input does not show them as they were used.
+    pub ends: Option<&'a (Pose, Cell)>,
     pub note: Option<&'a str>,
 }
 
@@ -84,14 +96,16 @@ fn outcome_name(found: Found) -> &'static str {
 pub(crate) struct AnswerWriter {
     format: AnswerFormat,
     out: Vec<u8>,
-    written: u64,
+    /// The next answer's.
+    index: u64,
     /// The latest file's name, and the same as JSON without its closing quote.
     file: (Arc<str>, Vec<u8>),
 }
 
 impl AnswerWriter {
-    pub fn new(format: AnswerFormat) -> Self {
-        Self { format, out: Vec::new(), written: 0, file: ("".into(), Vec::new()) }
+    /// Only a run that begins at index 0 has a header, so that a later one can be appended to it.
+    pub fn new(format: AnswerFormat, first_index: u64) -> Self {
+        Self { format, out: Vec::new(), index: first_index, file: ("".into(), Vec::new()) }
     }
 
     #[inline]
@@ -101,7 +115,7 @@ impl AnswerWriter {
             AnswerFormat::Jsonl => self.write_json(origin, id, found),
             AnswerFormat::Csv => self.write_csv(origin, id, found).expect("memory takes any write"),
         }
-        self.written += 1;
+        self.index += 1;
     }
 
     pub fn flush_to(&mut self, out: &mut impl Write) -> io::Result<()> {
@@ -116,17 +130,12 @@ impl AnswerWriter {
             Json(&mut self.file.1).text(origin.file).0.pop();
         }
         let mut json = Json(&mut self.out);
-        json.raw("{\"index\":").number(self.written).raw(",\"id\":").text(id);
+        json.raw("{\"index\":").number(self.index).raw(",\"id\":").text(id);
         match found {
             Ok(Solution { move_count: Some(move_count), path, .. }) => {
                 json.raw(",\"outcome\":\"solved\",\"move_count\":").number(*move_count);
                 if let Some(path) = path {
-                    let quote = if path.is_empty() { "" } else { "\"" };
-                    json.raw(",\"path\":[")
-                        .raw(quote)
-                        .raw(&joined(path, "\",\""))
-                        .raw(quote)
-                        .raw("]");
+                    json.path(path);
                 }
             }
             Ok(_) => drop(json.raw(",\"outcome\":\"unreachable\"")),
@@ -146,10 +155,17 @@ impl AnswerWriter {
                 json.raw(",\"fault\":").text(failure.fault.name());
                 json.raw(",\"error\":").text(&failure.message);
             }
+            json.raw(",\"end\":").pose(verdict.end);
+            if let Some(moves_left) = verdict.moves_left {
+                json.raw(",\"moves_left\":").number(moves_left);
+            }
             json.raw("}");
         }
         if let Some((height, width)) = origin.size {
             json.raw(",\"height\":").number(height).raw(",\"width\":").number(width);
+        }
+        if let Some(&(start, goal)) = origin.ends {
+            json.ends(start, goal);
         }
         // As `Origin` displays itself, which would take longer than all the rest.
         json.raw(",\"source\":").0.extend_from_slice(&self.file.1);
@@ -173,7 +189,7 @@ impl AnswerWriter {
         let failure = verdict.and_then(|verdict| verdict.failure.as_ref());
         let flag = |index: usize| shown(verdict.map(|verdict| flags(verdict)[index].1));
         let row: [String; CSV_COLUMNS.len()] = [
-            self.written.to_string(),
+            self.index.to_string(),
             id_as_text(id),
             outcome_name(found).into(),
             shown(solution.and_then(|solution| solution.move_count)),
@@ -190,9 +206,18 @@ impl AnswerWriter {
             shown(failure.map(|failure| failure.index)),
             shown(failure.map(|failure| failure.fault.name())),
             no_formula(&shown(failure.map(|failure| &failure.message))),
+            shown(verdict.map(|verdict| verdict.end.row)),
+            shown(verdict.map(|verdict| verdict.end.col)),
+            shown(verdict.map(|verdict| verdict.end.vertical)),
+            shown(verdict.and_then(|verdict| verdict.moves_left)),
+            shown(origin.ends.map(|(start, _)| start.row)),
+            shown(origin.ends.map(|(start, _)| start.col)),
+            shown(origin.ends.map(|(start, _)| start.vertical)),
+            shown(origin.ends.map(|(_, goal)| goal.row)),
+            shown(origin.ends.map(|(_, goal)| goal.col)),
         ];
         let mut csv = csv::WriterBuilder::new().buffer_capacity(256).from_writer(&mut self.out);
-        if self.written == 0 {
+        if self.index == 0 {
             csv.write_record(CSV_COLUMNS)?;
         }
         csv.write_record(row)?;
@@ -209,22 +234,32 @@ pub(crate) fn text_line(origin: &Origin, id: &str, found: Found) -> String {
     if let Some((height, width)) = origin.size {
         line += &format!(" ({height}x{width})");
     }
-    line += &match found {
+    if let Some((start, goal)) = origin.ends {
+        let lie = if start.vertical { 'v' } else { 'h' };
+        line += &format!(" from {},{},{lie} to {},{}", start.row, start.col, goal.row, goal.col);
+    }
+    format!("{}: {}", printable(&line), in_words(found))
+}
+
+/// What was found, safe for a terminal.
+pub(crate) fn in_words(found: Found) -> String {
+    let mut line = match found {
         Ok(Solution { move_count: Some(move_count), path, .. }) => {
             let moves = path
                 .as_ref()
                 .filter(|path| !path.is_empty())
                 .map(|path| format!(": {}", joined(path, " ")));
             format!(
-                ": {move_count} move{}{}",
+                "{move_count} move{}{}",
                 if *move_count == 1 { "" } else { "s" },
                 moves.unwrap_or_default()
             )
         }
-        Ok(_) => ": unreachable".into(),
-        Err(invalid) => format!(": invalid: {invalid}"),
+        Ok(_) => "unreachable".into(),
+        Err(invalid) => format!("invalid: {invalid}"),
     };
-    line += &match found.ok().and_then(|solution| solution.verdict.as_ref()) {
+    let verdict = found.ok().and_then(|solution| solution.verdict.as_ref());
+    line += &match verdict {
         None => String::new(),
         Some(Verdict { failure: Some(failure), .. }) => {
             format!("; the attempt fails: {}", failure.message)
@@ -235,6 +270,9 @@ pub(crate) fn text_line(origin: &Origin, id: &str, found: Found) -> String {
         }
         Some(_) => "; the attempt is legal, but does not end on the goal".into(),
     };
+    if let Some(Verdict { reaches_goal: false, moves_left: Some(moves_left), .. }) = verdict {
+        line += &format!("; {moves_left} left from there");
+    }
     printable(&line).into_owned()
 }
 
@@ -244,16 +282,6 @@ fn flags(verdict: &Verdict) -> [(&'static str, bool); 3] {
         ("reaches_goal", verdict.reaches_goal),
         ("shortest", verdict.shortest),
     ]
-}
-
-fn joined(path: &[Move], separator: &str) -> String {
-    let mut text = String::with_capacity(8 * path.len());
-    for step in path {
-        text.push_str(step.name());
-        text.push_str(separator);
-    }
-    text.truncate(text.len().saturating_sub(separator.len()));
-    text
 }
 
 /// A leading apostrophe keeps a spreadsheet from running a cell as a formula.
@@ -285,37 +313,4 @@ fn id_as_text(id: &str) -> String {
         has_digit && word.len() >= 3 && MONTHS.iter().any(|month| month.starts_with(word));
     let converts = (has_digit && word.is_empty()) || is_date || lower == "true" || lower == "false";
     if converts { format!("'{}", printable(id)) } else { no_formula(id) }
-}
-
-/// JSON being written.
-struct Json<'a>(&'a mut Vec<u8>);
-
-impl Json<'_> {
-    #[inline(always)]
-    fn raw(&mut self, text: &str) -> &mut Self {
-        self.0.extend_from_slice(text.as_bytes());
-        self
-    }
-
-    #[inline(always)]
-    fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
-        self.raw(itoa::Buffer::new().format(number))
-    }
-
-    #[inline]
-    fn text(&mut self, text: &str) -> &mut Self {
-        if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\')) {
-            return self.raw("\"").raw(text).raw("\"");
-        }
-        for c in serde_json::Value::from(text).to_string().chars() {
-            match c {
-                // JSON allows these unescaped, but terminals and line splitters act on them.
-                '\u{7F}'..='\u{9F}' | '\u{2028}'..='\u{202E}' => {
-                    self.raw(&format!("\\u{:04x}", c as u32))
-                }
-                _ => self.raw(c.encode_utf8(&mut [0; 4])),
-            };
-        }
-        self
-    }
 }

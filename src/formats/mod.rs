@@ -7,6 +7,7 @@ mod encoding;
 mod faults;
 mod grid;
 mod input;
+mod json;
 mod keys;
 mod literal;
 mod movingai;
@@ -18,8 +19,9 @@ mod table;
 mod tests;
 mod value;
 
-pub(crate) use answers::{AnswerFormat, AnswerWriter, Origin, printable, text_line};
+pub(crate) use answers::{AnswerFormat, AnswerWriter, Origin, in_words, printable, text_line};
 pub use detect::Format;
+pub(crate) use json::Json;
 pub use record::{Place, Record};
 pub use sink::{Files, Found, Reader};
 pub use value::{read_goal, read_start};

@@ -120,7 +120,12 @@ fn query<'a>(text: &str, place: Place, maps: &'a mut Maps) -> Result<Record<'a>,
     })?;
     let pose =
         Pose::new(start.row.min(second.row), start.col.min(second.col), start.col == second.col);
-    Ok(Record { start: Some(pose), goal: Some(goal), ..Record::lending(place, Ok(board)) })
+    Ok(Record {
+        start: Some(pose),
+        goal: Some(goal),
+        shows_ends: true,
+        ..Record::lending(place, Ok(board))
+    })
 }
 
 /// A height and a width.

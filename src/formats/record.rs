@@ -23,6 +23,8 @@ pub struct Record<'a> {
     pub goal: Option<Cell>,
     pub with_path: bool,
     pub attempt: Option<Attempt>,
+    /// Whether its answer should say where it starts and ends, since the input does not.
+    pub shows_ends: bool,
     /// A doubt about how the input was meant.
     pub note: Option<String>,
 }
@@ -48,6 +50,7 @@ impl<'a> Record<'a> {
             goal: None,
             with_path: false,
             attempt: None,
+            shows_ends: false,
             note: None,
         }
     }
@@ -70,6 +73,11 @@ impl<'a> Record<'a> {
         (self.start, self.goal) = (self.start.or(other.start), self.goal.or(other.goal));
         self.with_path |= other.with_path;
         self.attempt = self.attempt.take().or_else(|| other.attempt.clone());
+    }
+
+    #[inline]
+    pub(crate) fn shown_ends(&self) -> Option<(Pose, Cell)> {
+        self.start.zip(self.goal).filter(|_| self.shows_ends)
     }
 
     /// Height and width, when the board could be read.

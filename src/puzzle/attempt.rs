@@ -51,6 +51,10 @@ pub struct Verdict {
     pub reaches_goal: bool,
     /// Reaches the goal in the least number of moves.
     pub shortest: bool,
+    /// Where the robot lies after the last move that could be made.
+    pub end: Pose,
+    /// The least moves from there to the goal, or `None` when it cannot be reached.
+    pub moves_left: Option<u32>,
 }
 
 /// The first move of an attempt that cannot be made.
@@ -89,38 +93,51 @@ impl Fault {
 }
 
 impl<S: AsRef<[u8]>> Puzzle<S> {
-    /// Grades `attempt`, given the least number of moves. `None` when `stop` cuts it short.
-    pub(crate) fn grade(
+    /// Makes an attempt's moves, up to the first that fails. Returns the pose reached, and that
+    /// failure; or `None` when `stop` cuts it short.
+    pub(crate) fn replay(
         &self,
         attempt: &Attempt,
-        least: Option<u32>,
         stop: &dyn Fn() -> bool,
-    ) -> Option<Verdict> {
+    ) -> Option<(Pose, Option<Failure>)> {
         let mut pose = self.start;
-        let mut failure = None;
         for (index, &step) in (0u32..).zip(&attempt.moves) {
             if index % 4096 == 0 && stop() {
                 return None;
             }
-            match self.make_move(pose, step) {
+            let unknown = || {
+                let written = attempt
+                    .unknown
+                    .as_ref()
+                    .map(|written| format!("({written}) "))
+                    .unwrap_or_default();
+                (
+                    Fault::UnknownMove,
+                    format!(
+                        "{written}is unknown; the moves are {}",
+                        Move::ALL.map(Move::name).join(", ")
+                    ),
+                )
+            };
+            match step.ok_or_else(unknown).and_then(|step| self.make_move(pose, step)) {
                 Ok(next) => pose = next,
                 Err((fault, cause)) => {
-                    let message = format!("move {index} {cause}");
-                    failure = Some(Failure { index, fault, message });
-                    break;
+                    return Some((
+                        pose,
+                        Some(Failure { index, fault, message: format!("move {index} {cause}") }),
+                    ));
                 }
             }
         }
-        let reaches_goal = failure.is_none() && pose.covers(self.goal);
-        let shortest = reaches_goal && least == Some(attempt.moves.len() as u32);
-        Some(Verdict { failure, reaches_goal, shortest })
+        Some((pose, None))
     }
 
-    fn make_move(&self, pose: Pose, step: Option<Move>) -> Result<Pose, (Fault, String)> {
-        let Some(step) = step else {
-            let names = Move::ALL.map(Move::name).join(", ");
-            return Err((Fault::UnknownMove, format!("is unknown; the moves are {names}")));
-        };
+    /// The same puzzle from another pose, which must fit.
+    pub(crate) fn starting_at(&self, start: Pose) -> Puzzle<&[u8]> {
+        Puzzle { start, ..self.view() }
+    }
+
+    fn make_move(&self, pose: Pose, step: Move) -> Result<Pose, (Fault, String)> {
         let next = pose.after(step);
         if !next.cells().iter().all(|&cell| self.board.contains(cell)) {
             return Err((Fault::OffBoard, format!("({step}, from {pose}) leaves the board")));

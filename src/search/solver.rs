@@ -4,7 +4,7 @@ use super::batch::{Query, Solution, Solutions};
 use super::context::{Search, Stop, Stopped, Strategy, Tuning, check};
 use super::lanes::{Lanes, Leftover};
 use super::{shared_goal, single};
-use crate::puzzle::{Move, Puzzle};
+use crate::puzzle::{Move, Puzzle, Verdict};
 use fearless_simd::Level;
 
 /// Solves puzzles on the calling thread, reusing its memory. Keep one for each thread.
@@ -111,13 +111,40 @@ impl Solver {
             )?;
         }
         self.solve_each(queries, unsolved, stop, &mut solutions)?;
-        for (index, query) in queries.iter().enumerate() {
-            if let Some(attempt) = query.attempt {
-                let verdict = query.puzzle.grade(attempt, solutions.move_counts[index], stop);
-                solutions.set_verdict(index, verdict.ok_or(Stopped)?);
-            }
+        if queries.iter().any(|query| query.attempt.is_some()) {
+            self.grade(queries, stop, &mut solutions)?;
         }
         Ok(solutions)
+    }
+
+    /// Replays each attempt, and solves what is left of them all as a second batch.
+    fn grade(
+        &mut self,
+        queries: &[Query],
+        stop: Stop,
+        solutions: &mut Solutions,
+    ) -> Result<(), Stopped> {
+        let (mut unfinished, mut rest) = (Vec::new(), Vec::new());
+        for (index, Query { puzzle, attempt, .. }) in queries.iter().enumerate() {
+            let (Some(attempt), least) = (attempt, solutions.move_counts[index]) else { continue };
+            let (end, failure) = puzzle.replay(attempt, stop).ok_or(Stopped)?;
+            let is_at_goal = end.covers(puzzle.goal());
+            let reaches_goal = failure.is_none() && is_at_goal;
+            let shortest = reaches_goal && least == Some(attempt.moves.len() as u32);
+            let moves_left = if is_at_goal { Some(0) } else { least };
+            let verdict = Verdict { failure, reaches_goal, shortest, end, moves_left };
+            // Moves can be undone, so no attempt changes whether the goal can be reached.
+            if is_at_goal || least.is_none() || end == puzzle.start() {
+                solutions.set_verdict(index, verdict);
+            } else {
+                unfinished.push((index, verdict));
+                rest.push(Query::new(puzzle.starting_at(end), false));
+            }
+        }
+        for ((index, verdict), found) in unfinished.into_iter().zip(self.solve_all(&rest, stop)?) {
+            solutions.set_verdict(index, Verdict { moves_left: found.move_count, ..verdict });
+        }
+        Ok(())
     }
 
     /// Solves the queries from `first` on: in lanes if they suit, and otherwise one at a time.

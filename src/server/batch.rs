@@ -31,7 +31,9 @@ impl Request for BatchRequest {
         let mut taken = 0;
         for (fields, places) in self.runs(range) {
             let mut each = PuzzleCost::of_board(fields.size(), fields.with_path, limits);
-            each.work = each.work.max(fields.encoded.len());
+            // An attempt may take a second search, from where it ends.
+            each.work =
+                (each.work << u8::from(fields.attempt_moves.is_some())).max(fields.encoded.len());
             each.search_bytes += fields.attempt_moves.unwrap_or(0) as usize;
             // In short steps, so that one long id does not count for a whole run.
             for places in places.chunks(64) {

@@ -23,11 +23,7 @@ impl proto::Puzzle {
             id: id.into(),
             rows: Vec::new(),
             bitmap: Some(proto::Bitmap { height, width, walls: board.bitmap().to_vec().into() }),
-            start: (start != Pose::default()).then_some(proto::Pose {
-                row: start.row,
-                col: start.col,
-                vertical: start.vertical,
-            }),
+            start: (start != Pose::default()).then(|| start.into()),
             goal: (goal != Cell::new(height - 1, width - 1))
                 .then_some(proto::Cell { row: goal.row, col: goal.col }),
             with_path,
@@ -35,6 +31,12 @@ impl proto::Puzzle {
                 moves: attempt.moves.iter().copied().map(number).collect(),
             }),
         }
+    }
+}
+
+impl From<Pose> for proto::Pose {
+    fn from(Pose { row, col, vertical }: Pose) -> Self {
+        Self { row, col, vertical }
     }
 }
 
@@ -76,6 +78,8 @@ impl From<&Verdict> for proto::Verdict {
             failed_move: failure.map(|failure| failure.index),
             fault: fault.into(),
             error: failure.map(|failure| failure.message.clone()).unwrap_or_default(),
+            end: Some(verdict.end.into()),
+            moves_left: verdict.moves_left,
         }
     }
 }
@@ -90,6 +94,11 @@ impl From<proto::Verdict> for Verdict {
         Self {
             reaches_goal: verdict.reaches_goal,
             shortest: verdict.shortest,
+            end: verdict
+                .end
+                .map(|end| Pose::new(end.row, end.col, end.vertical))
+                .unwrap_or_default(),
+            moves_left: verdict.moves_left,
             failure: verdict.failed_move.map(|index| Failure {
                 index,
                 fault,

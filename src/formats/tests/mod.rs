@@ -28,10 +28,11 @@ fn records(source: impl Read, files: Files) -> io::Result<Vec<Record<'static>>> 
             }
             Found::OtherConvention => return Ok(()),
         };
-        let Record { place, board, id, start, goal, with_path, attempt, note } = record.clone();
+        let Record { place, board, id, start, goal, with_path, attempt, shows_ends, note } =
+            record.clone();
         let board = board.map(|board| board.map_storage(|walls| walls.into_owned().into()));
         let id = id.into_owned().into();
-        found.push(Record { place, board, id, start, goal, with_path, attempt, note });
+        found.push(Record { place, board, id, start, goal, with_path, attempt, shows_ends, note });
         Ok(())
     })?;
     Ok(found)
