@@ -4,7 +4,7 @@ use super::inputs::{self, InputArgs};
 use super::{Ending, has_extension, open_output, tell};
 use crate::draw;
 use crate::formats::{Found, Origin, Record, text_line};
-use crate::search::{Solution, Solver};
+use crate::search::{Query, Solver};
 use anyhow::{Context, Result, bail};
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -14,7 +14,8 @@ use std::sync::Arc;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  blockmove show examples/standard.json
+  blockmove show examples/standard.json --steps
+  echo '{\"rows\": [\"000\", \"010\"], \"attempt\": \"right down\"}' | blockmove show --attempt
   blockmove generate maze --size 100 | blockmove show --output maze.svg
   blockmove show city.map.scen --index 250 --output query.svg")]
 pub(super) struct ShowArgs {
@@ -23,6 +24,12 @@ pub(super) struct ShowArgs {
     /// Draw only this board, counted from 0 [default: all as text, the first as SVG]
     #[arg(long, value_name = "N")]
     index: Option<u64>,
+    /// Draw a frame for each move
+    #[arg(long)]
+    steps: bool,
+    /// Draw the record's attempt, up to where it fails, instead of a shortest path
+    #[arg(long)]
+    attempt: bool,
     /// How to draw [default: svg for an --output that ends in .svg, otherwise text]
     #[arg(long, value_name = "FORMAT")]
     format: Option<Picture>,
@@ -106,43 +113,45 @@ impl Painter<'_> {
         if let Some(note) = &record.note {
             tell(format_args!("warning: {origin}: {note}"));
         }
-        let puzzle = match record.query() {
-            Ok(query) => query.puzzle,
-            Err((id, invalid)) => {
-                tell(text_line(origin, id, Err(&invalid)));
-                self.ending = Ending::SomeInvalid;
-                return Ok(());
+        let query = match record.query() {
+            Ok(query) if self.args.attempt && query.attempt.is_none() => {
+                Err(format!("{origin}: it has no attempt to draw"))
             }
+            Ok(query) => {
+                Ok(Query { attempt: query.attempt.filter(|_| self.args.attempt), ..query })
+            }
+            Err((id, invalid)) => Err(text_line(origin, id, Err(&invalid))),
         };
-        let path = self.solver.shortest_path(&puzzle);
-        let move_count = path.as_ref().map(|path| path.len() as u32);
-        let caption =
-            text_line(origin, &record.id, Ok(&Solution { move_count, path: None, verdict: None }));
+        let Ok(query) = query.inspect_err(|cause| tell(cause)) else {
+            self.ending = Ending::SomeInvalid;
+            return Ok(());
+        };
+        let scene = draw::Scene::new(&mut self.solver, query, self.args.steps);
+        let (caption, width) =
+            (text_line(origin, &record.id, Ok(&scene.solution)), query.puzzle.board().width());
         let out = match &mut self.out {
             Some(out) => writeln!(out).map(|()| out)?,
             none => none.insert(open_output(self.args.output.as_deref())?),
         };
 
-        if self.is_svg && path.is_none() {
+        if self.is_svg && (scene.solution.move_count.is_none() || self.args.attempt) {
             tell(&caption);
         }
-        let path = path.unwrap_or_default();
         if self.is_svg {
-            draw::svg(out, &puzzle, &path, &caption)?;
+            draw::svg(out, &scene, &caption)?;
         } else {
             let on_terminal = self.args.output.is_none() && io::stdout().is_terminal();
             let columns = console::Term::stdout()
                 .size_checked()
                 .filter(|_| on_terminal)
                 .map(|(_, columns)| u32::from(columns));
-            if columns.is_some_and(|columns| puzzle.board().width() > columns) {
+            if columns.is_some_and(|columns| width > columns) {
                 tell("warning: the board is wider than the terminal; try --output board.svg");
             }
-            let roomy = 2 * puzzle.board().width() <= columns.unwrap_or(120);
+            let roomy = 2 * width <= columns.unwrap_or(120);
             draw::text(
                 out,
-                &puzzle,
-                &path,
+                &scene,
                 &caption,
                 draw::Style { colour: on_terminal && colour_is_allowed(), roomy },
             )?;

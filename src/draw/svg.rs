@@ -1,7 +1,9 @@
 //! A self-contained SVG in which the robot follows its path. It uses SMIL and no script, so it
 //! also moves inside an `<img>`. One unit is one cell, with cell centres on whole numbers.
 
-use crate::puzzle::{Cell, Move, PuzzleRef};
+use super::{Scene, poses};
+use crate::puzzle::{Cell, Move, Pose, PuzzleRef};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Write};
 
 /// The robot hangs from one of its cells: where that is at a moment, and which way the other
@@ -20,7 +22,7 @@ fn keyframes(puzzle: &PuzzleRef, path: &[Move]) -> Vec<Keyframe> {
     let mut now =
         Keyframe { moves_made: 0, anchor: start.cells()[0], angle: 90 * i64::from(start.vertical) };
     let mut frames = vec![now];
-    for (index, (&step, pose)) in path.iter().zip(super::poses(start, path)).enumerate() {
+    for (index, (&step, pose)) in path.iter().zip(poses(start, path)).enumerate() {
         if step.is_turn() {
             let pivot = pose.cells()[usize::from(matches!(step, Move::SecondCw | Move::SecondCcw))];
             if pivot != now.anchor {
@@ -42,21 +44,27 @@ fn keyframes(puzzle: &PuzzleRef, path: &[Move]) -> Vec<Keyframe> {
     frames
 }
 
+/// Frames in a row, when each move has one.
+const FRAMES_ACROSS: usize = 6;
+
 /// `caption` must hold no control characters.
-pub(crate) fn svg(
-    out: &mut impl Write,
-    puzzle: &PuzzleRef,
-    path: &[Move],
-    caption: &str,
-) -> io::Result<()> {
+///
+/// # Errors
+/// When `out` fails.
+pub fn svg(out: &mut impl Write, scene: &Scene, caption: &str) -> io::Result<()> {
+    let (puzzle, moves) = (&scene.puzzle, &scene.moves[..]);
     let (height, width) = (f64::from(puzzle.board().height()), f64::from(puzzle.board().width()));
     let side = height.max(width);
     // On a large board, marks grow so that they can still be found.
-    let mark = (side / 60.0).max(0.3);
-    let margin = mark.max(0.2) * if side > 40.0 { 1.5 } else { 0.5 };
+    let (mark, frames) = ((side / 60.0).max(0.3), if scene.in_steps { moves.len() + 1 } else { 1 });
+    let (margin, halo) =
+        (mark.max(0.2) * if side > 40.0 { 1.5 } else { 0.5 }, (side > 40.0).then_some(mark));
+    let title_height = if scene.in_steps { width.max(4.0) / 7.0 } else { 0.0 };
+    let (across, down) = (frames.min(FRAMES_ACROSS), frames.div_ceil(FRAMES_ACROSS));
+    let (frame_width, frame_height) = (width + 2.0 * margin, height + 2.0 * margin + title_height);
     let (outer_width, outer_height, corner) =
-        (width + 2.0 * margin, height + 2.0 * margin, -0.5 - margin);
-    let scale = (900.0 / side).min(48.0);
+        (across as f64 * frame_width, down as f64 * frame_height, -0.5 - margin);
+    let scale = (900.0 / height.max(across as f64 * width)).min(48.0);
     let caption = caption.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     writeln!(
         out,
@@ -66,26 +74,73 @@ pub(crate) fn svg(
         (outer_width * scale).ceil(),
         (outer_height * scale).ceil(),
     )?;
-    write_board(out, puzzle)?;
+    if !scene.in_steps {
+        write_board(out, puzzle)?;
+        write_trail(out, poses(puzzle.start(), moves), mark)?;
+        write_goal(out, scene, mark)?;
+        write_robot(out, &keyframes(puzzle, moves), halo)?;
+        return writeln!(out, "</svg>");
+    }
 
+    // A notebook puts many pictures in one page, where each needs an id of its own.
+    let id = BuildHasherDefault::<DefaultHasher>::default().hash_one((
+        puzzle.board().bitmap(),
+        puzzle.board().width(),
+        puzzle.goal(),
+    ));
+    writeln!(out, r#"<defs><g id="board-{id:x}">"#)?;
+    write_board(out, puzzle)?;
+    write_goal(out, scene, mark)?;
+    writeln!(out, "</g></defs>")?;
+    let mut before = puzzle.start();
+    for (made, pose) in poses(puzzle.start(), moves).enumerate() {
+        let (x, y) = (
+            (made % across) as f64 * frame_width,
+            (made / across) as f64 * frame_height + title_height,
+        );
+        writeln!(
+            out,
+            r##"<g transform="translate({x:.2} {y:.2})"><use href="#board-{id:x}"/><text x="-.5" y="{:.2}" font-family="sans-serif" font-size="{:.2}" fill="#fff">{}</text>"##,
+            -0.5 - title_height / 4.0,
+            title_height * 0.7,
+            scene.step_title(made)
+        )?;
+        write_trail(out, [std::mem::replace(&mut before, pose), pose].into_iter(), mark)?;
+        write_robot(out, &keyframes(&puzzle.starting_at(pose), &[]), halo)?;
+        writeln!(out, "</g>")?;
+    }
+    writeln!(out, "</svg>")
+}
+
+fn write_trail(
+    out: &mut impl Write,
+    poses: impl Iterator<Item = Pose>,
+    mark: f64,
+) -> io::Result<()> {
     write!(
         out,
         r##"<polyline fill="none" stroke="#f59e0b" stroke-linejoin="round" stroke-linecap="round" stroke-width="{:.2}" points=""##,
         mark / 3.5
     )?;
-    for pose in super::poses(puzzle.start(), path) {
+    for pose in poses {
         let half = if pose.vertical { ["", ".5"] } else { [".5", ""] };
         write!(out, "{}{},{}{} ", pose.col, half[0], pose.row, half[1])?;
     }
-    let Cell { row, col } = puzzle.goal();
+    writeln!(out, r#""/>"#)
+}
+
+/// A green disc; or a red ring, through which a wall shows.
+fn write_goal(out: &mut impl Write, scene: &Scene, mark: f64) -> io::Result<()> {
+    let Cell { row, col } = scene.puzzle.goal();
+    let paint = match scene.is_goal_a_wall() {
+        true => r##"fill="none" stroke="#f87171""##,
+        false => r##"fill="#22c55e" fill-opacity=".45" stroke="#16a34a""##,
+    };
     writeln!(
         out,
-        r##""/>
-<circle cx="{col}" cy="{row}" r="{mark:.2}" fill="#22c55e" fill-opacity=".45" stroke="#16a34a" stroke-width="{:.2}"/>"##,
+        r#"<circle cx="{col}" cy="{row}" r="{mark:.2}" {paint} stroke-width="{:.2}"/>"#,
         mark / 5.0
-    )?;
-    write_robot(out, &keyframes(puzzle, path), (side > 40.0).then_some(mark))?;
-    writeln!(out, "</svg>")
+    )
 }
 
 fn write_board(out: &mut impl Write, puzzle: &PuzzleRef) -> io::Result<()> {
