@@ -57,7 +57,7 @@ pub use puzzle::{
     Answer, Attempt, Board, Cell, Failure, Fault, Invalid, Move, Outcome, Pose, Puzzle, Reason,
     Task, Verdict,
 };
-pub use search::{Query, Solution, Solutions, Solver, Stopped};
+pub use search::{Distances, Query, Solution, Solutions, Solver, Stopped};
 #[cfg(feature = "server")]
 pub use server::serve;
 

@@ -1,6 +1,6 @@
 //! A rectangle of walls, stored as the wire contract's bitmap.
 
-use super::{Cell, Invalid};
+use super::{Cell, Invalid, Reason};
 
 /// How large a board may be.
 #[derive(Clone, Copy, Debug)]
@@ -156,6 +156,20 @@ impl<S: AsRef<[u8]>> Board<S> {
 
     pub(crate) fn contains(&self, cell: Cell) -> bool {
         cell.row < self.height && cell.col < self.width
+    }
+
+    pub(crate) fn goal_or_corner(&self, goal: Option<Cell>) -> Result<Cell, Invalid> {
+        match goal.unwrap_or(Cell::new(self.height - 1, self.width - 1)) {
+            goal if self.contains(goal) => Ok(goal),
+            goal => Err(self.off_board(&format!("the goal ({goal})"))),
+        }
+    }
+
+    pub(super) fn off_board(&self, what: &str) -> Invalid {
+        Invalid::new(
+            Reason::OffBoard,
+            format!("{what} is off the {}x{} board", self.height, self.width),
+        )
     }
 
     pub(crate) fn cell_count(&self) -> usize {

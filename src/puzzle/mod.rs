@@ -69,21 +69,16 @@ impl<S: AsRef<[u8]>> Puzzle<S> {
     #[cold]
     fn misplaced(self) -> Invalid {
         let Self { board, start, goal } = &self;
-        let off_board = |what: String| {
-            let (height, width) = (board.height(), board.width());
-            let message = format!("{what} is off the {height}x{width} board");
-            Invalid::new(Reason::OffBoard, message)
-        };
         let cells = start.cells();
         if !cells.iter().all(|&cell| board.contains(cell)) {
-            return off_board(format!("the start ({start})"));
+            return board.off_board(&format!("the start ({start})"));
         }
         match cells.iter().find(|&&cell| !board.is_free(cell)) {
             Some(wall) if board.contains(*goal) => Invalid::new(
                 Reason::StartBlocked,
                 format!("the start ({start}) is on the wall at {wall}"),
             ),
-            _ => off_board(format!("the goal ({goal})")),
+            _ => board.off_board(&format!("the goal ({goal})")),
         }
     }
 

@@ -5,6 +5,8 @@ mod context;
 mod cpu;
 mod credit;
 mod detour;
+mod distances;
+mod field;
 mod lanes;
 mod layers;
 mod lens;
@@ -26,6 +28,9 @@ mod word;
 
 pub use batch::{Query, Solution, Solutions};
 pub use context::Stopped;
+pub use distances::Distances;
+#[cfg(feature = "_binding")]
+pub use distances::fill_best_moves;
 pub(crate) use shared_goal::LEAST_SHARING_A_GOAL;
 pub(crate) use single::{KEPT_BYTES, scratch_bytes};
 pub use solver::Solver;

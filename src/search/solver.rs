@@ -2,6 +2,7 @@
 
 use super::batch::{Query, Solution, Solutions};
 use super::context::{Search, Stop, Stopped, Strategy, Tuning, check};
+use super::field::Field;
 use super::lanes::{Lanes, Leftover};
 use super::{shared_goal, single};
 use crate::puzzle::{Move, Puzzle, Verdict};
@@ -20,6 +21,7 @@ use fearless_simd::Level;
 pub struct Solver {
     pub(super) lanes: Box<Lanes>,
     pub(super) single: Box<single::Scratch>,
+    pub(super) field: Box<Field>,
     pub(super) cpu: Level,
     pub(super) tuning: Tuning,
 }
@@ -42,6 +44,7 @@ impl Solver {
         Self {
             lanes: Box::default(),
             single: Box::default(),
+            field: Box::default(),
             cpu: Level::new(),
             tuning: Tuning::DEFAULT,
         }
