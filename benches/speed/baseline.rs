@@ -37,20 +37,42 @@ impl Default for Baseline {
 
 impl Baseline {
     pub fn move_count(&mut self, Unpacked(cells): &Unpacked, puzzle: &Puzzle) -> Option<u32> {
-        search(&mut self.grid, &mut self.queue, cells, puzzle)
+        search::<false>(&mut self.grid, &mut self.queue, cells, puzzle, &mut [])
+    }
+
+    /// The same search from the goal, filling `field` as `Distances::as_slice` is laid out.
+    pub fn distances(&mut self, Unpacked(cells): &Unpacked, puzzle: &Puzzle) -> Vec<i32> {
+        let (width, mut field) = (puzzle.board().width() as usize, vec![-2; 2 * cells.len()]);
+        let (lying, standing) = field.split_at_mut(cells.len());
+        for (field, row) in lying.chunks_mut(width).zip(cells.chunks(width)) {
+            field
+                .iter_mut()
+                .zip(row.windows(2))
+                .for_each(|(moves, pair)| *moves = -1 - i32::from(pair[0] | pair[1]));
+        }
+        let pairs = cells.iter().zip(&cells[width..]);
+        standing
+            .iter_mut()
+            .zip(pairs)
+            .for_each(|(moves, (top, bottom))| *moves = -1 - i32::from(top | bottom));
+        search::<true>(&mut self.grid, &mut self.queue, cells, puzzle, &mut field);
+        field
     }
 }
 
 #[inline(never)]
-fn search(
+fn search<const FILLS: bool>(
     grid: &mut [u8; 2 * PLACES],
     queue: &mut [u32; 2 * PLACES],
     cells: &[u8],
     puzzle: &Puzzle,
+    field: &mut [i32],
 ) -> Option<u32> {
     let width = puzzle.board().width() as usize;
     let stride = (width + 2) % (1 << 20);
     grid[..stride * (puzzle.board().height() as usize + 2)].fill(WALL);
+    // Finds a pose's row with a multiplication, since dividing would slow the baseline.
+    let per_stride = (1u64 << 42).div_ceil(stride as u64);
     for (row, cells) in cells.chunks_exact(width).enumerate() {
         grid[(row + 1) * stride + 1..][..width].copy_from_slice(cells);
     }
@@ -72,20 +94,34 @@ fn search(
         )*}};
     }
     let start = puzzle.start();
-    visit!(place(start.row, start.col) + stride + 1 => usize::from(start.vertical));
+    if FILLS {
+        let at = goal + stride + 1;
+        for (first, second, vertical) in
+            [(at, at + 1, 0), (at - 1, at, 0), (at, at + stride, 1), (at - stride, at, 1)]
+        {
+            if free!(first, second) {
+                visit!(first => vertical)
+            }
+        }
+    } else {
+        visit!(place(start.row, start.col) + stride + 1 => usize::from(start.vertical));
+    }
     while head < tail {
         let level_end = tail;
         while head < level_end {
             let pose = (queue[head % queue.len()] as usize).wrapping_sub(2 * stride + 2);
             let corner = pose / 2 % PLACES;
             head += 1;
-            if corner == goal {
+            if FILLS {
+                let row = ((corner as u64 * per_stride) >> 42) as usize;
+                field[pose % 2 * cells.len() + corner - 2 * row] = moves as i32;
+            } else if corner == goal {
                 return Some(moves);
             }
             let (above, left, below_left) = (corner + 1, corner + stride, corner + 2 * stride);
             let (at, below) = (left + 1, below_left + 1);
             if pose % 2 == 1 {
-                if corner + stride == goal {
+                if !FILLS && corner + stride == goal {
                     return Some(moves);
                 }
                 if free!(below + stride) {
@@ -101,7 +137,7 @@ fn search(
                     visit!(left => 1, left => 0, below_left => 0)
                 }
             } else {
-                if corner + 1 == goal {
+                if !FILLS && corner + 1 == goal {
                     return Some(moves);
                 }
                 if free!(at + 2) {

@@ -151,3 +151,21 @@ pub fn hard() -> Vec<Row> {
     ]);
     rows
 }
+
+/// For distance fields, which use only the goal.
+pub fn fields() -> Vec<Row> {
+    let families = [
+        ("open", Scatter(0.0)),
+        ("scatter 10%", Scatter(0.1)),
+        ("scatter 20%", Scatter(0.2)),
+        ("scatter 40%", Scatter(0.4)),
+        ("rooms", Rooms),
+        ("maze", Maze),
+        ("snake", Snake),
+    ];
+    let at_each_size =
+        |(name, family)| [10, 100, 1024].map(|side| with_ends(name, family, side, u32::MAX));
+    let mut rows: Vec<_> = families.into_iter().flat_map(at_each_size).collect();
+    rows.extend([10, 100, 1024].map(|side| shape("corridor", side, shapes::corridor)));
+    rows
+}

@@ -103,7 +103,7 @@ pub fn small_boards(args: &Args) {
 }
 
 /// Of the children that have ended. Linux counts it in hundredths of a second.
-fn children_cpu_seconds() -> f64 {
+pub fn children_cpu_seconds() -> f64 {
     let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
     let fields = stat.rsplit_once(") ").unwrap().1.split(' ').skip(13).take(2);
     fields.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0

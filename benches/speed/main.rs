@@ -5,6 +5,7 @@
 
 mod baseline;
 mod boards;
+mod data_sets;
 mod files;
 mod fleet;
 mod service;
@@ -59,6 +60,8 @@ enum Part {
     Fleet,
     Files,
     Command,
+    Fields,
+    Generate,
 }
 
 fn main() {
@@ -96,6 +99,12 @@ fn main() {
     }
     if wants(Part::Command) {
         files::small_boards(&args);
+    }
+    if wants(Part::Fields) {
+        data_sets::distance_fields(&args);
+    }
+    if wants(Part::Generate) {
+        data_sets::generation(&args);
     }
 }
 

@@ -78,7 +78,7 @@ pub async fn stack_and_check(
 }
 
 /// The seconds that one `pass` takes.
-fn timed(mut pass: impl FnMut()) -> f64 {
+pub fn timed(mut pass: impl FnMut()) -> f64 {
     let (mut total, mut passes) = (0.0, 0.0);
     while total < SECONDS_PER_TURN {
         (total, passes) = (total + seconds(&mut pass), passes + 1.0);
@@ -161,7 +161,7 @@ async fn measure(args: &Args, name: &str, puzzles: Vec<Puzzle>, with_path: bool)
     [column(4), column(5)]
 }
 
-fn three_figures(value: f64) -> String {
+pub fn three_figures(value: f64) -> String {
     format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 3.0) as usize)
 }
 

@@ -1,16 +1,15 @@
 //! `blockmove generate`.
 
-use super::{Ending, has_extension, open_output, parse_workers};
-use crate::generate::{Export, Family, GaveUp, Layout, MOST_BOARDS, Recipe};
+use super::{Ending, has_extension, open_output, parse_workers, tell};
+use crate::generate::{Export, Family, Layout, Recipe, Repeats, Settings, Sizes};
 use crate::pool::{Pool, ordered};
-use crate::puzzle::BoardLimits;
-use anyhow::{Context, Result, bail, ensure};
-use clap::value_parser;
+use anyhow::{Context, Error, Result, ensure};
+use clap::{ValueEnum, value_parser};
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-const CELLS_PER_JOB: u64 = 1 << 18;
 /// Requests of this size stay well within a worker's limits, and within ghz's and grpcurl's.
 const REQUEST_CELLS: u64 = 1 << 23;
 
@@ -24,18 +23,22 @@ Examples:
   blockmove generate --size 100 --count 1000 --solvable > boards.jsonl
   blockmove generate maze --size 50x80 --count 100 --seed 7 --output mazes.npy
   blockmove generate scatter --density 0.3 --size 10 --min-moves 25
+  blockmove generate --size 6..20 --random-ends --max-moves 20 --balance --unique --label -n 2000
   blockmove generate --count 500 --format grpcurl \\
       | grpcurl -plaintext -d @ 127.0.0.1:50051 blockmove.v1.SolverService/SolveBatch")]
 pub(super) struct GenerateArgs {
     /// The kind of board
     #[arg(default_value = "scatter")]
     kind: Kind,
-    /// N for a square, or HEIGHTxWIDTH
-    #[arg(long, default_value = "10", value_parser = parse_size)]
-    size: (u32, u32),
+    /// N for a square, HEIGHTxWIDTH, or LEAST..MOST to draw each side from a range
+    #[arg(long, default_value = "10")]
+    size: Sizes,
     /// How many boards
-    #[arg(long, short = 'n', default_value_t = 1, value_name = "N", value_parser = value_parser!(u64).range(..MOST_BOARDS))]
+    #[arg(long, short = 'n', default_value_t = 1, value_name = "N")]
     count: u64,
+    /// Begin at this puzzle of the seed, counted from 0
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    skip: u64,
     /// The same seed gives the same boards
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
@@ -48,6 +51,21 @@ pub(super) struct GenerateArgs {
     /// Keep only solvable boards that take at least this many moves
     #[arg(long, value_name = "N")]
     min_moves: Option<u32>,
+    /// Keep only solvable boards that take at most this many moves
+    #[arg(long, value_name = "N")]
+    max_moves: Option<u32>,
+    /// Make equally many of each length, from --min-moves (or 1) to --max-moves
+    #[arg(long)]
+    balance: bool,
+    /// Give each puzzle a random start and goal
+    #[arg(long)]
+    random_ends: bool,
+    /// Make no puzzle twice, counting those before --skip
+    #[arg(long)]
+    unique: bool,
+    /// Add each puzzle's move_count, and with --path its path
+    #[arg(long)]
+    label: bool,
     /// What to write [default: npy for an --output that ends in .npy, otherwise jsonl]
     #[arg(long, value_name = "FORMAT")]
     format: Option<Layout>,
@@ -68,7 +86,7 @@ pub(super) struct GenerateArgs {
     workers: Option<NonZeroUsize>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Kind {
     /// Walls dropped at random
     Scatter,
@@ -78,18 +96,6 @@ enum Kind {
     Rooms,
     /// One corridor that winds across the whole board
     Snake,
-}
-
-fn parse_size(text: &str) -> Result<(u32, u32), String> {
-    let (height, width) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
-    let size = height.parse::<u32>().ok().zip(width.parse::<u32>().ok());
-    let (height, width) =
-        size.ok_or("give a side, such as 100, or a height and a width, such as 50x80")?;
-    BoardLimits::DEFAULT.check(height.into(), width.into()).map_err(|invalid| invalid.message)?;
-    if width < 2 {
-        return Err("the robot starts horizontal, so a board must be at least 2 wide".into());
-    }
-    Ok((height, width))
 }
 
 fn parse_density(text: &str) -> Result<f64, String> {
@@ -104,22 +110,51 @@ fn parse_density(text: &str) -> Result<f64, String> {
 }
 
 pub(super) fn run(args: &GenerateArgs) -> Result<Ending> {
-    let family = match (args.kind, args.density) {
-        (Kind::Scatter, density) => Family::Scatter(density.unwrap_or(0.2)),
-        (_, Some(_)) => bail!("--density applies only to scatter boards"),
-        (Kind::Maze, _) => Family::Maze,
-        (Kind::Rooms, _) => Family::Rooms,
-        (Kind::Snake, _) => Family::Snake,
+    let kind = args.kind.to_possible_value().unwrap_or_default();
+    let family = Family::named(kind.get_name(), args.density).map_err(Error::msg)?;
+    let GenerateArgs {
+        seed,
+        skip,
+        count,
+        solvable,
+        min_moves,
+        max_moves,
+        balance,
+        random_ends,
+        unique,
+        label,
+        ..
+    } = *args;
+    let (sizes, with_path) = (args.size.clone(), args.path);
+    let settings = Settings {
+        family,
+        sizes,
+        seed,
+        skip,
+        count,
+        solvable,
+        min_moves,
+        max_moves,
+        balance,
+        random_ends,
+        unique,
+        label,
+        with_path,
     };
-    let (height, width) = args.size;
-    let cells = u64::from(height) * u64::from(width);
-    let min_moves = args.min_moves.or(args.solvable.then_some(0));
-    ensure!(
-        min_moves.is_none_or(|moves| u64::from(moves) < cells),
-        "--min-moves cannot be met: no {height}x{width} board takes {cells} moves or more"
-    );
-    let recipe = Recipe { family, height, width, seed: args.seed, min_moves };
+    let (recipe, export) =
+        (Recipe::new(settings.clone()).map_err(Error::msg)?, export(args, settings)?);
 
+    let pool = Pool::new(args.workers).context("cannot start the workers")?;
+    let mut out = open_output(args.output.as_deref())?;
+    tokio::runtime::Builder::new_current_thread().build()?.block_on(write_all(
+        &pool,
+        Arc::new((recipe, export)),
+        &mut out,
+    ))?;
+    Ok(Ending::Done)
+}
+
+fn export(args: &GenerateArgs, settings: Settings) -> Result<Export> {
     let layout = args.format.unwrap_or(if has_extension(args.output.as_ref(), "npy") {
         Layout::Npy
     } else {
@@ -131,7 +166,18 @@ pub(super) fn run(args: &GenerateArgs) -> Result<Ending> {
             ".npy is binary; give --output, or redirect it"
         );
         ensure!(!args.path, "a .npy file holds only boards; pass --path to `solve` instead");
+        ensure!(
+            !args.random_ends,
+            "a .npy file holds only boards, so --random-ends needs another --format"
+        );
     }
+    ensure!(layout == Layout::Jsonl || !args.label, "--label needs --format jsonl");
+    let is_array = layout == Layout::Npy || args.stacks;
+    ensure!(
+        !is_array || args.size.only().is_some(),
+        "an array holds boards of one size; give a --size that is no range"
+    );
+    let (cells, [height, width]) = (args.size.most_cells(), args.size.only().unwrap_or_default());
     let usual = if args.stacks { 1000 } else { 100 };
     let per_request = args.per_request.unwrap_or((REQUEST_CELLS / cells).clamp(1, usual));
     if args.stacks {
@@ -146,54 +192,34 @@ pub(super) fn run(args: &GenerateArgs) -> Result<Ending> {
             walls >> 20
         );
     }
-    let export = Export {
-        layout,
-        count: args.count,
-        per_request,
-        with_path: args.path,
-        as_stacks: args.stacks,
-    };
-
-    let pool = Pool::new(args.workers).context("cannot start the workers")?;
-    let mut out = open_output(args.output.as_deref())?;
-    tokio::runtime::Builder::new_current_thread()
-        .build()?
-        .block_on(write_all(&pool, recipe, export, &mut out))?;
-    Ok(Ending::Done)
+    Ok(Export { layout, settings, per_request, as_stacks: args.stacks })
 }
 
-async fn write_all(
-    pool: &Pool,
-    recipe: Recipe,
-    export: Export,
-    out: &mut impl Write,
-) -> Result<()> {
-    let caller = pool.caller();
-    let (submitter, mut results) = ordered::<(Vec<u8>, Result<(), GaveUp>)>(&caller, pool.depth());
-    let cells = u64::from(recipe.height) * u64::from(recipe.width);
-    let per_job =
-        if export.as_stacks { export.per_request } else { (CELLS_PER_JOB / (cells + 256)).max(1) };
-    let submitting = async move {
-        for first in (0..export.count).step_by(per_job as usize) {
+async fn write_all(pool: &Pool, plan: Arc<(Recipe, Export)>, out: &mut impl Write) -> Result<()> {
+    let ((recipe, export), caller) = (&*plan, pool.caller());
+    let (submitter, mut results) = ordered(&caller, pool.depth());
+    let submitting = async {
+        for indices in recipe.jobs(export.as_stacks.then_some(export.per_request)) {
+            let plan = Arc::clone(&plan);
             let job = move |solver: &mut _, stop: &dyn Fn() -> bool| {
-                let (mut boards, mut bytes) = (Vec::new(), Vec::new());
-                let made = (first..export.count.min(first + per_job)).try_for_each(|index| {
-                    recipe.board(index, solver, stop).map(|board| boards.push(board))
-                });
-                export.write(&mut bytes, first, &boards);
-                (bytes, made)
+                let (drawn, made) = plan.0.draw(indices, solver, stop);
+                (plan.1.write(&drawn), drawn, made)
             };
             submitter.submit(async { job }).await;
         }
+        drop(submitter);
         Ok(())
     };
     let writing = async {
-        out.write_all(&export.opening(recipe.height, recipe.width))?;
-        while let Some((bytes, made)) = results.next().await.transpose()? {
-            out.write_all(&bytes)?;
-            made?;
+        let mut repeats = Repeats::default();
+        out.write_all(&export.opening())?;
+        while let Some((bytes, mut drawn, made)) = results.next().await.transpose()? {
+            let (has_changed, admitted) = repeats.admit(recipe, &mut drawn, &|| false);
+            out.write_all(&if has_changed { export.write(&drawn) } else { bytes })?;
+            admitted.and(made)?;
         }
         out.write_all(export.closing())?;
+        repeats.warning().inspect(|warning| tell(format_args!("warning: {warning}")));
         Ok(out.flush()?)
     };
     tokio::try_join!(submitting, writing).map(drop)

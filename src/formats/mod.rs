@@ -19,7 +19,7 @@ mod table;
 mod tests;
 mod value;
 
-pub(crate) use answers::{AnswerFormat, AnswerWriter, Origin, in_words, printable, text_line};
+pub(crate) use answers::{AnswerFormat, AnswerWriter, Origin, printable, text_line};
 pub use detect::Format;
 pub(crate) use json::Json;
 pub use record::{Place, Record};

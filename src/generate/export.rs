@@ -1,8 +1,11 @@
 //! Writes generated boards. A run's bytes depend only on its boards and their numbers, so workers
 //! can write runs in any order and the pieces be joined.
 
+use super::recipe::{Drawn, Settings};
+use crate::formats::Json;
 use crate::puzzle::Board;
 use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 
 /// The layout of generated output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,26 +16,25 @@ pub(crate) enum Layout {
     Grpcurl,
 }
 
-#[derive(Clone, Copy)]
 pub(crate) struct Export {
     pub layout: Layout,
-    pub count: u64,
+    pub settings: Settings,
     /// Puzzles in each request.
     pub per_request: u64,
-    pub with_path: bool,
     /// Whether requests are for SolveStacks, not SolveBatch.
     pub as_stacks: bool,
 }
 
 impl Export {
-    pub fn opening(&self, height: u32, width: u32) -> Vec<u8> {
+    pub fn opening(&self) -> Vec<u8> {
+        let [height, width] = self.settings.sizes.only().unwrap_or_default();
         match self.layout {
             Layout::Jsonl | Layout::Grpcurl => Vec::new(),
             Layout::Ghz => b"[".into(),
             Layout::Npy => {
                 let fields = format!(
                     "{{'descr': '|u1', 'fortran_order': False, 'shape': ({}, {height}, {width}), }}",
-                    self.count
+                    self.settings.count
                 );
                 // Version 1.0, with the header padded to 128 bytes in all.
                 [b"\x93NUMPY\x01\x00\x76\x00", format!("{fields:117}\n").as_bytes()].concat()
@@ -44,58 +46,98 @@ impl Export {
         if self.layout == Layout::Ghz { b"]\n" } else { b"" }
     }
 
-    /// Writes the boards numbered from `first`. For stacks, they must be one request's.
-    pub fn write(&self, out: &mut Vec<u8>, first: u64, boards: &[Board]) {
-        let path = if self.with_path { r#","with_path":true"# } else { "" };
-        match boards {
-            [board, ..] if self.as_stacks => {
-                let walls = boards.iter().map(Board::bitmap).collect::<Vec<_>>().concat();
-                let (count, fields) = (boards.len() as u64, size_and_walls(board, &walls));
-                let end = self.request_end(first + count - 1);
-                out.extend(format!(r#"{{"count":{count},{fields}{path}{end}"#).bytes());
-            }
-            _ => (first..)
-                .zip(boards)
-                .for_each(|(index, board)| self.write_board(out, index, board, path)),
+    /// For stacks, the puzzles must be one request's.
+    pub fn write(&self, drawn: &[Drawn]) -> Vec<u8> {
+        let mut out = Vec::new();
+        match drawn {
+            [first, ..] if first.index < self.settings.skip => {}
+            [.., last] if self.as_stacks => self.write_stack(&mut Json(&mut out), drawn, last),
+            _ => drawn.iter().for_each(|one| self.write_puzzle(&mut Json(&mut out), one)),
         }
+        out
     }
 
-    /// What follows a request whose last board is number `last`.
-    fn request_end(&self, last: u64) -> &'static str {
-        if self.layout == Layout::Ghz && last + 1 < self.count { "},\n" } else { "}\n" }
+    fn write_stack(&self, json: &mut Json, drawn: &[Drawn], last: &Drawn) {
+        let puzzles = drawn.iter().map(|one| &one.puzzle);
+        let walls =
+            puzzles.clone().map(|puzzle| puzzle.board().bitmap()).collect::<Vec<_>>().concat();
+        json.raw("{\"count\":").number(drawn.len()).raw(",");
+        size_and_walls(json, last.puzzle.board(), &walls);
+        if self.settings.random_ends {
+            let starts = puzzles
+                .clone()
+                .map(|puzzle| puzzle.start())
+                .flat_map(|start| [start.row, start.col, start.vertical.into()]);
+            let goals = puzzles.flat_map(|puzzle| [puzzle.goal().row, puzzle.goal().col]);
+            json.raw(",\"starts\":")
+                .text(&STANDARD.encode(starts.flat_map(u32::to_le_bytes).collect::<Vec<_>>()));
+            json.raw(",\"goals\":")
+                .text(&STANDARD.encode(goals.flat_map(u32::to_le_bytes).collect::<Vec<_>>()));
+        }
+        json.raw(self.path_flag()).raw(self.request_end(last));
     }
 
-    fn write_board(&self, out: &mut Vec<u8>, index: u64, board: &Board, path: &str) {
+    fn path_flag(&self) -> &'static str {
+        if self.settings.with_path { r#","with_path":true"# } else { "" }
+    }
+
+    fn is_last(&self, one: &Drawn) -> bool {
+        one.index + 1 == self.settings.skip + self.settings.count
+    }
+
+    fn request_end(&self, last: &Drawn) -> &'static str {
+        if self.layout == Layout::Ghz && !self.is_last(last) { "},\n" } else { "}\n" }
+    }
+
+    fn write_puzzle(&self, json: &mut Json, one: &Drawn) {
+        let (board, in_request) =
+            (one.puzzle.board(), (one.index - self.settings.skip) % self.per_request);
         match self.layout {
             Layout::Npy => {
-                (0..board.height()).for_each(|row| out.extend(board.row_walls(row).map(u8::from)))
+                return (0..board.height())
+                    .for_each(|row| json.0.extend(board.row_walls(row).map(u8::from)));
             }
             Layout::Jsonl => {
-                out.extend(format!(r#"{{"id":"{index}","rows":["#).bytes());
+                json.raw(r#"{"id":""#).number(one.index).raw(r#"","rows":["#);
                 for row in 0..board.height() {
-                    out.extend(if row == 0 { &b"\""[..] } else { b"\",\"" });
-                    out.extend(board.row_walls(row).map(|wall| b'0' + u8::from(wall)));
+                    json.raw(if row == 0 { "\"" } else { "\",\"" });
+                    json.0.extend(board.row_walls(row).map(|wall| b'0' + u8::from(wall)));
                 }
-                out.extend(format!("\"]{path}}}\n").bytes());
+                json.raw("\"]");
             }
             Layout::Ghz | Layout::Grpcurl => {
-                let before =
-                    if index.is_multiple_of(self.per_request) { r#"{"puzzles":["# } else { "," };
-                let bitmap = size_and_walls(board, board.bitmap());
-                out.extend(
-                    format!(r#"{before}{{"id":"{index}","bitmap":{{{bitmap}}}{path}}}"#).bytes(),
-                );
-                if index + 1 == self.count || (index + 1).is_multiple_of(self.per_request) {
-                    out.push(b']');
-                    out.extend(self.request_end(index).bytes());
-                }
+                json.raw(if in_request == 0 { r#"{"puzzles":["# } else { "," });
+                json.raw(r#"{"id":""#).number(one.index).raw(r#"","bitmap":{"#);
+                size_and_walls(json, board, board.bitmap());
+                json.raw("}");
             }
+        }
+        if self.settings.random_ends {
+            json.ends(one.puzzle.start(), one.puzzle.goal());
+        }
+        json.raw(self.path_flag());
+        // Nulls keep every line's keys the same, which readers of tables need.
+        if let Some(label) = &one.label {
+            match label.move_count {
+                Some(move_count) => json.raw(",\"move_count\":").number(move_count),
+                None => json.raw(",\"move_count\":null"),
+            };
+            match &label.path {
+                Some(path) => json.path(path),
+                None => json.raw(if self.settings.with_path { ",\"path\":null" } else { "" }),
+            };
+        }
+        json.raw("}");
+        if self.layout == Layout::Jsonl {
+            json.raw("\n");
+        } else if self.is_last(one) || in_request + 1 == self.per_request {
+            json.raw("]").raw(self.request_end(one));
         }
     }
 }
 
-/// The three fields that a bitmap and a stack share, in JSON.
-fn size_and_walls(board: &Board, walls: &[u8]) -> String {
-    let walls = base64::engine::general_purpose::STANDARD.encode(walls);
-    format!(r#""height":{},"width":{},"walls":"{walls}""#, board.height(), board.width())
+/// The three fields that a bitmap and a stack share.
+fn size_and_walls(json: &mut Json, board: &Board, walls: &[u8]) {
+    json.raw("\"height\":").number(board.height()).raw(",\"width\":").number(board.width());
+    json.raw(",\"walls\":").text(&STANDARD.encode(walls));
 }

@@ -18,12 +18,28 @@ pub enum Family {
 }
 
 impl Family {
+    /// A family by its name. Only scatter boards take a density, which is 0.2 by default.
+    ///
+    /// # Errors
+    /// For any other name, or a density that cannot be used.
+    pub fn named(name: &str, density: Option<f64>) -> Result<Self, String> {
+        match (name, density) {
+            ("scatter", None) => Ok(Self::Scatter(0.2)),
+            ("scatter", Some(density @ 0.0..=1.0)) => Ok(Self::Scatter(density)),
+            ("scatter", _) => Err("--density is a chance from 0 to 1".into()),
+            ("maze" | "rooms" | "snake", Some(_)) => {
+                Err("--density applies only to scatter boards".into())
+            }
+            ("maze", _) => Ok(Self::Maze),
+            ("rooms", _) => Ok(Self::Rooms),
+            ("snake", _) => Ok(Self::Snake),
+            _ => Err(format!("the kind {name:?} is none of scatter, maze, rooms and snake")),
+        }
+    }
+
     /// Board number `index` of a seed. The board must be at least two cells wide.
     pub fn board(self, height: u32, width: u32, seed: u64, index: u64) -> Board {
-        let mut key = [0; 32];
-        key[..8].copy_from_slice(&seed.to_le_bytes());
-        let mut random = ChaCha8Rng::from_seed(key);
-        random.set_stream(index);
+        let mut random = stream(seed, 0, index);
         let mut board = match self {
             Self::Scatter(density) => scatter(height, width, density, &mut random),
             Self::Maze => chambers(height, width, 2, 0, &mut random),
@@ -38,19 +54,31 @@ impl Family {
     }
 }
 
-fn below(bound: u32, random: &mut ChaCha8Rng) -> u32 {
+/// The random numbers for one `purpose` of one board.
+pub(super) fn stream(seed: u64, purpose: u8, index: u64) -> ChaCha8Rng {
+    let mut key = [0; 32];
+    key[..8].copy_from_slice(&seed.to_le_bytes());
+    key[8] = purpose;
+    let mut random = ChaCha8Rng::from_seed(key);
+    random.set_stream(index);
+    random
+}
+
+pub(super) fn below(bound: u32, random: &mut ChaCha8Rng) -> u32 {
     ((u64::from(random.next_u32()) * u64::from(bound)) >> 32) as u32
 }
 
 fn scatter(height: u32, width: u32, density: f64, random: &mut ChaCha8Rng) -> Board {
     let threshold = (density * 2f64.powi(32)) as u64;
-    let mut board = Board::filled(height, width, false);
-    for row in 0..height {
-        for col in 0..width {
-            board.set_wall(Cell::new(row, col), u64::from(random.next_u32()) < threshold);
+    let mut walls = Vec::with_capacity(height as usize * width.div_ceil(8) as usize);
+    for _ in 0..height {
+        for first in (0..width).step_by(8) {
+            let bits = (0..(width - first).min(8))
+                .map(|bit| u8::from(u64::from(random.next_u32()) < threshold) << bit);
+            walls.push(bits.sum());
         }
     }
-    board
+    Board::from_bitmap(height, width, walls).expect("the size is within the limits")
 }
 
 /// Frees a rectangle, as far as it lies on the board.
