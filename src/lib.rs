@@ -22,7 +22,12 @@
 
 // Each part has helpers that only another part calls. The full build still finds what is unused.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+// What `binding` passes on is public only to the Python package.
+#![cfg_attr(feature = "_binding", allow(missing_docs))]
 
+#[cfg(feature = "_binding")]
+#[doc(hidden)]
+pub mod binding;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "client")]

@@ -73,6 +73,7 @@ impl TaskList {
         self.entries.len()
     }
 
+    #[cfg(feature = "_binding")]
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }

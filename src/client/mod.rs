@@ -18,7 +18,9 @@ mod worker;
 
 pub use builder::{ClientBuilder, Compression};
 pub use error::ClientError;
-pub use solve::{Client, StackAnswers};
-pub(crate) use solve::{MOST_STREAMS, Window};
+pub(crate) use solve::Window;
+pub use solve::{Client, MOST_STREAMS, StackAnswers};
 pub use tasks::BATCH_BYTES;
 pub(crate) use tasks::Tasks;
+#[cfg(feature = "_binding")]
+pub use tasks::stack_batch_length;

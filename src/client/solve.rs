@@ -19,7 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 type UnderWay<T> = AbortOnDropHandle<(Vec<T>, Result<(), ClientError>)>;
 
 const STREAMS_PER_WORKER: usize = 4;
-pub(crate) const MOST_STREAMS: usize = 4096;
+pub const MOST_STREAMS: usize = 4096;
 
 /// A batch's place in a [`Window`]. It is held until the batch's answers are taken.
 pub(crate) type Place = OwnedSemaphorePermit;
@@ -142,6 +142,11 @@ impl Client {
         self.streams.unwrap_or_else(|| {
             (STREAMS_PER_WORKER * self.dispatcher.fleet.size()).min(MOST_STREAMS)
         })
+    }
+
+    #[cfg(feature = "_binding")]
+    pub(crate) async fn finish(&self, tasks: Tasks) -> BatchResult {
+        self.dispatcher.solve(tasks).await
     }
 
     /// Starts on one batch at once.

@@ -242,7 +242,7 @@ pub(crate) fn text_line(origin: &Origin, id: &str, found: Found) -> String {
 }
 
 /// What was found, safe for a terminal.
-pub(crate) fn in_words(found: Found) -> String {
+pub fn in_words(found: Found) -> String {
     let mut line = match found {
         Ok(Solution { move_count: Some(move_count), path, .. }) => {
             let moves = path

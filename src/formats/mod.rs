@@ -26,6 +26,12 @@ pub use record::{Place, Record};
 pub use sink::{Files, Found, Reader};
 pub use value::{read_goal, read_start};
 
+#[cfg(feature = "_binding")]
+pub use {
+    answers::in_words, faults::not_a_cell, literal::board_from_text, npy::pack_cells,
+    value::read_attempt,
+};
+
 use container::Content;
 use sink::Sink;
 use std::io::{self, Read};

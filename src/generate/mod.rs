@@ -7,5 +7,7 @@ mod repeats;
 
 pub(crate) use export::{Export, Layout};
 pub use families::Family;
+#[cfg(feature = "_binding")]
+pub use recipe::{Drawn, GaveUp};
 pub use recipe::{Recipe, Settings, Sizes};
 pub use repeats::Repeats;

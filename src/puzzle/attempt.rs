@@ -7,7 +7,7 @@ use super::{Cell, Move, Pose, Puzzle, quoted};
 pub struct Attempt {
     pub(crate) moves: Vec<Option<Move>>,
     /// How the first unknown move was written. No later one can be reached.
-    unknown: Option<Box<str>>,
+    pub(crate) unknown: Option<Box<str>>,
 }
 
 impl<M: Into<Option<Move>>> FromIterator<M> for Attempt {

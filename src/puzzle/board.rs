@@ -4,7 +4,7 @@ use super::{Cell, Invalid, Reason};
 
 /// How large a board may be.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct BoardLimits {
+pub struct BoardLimits {
     pub cells: u64,
     pub side: u64,
 }

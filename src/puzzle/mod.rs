@@ -11,13 +11,15 @@ mod template;
 
 pub use attempt::{Attempt, Failure, Fault, Verdict};
 pub use board::Board;
-pub(crate) use board::BoardLimits;
+pub use board::BoardLimits;
 pub(crate) use invalid::quoted;
 pub use invalid::{Invalid, Reason};
 pub use pose::{Cell, Move, Pose};
-pub(crate) use rows::{CellLayout, RowPacker, all_cells, is_cell};
+pub use rows::{CellLayout, RowPacker};
+pub(crate) use rows::{all_cells, is_cell};
 pub use stack::Stack;
-pub(crate) use stack::{GOAL_BYTES, INVALID, START_BYTES, UNREACHABLE};
+pub(crate) use stack::{GOAL_BYTES, START_BYTES};
+pub use stack::{INVALID, UNREACHABLE};
 pub use task::{Answer, Outcome, Task};
 pub(crate) use task::{MAX_ID_BYTES, check_id};
 pub(crate) use template::Template;

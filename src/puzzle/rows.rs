@@ -68,7 +68,7 @@ impl<'a> Board<&'a [u8]> {
 }
 
 /// Builds a board row by row, refusing it at the first row that is wrong or past a limit.
-pub(crate) struct RowPacker {
+pub struct RowPacker {
     limits: BoardLimits,
     height: usize,
     width: usize,

@@ -9,8 +9,8 @@ pub(crate) const START_BYTES: usize = 12;
 pub(crate) const GOAL_BYTES: usize = 8;
 
 /// What stands in an array of move counts where there is none.
-pub(crate) const UNREACHABLE: i32 = -1;
-pub(crate) const INVALID: i32 = -2;
+pub const UNREACHABLE: i32 = -1;
+pub const INVALID: i32 = -2;
 
 /// Puzzles on boards of one size. The boards, the starts and the goals are each given for every
 /// puzzle, or once for all. A bad puzzle does not spoil the stack: it gets an invalid answer.

@@ -2,6 +2,7 @@ import signal
 
 import pytest
 
+import blockmove
 from harness import Worker
 
 
@@ -21,3 +22,18 @@ def start_worker(tmp_path):
 @pytest.fixture
 def worker(start_worker):
     return start_worker()
+
+
+@pytest.fixture(params=["in process", "on a worker"])
+def client(request):
+    if request.param == "in process":
+        yield None
+    else:
+        with blockmove.Client(request.getfixturevalue("worker").address) as client:
+            yield client
+
+
+@pytest.fixture
+def solver(client):
+    """Has `solve` and `move_counts`."""
+    return client or blockmove

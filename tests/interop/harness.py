@@ -9,11 +9,18 @@ import time
 import urllib.request
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[2]
 BINARY = ROOT / "target/release/blockmove"
 STANDARD = ["00011", "00010", "01011", "11001", "00000"]
+LISTS = [[int(cell) for cell in row] for row in STANDARD]
+ARRAY = np.array(LISTS)
+
+
+def counts(answers):
+    return [answer.move_count for answer in answers]
 
 
 def tool(name):

@@ -5,6 +5,7 @@ import runpy
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -83,16 +84,41 @@ def test_the_example_loses_and_doubles_no_row_when_a_worker_is_killed(
     assert labelled["outcome"].to_pylist()[: len(bad)] == ["invalid"] * len(bad)
 
 
-def test_text_rows_starts_goals_paths_and_attempts(spark, worker):
+@pytest.fixture(params=["in the executors", "on a worker"])
+def servers(request):
+    return request.getfixturevalue("worker").address if request.param == "on a worker" else None
+
+
+def test_text_rows_starts_goals_paths_and_attempts(spark, servers):
     pose = "struct<row:int, col:int, vertical:boolean>"
     schema = f"rows array<string>, s {pose}, g array<int>, a array<string>"
     frame = spark.createDataFrame(
         [(STANDARD, (0, 2, True), [4, 2], ["down"] * 3), (STANDARD, None, None, None)], schema
     )
     options = {"board": "rows", "start": "s", "goal": "g", "attempt": "a", "with_path": True}
-    labelled = add_answers(frame, worker.address, **options)
+    labelled = add_answers(frame, servers, **options)
     first, second = labelled.collect()
     assert (first.path, first.shortest) == (["down"] * 3, True)
+    assert (first.end, first.moves_left) == ((3, 2, True), 0)
     assert (second.move_count, second.shortest) == (7, None)
     with pytest.raises(ValueError, match="prefix"):
-        add_answers(labelled, worker.address, board="rows")
+        add_answers(labelled, servers, board="rows")
+
+
+def test_names_in_any_case_or_with_dots_and_decimal_cells(spark, servers):
+    cells = [[Decimal(cell) for cell in row] for row in STANDARD]
+    schema = "`My.Board` array<array<decimal(3, 1)>>, `a.b` int, GOAL array<decimal(9, 0)>"
+    frame = spark.createDataFrame([(cells, 5, None), (cells, 6, [Decimal(0)] * 2)], schema)
+    labelled = add_answers(frame, servers, board="my.board", goal="goal", prefix="x.")
+    assert labelled.columns[:4] == ["My.Board", "a.b", "GOAL", "x.outcome"]
+    assert [(row["a.b"], row["x.move_count"]) for row in labelled.collect()] == [(5, 7), (6, 0)]
+
+
+def test_the_example_needs_no_worker(spark, tmp_path, monkeypatch):
+    expected = generate(tmp_path / "boards.jsonl", "--size=12", "--count=20000")
+    boards = spark.read.json(str(tmp_path / "boards.jsonl")).withColumnRenamed("rows", "board")
+    boards.repartition(4).write.parquet(str(tmp_path / "in"))
+    monkeypatch.setattr(sys, "argv", ["label", str(tmp_path / "in"), str(tmp_path / "out")])
+    runpy.run_path(str(ROOT / "examples/label_parquet.py"), run_name="__main__")
+    rows = pq.read_table(tmp_path / "out").to_pylist()
+    assert sorted((int(row["id"]), row["move_count"]) for row in rows) == [*enumerate(expected)]

@@ -1,0 +1,36 @@
+"""Solves the block-moving puzzle in bulk: in this process, or on workers through a `Client`.
+
+>>> [answer.move_count for answer in solve([["00011", "00010", "01011", "11001", "00000"]])]
+[7]
+"""
+
+from blockmove._arrays import best_moves, distances, move_counts
+from blockmove._backend import SolveError
+from blockmove._client import Client
+from blockmove._draw import Picture, draw
+from blockmove._engine import MOVES
+from blockmove._solve import solve
+from blockmove._sources import generate, read
+from blockmove._tables import add_answers
+from blockmove._types import Answer, Board, LabelledPuzzle, Puzzle, Unreadable, Verdict
+
+__all__ = [
+    "MOVES",
+    "Answer",
+    "Board",
+    "Client",
+    "LabelledPuzzle",
+    "Picture",
+    "Puzzle",
+    "SolveError",
+    "Unreadable",
+    "Verdict",
+    "add_answers",
+    "best_moves",
+    "distances",
+    "draw",
+    "generate",
+    "move_counts",
+    "read",
+    "solve",
+]

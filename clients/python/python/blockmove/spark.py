@@ -1,0 +1,57 @@
+"""Adds answer columns to a Spark DataFrame. Needs the `spark` extra on the driver and executors."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
+
+from blockmove._answer_columns import AnswerColumns
+from blockmove._backend import Backend
+from blockmove._client import Client
+from blockmove._tables import join_arrow
+
+__all__ = ["add_answers"]
+
+
+def add_answers(
+    frame: DataFrame,
+    servers: str | Sequence[str] | None = None,
+    *,
+    board: str = "board",
+    start: str | None = None,
+    goal: str | None = None,
+    attempt: str | None = None,
+    with_path: bool = False,
+    prefix: str = "",
+    **client_options: Any,
+) -> DataFrame:
+    """As `blockmove.add_answers`, for any DataFrame that Arrow can carry.
+
+    With no `servers` it solves inside the executors, on each task's share of the cores. With some,
+    each partition uses one `Client`, which is given the `client_options`.
+    """
+    if servers is None and client_options:
+        raise TypeError(f"{sorted(client_options)} are for a client, but no servers were given")
+    added = AnswerColumns(frame.columns, (board, start, goal, attempt), with_path, prefix)
+
+    def label(batches: Iterable[Any]) -> Iterator[Any]:
+        with ExitStack() as stack:
+            if servers is None:
+                task = TaskContext.get()
+                backend = Backend.in_process(task.cpus() if task else None)
+            else:
+                backend = stack.enter_context(Client(servers, **client_options))._backend()
+            for batch in batches:
+                table = pa.Table.from_batches([batch])
+                columns = [None if at is None else table.column(at) for at in added.positions]
+                yield from join_arrow(table, added.solve(backend, columns)).to_batches()
+
+    # Spark would read a dot in a name as a struct's field, so the columns travel under other names.
+    plain = frame.toDF(*(f"_{position}" for position in range(len(frame.columns))))
+    schema = StructType(plain.schema.fields + from_arrow_schema(added.schema).fields)
+    return plain.mapInArrow(label, schema).toDF(*frame.columns, *added.schema.names)
