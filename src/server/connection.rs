@@ -9,7 +9,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::{OwnedSemaphorePermit, watch};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Sleep, sleep, timeout};
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 use tokio_util::task::AbortOnDropHandle;
 use tonic::transport::server::{Connected, TlsConnectInfo};
@@ -19,6 +19,8 @@ const OVER_LIMIT_LIFETIME: Duration = Duration::from_secs(1);
 /// A connection that does not send HTTP/2's preface in time gives up its place.
 const PREFACE_BYTES: usize = 24;
 const PREFACE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a connection that the worker has ended waits for its client to end it too.
+const LINGER: Duration = Duration::from_millis(500);
 
 pub(super) trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
@@ -93,6 +95,7 @@ pub(super) struct Connection {
     peer: Arc<Peer>,
     closing: Pin<Box<WaitForCancellationFutureOwned>>,
     bytes_read: usize,
+    lingering: Option<Pin<Box<Sleep>>>,
     _expiry: AbortOnDropHandle<()>,
     _place: (OwnedSemaphorePermit, Counted),
 }
@@ -114,7 +117,7 @@ impl Connection {
             watched.close();
         }));
         let closing = Box::pin(peer.closing.clone().cancelled_owned());
-        Self { socket, peer, closing, bytes_read: 0, _expiry, _place }
+        Self { socket, peer, closing, bytes_read: 0, lingering: None, _expiry, _place }
     }
 
     /// Runs an operation on the socket, unless the connection has been closed. h2 may be waiting
@@ -183,6 +186,22 @@ impl AsyncWrite for Connection {
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_shutdown(cx)
+        let Self { socket, lingering, .. } = &mut *self;
+        if lingering.is_none() {
+            ready!(Pin::new(&mut *socket).poll_shutdown(cx))?;
+        }
+        // Closing a socket that the client is still writing to resets it, and the client then loses
+        // the statuses that it has not read. So wait for it to close first.
+        let lingering = lingering.get_or_insert_with(|| Box::pin(sleep(LINGER)));
+        let mut unwanted = [0; 16 << 10];
+        while lingering.as_mut().poll(cx).is_pending() {
+            let mut read = ReadBuf::new(&mut unwanted);
+            if ready!(Pin::new(&mut *socket).poll_read(cx, &mut read)).is_err()
+                || read.filled().is_empty()
+            {
+                break;
+            }
+        }
+        Poll::Ready(Ok(()))
     }
 }
