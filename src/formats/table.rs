@@ -234,11 +234,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
             continue;
         }
         let mut draft = Draft::new(line);
-        if row.ends.len() == 1
-            && keys.len() > 1
-            && keys[0] != Some(Key::Board)
-            && !row.text.contains(&b'[')
-        {
+        if is_footer(&row, &keys) {
             sink.warn(
                 line,
                 format!("{} is not a row of the table, and was skipped", quoted(&row.text)),
@@ -255,6 +251,21 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
         sink.record(&mut draft.finish())?;
     }
     Ok(())
+}
+
+/// A line of words under the table, or a row of totals whose label stands in the boards' column.
+fn is_footer(row: &Row, keys: &[Option<Key>]) -> bool {
+    let first = row.fields().next().unwrap_or_default();
+    let is_words = || {
+        let cells = first.iter().filter(|&&byte| is_cell(byte)).count();
+        3 * cells < first.len()
+    };
+    keys.len() > 1
+        && (row.ends.len() == 1 || matches!(keys[0], Some(Key::Board | Key::Rows)))
+        && !first.iter().any(|byte| b"[{/\n".contains(byte))
+        && !first.starts_with(b"(")
+        && !is_missing(first)
+        && is_words()
 }
 
 fn fill(draft: &mut Draft, header: &Row, keys: &[Option<Key>], row: &Row) {

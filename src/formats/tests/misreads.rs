@@ -40,6 +40,10 @@ fn tables_are_records() {
             "id,board\n1,00/00\nthat is all\n2,\"[[0,0],[0",
             &["00/00 id 1", "!3: warning:*skipped", "!4:*"],
         ),
+        (
+            "board\tresult\n[[0,0],[0,0]]\t1\nTotal\t1\n0x/00\t1\n```",
+            &[B, "!3: warning:*skipped", "!4: row 0*", "!5: warning:*skipped"],
+        ),
         ("board\n\"00\n00\"\n001/100\n", &[B, A]),
         ("Board,,\n0,0,1\n1,0,0\n", &[A]),
         ("board\n001\n100\n", &[A]),
