@@ -93,9 +93,12 @@ impl Solvers {
     }
 }
 
+fn pose_of([(row, col), (second_row, _)]: oracle::Robot) -> Pose {
+    Pose::new(row as u32, col as u32, second_row > row)
+}
+
 fn puzzle_of(case: &Case) -> Puzzle {
-    let [(row, col), (second_row, _)] = case.start;
-    let start = Pose::new(row as u32, col as u32, second_row > row);
+    let start = pose_of(case.start);
     let goal = Cell::new(case.goal.0 as u32, case.goal.1 as u32);
     Puzzle::new(Board::from_rows(case.rows()).unwrap(), Some(start), Some(goal)).unwrap()
 }
@@ -402,7 +405,60 @@ fn attempts_are_graded_by_the_rules() {
         assert_eq!(verdict.failure.map(|failure| failure.index), first_failure);
         assert_eq!(verdict.reaches_goal, reaches);
         assert_eq!(verdict.shortest, reaches && case.least_moves() == Some(moves.len() as u32));
+        let legal = &moves[..first_failure.map_or(moves.len(), |index| index as usize)];
+        let end = legal.iter().fold(case.start, |at, step| case.step(at, step.name()).unwrap());
+        assert_eq!(verdict.end, pose_of(end));
+        assert_eq!(verdict.moves_left, Case { start: end, ..case }.least_moves());
     }
+}
+
+/// Checks each pose's distance and best moves by a search of its own.
+fn check_field(solvers: &mut [Solver], case: &Case) {
+    let (board, goal) = (Board::from_rows(case.rows()).unwrap(), case.goal);
+    let least_from = |start| (start, Case { start, ..case.clone() }.least_moves());
+    let least: std::collections::HashMap<_, _> =
+        free_starts(case).into_iter().map(least_from).collect();
+    let mut expected = vec![-2; 2 * board.cell_count()];
+    for (&robot, moves) in &least {
+        let Pose { row, col, vertical } = pose_of(robot);
+        let place = (u32::from(vertical) * board.height() + row) * board.width() + col;
+        expected[place as usize] = moves.map_or(-1, |moves| moves as i32);
+    }
+    for solver in solvers {
+        let field = solver.distances(&board, Some(Cell::new(goal.0 as u32, goal.1 as u32)));
+        let field = field.unwrap();
+        assert_eq!(field.as_slice(), expected, "to {goal:?} on\n{}", case.rows().join("\n"));
+        for (&robot, &moves) in &least {
+            let gains = |step: &Move| {
+                let after = case.step(robot, step.name()).and_then(|next| least[&next]);
+                after.is_some_and(|after| Some(after + 1) == moves)
+            };
+            assert_eq!(field.get(pose_of(robot)), moves);
+            assert!(field.best_moves(pose_of(robot)).eq(Move::ALL.into_iter().filter(gains)));
+        }
+    }
+}
+
+#[test]
+fn distance_fields_hold_at_every_pose() {
+    let mut solvers: Vec<_> =
+        every_cpu().into_iter().map(|cpu| Solver { cpu, ..Solver::new() }).collect();
+    let mut random = ChaCha8Rng::seed_from_u64(6);
+    let tiny = [(1, 1), (1, 4), (4, 1), (3, 4)].into_iter().flat_map(|(h, w)| every_board(h, w));
+    let sizes = [(2, 70), (70, 2), (5, 33), (8, 8), (9, 17), (16, 15), (20, 24)];
+    let families = [0.0, 0.15, 0.3].map(Family::Scatter).into_iter().chain([Family::Maze]);
+    let seeded = families.flat_map(|family| {
+        sizes.map(|(height, width)| walls_of(&family.board(height, width, 7, 0)))
+    });
+    for walls in tiny.chain(seeded).chain(hard_shapes(17)) {
+        // The goal may be a wall.
+        let [row, col] =
+            [walls.len(), walls[0].len()].map(|side| random.next_u32() as usize % side);
+        let goal = (row as i32, col as i32);
+        check_field(&mut solvers, &Case { goal, ..Case::corner_to_corner(walls) });
+    }
+    let board = Board::from_rows(["00"]).unwrap();
+    assert!(solvers[0].distances(&board, Some(Cell::new(0, 2))).is_err());
 }
 
 fn generated(family: Family, height: u32, width: u32) -> Puzzle {

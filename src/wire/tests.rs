@@ -91,7 +91,8 @@ fn a_task_survives_the_wire() {
     let puzzle =
         Puzzle::new(board, Some(crate::Pose::new(1, 2, true)), Some(crate::Cell::new(0, 0)))
             .unwrap();
-    let attempt: Attempt = [Some(Move::Up), None].into_iter().collect();
+    let mut attempt: Attempt = [Move::Up].into_iter().collect();
+    attempt.push_number(0);
     let task = crate::Task { attempt: Some(attempt), ..puzzle.into() };
     let request = proto::SolveBatchRequest { puzzles: vec![task.clone().into()] };
     let batch = Batch::decode(request.encode_to_vec(), 1).unwrap();

@@ -15,11 +15,11 @@ pub fn run(args: &[&str], input: impl Into<Vec<u8>>) -> (i32, String, String) {
     (ended.status.code().unwrap(), text(&ended.stdout), text(&ended.stderr))
 }
 
-fn parsed(lines: &str) -> Vec<Value> {
+pub fn parsed(lines: &str) -> Vec<Value> {
     lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-fn move_counts(lines: &str) -> Vec<Value> {
+pub fn move_counts(lines: &str) -> Vec<Value> {
     parsed(lines).iter().map(|answer| answer["move_count"].clone()).collect()
 }
 
@@ -60,7 +60,11 @@ fn each_outcome_has_its_fields_and_exit_code() {
     let (code, out, _) = run(&["solve"], again.to_string());
     assert_eq!(
         (code, &parsed(&out)[0]["verdict"]),
-        (0, &json!({"legal": true, "reaches_goal": true, "shortest": true}))
+        (
+            0,
+            &json!({"legal": true, "reaches_goal": true, "shortest": true, "moves_left": 0,
+            "end": {"row": 4, "col": 3, "vertical": false}})
+        )
     );
 }
 
@@ -173,6 +177,33 @@ fn a_scenario_finds_its_map_and_turns_the_robot_to_fit() {
 }
 
 #[test]
+fn a_scenario_takes_the_map_of_its_size_and_its_answers_carry_their_ends() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    std::fs::create_dir(folder.path().join("maps")).unwrap();
+    write("maps/a.map", "type octile\nheight 1\nwidth 2\nmap\n..\n");
+    write("a.map", "type octile\nheight 3\nwidth 2\nmap\n.@\n.@\n..\n");
+    write("a.scen", "version 1\n0 maps/a.map 2 3 0 0 0 2 1\n");
+    let path = folder.path().join("a.scen");
+    let answer = parsed(&run(&["solve", path.to_str().unwrap()], "").1).remove(0);
+    assert_eq!(answer["move_count"], 1);
+    assert_eq!(answer["start"], json!({"row": 0, "col": 0, "vertical": true}));
+    assert_eq!(answer["goal"], json!({"row": 2, "col": 0}));
+    assert!(
+        run(&["solve", path.to_str().unwrap(), "--format=csv"], "").1.ends_with(",0,0,true,2,0\n")
+    );
+}
+
+#[test]
+fn the_other_convention_is_suggested_once_and_inverted_on_request() {
+    let inverted = format!("{}\n", STANDARD.replace('0', "x").replace('1', "0").replace('x', "1"));
+    let (code, _, said) = run(&["solve"], inverted.repeat(100));
+    assert_eq!((code, said.matches("--invert").count()), (1, 1), "{said}");
+    let (code, out, said) = run(&["solve", "--invert"], inverted);
+    assert_eq!((code, move_counts(&out), said.as_str()), (0, vec![json!(7)], ""));
+}
+
+#[test]
 fn generated_boards_never_change_and_read_back_from_every_layout() {
     let mut all = String::new();
     for kind in ["scatter", "maze", "rooms", "snake"] {
@@ -243,6 +274,22 @@ fn show_draws_the_path() {
     assert_eq!(run(&["show", "--index", "1"], STANDARD).0, 2);
     let picture = run(&["show", "examples/standard.json", "--format", "svg"], "").1;
     assert_eq!(picture, include_str!("../../docs/standard.svg"));
+}
+
+#[test]
+fn show_draws_each_move_an_attempt_and_a_wall_under_the_goal() {
+    let steps = run(&["show", "--steps"], "0000\n").1;
+    assert!(
+        steps.contains("start\nR R . G\n\n1. right\nS R R G\n\n2. right\nS S R R\n"),
+        "{steps}"
+    );
+    let record = r#"{"rows": ["0001", "0000"], "attempt": "right right down"}"#;
+    let (code, out, _) = run(&["show", "--attempt"], record);
+    assert!(code == 0 && out.contains("S R R #\n. . . G\n") && out.ends_with("\nright\n"), "{out}");
+    assert_eq!(run(&["show", "--attempt"], STANDARD).0, 1);
+    assert!(run(&["show"], "[[0,0,0],[0,0,1]]").1.contains("S S .\n. . X\n"));
+    let fills_goal = |board| run(&["show", "--format=svg"], board).1.contains("fill=\"#22c55e\"");
+    assert!(fills_goal("[[0,0,0],[0,0,0]]") && !fills_goal("[[0,0,0],[0,0,1]]"));
 }
 
 #[test]

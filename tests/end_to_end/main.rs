@@ -5,6 +5,7 @@ mod support;
 
 mod access;
 mod commands;
+mod data_sets;
 #[cfg(unix)]
 mod drain;
 #[cfg(unix)]

@@ -143,6 +143,12 @@ async fn attempts_are_graded() {
         attempts.map(|moves| Puzzle { attempt: Some(proto::Attempt { moves }), ..standard() });
     let (answers, _) = read_all(send_all(&mut stub, [request(puzzles)]).await).await;
     let verdicts = answers.into_iter().map(|answer| answer.verdict.unwrap());
+    let credit =
+        |v: proto::Verdict| v.end.map(|end| (end.row, end.col, end.vertical, v.moves_left));
+    let (done, unmoved, moved) =
+        ((4, 3, false, Some(0)), (0, 0, false, Some(7)), (0, 1, false, Some(6)));
+    let credits: Vec<_> = verdicts.clone().filter_map(credit).collect();
+    assert_eq!(credits, [done, done, unmoved, moved, unmoved, moved]);
     let summaries: Vec<_> =
         verdicts.map(|v| (v.legal, v.reaches_goal, v.shortest, v.failed_move, v.fault())).collect();
     use proto::Fault::*;
