@@ -8,6 +8,7 @@ mod boards;
 mod data_sets;
 mod files;
 mod fleet;
+mod python;
 mod service;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -24,6 +25,9 @@ struct Args {
     /// A folder of Moving AI .map files for the part `maps`
     #[arg(long)]
     maps: Option<PathBuf>,
+    /// A Python that has the package installed, for the part `python`
+    #[arg(long)]
+    python: Option<PathBuf>,
     /// Another blockmove binary, such as the last release, to measure beside this one
     #[arg(long)]
     against: Option<PathBuf>,
@@ -62,6 +66,7 @@ enum Part {
     Command,
     Fields,
     Generate,
+    Python,
 }
 
 fn main() {
@@ -105,6 +110,9 @@ fn main() {
     }
     if wants(Part::Generate) {
         data_sets::generation(&args);
+    }
+    if let (true, Some(python)) = (wants(Part::Python), &args.python) {
+        python::run(&args, python);
     }
 }
 

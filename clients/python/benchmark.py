@@ -1,50 +1,49 @@
-"""Boards a second from a 3-D array, through a worker that this starts on loopback.
+"""One round of the speed benchmark's part `python`, which runs this beside its baseline.
 
-Usage: python clients/python/benchmark.py target/release/blockmove
+Prints each call's name and its CPU seconds a board, the worker's included.
 """
 
-import json
-import re
-import statistics
-import subprocess
 import sys
-import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from blockmove import Client
+import blockmove
 
-COUNT, ROUNDS = 100_000, 5
+SECONDS_PER_CALL = 0.3
 
 
-def main(binary: str) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "boards.npy")
-        generate = ["generate", "--size=100", f"--count={COUNT}", "--solvable", f"--output={path}"]
-        subprocess.run([binary, *generate], check=True)
-        lines = subprocess.check_output([binary, "solve", path]).splitlines()
-        expected, boards = [json.loads(line)["move_count"] for line in lines], np.load(path)
+def main(boards_file: str, counts_file: str, address: str, worker_id: str) -> None:
+    boards, expected = np.load(boards_file), np.fromfile(counts_file, "<i4")
+    column = pa.array(boards.ravel())
+    for length in boards.shape[:0:-1]:
+        column = pa.ListArray.from_arrays(np.arange(0, len(column) + 1, length), column)
+    table = pa.table({"board": column})
 
-    with tempfile.TemporaryFile("w+") as log:
-        worker = subprocess.Popen([binary, "serve", "--listen=127.0.0.1:0"], stderr=log)
-        try:
-            time.sleep(0.5)
-            log.seek(0)
-            (address,) = re.findall(r"listening on (\S+)", log.read())
-            rates = []
-            with Client(address) as client:
-                for _ in range(ROUNDS):
-                    began = time.perf_counter()
-                    counts = [answer.move_count for answer in client.solve(boards)]
-                    rates.append(COUNT / (time.perf_counter() - began))
-                    assert counts == expected
-        finally:
-            worker.terminate()
-            worker.wait()
-    print(f"{statistics.median(rates):,.0f} boards of 100x100 a second, every answer checked")
+    def cpu_seconds() -> float:
+        threads = Path(f"/proc/{worker_id}/task").glob("*/schedstat")
+        return time.process_time() + sum(int(one.read_text().split()[0]) for one in threads) / 1e9
+
+    with blockmove.Client(address) as client:
+        calls: dict[str, Callable[[], Any]] = {
+            "move_counts": lambda: blockmove.move_counts(boards),
+            "Client.move_counts": lambda: client.move_counts(boards),
+            "solve": lambda: [answer.move_count for answer in blockmove.solve(boards)],
+            "Client.solve": lambda: [answer.move_count for answer in client.solve(boards)],
+            "add_answers": lambda: blockmove.add_answers(table)["move_count"],
+        }
+        for name, call in calls.items():
+            assert np.array_equal(call(), expected), name
+            began, before, passes = time.perf_counter(), cpu_seconds(), 0
+            while time.perf_counter() - began < SECONDS_PER_CALL:
+                call()
+                passes += 1
+            print(name, (cpu_seconds() - before) / passes / len(boards))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])
