@@ -50,6 +50,8 @@ pub(super) struct Tuning {
     pub longest_vectors: bool,
     pub strategy: Option<Strategy>,
     pub transpose: Option<bool>,
+    /// Whether a distance field is filled by quadrants, not by the queue.
+    pub quadrants: Option<bool>,
     /// Whether a strategy that does not pay gives way to the next.
     pub may_give_way: bool,
     /// How many cells past the other end a side's first window reaches.
@@ -63,6 +65,7 @@ impl Tuning {
         longest_vectors: false,
         strategy: None,
         transpose: None,
+        quadrants: None,
         may_give_way: true,
         margin: 32,
     };

@@ -95,7 +95,7 @@ impl Solver {
         moves: &mut [i32],
         stop: Stop,
     ) -> Result<(), Stopped> {
-        self.field.fill(self.cpu, board, goal, moves, stop)
+        self.field.fill((self.cpu, self.tuning), board, goal, moves, stop)
     }
 }
 

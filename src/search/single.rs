@@ -110,10 +110,8 @@ impl Scratch {
         let board = search.puzzle.board();
         self.fit_to(board.cell_count());
         // On a cluttered board this is the usual case, and costs less than setting up a tile.
-        let is_shut_in =
-            |puzzle| survey::is_goal_shut_in(puzzle) || survey::is_start_shut_in(puzzle);
         if !board.is_free(search.puzzle.goal())
-            || search.tuning.strategy.is_none() && is_shut_in(&search.puzzle)
+            || search.tuning.strategy.is_none() && survey::is_an_end_shut_in(&search.puzzle)
         {
             return Ok(None);
         }

@@ -59,14 +59,34 @@ fn terrain_around(board: &Board<&[u8]>, cell: Cell) -> Terrain {
     }
 }
 
+/// How many straight lines of four walls there are for each wall, in about so many rows. It is 0.04
+/// with a fifth of the cells walls at random, and near 1 in mazes and rooms.
+#[inline(always)]
+pub(super) fn wall_line_share(board: &Board<&[u8]>, rows: u32) -> f32 {
+    let (mut walls, mut lines) = (1, 0);
+    // An odd step, so that it does not keep missing walls that come at even intervals.
+    for row in (0..board.height().saturating_sub(3)).step_by((board.height() / rows) as usize | 1) {
+        for left in (0..board.width()).step_by(56) {
+            let inside = (1 << (board.width() - left).min(56)) - 1;
+            let four = [0, 1, 2, 3].map(|down| !free_from(board, row + down, left) & inside);
+            let along = |row: &u64| row & row >> 1 & row >> 2 & row >> 3;
+            let down = four.iter().fold(u64::MAX, |all, row| all & row);
+            walls += four[0].count_ones();
+            lines += four.iter().fold(down, |any, row| any | along(row)).count_ones();
+        }
+    }
+    lines as f32 / walls as f32
+}
+
+/// Whether either end is cut off in a small pocket.
+pub(super) fn is_an_end_shut_in(puzzle: &PuzzleRef) -> bool {
+    is_goal_shut_in(puzzle) || is_shut_in(puzzle.board(), puzzle.start().cells()[0], puzzle.goal())
+}
+
 /// Whether the goal lies in a pocket that the start is outside of, and so cannot be reached. A
 /// search from the start alone would cover the whole board to learn that.
 pub(super) fn is_goal_shut_in(puzzle: &PuzzleRef) -> bool {
     is_shut_in(puzzle.board(), puzzle.goal(), puzzle.start().cells()[0])
-}
-
-pub(super) fn is_start_shut_in(puzzle: &PuzzleRef) -> bool {
-    is_shut_in(puzzle.board(), puzzle.start().cells()[0], puzzle.goal())
 }
 
 /// Whether no pose that covers `end` can come to cover `other`. It looks at 8×8 cells, held in one

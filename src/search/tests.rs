@@ -412,6 +412,17 @@ fn attempts_are_graded_by_the_rules() {
     }
 }
 
+/// The queue on each instruction set; then the quadrants, alone and giving way; then the usual choice.
+fn field_solvers() -> Vec<Solver> {
+    let solver = |cpu, quadrants, may_give_way| {
+        let tuning = Tuning { quadrants, may_give_way, ..Tuning::DEFAULT };
+        Solver { cpu, tuning, ..Solver::new() }
+    };
+    let others = [(Some(true), false), (Some(true), true), (None, true)]
+        .map(|(quadrants, may_give_way)| solver(Level::new(), quadrants, may_give_way));
+    every_cpu().into_iter().map(|cpu| solver(cpu, Some(false), true)).chain(others).collect()
+}
+
 /// Checks each pose's distance and best moves by a search of its own.
 fn check_field(solvers: &mut [Solver], case: &Case) {
     let (board, goal) = (Board::from_rows(case.rows()).unwrap(), case.goal);
@@ -441,9 +452,7 @@ fn check_field(solvers: &mut [Solver], case: &Case) {
 
 #[test]
 fn distance_fields_hold_at_every_pose() {
-    let mut solvers: Vec<_> =
-        every_cpu().into_iter().map(|cpu| Solver { cpu, ..Solver::new() }).collect();
-    let mut random = ChaCha8Rng::seed_from_u64(6);
+    let (mut solvers, mut random) = (field_solvers(), ChaCha8Rng::seed_from_u64(6));
     let tiny = [(1, 1), (1, 4), (4, 1), (3, 4)].into_iter().flat_map(|(h, w)| every_board(h, w));
     let sizes = [(2, 70), (70, 2), (5, 33), (8, 8), (9, 17), (16, 15), (20, 24)];
     let families = [0.0, 0.15, 0.3].map(Family::Scatter).into_iter().chain([Family::Maze]);
@@ -459,6 +468,25 @@ fn distance_fields_hold_at_every_pose() {
     }
     let board = Board::from_rows(["00"]).unwrap();
     assert!(solvers[0].distances(&board, Some(Cell::new(0, 2))).is_err());
+}
+
+#[test]
+fn distance_fields_agree_on_boards_of_several_words() {
+    let (mut solvers, mut random) = (field_solvers(), ChaCha8Rng::seed_from_u64(7));
+    let families = [0.0, 0.1, 0.25].map(Family::Scatter).into_iter().chain([Family::Rooms]);
+    for (family, width) in families.flat_map(|family| SIDES[1..].iter().map(move |&w| (family, w)))
+    {
+        let board = family.board(40, width, 8, 0);
+        for col in [0, 63, 64, 128, random.next_u32() % width, width - 1] {
+            let goal = Cell::new(random.next_u32() % 40, col.min(width - 1));
+            let fields: Vec<_> =
+                solvers.iter_mut().map(|solver| solver.distances(&board, Some(goal))).collect();
+            assert!(fields.iter().all(|field| *field == fields[0]), "{family:?} {width} {goal}");
+            let goal = (goal.row as i32, goal.col as i32);
+            let case = Case { goal, ..Case::corner_to_corner(walls_of(&board)) };
+            assert_eq!(fields[0].as_ref().unwrap().get(Pose::default()), case.least_moves());
+        }
+    }
 }
 
 fn generated(family: Family, height: u32, width: u32) -> Puzzle {

@@ -1,0 +1,42 @@
+//! The kernels of a distance field, which search back from the goal. docs/search.md explains them.
+
+mod quadrants;
+mod queue;
+
+use super::context::{Stop, Stopped, Tuning, check};
+use crate::puzzle::{Board, Cell};
+use fearless_simd::Level;
+use quadrants::Quadrants;
+use queue::Queue;
+
+const POSES_PER_POLL: usize = 1 << 14;
+
+/// The searches' memory, kept between boards.
+#[derive(Default)]
+pub(super) struct Field {
+    queue: Queue,
+    quadrants: Quadrants,
+}
+
+impl Field {
+    pub fn fill(
+        &mut self,
+        (cpu, tuning): (Level, Tuning),
+        board: Board<&[u8]>,
+        goal: Cell,
+        moves: &mut [i32],
+        stop: Stop,
+    ) -> Result<(), Stopped> {
+        self.queue.begin(cpu, board, goal, moves);
+        if tuning.quadrants.unwrap_or_else(|| quadrants::suit(board)) {
+            if self.quadrants.fill(board, goal, moves, tuning.may_give_way, stop)? {
+                return Ok(());
+            }
+            self.queue.begin(cpu, board, goal, moves);
+        }
+        while self.queue.advance(moves, POSES_PER_POLL) {
+            check(stop)?;
+        }
+        Ok(())
+    }
+}
