@@ -119,13 +119,13 @@ pub(super) fn solve<S: Simd, const REACH: usize>(
                 planes.add_poses(simd, BY_ROUND + round % 3 * 2, spot, new);
             }
             cover(rim[0] | rim[1], advance.centre, reach, frontier);
-            // One round in four is a fair sample. A rim that lies only one way is in a corridor.
-            if round % 4 == 0 {
-                credit += if is_empty([rim[0]; 2]) != is_empty([rim[1]; 2]) { -4 } else { 4 };
-            }
         }
-        if credit < 0 && search.tuning.may_give_way {
-            return Err(Halt::GiveWay(Strategy::Runs));
+        // One round in eight is a fair sample.
+        if round % 8 == 4 && search.tuning.may_give_way {
+            credit += 8 * advances[..lenses].iter().map(Advance::earnings).sum::<isize>();
+            if credit < 0 {
+                return Err(Halt::GiveWay(Strategy::Runs));
+            }
         }
     };
 
@@ -157,6 +157,13 @@ pub(super) fn solve<S: Simd, const REACH: usize>(
 }
 
 impl Advance {
+    /// In lenses. A rim that lies only one way is in a corridor.
+    #[inline(always)]
+    fn earnings(&self) -> isize {
+        let [horizontal, vertical] = self.rim.map(|rows| rows == [0; 16]);
+        if horizontal == vertical { 1 } else { -1 }
+    }
+
     /// Grows all that is reached in a lens, not only the frontier: that is as exact, and lets
     /// one lens take over from another that trails beside it.
     #[inline(always)]
@@ -235,8 +242,8 @@ fn last_leg<S: Simd>(
     leg(simd, planes, layers, centre, covering(simd, in_lens), REACHED, moves)
 }
 
-/// Finds a shortest way, of at most the reach, which is the length of `moves`, from a pose in a pair of planes to `ends`,
-/// which lie in the centre of a lens. Returns that pose and how many `moves` it wrote.
+/// Finds a shortest way from a pose in a pair of planes to `ends`, which lie in the centre of a lens.
+/// The length of `moves` is the reach. Returns that pose and how many `moves` it wrote.
 #[inline(always)]
 fn leg<S: Simd>(
     simd: S,

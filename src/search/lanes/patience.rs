@@ -9,6 +9,8 @@ pub(super) const LEVELS_BEFORE_SURVEY: usize = 4;
 const SMALL_LANE_BYTES: usize = 160;
 /// Lanes are in doubt once this many more boards have left them than they have solved.
 const DOUBT_THRESHOLD: u32 = 6;
+/// Ends are checked before a large board takes a lane, once this many more were unreachable than not.
+const UNREACHABLE_THRESHOLD: u32 = 8;
 /// While in doubt, they are tried again after this many boards.
 const RETRY_EVERY: u32 = 512;
 
@@ -46,11 +48,12 @@ pub(super) fn most_levels_for_path(puzzle: &PuzzleRef) -> usize {
     if is_small(puzzle) { 256 } else { 2 * LEVELS_BEFORE_SURVEY }
 }
 
-/// How the latest boards of one width fared. It sways only puzzles that want no path.
+/// How the latest boards of one width fared. It never changes which path a puzzle gets.
 #[derive(Default)]
 pub(super) struct Patience {
     doubt: u32,
     left_since_retry: u32,
+    unreachable: u32,
 }
 
 impl Patience {
@@ -62,6 +65,17 @@ impl Patience {
     #[inline(always)]
     pub fn note_solved(&mut self, boards: u32) {
         self.doubt = self.doubt.saturating_sub(boards);
+    }
+
+    #[inline(always)]
+    pub fn expects_unreachable(&self) -> bool {
+        self.unreachable >= UNREACHABLE_THRESHOLD
+    }
+
+    #[inline(always)]
+    pub fn note_outcomes(&mut self, reached: u32, unreachable: u32) {
+        let lead = (self.unreachable + unreachable).saturating_sub(reached);
+        self.unreachable = lead.min(2 * UNREACHABLE_THRESHOLD);
     }
 
     pub fn note_left(&mut self) {

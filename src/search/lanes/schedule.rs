@@ -14,6 +14,9 @@ use fearless_simd::{Level, Simd};
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
 
+/// So many queries may skip their lane before the stop signal and the doubt are looked at again.
+const MOST_OFFERED: usize = 128;
+
 /// What one width of lane keeps between batches.
 #[derive(Default)]
 pub(super) struct Memory {
@@ -115,6 +118,7 @@ pub(super) fn run<S: Simd, V: Vector<S>, const WORDS: usize>(
         }
         let done = seats.searching & (at_goal | !growing);
         list.patience.note_solved(done.count_ones());
+        list.patience.note_outcomes(solved.count_ones(), (done & !solved).count_ones());
         seats.searching &= !done;
 
         level += 1;
@@ -131,15 +135,27 @@ impl List<'_, '_> {
     fn seat(&mut self, seats: &mut Seats, idle: u64, level: usize) -> u64 {
         let surveys_first =
             self.patience.is_in_doubt() && !self.with_path && self.tuning.may_give_way;
-        let (mut given, mut waiting) = (0, self.waiting);
+        // The first is the tallest.
+        let is_large =
+            self.waiting.first().is_some_and(|&first| !patience::is_small(self.puzzle(first)));
+        let looks_first = surveys_first
+            || is_large
+                && self.tuning.may_give_way
+                && (self.with_path || self.patience.expects_unreachable());
+        let offered = self.waiting.len().min(MOST_OFFERED);
+        let (mut given, mut waiting) = (0, &self.waiting[..offered]);
         for lane in each_lane(idle) {
-            let Some(&index) = waiting.split_off_first() else { break };
-            if !(surveys_first && self.skips_its_lane(index)) {
-                (seats.queries[lane], seats.began[lane]) = (index, level);
-                given |= 1 << lane;
+            let mut next = waiting.split_off_first();
+            while next
+                .is_some_and(|&index| looks_first && self.skips_its_lane(index, surveys_first))
+            {
+                next = waiting.split_off_first();
             }
+            let Some(&index) = next else { break };
+            (seats.queries[lane], seats.began[lane]) = (index, level);
+            given |= 1 << lane;
         }
-        self.waiting = waiting;
+        self.waiting = &self.waiting[offered - waiting.len()..];
         seats.surveyed =
             if surveys_first { seats.surveyed | given } else { seats.surveyed & !given };
         let first_review = level + LEVELS_BEFORE_SURVEY;
@@ -199,17 +215,30 @@ impl List<'_, '_> {
             self.leave(Leftover { index, is_among_corridors: patience::is_small(puzzle) });
             return true;
         }
-        survey::is_goal_shut_in(puzzle)
+        let is_shut_in = survey::is_goal_shut_in(puzzle);
+        self.patience.note_outcomes(0, is_shut_in.into());
+        is_shut_in
     }
 
-    /// While the lanes are in doubt: whether a board is sent on without being tried.
+    /// Whether a board is answered, or sent on, without being tried in a lane.
     #[inline(never)]
-    fn skips_its_lane(&mut self, index: usize) -> bool {
-        if patience::is_small(self.puzzle(index)) {
-            return self.ends_by_survey(index);
+    fn skips_its_lane(&mut self, index: usize, is_in_doubt: bool) -> bool {
+        let puzzle = &self.queries[index].puzzle;
+        if patience::is_small(puzzle) {
+            return is_in_doubt && self.ends_by_survey(index);
         }
-        self.leave(Leftover { index, is_among_corridors: false });
-        true
+        if self.patience.expects_unreachable() && survey::is_an_end_shut_in(puzzle) {
+            self.patience.note_outcomes(0, 1);
+            return true;
+        }
+        // A path may depend on its own board alone, so each is looked at for the walls of a maze.
+        let is_maze =
+            || dispatch!(self.cpu, _simd => survey::wall_line_share(puzzle.board(), 4) > 0.5);
+        let leaves = is_in_doubt || self.with_path && is_maze();
+        if leaves {
+            self.leave(Leftover { index, is_among_corridors: false });
+        }
+        leaves
     }
 
     fn leave(&mut self, leftover: Leftover) {
