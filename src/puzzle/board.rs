@@ -239,7 +239,7 @@ pub(super) fn is_padding_clear(rows: &[u8], width: u32) -> bool {
         return true;
     }
     let row_bytes = width.div_ceil(8) as usize;
-    let last_bytes = if row_bytes <= 16 && rows.len() >= 4096 {
+    let last_bytes = if row_bytes <= 16 && rows.len() >= 1024 {
         // Blocks of whole rows are first laid over each other, which vector code does quickly.
         let mut overlaid = [0; 256];
         let overlaid = &mut overlaid[..256 / (16 * row_bytes) * 16 * row_bytes];

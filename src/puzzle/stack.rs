@@ -136,13 +136,14 @@ impl<'a> Stack<&'a [u8]> {
     }
 
     /// Visits each puzzle of `range` where it lies, or the reason that it is invalid. The lengths
-    /// must have been checked.
+    /// must have been checked. A valid one comes with the walls of those after it that are valid and
+    /// differ in nothing else, which get no visit of their own.
     #[inline(always)]
     pub(crate) fn each_puzzle(
         &self,
         mut range: Range<usize>,
         limits: BoardLimits,
-        mut visit: impl FnMut(Result<PuzzleRef<'a>, Invalid>),
+        mut visit: impl FnMut(Result<(PuzzleRef<'a>, &'a [u8]), Invalid>),
     ) {
         let Self { height, width, walls, starts, goals, .. } = *self;
         if let Err(invalid) = limits.check(height.into(), width.into()) {
@@ -172,18 +173,14 @@ impl<'a> Stack<&'a [u8]> {
                     Puzzle::new(board, start, goal)
                 }
             };
-            let model = puzzle.as_ref().ok().copied().filter(|_| shares_ends && are_all_sound);
-            visit(puzzle);
-            // Up to the next invalid one, the puzzles need only their start checked.
-            if let Some(template) = model.map(Template::new) {
-                while !range.is_empty()
-                    && let Some(puzzle) =
-                        template.with_board(own_walls(range.start..range.start + 1))
-                {
-                    visit(Ok(puzzle));
-                    range.start += 1;
-                }
+            let mut alike: &[u8] = &[];
+            if let (Ok(puzzle), true) = (&puzzle, shares_ends && are_all_sound) {
+                let (template, rest) = (Template::new(*puzzle), own_walls(range.clone()));
+                let is_valid = |walls: &&[u8]| template.is_start_clear(walls);
+                let count = rest.chunks_exact(board_bytes).take_while(is_valid).count();
+                (alike, range.start) = (&rest[..count * board_bytes], range.start + count);
             }
+            visit(puzzle.map(|puzzle| (puzzle, alike)));
         }
     }
 }

@@ -23,15 +23,13 @@ impl<'a> Template<'a> {
         let board = self.puzzle.board();
         let is_board =
             walls.len() == board.bitmap().len() && is_padding_clear(walls, board.width());
-        self.with_board(walls).filter(|_| is_board)
+        (is_board && self.is_start_clear(walls)).then(|| self.puzzle.with_storage(walls))
     }
 
-    /// Likewise, for walls that are known to be a sound bitmap of the right size.
     #[inline(always)]
-    pub(super) fn with_board(&self, walls: &'a [u8]) -> Option<PuzzleRef<'a>> {
+    pub(super) fn is_start_clear(&self, walls: &[u8]) -> bool {
         let is_clear =
             |(byte, bit): (usize, u8)| walls.get(byte).is_some_and(|byte| byte & bit == 0);
-        (is_clear(self.start_bits[0]) && is_clear(self.start_bits[1]))
-            .then(|| self.puzzle.with_storage(walls))
+        is_clear(self.start_bits[0]) && is_clear(self.start_bits[1])
     }
 }

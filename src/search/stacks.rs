@@ -46,7 +46,13 @@ impl Solver {
                     limits,
                     #[inline(always)]
                     |puzzle| match puzzle {
-                        Ok(puzzle) => queries.push(Query::new(puzzle, stack.with_path)),
+                        Ok((puzzle, alike)) => {
+                            let query = Query::new(puzzle, stack.with_path);
+                            queries.push(query);
+                            if !alike.is_empty() {
+                                add_alike(&mut queries, query, alike);
+                            }
+                        }
                         Err(invalid) => refused
                             .push((answered + (queries.len() + refused.len()) as u64, invalid)),
                     },
@@ -85,4 +91,11 @@ impl Solver {
         paths.extend(solutions.into_paths());
         Ok(())
     }
+}
+
+/// Adds a query like `model` for each board of `walls`.
+#[inline(never)]
+fn add_alike<'a>(queries: &mut Vec<Query<'a>>, model: Query<'a>, walls: &'a [u8]) {
+    let boards = walls.chunks_exact(model.puzzle.board().bitmap().len());
+    queries.extend(boards.map(|walls| Query { puzzle: model.puzzle.with_storage(walls), ..model }));
 }

@@ -38,7 +38,14 @@ fn check_as_stack(bytes: &[u8]) {
     let range = stack.count.saturating_sub(8) as usize..stack.count as usize;
     let (first_index, mut solver, mut found) = (range.start as u64, Solver::new(), Vec::new());
     stack.each_puzzle(range, PuzzleLimits::DEFAULT.board, |puzzle| {
-        found.push(puzzle.map(|puzzle| solve(&mut solver, Query::new(puzzle, stack.with_path))))
+        let Ok((puzzle, alike)) = puzzle.map_err(|why| found.push(Err(why))) else { return };
+        let own = puzzle.board().bitmap();
+        for walls in [own].into_iter().chain(alike.chunks(own.len())) {
+            found.push(Ok(solve(
+                &mut solver,
+                Query::new(puzzle.with_storage(walls), stack.with_path),
+            )));
+        }
     });
     let (mut move_counts, mut paths, mut invalid) = (Vec::new(), Vec::new(), Vec::new());
     for (index, found) in (first_index..).zip(found.clone()) {
