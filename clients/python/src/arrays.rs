@@ -4,8 +4,8 @@ use crate::answers::move_count;
 use crate::backend::{Connection, Failure, Stop, failure, search};
 use crate::boards::Cells;
 use crate::values;
-use blockmove::binding::{self, BoardLimits, INVALID};
-use blockmove::{Cell, Invalid, Pose, Stack};
+use blockmove::binding::{self, BoardLimits, CellLayout, INVALID};
+use blockmove::{Cell, Pose, Stack};
 use numpy::{
     PyArray1, PyReadonlyArray2, PyReadonlyArray3, PyReadwriteArray4, PyUntypedArrayMethods,
 };
@@ -59,36 +59,30 @@ pub fn stack_batch_length(height: u32, width: u32, is_shared: bool, with_path: b
     binding::stack_batch_length(height, width, is_shared, with_path)
 }
 
-/// Packs the boards. Returns those that have a bad cell too, which are left open.
-fn stack(
-    cells: Cells,
-    [boards, height, width]: [usize; 3],
-    count: usize,
-    starts: &[Pose],
-    goals: &[Cell],
-) -> Result<(Stack, Vec<usize>), Invalid> {
-    cells.limits.check(height as u64, width as u64)?;
-    let board_bytes = height * width.div_ceil(8);
-    let (mut all, mut walls, mut bad) =
-        (Vec::with_capacity(boards * board_bytes), Vec::new(), Vec::new());
-    for board in 0..boards {
-        match cells.board(board * height * width, height, width, &mut walls) {
-            Ok(packed) => all.extend_from_slice(packed.bitmap()),
-            Err(_) if boards < count => {
-                return Err(binding::malformed("the board that all share is bad"));
-            }
-            Err(_) => {
-                bad.push(board);
+/// Packs boards of one size. Returns those that have a bad cell too, which are left open.
+fn pack(cells: &[u8], height: usize, width: usize) -> (Vec<u8>, Vec<usize>) {
+    const CELLS_AT_ONCE: usize = 16 << 10;
+    let (board_cells, board_bytes) = (height * width, height * width.div_ceil(8));
+    let (mut all, mut bad) =
+        (Vec::with_capacity(cells.len() / board_cells * board_bytes), Vec::new());
+    let mut walls = Vec::new();
+    let mut add = |cells: &[u8], all: &mut Vec<u8>| {
+        let layout = CellLayout::by_rows(cells.len() / width, width);
+        binding::pack_cells(cells, layout, &mut walls).map(|packed| all.extend(packed.bitmap()))
+    };
+    // Small boards are packed many at a time, as one tall board.
+    for group in cells.chunks(CELLS_AT_ONCE.next_multiple_of(board_cells)) {
+        if add(group, &mut all).is_ok() {
+            continue;
+        }
+        for board in group.chunks(board_cells) {
+            if add(board, &mut all).is_err() {
+                bad.push(all.len() / board_bytes);
                 all.resize(all.len() + board_bytes, 0);
             }
         }
     }
-    Ok((
-        Stack::new(count as u32, height as u32, width as u32, all)?
-            .with_starts(starts)?
-            .with_goals(goals)?,
-        bad,
-    ))
+    (all, bad)
 }
 
 /// The move counts of `count` puzzles; or of the first few, and why the workers gave no more.
@@ -103,10 +97,16 @@ pub fn move_counts<'py>(
     stop: &Stop,
 ) -> PyResult<(Bound<'py, PyArray1<i32>>, Option<Failure>)> {
     let limits = if connection.is_some() { BoardLimits::HIGHEST } else { BoardLimits::DEFAULT };
-    let cells = Cells { bytes: boards.as_slice()?, original: None, limits };
-    let shape = boards.shape().try_into()?;
+    let (cells, [given, height, width]) = (boards.as_slice()?, boards.shape().try_into()?);
     let (starts, goals) = (each(&starts, pose)?, each(&goals, cell)?);
-    let Ok((stack, bad)) = py.detach(|| stack(cells, shape, count, &starts, &goals)) else {
+    let packed = py.detach(|| {
+        limits.check(height as u64, width as u64).ok()?;
+        let (walls, bad) = pack(cells, height, width);
+        let stack = Stack::new(count as u32, height as u32, width as u32, walls).ok()?;
+        let stack = stack.with_starts(&starts).ok()?.with_goals(&goals).ok()?;
+        (bad.len() < given).then_some((stack, bad))
+    });
+    let Some((stack, bad)) = packed else {
         return Ok((PyArray1::from_vec(py, vec![INVALID; count]), None));
     };
     let (mut counts, failure) = match connection {

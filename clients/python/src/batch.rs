@@ -255,12 +255,17 @@ impl Batch {
                     (first_rows.as_slice()?, first_cells.as_slice()?, missing.as_slice()?);
                 py.detach(|| {
                     for (row, ends) in first_rows.windows(2).enumerate() {
-                        let board = match missing[row] {
-                            true => Err(boards::missing()),
-                            false => cells
-                                .board_between(&first_cells[ends[0] as usize..=ends[1] as usize]),
+                        let offsets = &first_cells[ends[0] as usize..=ends[1] as usize];
+                        let other;
+                        let board = if missing[row] {
+                            Err(boards::missing())
+                        } else if let Some(width) = cells.width_between(offsets) {
+                            cells.board(offsets[0] as usize, offsets.len() - 1, width, &mut walls)
+                        } else {
+                            other = cells.board_between(offsets);
+                            borrowed(&other)
                         };
-                        self.add("", borrowed(&board), own.get(row), with_path);
+                        self.add("", board, own.get(row), with_path);
                     }
                 });
             }

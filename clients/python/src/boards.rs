@@ -119,19 +119,23 @@ impl Cells<'_> {
             .map_err(|(row, col)| not_a_cell(row, col, &self.describe(first + row * width + col)))
     }
 
-    /// The board whose rows lie between these offsets.
+    /// The width of the board whose rows lie between these offsets, if it is a rectangle of numbers.
+    pub fn width_between(self, offsets: &[i64]) -> Option<usize> {
+        let mut widths = offsets.windows(2).map(|ends| ends[1] - ends[0]);
+        let width = widths.next().filter(|&width| width > 0 && self.original.is_some())?;
+        widths.all(|other| other == width).then_some(width as usize)
+    }
+
+    /// The board of text whose rows lie between these offsets; or why it is no rectangle.
     pub fn board_between(self, offsets: &[i64]) -> Result<Board, Invalid> {
         let mut packer = RowPacker::new(self.limits);
-        for (number, ends) in offsets.windows(2).enumerate() {
-            let (first, row) = (ends[0] as usize, &self.bytes[ends[0] as usize..ends[1] as usize]);
+        for ends in offsets.windows(2) {
+            let row = &self.bytes[ends[0] as usize..ends[1] as usize];
             if self.original.is_none() {
-                packer.push_text(row)?;
-            } else if row.iter().fold(0, |all, cell| all | cell) <= 1 {
-                packer.push_low_bits(row)?;
+                packer.push_text(row)
             } else {
-                let col = row.iter().position(|&cell| cell > 1).unwrap_or_default();
-                return Err(not_a_cell(number, col, &self.describe(first + col)));
-            }
+                packer.push_low_bits(row)
+            }?;
         }
         packer.finish()
     }
