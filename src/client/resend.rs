@@ -157,11 +157,12 @@ impl Batch<'_> {
     async fn call(&self, worker: &Worker) -> Result<(), Failure> {
         let first = self.answered();
         let mut position = first;
-        let receive = |new: Results| {
+        let receive = |mut new: Results| {
             // A copy may have got further. Every worker gives the same answers.
             let (mut results, count) = (lock(&self.results), new.len());
             let known = results.len() - position;
-            results.extend(new.into_iter().skip(known));
+            new.drain(..known.min(count));
+            results.append(&mut new);
             position += count;
             *lock(&self.dispatcher.answered) = Some(Instant::now());
         };

@@ -148,10 +148,18 @@ impl proto::SolveStacksResponse {
         self,
         with_path: bool,
     ) -> Result<Vec<Result<Solution, Invalid>>, Undecodable> {
+        let counts = self.move_counts.as_chunks().0.iter().map(|&count| i32::from_le_bytes(count));
+        // Most responses hold nothing but move counts, which a plainer loop reads several times sooner.
+        if !with_path && counts.clone().min() >= Some(UNREACHABLE) {
+            let move_counts = counts.map(|count| count.try_into().ok());
+            return Ok(move_counts
+                .map(|move_count| Ok(Solution { move_count, path: None, verdict: None }))
+                .collect());
+        }
         let (mut moves, mut invalid) = (&self.paths[..], self.invalid.into_iter());
         let mut results = Vec::with_capacity(self.move_counts.len() / 4);
-        for (index, &count) in (self.first_index..).zip(self.move_counts.as_chunks().0) {
-            results.push(match i32::from_le_bytes(count) {
+        for (index, count) in (self.first_index..).zip(counts) {
+            results.push(match count {
                 UNREACHABLE => Ok(Solution { move_count: None, path: None, verdict: None }),
                 INVALID => {
                     let answer = invalid.next().filter(|answer| answer.index == index);
