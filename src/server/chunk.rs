@@ -7,18 +7,12 @@ use crate::search::{Solver, Stopped, scratch_bytes};
 use crate::wire::{PuzzleLimits, Undecodable};
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
 use tonic::Status;
 
 /// A response stays under this, unless one answer alone is longer.
 pub(super) const RESPONSE_BYTES: usize = 1 << 20;
 /// Work is counted in cells. Any puzzle costs about this many, however small it is.
 pub(super) const WORK_PER_PUZZLE: usize = 256;
-/// The bounds of a chunk's work: half a millisecond of mazes, and some twenty milliseconds.
-const WORK_PER_CHUNK: Range<usize> = 1 << 17..1 << 23;
-/// Long enough that waking a worker costs little beside it; short enough to share fairly.
-const TIME_PER_CHUNK: Duration = Duration::from_millis(1);
 
 /// A decoded request: puzzles that can be shared out among chunks. Each streaming method has
 /// its own kind, and that is all that the methods differ in.
@@ -108,23 +102,6 @@ impl Cost {
             self.largest_search_bytes = self.largest_search_bytes.max(each.search_bytes);
         }
         fitting
-    }
-}
-
-/// How much work a stream's chunks should hold. Boards of one size differ a hundredfold in time,
-/// so this follows what the stream's latest chunk took.
-#[derive(Default)]
-pub(super) struct ChunkSizer(AtomicUsize);
-
-impl ChunkSizer {
-    pub fn work_per_chunk(&self) -> usize {
-        self.0.load(Relaxed).clamp(WORK_PER_CHUNK.start, WORK_PER_CHUNK.end)
-    }
-
-    pub fn record(&self, work: usize, took: Duration) {
-        // Growing by steps keeps one easy chunk from putting a whole request on one worker.
-        let fitting = work as f64 * TIME_PER_CHUNK.div_duration_f64(took);
-        self.0.store((fitting as usize).min(2 * self.work_per_chunk()), Relaxed);
     }
 }
 

@@ -5,6 +5,7 @@ use super::shared::Shared;
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -30,6 +31,7 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
 pub(super) struct Peer {
     pub address: String,
     pub over_limit: bool,
+    pub work_per_chunk: Arc<AtomicUsize>,
     calls: watch::Sender<usize>,
     has_begun: CancellationToken,
     closing: CancellationToken,

@@ -2,7 +2,7 @@
 //! ones that have already arrived, without ever waiting for more.
 
 use super::admission::Admission;
-use super::chunk::{Chunk, ChunkSizer, Request};
+use super::chunk::{Chunk, Request};
 use super::config::Shares;
 use super::grpc::{Outgoing, Reader};
 use super::method::{Call, Method};
@@ -27,7 +27,6 @@ pub(super) struct Intake<'a, R> {
     admission: Admission<'a>,
     /// A job gives `None` when it was stopped.
     submitter: Submitter<'a, Option<Reply>>,
-    sizer: Arc<ChunkSizer>,
     gathered: Chunk<R>,
 }
 
@@ -39,7 +38,7 @@ impl<'a, R: Request> Intake<'a, R> {
         submitter: Submitter<'a, Option<Reply>>,
     ) -> Self {
         let admission = Admission { shared, call, shares, caller: submitter.caller };
-        Self { admission, submitter, sizer: Arc::default(), gathered: Chunk::starting_at(0) }
+        Self { admission, submitter, gathered: Chunk::starting_at(0) }
     }
 
     /// Reads to the end of the request or its first error. Every puzzle before that is submitted.
@@ -66,7 +65,7 @@ impl<'a, R: Request> Intake<'a, R> {
             let Some((request, count)) = next? else { return Ok(()) };
             let (request, mut unassigned) = (Arc::new(request), 0..count);
             loop {
-                let most_work = self.sizer.work_per_chunk();
+                let most_work = call.sizer.work_per_chunk();
                 self.gathered.fill(&request, &mut unassigned, most_work, shared.limits.puzzle);
                 if unassigned.is_empty() {
                     break;
@@ -85,7 +84,7 @@ impl<'a, R: Request> Intake<'a, R> {
         }
         let Admission { shared, call, shares, .. } = self.admission;
         let (chunk, encoding) = (self.gathered.take(), call.options.response_encoding);
-        let (shared, sizer) = (Arc::clone(shared), Arc::clone(&self.sizer));
+        let (shared, sizer) = (Arc::clone(shared), Arc::clone(&call.sizer));
         let reserve_then_solve = async move {
             let mut grant = shares.answers.take_sparingly(chunk.cost.answer_bytes).await;
             let (search_bytes, kept_bytes) =

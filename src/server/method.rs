@@ -1,7 +1,9 @@
-//! The calls that the worker answers, and what is known of one from its headers.
+//! The calls that the worker answers, and what is known of one as it begins.
 
 use super::grpc::CallOptions;
+use super::sizer::ChunkSizer;
 use crate::wire::proto::solver_service_server::SERVICE_NAME;
+use std::sync::Arc;
 use tonic::Status;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,4 +37,5 @@ impl Method {
 pub(super) struct Call {
     pub method: Method,
     pub options: CallOptions,
+    pub sizer: Arc<ChunkSizer>,
 }

@@ -16,6 +16,7 @@ mod monitor;
 mod record;
 mod service;
 mod shared;
+mod sizer;
 mod stacks;
 mod stream;
 

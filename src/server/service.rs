@@ -8,6 +8,7 @@ use super::method::{Call, Method};
 use super::metrics::{Limit, Tally};
 use super::record::{CallRecord, REQUEST_ID};
 use super::shared::Shared;
+use super::sizer::ChunkSizer;
 use super::stream::Stream;
 use http::{HeaderValue, Request, Response, header};
 use std::sync::Arc;
@@ -48,7 +49,8 @@ impl SolverService {
     ) -> Result<Response<Body>, Status> {
         let (shared, headers) = (&self.shared, request.headers());
         self.guard.check(headers.get(header::AUTHORIZATION).map(HeaderValue::as_bytes))?;
-        let call = Call { method: method?, options: CallOptions::parse(headers)? };
+        let sizer = Arc::new(ChunkSizer::new(Arc::clone(&record.peer.work_per_chunk)));
+        let call = Call { method: method?, options: CallOptions::parse(headers)?, sizer };
         let slot = self.admit(&record.peer)?;
         let (writer, body) = Writer::new();
         let response = call.options.response(body);
