@@ -4,6 +4,7 @@ use super::call::CallSettings;
 use super::error::ClientError;
 use super::fleet::{Fleet, Place, Resolver, Target};
 use super::link::Address;
+use super::pinned::PinnedVerifier;
 use super::resend::Dispatcher;
 use super::solve::{Client, MOST_STREAMS};
 use super::worker::PING_AFTER;
@@ -35,6 +36,7 @@ pub struct ClientBuilder {
     urls: Vec<String>,
     token: Option<String>,
     ca: Option<Certificate>,
+    may_be_pinned: bool,
     identity: Option<Identity>,
     tls_name: Option<String>,
     compression: Option<Compression>,
@@ -63,6 +65,7 @@ impl ClientBuilder {
             urls,
             token: None,
             ca: None,
+            may_be_pinned: false,
             identity: None,
             tls_name: None,
             compression: None,
@@ -80,6 +83,13 @@ impl ClientBuilder {
     /// Trusts these PEM certificates instead of the system's.
     pub fn tls_ca(self, pem: impl AsRef<[u8]>) -> Self {
         Self { ca: Some(Certificate::from_pem(pem)), ..self }
+    }
+
+    /// A worker may also present one of the `tls_ca` certificates as its own.
+    #[cfg(feature = "_binding")]
+    #[doc(hidden)]
+    pub fn allow_pinned_certificates(self) -> Self {
+        Self { may_be_pinned: true, ..self }
     }
 
     /// Presents this PEM certificate and key, for mutual TLS.
@@ -167,7 +177,7 @@ impl ClientBuilder {
             .http2_keep_alive_interval(PING_AFTER)
             .keep_alive_timeout(PING_TIMEOUT);
         match full.split(':').next() {
-            Some("https") => endpoint = endpoint.tls_config(self.tls())?,
+            Some("https") => endpoint = self.with_tls(endpoint)?,
             Some("http" | "unix") => {
                 anyhow::ensure!(!wants_tls, "TLS options need an https:// URL")
             }
@@ -189,18 +199,20 @@ impl ClientBuilder {
         target(endpoint, name.parse().map(Address::Tcp).map_or(Place::Named(name), Place::Known))
     }
 
-    fn tls(&self) -> ClientTlsConfig {
+    fn with_tls(&self, endpoint: Endpoint) -> anyhow::Result<Endpoint> {
         let mut tls = ClientTlsConfig::new().timeout(CONNECT_TIMEOUT);
-        tls = match &self.ca {
-            Some(ca) => tls.ca_certificate(ca.clone()),
-            None => tls.with_native_roots(),
-        };
         if let Some(identity) = &self.identity {
             tls = tls.identity(identity.clone());
         }
         if let Some(name) = &self.tls_name {
             tls = tls.domain_name(name);
         }
-        tls
+        Ok(match &self.ca {
+            Some(ca) if self.may_be_pinned => {
+                endpoint.tls_config_with_verifier(tls, Arc::new(PinnedVerifier::new(ca.as_ref())?))
+            }
+            Some(ca) => endpoint.tls_config(tls.ca_certificate(ca.clone())),
+            None => endpoint.tls_config(tls.with_native_roots()),
+        }?)
     }
 }

@@ -103,10 +103,7 @@ fn explain_tls(error: &rustls::Error) -> String {
         rustls::Error::InvalidMessage(_) => {
             return "it does not speak TLS. Use an http:// URL, or start the worker with --tls-cert and --tls-key".into();
         }
-        // rustls has no variant for this one.
-        rustls::Error::InvalidCertificate(other)
-            if format!("{other:?}").contains("CaUsedAsEndEntity") =>
-        {
+        _ if is_an_authoritys(error) => {
             return "its certificate is an authority's, as a plain `openssl req -x509` makes, and cannot \
                     be a server's too. Make it again with -addext basicConstraints=critical,CA:FALSE \
                     -addext subjectAltName=DNS:<the worker's name>"
@@ -128,4 +125,9 @@ fn explain_tls(error: &rustls::Error) -> String {
         _ => return error.to_string(),
     };
     format!("{error}. {advice}")
+}
+
+/// Whether a server's certificate was refused for being an authority's. rustls has no variant for it.
+pub(super) fn is_an_authoritys(error: &rustls::Error) -> bool {
+    format!("{error:?}").contains("CaUsedAsEndEntity")
 }

@@ -10,6 +10,7 @@ mod error;
 mod failure;
 mod fleet;
 mod link;
+mod pinned;
 mod requests;
 mod resend;
 mod solve;

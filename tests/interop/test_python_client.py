@@ -110,3 +110,21 @@ def test_a_board_too_large_for_a_request_costs_only_itself(worker):
     with Client(worker.address) as client:
         huge, after = client.solve([np.zeros((16000, 17000), bool), STANDARD])
     assert (huge.reason, "bytes" in huge.error, after.move_count) == ("too_large", True, 7)
+
+
+@pytest.mark.parametrize("names", [[], ["-addext", "subjectAltName=DNS:worker"]])
+def test_a_self_signed_certificate_is_trusted_only_as_itself(start_worker, tmp_path, names):
+    for name in ("own", "other"):
+        files = ["-keyout", tmp_path / f"{name}.key", "-out", tmp_path / name]
+        request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=worker"]
+        run(tool("openssl"), *request, *names, *files)
+    worker = start_worker("--tls-cert", tmp_path / "own", "--tls-key", tmp_path / "own.key")
+
+    def solve(trusted, name):
+        with Client(worker.address, tls_ca=tmp_path / trusted, tls_name=name) as client:
+            return counts(client.solve([STANDARD]))
+
+    assert solve("own", "worker") == [7]
+    for trusted, name in [("other", "worker"), ("own", "stranger")][: 1 + bool(names)]:
+        with pytest.raises(SolveError, match="certificate"):
+            solve(trusted, name)

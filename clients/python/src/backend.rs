@@ -97,7 +97,7 @@ impl Connection {
         retry_for: f64,
     ) -> PyResult<Self> {
         let retry_for = Duration::try_from_secs_f64(retry_for.max(0.0)).unwrap_or(Duration::MAX);
-        let mut builder = Client::builder(urls).retry_for(retry_for);
+        let mut builder = Client::builder(urls).retry_for(retry_for).allow_pinned_certificates();
         builder = token.into_iter().fold(builder, |builder, token| builder.token(token));
         builder = tls_ca.into_iter().fold(builder, |builder, pem| builder.tls_ca(pem));
         builder = tls_identity
