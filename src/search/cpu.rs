@@ -1,6 +1,13 @@
 //! Compiles a kernel once for each instruction set, and picks one at run time. That reaches only
 //! as far as inlining does, hence `#[inline(always)]` throughout the kernels.
 
+use fearless_simd::{Level, Simd};
+
+/// Unlike `Level::new` alone, this heeds `--cfg disable_dispatch_avx512` and its like.
+pub(super) fn best() -> Level {
+    fearless_simd::dispatch!(Level::new(), simd => simd.level())
+}
+
 /// As `fearless_simd::dispatch!`, but without a copy for SSE4.2: each copy adds to the build
 /// time, and the few processors that stop short of AVX2 can run the SSE2 one.
 macro_rules! dispatch {

@@ -45,7 +45,7 @@ impl Solver {
             lanes: Box::default(),
             single: Box::default(),
             field: Box::default(),
-            cpu: Level::new(),
+            cpu: super::cpu::best(),
             tuning: Tuning::DEFAULT,
         }
     }
