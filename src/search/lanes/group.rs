@@ -253,12 +253,11 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
         for row in 0..free.len() - 1 {
             let fits_horizontal = fits_horizontal_below;
             fits_horizontal_below = free[row + 1] & free[row + 1].left();
-            let fits_vertical = free[row] & free[row + 1];
             let fits_square = fits_horizontal & fits_horizontal_below;
 
             // What the earlier levels lead to, by the edges of charge 2 and of charge 1.
             let (older, below) = (reached[row].poses[now], &reached[row + 1].poses);
-            let mut horizontal = older.horizontal.left() & fits_horizontal;
+            let mut horizontal = older.horizontal.left();
             let (mut vertical, mut squares) = (below[now].vertical, empty);
             if IS_FIRST {
                 reached[row].poses[before] = Poses { horizontal: empty, vertical: empty };
@@ -270,13 +269,14 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
             }
 
             // What follows at no charge: from the row above, then rightwards along this one.
-            // Each row waits for the squares above it, so they join each sum as late as they can.
-            (horizontal, vertical) = (horizontal | squares_above, vertical | vertical_above);
-            let slid = horizontal.spread(fits_horizontal);
-            squares = (squares | vertical | horizontal | slid) & fits_square;
+            // Each row waits for the one above. Masking between the two kinds of term keeps the
+            // compiler from putting that row's terms first, which would make the wait longer.
+            horizontal = horizontal & fits_horizontal | squares_above;
+            vertical = vertical & free[row] | vertical_above & free[row + 1];
+            horizontal = horizontal | horizontal.spread(fits_horizontal);
+            squares = (squares | vertical | horizontal) & fits_square;
             squares = squares | squares.spread(fits_square);
-            horizontal = horizontal | slid;
-            vertical = vertical & fits_vertical | squares.right();
+            vertical = vertical | squares.right();
 
             if PARITY == 1 {
                 grown |= (horizontal ^ older.horizontal | vertical ^ older.vertical).merged();

@@ -93,8 +93,10 @@ impl Patience {
             LEVELS_BEFORE_SURVEY + 2 * boards * puzzle.board().width().max(8) as usize
         } else if self.is_in_doubt() {
             0
+        } else if boards >= 4 {
+            // Enough for a cluttered board. A large maze would not finish here anyway.
+            132
         } else {
-            // Less than it would take, since a large maze would not finish here anyway.
             LEVELS_BEFORE_SURVEY + 16 * boards
         }
     }

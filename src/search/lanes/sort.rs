@@ -117,7 +117,13 @@ fn run_at_width(width: usize, list: &mut List, memory: &mut Memory) -> Result<()
         ($native:ident, $longest:ident, $words:literal) => {{
             #[inline(always)]
             fn on<S: Simd>(simd: S, list: &mut List, memory: &mut Memory) -> Result<(), Stopped> {
-                run::<S, S::$native, $words>(simd, list, memory)
+                // Each row waits for the one above it. With AVX2, a second vector of boards fills
+                // that wait, as the second word of the widest lanes does.
+                if const { size_of::<S::u8s>() == 32 && $words == 1 } {
+                    run::<S, fearless_simd::$longest<S>, $words>(simd, list, memory)
+                } else {
+                    run::<S, S::$native, $words>(simd, list, memory)
+                }
             }
             #[cfg(all(test, target_arch = "x86_64"))]
             if let (true, Some(simd)) = (list.tuning.longest_vectors, list.cpu.as_sse2()) {
