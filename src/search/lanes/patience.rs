@@ -7,6 +7,8 @@ use crate::puzzle::PuzzleRef;
 pub(super) const LEVELS_BEFORE_SURVEY: usize = 4;
 /// A lane of at most this many bytes solves even a maze faster than the one-board search.
 const SMALL_LANE_BYTES: usize = 160;
+/// Enough for a cluttered board. A large maze would not finish in a lane anyway.
+const MOST_LEVELS_IN_A_FULL_GROUP: usize = 132;
 /// Lanes are in doubt once this many more boards have left them than they have solved.
 const DOUBT_THRESHOLD: u32 = 6;
 /// Ends are checked before a large board takes a lane, once this many more were unreachable than not.
@@ -94,8 +96,7 @@ impl Patience {
         } else if self.is_in_doubt() {
             0
         } else if boards >= 4 {
-            // Enough for a cluttered board. A large maze would not finish here anyway.
-            132
+            MOST_LEVELS_IN_A_FULL_GROUP
         } else {
             LEVELS_BEFORE_SURVEY + 16 * boards
         }

@@ -5,7 +5,7 @@
 //!   row r   │ board 0  │ board 1  │ board 2  │ …     one vector
 //! ```
 //!
-//! Shifts and carries stay inside a lane. Boards wider than 64 take two vectors a row.
+//! Shifts and carries stay inside a lane. Boards wider than 64 take two words a lane.
 
 use fearless_simd::prelude::*;
 use std::ops::{BitAnd, BitOr, BitXor};
