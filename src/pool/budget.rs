@@ -72,18 +72,20 @@ struct Ledger {
     held: AtomicUsize,
     /// Of that, in grants that have been shrunk: their work is done, and only waits to be taken.
     finished: AtomicUsize,
-    released: Notify,
+    /// When a grant is shrunk, when a shrunk one is dropped, and when nothing is held any more.
+    /// Most grants are a message's, and drop without the cost of this.
+    changed: Notify,
 }
 
 impl Ledger {
-    /// Waits until `is_met`, which is checked whenever the caller lets go of something.
+    /// Waits until `is_met`, which is checked at each change.
     async fn until(&self, is_met: impl Fn(usize, usize) -> bool) {
         loop {
-            let released = self.released.notified();
+            let changed = self.changed.notified();
             if is_met(self.held.load(SeqCst), self.finished.load(SeqCst)) {
                 return;
             }
-            released.await;
+            changed.await;
         }
     }
 }
@@ -191,13 +193,18 @@ impl Grant {
         self.ledger.finished.fetch_add(after, SeqCst);
         self.ledger.finished.fetch_sub(std::mem::replace(&mut self.finished, after), SeqCst);
         self.ledger.held.fetch_sub(before - after, SeqCst);
-        self.ledger.released.notify_waiters();
+        self.ledger.changed.notify_waiters();
     }
 }
 
 impl Drop for Grant {
     fn drop(&mut self) {
-        self.shrink_to(0);
+        let units = self.shared.num_permits();
+        if self.finished > 0 {
+            self.shrink_to(0);
+        } else if self.ledger.held.fetch_sub(units, SeqCst) == units {
+            self.ledger.changed.notify_waiters();
+        }
     }
 }
 

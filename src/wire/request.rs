@@ -6,6 +6,7 @@ use crate::puzzle::{
     Attempt, Board, BoardLimits, Cell, Invalid, MAX_ID_BYTES, Pose, Puzzle, PuzzleRef, RowPacker,
     check_id,
 };
+use smallvec::SmallVec;
 use std::ops::Range;
 
 /// The limits past which one puzzle is invalid.
@@ -68,9 +69,10 @@ pub(crate) fn merge_unary(message: Vec<u8>) -> Result<Vec<u8>, Undecodable> {
 /// other fields are kept once for each run of puzzles that share them.
 pub(crate) struct Batch {
     pub message: Vec<u8>,
-    places: Vec<PuzzlePlace>,
+    // A request of one puzzle allocates for neither of these.
+    places: SmallVec<[PuzzlePlace; 1]>,
     /// Each run's first puzzle, and its fields.
-    runs: Vec<(usize, PuzzleFields)>,
+    runs: SmallVec<[(usize, PuzzleFields); 1]>,
 }
 
 impl Batch {
@@ -80,7 +82,7 @@ impl Batch {
 
     /// `count` comes from [`count_puzzles`].
     pub fn decode(message: Vec<u8>, count: usize) -> Result<Self, Undecodable> {
-        let (mut places, mut runs) = (Vec::with_capacity(count), Vec::new());
+        let (mut places, mut runs) = (SmallVec::with_capacity(count), SmallVec::new());
         let (mut fields, mut pattern) = (Fields(&message), None::<Pattern>);
         while let Some((number, value)) = fields.next()? {
             if number != request::PUZZLES {
@@ -101,7 +103,7 @@ impl Batch {
                 decoded.encoded.len() == 0 && place.id == first_id && place.walls.len() > 0;
             pattern = is_plain.then(|| Pattern::around(place.walls.of(&message), rest.0));
             if runs.len() == runs.capacity() {
-                runs.reserve_exact(if runs.is_empty() { 1 } else { count - places.len() });
+                runs.reserve_exact(count - places.len());
             }
             runs.push((places.len(), decoded));
             places.push(place);
