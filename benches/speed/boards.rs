@@ -102,6 +102,7 @@ pub fn usual() -> Vec<Row> {
         square("raw 25%", Scatter(0.25), 100),
         square("scatter 30%", Scatter(0.3), 32),
         square("scatter 30%", Scatter(0.3), 100),
+        square("scatter 30%", Scatter(0.3), 512),
         with_ends("scatter 20%, random ends", Scatter(0.2), 20, u32::MAX),
     ]);
     rows.extend([16, 17, 20, 100].map(|side| square("maze", Maze, side)));

@@ -11,8 +11,8 @@ const TILE_COSTS: isize = 24;
 const LEVEL_COSTS: isize = 24;
 /// A cell earns what the wave would have spent on it.
 const CELL_EARNS: isize = 1;
-/// Sweeping usually visits far fewer cells than the wave, so a cell earns this much instead,
-/// until the search has cost so much, or strayed so far, that the hope is gone.
+/// Sweeping usually visits far fewer cells than the wave, so a cell earns this much instead. In
+/// the open, where the wave is at its best, that ends once the search has cost much or strayed far.
 const CELL_EARNS_AT_FIRST: isize = 4;
 /// What any sweep may spend before its board is looked at.
 const FIRST_CREDIT: isize = 512;
@@ -24,7 +24,8 @@ pub(super) struct Credit {
     cells_found: isize,
     board_cells: isize,
     is_hopeful: bool,
-    has_looked_for_corridors: bool,
+    /// Surveyed when it first matters.
+    terrain: Option<Terrain>,
 }
 
 impl Credit {
@@ -36,7 +37,7 @@ impl Credit {
             cells_found: 0,
             board_cells,
             is_hopeful: true,
-            has_looked_for_corridors: false,
+            terrain: None,
         }
     }
 
@@ -59,24 +60,29 @@ impl Credit {
     ) -> Option<Strategy> {
         let (board, cost) = (search.puzzle.board(), LEVEL_COSTS + scanned as isize);
         self.spent += cost;
-        self.is_hopeful = self.spent < 4096 + self.board_cells / 2
-            && detour < 32 + (board.height() + board.width()) as usize / 8;
+        let has_strayed = self.spent > 4096 + self.board_cells
+            || detour >= 64 + (board.height() + board.width()) as usize / 8;
+        self.is_hopeful = !(has_strayed && self.terrain(search) == Terrain::Open);
         // The cap keeps what an open area earned from being spent on a maze behind it.
         let most = FIRST_CREDIT + self.board_cells / if self.is_hopeful { 4 } else { 8 };
         self.left = self.left.min(most) - cost;
 
         // Corridors are crossed so much faster by runs that no credit should be spent on them.
-        let looks_for_corridors = !self.has_looked_for_corridors
-            && self.spent > FIRST_CREDIT.max(2 * self.cells_found) + self.board_cells / 256;
-        if !(self.left < 0 || looks_for_corridors) || !search.tuning.may_give_way {
+        let may_be_corridors =
+            self.spent > FIRST_CREDIT.max(2 * self.cells_found) + self.board_cells / 256;
+        if !(self.left < 0 || may_be_corridors) || !search.tuning.may_give_way {
             return None;
         }
-        self.has_looked_for_corridors = true;
-        match survey::terrain(&search.puzzle) {
+        match self.terrain(search) {
             Terrain::Corridors => Some(Strategy::Runs),
             _ if self.left >= 0 => None,
             Terrain::Passages => Some(Strategy::Wave),
             Terrain::Open => Some(Strategy::BroadWave),
         }
+    }
+
+    #[inline(always)]
+    fn terrain(&mut self, search: &Search) -> Terrain {
+        *self.terrain.get_or_insert_with(|| survey::terrain(&search.puzzle))
     }
 }
