@@ -25,6 +25,9 @@ const SQUARE: u8 = 16;
 /// It is, and no pose has turned in it yet.
 const OPEN_SQUARE: u8 = 32;
 
+/// The lengthwise slides of a horizontal pose and of a vertical one: back, and onward.
+const SLIDES: [[Move; 2]; 2] = [[Move::Left, Move::Right], [Move::Up, Move::Down]];
+
 /// The move between two poses of a square, which are numbered top, bottom, left and right.
 const IN_SQUARE: [[Move; 4]; 4] = {
     const OFFSETS: [(i32, i32); 4] = [(0, 0), (1, 0), (0, 0), (0, 1)];
@@ -40,6 +43,29 @@ const IN_SQUARE: [[Move; 4]; 4] = {
     moves
 };
 
+/// The far end of a corridor that is being crossed. It is one number, the distance first, so that
+/// the heap compares it without a branch.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Exit(u64);
+
+impl Exit {
+    fn new(distance: u32, pose: usize, is_onward: bool) -> Self {
+        Self(u64::from(distance) << 33 | (pose as u64) << 1 | u64::from(is_onward))
+    }
+
+    fn distance(self) -> u32 {
+        (self.0 >> 33) as u32
+    }
+
+    fn pose(self) -> usize {
+        (self.0 >> 1) as u32 as usize
+    }
+
+    fn slide(self) -> Move {
+        SLIDES[self.pose() % 2][self.0 as usize % 2]
+    }
+}
+
 /// The search's memory, kept between searches. A pose is numbered `2 * cell + vertical`.
 #[derive(Default)]
 pub(super) struct Store {
@@ -50,14 +76,13 @@ pub(super) struct Store {
     came_by: Vec<u8>,
     /// The poses at this distance, and at the next.
     frontiers: [Vec<u32>; 2],
-    /// The far end of each corridor being crossed: its distance, its pose, and the slide.
-    exits: BinaryHeap<Reverse<(u32, u32, u8)>>,
+    exits: BinaryHeap<Reverse<Exit>>,
 }
 
 impl Store {
     pub fn bytes(&self) -> usize {
         let frontiers = self.frontiers.iter().map(Vec::capacity).sum::<usize>();
-        self.flags.capacity() + self.came_by.capacity() + 4 * frontiers + 12 * self.exits.capacity()
+        self.flags.capacity() + self.came_by.capacity() + 4 * frontiers + 8 * self.exits.capacity()
     }
 }
 
@@ -109,7 +134,7 @@ struct Grid<'a, const WITH_PATH: bool> {
     /// The next frontier is the first `queued` of these. The rest is room.
     next: &'a mut [u32],
     queued: usize,
-    exits: &'a mut BinaryHeap<Reverse<(u32, u32, u8)>>,
+    exits: &'a mut BinaryHeap<Reverse<Exit>>,
 }
 
 impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
@@ -140,7 +165,7 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
         let (along, across) = if VERTICAL == 1 { (width, 1) } else { (1, width) };
         self.turn_in(cell, 2 * VERTICAL);
         self.turn_in(cell - across, 2 * VERTICAL + 1);
-        let [back, on] = [[Move::Left, Move::Right], [Move::Up, Move::Down]][VERTICAL];
+        let [back, on] = SLIDES[VERTICAL];
         self.slide::<VERTICAL>(cell, along, on, distance);
         self.slide::<VERTICAL>(cell, along.wrapping_neg(), back, distance);
     }
@@ -171,11 +196,8 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
             // Closing the corridor's last pose keeps the search from coming back along it. That
             // loses nothing: it would lead only to `from`, which is reached already.
             self.flags[end.wrapping_sub(by)] &= !(OPEN << VERTICAL);
-            self.exits.push(Reverse((
-                distance + length as u32,
-                (2 * end + VERTICAL) as u32,
-                step as u8,
-            )));
+            let exit = Exit::new(distance + length as u32, 2 * end + VERTICAL, end > from);
+            self.exits.push(Reverse(exit));
         }
     }
 
@@ -206,9 +228,9 @@ fn corridor_length<const VERTICAL: usize>(
     let (open, watched) = (OPEN << VERTICAL, (OPEN | WANTED) << VERTICAL | SQUARE);
     let mut length = 0;
     if VERTICAL == 1 {
-        while let [beside, own] = flags[cell - 1..=cell]
-            && (own & watched ^ open) | beside & SQUARE == 0
-        {
+        // The cell beside and the pose's own, as one number.
+        let two = |at: usize| flags[at - 1..][..2].try_into().map_or(0, u16::from_le_bytes);
+        while two(cell) & u16::from_le_bytes([SQUARE, watched]) == u16::from_le_bytes([0, open]) {
             (cell, length) = (cell.wrapping_add(by), length + 1);
         }
         return length;
@@ -311,7 +333,7 @@ fn spread<const WITH_PATH: bool>(
     let width = search.puzzle.board().width() as usize;
     let (mut frontier, mut next, mut queued) = (frontier, next, 0);
     let (mut distance, mut unpolled) = (0, 0);
-    exits.extend(from.iter().map(|&pose| Reverse((0, pose as u32, 0))));
+    exits.extend(from.iter().map(|&pose| Reverse(Exit::new(0, pose, false))));
     loop {
         // A pose has eight moves, and a visit writes one past those that it queues.
         let room = 8 * queued + exits.len() + 1;
@@ -335,15 +357,15 @@ fn spread<const WITH_PATH: bool>(
         }
 
         // With no frontier, time skips to when the next corridor is crossed.
-        let soonest = grid.exits.peek().map(|&Reverse((due, ..))| due);
+        let soonest = grid.exits.peek().map(|Reverse(exit)| exit.distance());
         let Some(later) = (if grid.queued > 0 { Some(distance + 1) } else { soonest }) else {
             return Ok(());
         };
-        while let Some(&Reverse((due, pose, step))) = grid.exits.peek()
-            && due == later
+        while let Some(&Reverse(exit)) = grid.exits.peek()
+            && exit.distance() == later
         {
             grid.exits.pop();
-            grid.visit(pose as usize / 2, pose as usize % 2, step);
+            grid.visit(exit.pose() / 2, exit.pose() % 2, exit.slide() as u8);
         }
         unpolled += queued + (later - distance) as usize;
         (distance, queued) = (later, grid.queued);
