@@ -8,7 +8,9 @@ pub(super) const LEVELS_BEFORE_SURVEY: usize = 4;
 /// A lane of at most this many bytes solves even a maze faster than the one-board search.
 const SMALL_LANE_BYTES: usize = 160;
 /// Enough for a cluttered board. A large maze would not finish in a lane anyway.
-const MOST_LEVELS_IN_A_FULL_GROUP: usize = 132;
+const MOST_LEVELS_FOR_A_LARGE_BOARD: usize = 132;
+/// A large board gets all of those levels once this many share their cost.
+const BOARDS_FOR_MOST_LEVELS: usize = 4;
 /// Lanes are in doubt once this many more boards have left them than they have solved.
 const DOUBT_THRESHOLD: u32 = 6;
 /// Ends are checked before a large board takes a lane, once this many more were unreachable than not.
@@ -95,8 +97,8 @@ impl Patience {
             LEVELS_BEFORE_SURVEY + 2 * boards * puzzle.board().width().max(8) as usize
         } else if self.is_in_doubt() {
             0
-        } else if boards >= 4 {
-            MOST_LEVELS_IN_A_FULL_GROUP
+        } else if boards >= BOARDS_FOR_MOST_LEVELS {
+            MOST_LEVELS_FOR_A_LARGE_BOARD
         } else {
             LEVELS_BEFORE_SURVEY + 16 * boards
         }
