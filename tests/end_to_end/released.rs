@@ -1,4 +1,4 @@
-//! What the released build wrote, and a program written against its library. Neither may be
+//! What the released builds wrote, and programs written against their library. None may be
 //! edited to suit a change: add to them at the next release.
 
 use crate::support::process::{Worker, blockmove};
@@ -21,7 +21,15 @@ fn stored(name: &str) -> Vec<u8> {
 }
 
 fn output_of(args: &str, code: i32) -> Vec<u8> {
-    let ended = blockmove().current_dir(FOLDER).args(args.split(' ')).output().unwrap();
+    output_in("", args, code)
+}
+
+fn output_in(folder: &str, args: &str, code: i32) -> Vec<u8> {
+    let ended = blockmove()
+        .current_dir(format!("{FOLDER}/{folder}"))
+        .args(args.split(' '))
+        .output()
+        .unwrap();
     assert_eq!(ended.status.code(), Some(code), "{args}");
     ended.stdout
 }
@@ -33,6 +41,14 @@ fn stored_seeds_give_the_same_bytes() {
         ("boards.npy", "maze --size 11x20 --count 3 --seed 2 --format npy"),
         ("ghz.json", "rooms --size 17 --count 3 --seed 3 --format ghz --per-request 2 --path"),
         ("grpcurl.jsonl", "--size 8 --min-moves 15 -n 3 --seed 4 --format grpcurl --per-request 2"),
+        (
+            "e6f15ca/labelled.jsonl",
+            "--size 6..9 --random-ends --max-moves 9 --balance --unique --label --skip 3 -n 9 --seed 5",
+        ),
+        (
+            "e6f15ca/stacks.json",
+            "maze --size 9x12 --random-ends -n 5 --seed 6 --stacks --format ghz --per-request 3",
+        ),
     ] {
         assert!(output_of(&format!("generate {flags}"), 0) == stored(name), "{name}");
     }
@@ -52,11 +68,16 @@ fn assert_keeps(key: &str, old: &Value, new: &Value) {
 
 #[test]
 fn stored_boards_give_the_stored_answers() {
+    assert_same_answers(".", INPUTS);
+    assert_same_answers("e6f15ca", "labelled.jsonl table.csv room.scen");
+}
+
+fn assert_same_answers(folder: &str, inputs: &str) {
     let records = |bytes: &[u8]| -> Vec<Value> {
         serde_json::Deserializer::from_slice(bytes).into_iter().map(Result::unwrap).collect()
     };
-    let old = records(&stored("answers.jsonl"));
-    let new = records(&output_of(&format!("solve --path {INPUTS}"), 1));
+    let old = records(&stored(&format!("{folder}/answers.jsonl")));
+    let new = records(&output_in(folder, &format!("solve --path {inputs}"), 1));
     assert_eq!(old.len(), new.len());
     old.iter().zip(&new).for_each(|(old, new)| assert_keeps("", old, new));
 
@@ -64,8 +85,8 @@ fn stored_boards_give_the_stored_answers() {
         let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(bytes);
         reader.into_records().map(Result::unwrap).collect()
     };
-    let old = rows(&stored("answers.csv"));
-    let new = rows(&output_of(&format!("solve --path --format csv {INPUTS}"), 1));
+    let old = rows(&stored(&format!("{folder}/answers.csv")));
+    let new = rows(&output_in(folder, &format!("solve --path --format csv {inputs}"), 1));
     assert!(old.len() == new.len() && old[0].iter().eq(new[0].iter().take(old[0].len())));
     for (old_row, new_row) in old.iter().zip(&new) {
         for ((column, old), new) in old[0].iter().zip(old_row).zip(new_row) {
@@ -169,4 +190,81 @@ async fn the_released_client() {
             other => panic!("{other:?}"),
         }
     }
+}
+
+#[test]
+fn every_released_flag_variable_and_metric_remains() {
+    for line in String::from_utf8(stored("e6f15ca/flags.txt")).unwrap().lines() {
+        let (command, name) = line.split_once(' ').unwrap();
+        let help = String::from_utf8(output_of(&format!("{command} --help"), 0)).unwrap();
+        assert!(help.split([' ', '=', '\n']).any(|word| word == name), "{line}");
+    }
+    let page = Worker::start(&[]).http_get("/metrics");
+    for sample in String::from_utf8(stored("e6f15ca/metrics.txt")).unwrap().lines() {
+        assert!(page.contains(&format!("\n{sample} ")), "{sample}");
+    }
+}
+
+#[test]
+fn the_released_batch_call_and_distances() {
+    use blockmove::{Distances, Query, Solution, Solutions, Stopped};
+    fn is_data<T: Clone + Debug + Eq + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
+    fn is_shared<T: Clone + Debug + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
+    fn is_error<T: std::error::Error + Copy + Eq + Send + Sync + 'static>() {}
+    let _ = [is_data::<Distances>, is_data::<Solution>, is_error::<Stopped>];
+    let _ = [is_shared::<Solutions>, is_shared::<Query>];
+    let _ = [is_data::<blockmove::Stack>, is_data::<blockmove::StackAnswers>];
+
+    let board = Board::from_rows(["000", "000"]).unwrap();
+    let task = Task::from(Puzzle::new(board.clone(), None, None).unwrap());
+    let mut attempt = Attempt::default();
+    attempt.push_word("down");
+    let mut queries = [Query::from(&task), Query::from(&task.puzzle)];
+    (queries[1].with_path, queries[1].attempt) = (true, Some(&attempt));
+    let copy = queries[0];
+    assert_eq!(copy.puzzle.board().bitmap(), queries[0].puzzle.board().bitmap());
+
+    let mut solver = Solver::new();
+    let mut solutions: Solutions = solver.solve_batch(&queries, || false).unwrap();
+    assert_eq!(solutions.len(), 2);
+    assert_eq!(solutions.next().unwrap().into_answer("a".into()).outcome.move_count(), Some(2));
+    let Some(Solution { move_count: Some(2), path: Some(_), verdict: Some(verdict), .. }) =
+        solutions.next()
+    else {
+        panic!()
+    };
+    assert_eq!((verdict.end, verdict.moves_left), (Pose::new(1, 0, false), Some(1)));
+    assert!(matches!(solver.solve_batch(&queries, || true), Err(Stopped { .. })));
+
+    let field: Distances = solver.distances(&board, Some(Cell::new(0, 2))).unwrap();
+    assert_eq!((field.get(Pose::default()), field.as_slice().len()), (Some(1), 12));
+    assert!(field.best_moves(Pose::default()).eq([Move::Right]));
+}
+
+#[tokio::test]
+async fn the_released_stacks_and_embedded_worker() {
+    use blockmove::{Stack, StackAnswers};
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let client = Client::builder([listener.local_addr().unwrap().to_string()]).build().unwrap();
+    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+    let serving = tokio::spawn(blockmove::serve(listener, async { drop(stopped.await) }));
+
+    let stack: Stack<Vec<u8>> = Stack::new(3, 1, 3, vec![0, 4, 1]).unwrap();
+    let stack = stack.with_starts(&[Pose::default()]).unwrap();
+    let stack = stack.with_goals(&[Cell::new(0, 2)]).unwrap().with_paths();
+    let mut runs = client.solve_stacks(tokio_stream::once(stack));
+    let mut all = StackAnswers::default();
+    while let Some(run) = runs.next().await {
+        let StackAnswers { first_index, move_counts, paths, invalid, .. } = run.unwrap();
+        assert_eq!(first_index, all.move_counts.len() as u64);
+        all.move_counts.extend(move_counts);
+        all.paths.extend(paths);
+        all.invalid.extend(invalid);
+    }
+    assert_eq!((all.move_counts, all.paths), (vec![1, -1, -2], vec![Move::Right]));
+    assert!(matches!(&all.invalid[..], [(2, why)] if why.reason == Reason::StartBlocked));
+    drop(stop);
+    let ended: std::io::Result<()> = serving.await.unwrap();
+    assert!(ended.is_ok());
+    let _ = |error| matches!(error, ClientError::Refused { code: 16, .. });
 }

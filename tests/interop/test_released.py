@@ -1,4 +1,4 @@
-"""The released contract, and a program that uses every item of the released Python package.
+"""The released contracts, and programs that use every item of the released Python package.
 
 Do not edit these to suit a change: add to them at the next release.
 """
@@ -9,17 +9,20 @@ import pickle
 
 import grpc
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import blockmove
 from blockmove import Answer, Board, Client, Puzzle, SolveError, Verdict
 from blockmove.spark import add_answers
 from blockmove.v1 import solver_pb2, solver_pb2_grpc
-from harness import STANDARD, run, tool
+from harness import ROOT, STANDARD, run, tool
 
 
-def test_the_contract_breaks_nothing_released():
-    assert run(tool("buf"), "breaking", "proto", "--against", "tests/data/released/proto") == ""
+@pytest.mark.parametrize("release", ["released", "released/e6f15ca"])
+def test_the_contract_breaks_nothing_released(release):
+    against = f"tests/data/{release}/proto"
+    assert run(tool("buf"), "breaking", "proto", "--against", against) == ""
 
 
 def test_the_client_and_its_types(start_worker):
@@ -81,3 +84,58 @@ def test_the_spark_helper_takes_its_arguments():
     given = {"with_path": True, "prefix": "p", "token": "word", **columns}
     bound = inspect.signature(add_answers).bind("frame", "server", **given)
     assert list(bound.arguments)[:2] == ["frame", "servers"]
+
+
+def test_the_array_calls(worker):
+    board, ends = np.zeros((2, 3)), {"starts": [(0, 0, True), (5, 5, False)], "goals": (1, 2)}
+    counts = blockmove.move_counts(boards=board, **ends, threads=1)
+    assert (counts.dtype, counts.tolist()) == (np.int32, [2, -2])
+    with Client(worker.address) as client:
+        assert client.move_counts(boards=board, **ends).tolist() == [2, -2]
+    field = blockmove.distances(boards=board, goal=(0, 2), threads=1)
+    best = blockmove.best_moves(boards=board, goal=(0, 2), threads=1)
+    assert (field.shape, field[0, 0, 0], best.dtype) == ((2, 2, 3), 1, np.uint8)
+    assert best[0, 0, 0] == 1 << blockmove.MOVES.index("right")
+    turns = ("first_cw", "first_ccw", "second_cw", "second_ccw")
+    assert ("up", "down", "left", "right", *turns) == blockmove.MOVES
+
+
+def test_solving_reading_generating_and_drawing_in_process():
+    stored = ROOT / "tests/data/released/e6f15ca/labelled.jsonl"
+    read = list(blockmove.read(path=stored, invert=False))
+    flags = dict.fromkeys(["random_ends", "balance", "unique", "label"], True)
+    others = {"density": None, "solvable": False, "min_moves": None, "with_path": False}
+    bounds = {"size": range(6, 10), "max_moves": 9, "skip": 3, "count": 9, "seed": 5}
+    made = list(blockmove.generate(kind="scatter", **bounds, **flags, **others, threads=1))
+    assert all(isinstance(one, blockmove.LabelledPuzzle) and one.path is None for one in made)
+    assert [one.board.tolist() for one in made] == [one.board.tolist() for one in read]
+    bad = Puzzle(blockmove.Unreadable(reason="too_large", error="why"))
+    *answers, refused = blockmove.solve(
+        boards=[*read, bad], start=None, goal=None, with_path=False, threads=1
+    )
+    assert [answer.move_count for answer in answers] == [one.move_count for one in made]
+    assert (refused.reason, refused.error) == ("too_large", "why")
+
+    picture = blockmove.draw(board=["000"], start=(0, 0), goal=(0, 2), attempt="right", steps=True)
+    assert isinstance(picture, blockmove.Picture) and "right" in picture.text
+    assert picture.svg == picture._repr_svg_()
+
+
+def test_tables(worker):
+    table = pa.table({"b": [["000"]], "s": [[0, 0]], "g": [[0, 2]], "a": ["right"]})
+    columns = {"board": "b", "start": "s", "goal": "g", "attempt": "a"}
+    with Client(worker.address) as client:
+        labelled = blockmove.add_answers(
+            table=table, client=client, **columns, with_path=True, prefix="p_", threads=None
+        )
+    names = "outcome move_count reason error path legal reaches_goal shortest failed_move fault"
+    assert labelled.column_names[4:] == [f"p_{name}" for name in f"{names} end moves_left".split()]
+    assert labelled["p_end"].to_pylist() == [{"row": 0, "col": 1, "vertical": False}]
+
+
+def test_the_stubs_of_stacks(worker):
+    stack = solver_pb2.SolveStacksRequest(count=2, height=1, width=3, walls=b"\0\4")
+    with grpc.insecure_channel(worker.address) as channel:
+        responses = solver_pb2_grpc.SolverServiceStub(channel).SolveStacks(iter([stack]))
+        counts = b"".join(response.move_counts for response in responses)
+    assert np.frombuffer(counts, "<i4").tolist() == [1, -1]
