@@ -2,8 +2,9 @@
 //!
 //! It starts a worker on loopback and takes ten million answers from it over many streams,
 //! while other clients cancel, stall, idle, read slowly, vanish, pass deadlines and send garbage,
-//! and no one reads the log. Then it drains the worker. Every answer is
-//! checked against the oracle, and every stream for order and for the right status.
+//! and no one reads the log. Meanwhile our own client runs one job on a fleet of it, dead addresses,
+//! a worker with low limits, and one that freezes and restarts. Then it drains the worker. Every
+//! answer is checked against the oracle, and every stream for order and for the right status.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -18,8 +19,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use support::calls::*;
 use support::oracle::{Case, MOVES};
-use support::process::{Worker, blockmove};
+use support::process::{Worker, blockmove, dead_address};
 use tokio::time::sleep;
+use tokio_stream::StreamExt;
 use tonic::Code;
 
 const BOARDS: u64 = 10_000_000;
@@ -164,6 +166,43 @@ impl Soak {
         }
     }
 
+    /// One job that must lose nothing, while the fleet around the worker misbehaves.
+    async fn mixed_fleet(self: Arc<Self>) {
+        let (narrow, mut unsteady) = (Worker::start(&["--max-cells", "500"]), Worker::start(&[]));
+        let urls =
+            [dead_address(), narrow.url(), unsteady.url(), dead_address(), self.worker.url()];
+        let task = |(case, least): &(Case, Option<u32>)| {
+            let puzzle = blockmove::Puzzle::new(board_of(&case.walls), None, None).unwrap();
+            (blockmove::Task::from(puzzle), *least)
+        };
+        let (tasks, expected): (Vec<_>, Vec<_>) =
+            self.samples.iter().flat_map(|sample| &sample.case).map(task).unzip();
+        let client = blockmove::Client::builder(urls).build().unwrap();
+        let mut answers = client.solve(tokio_stream::iter(tasks.into_iter().cycle()));
+        for round in (0..).take_while(|_| self.checked.load(Relaxed) < BOARDS) {
+            match round % 4 {
+                1 => unsteady.signal("STOP"),
+                2 => unsteady.signal("CONT"),
+                3 => {
+                    unsteady.signal("TERM");
+                    unsteady.logged_after("draining");
+                    let (address, metrics) = (&unsteady.address, &unsteady.metrics_address);
+                    unsteady = Worker::start(&["--listen", address, "--metrics-listen", metrics]);
+                }
+                _ => {}
+            }
+            for least in expected.iter().cycle().take(4 * expected.len()) {
+                let outcome = answers.next().await.unwrap().unwrap().outcome;
+                assert!(
+                    outcome.move_count() == *least && outcome.name() != "invalid",
+                    "{outcome:?}"
+                );
+            }
+            self.checked.fetch_add(4 * expected.len() as u64, Relaxed);
+            self.faults.fetch_add(1, Relaxed);
+        }
+    }
+
     async fn faulty(self: Arc<Self>, mut random: ChaCha8Rng) {
         let snakes = vec![
             blockmove::Puzzle::new(Family::Snake.board(300, 300, 1, 0), None, None)
@@ -219,6 +258,7 @@ impl Soak {
                         if fault == 5 { "--stall-timeout" } else { "--idle-timeout" },
                     );
                     self.check(stream, &answers);
+                    assert!(fault == 5 || connection.is_sent_away().await);
                 }
                 // Cancels, or just vanishes, in the middle of a message.
                 _ => {
@@ -262,6 +302,7 @@ async fn main() {
     }
 
     clients.spawn(Arc::clone(&soak).read_slowly());
+    clients.spawn(Arc::clone(&soak).mixed_fleet());
     let never_read = RawConnection::open(&soak.worker).await;
     let (sender, _unread) = never_read.call(&[]).await;
     sender.send_all([message([generated(Family::Snake, 2048, true)])]);

@@ -1,67 +1,73 @@
 //! What the Python package in `clients/python` needs beyond the public API. Not a stable API.
 
-pub use crate::client::{BATCH_BYTES, MOST_STREAMS, stack_batch_length};
-pub use crate::draw::{Scene, Style, svg, text};
+pub use crate::batch::{BATCH_BYTES, Batch, BatchBuilder, rows_per_batch};
+pub use crate::draw::{Scene, Style, in_words, svg, text};
+pub use crate::engine::{Answered, Gatherer, Job, JobError, Local, gather, wait};
 pub use crate::formats::{
-    Files, Found, Place, Reader, Record, board_from_text, in_words, not_a_cell, pack_cells,
-    read_attempt, read_goal, read_start,
+    Files, Finding, Place, Reader, Record, board_from_text, looks_like_place, not_a_cell,
+    pack_cells, read_attempt, read_goal, read_start,
 };
 pub use crate::generate::{Drawn, Family, GaveUp, Recipe, Repeats, Settings};
-pub use crate::puzzle::{BoardLimits, CellLayout, INVALID, RowPacker, UNREACHABLE};
-pub use crate::search::fill_best_moves;
-pub use crate::task_list::TaskList;
+pub use crate::pool::{Failed, Pool, Stop, with_solver};
+pub use crate::puzzle::{BoardLimits, CellLayout, INVALID, RowPacker, is_cell};
+pub use crate::search::{Answers, fill_best_moves};
 
-use crate::client::Tasks;
-use crate::{Board, Cell, Client, ClientError, Invalid, Move, Solution, Solver, Stack, Stopped};
-use std::sync::Arc;
+use crate::{Attempt, Board, Cell, Invalid, Move, Reason, Solver, Stack, Stopped};
 
+/// Every move, in the order of their numbers.
 pub const MOVES: [Move; 8] = Move::ALL;
 /// The contract, as a protobuf `FileDescriptorSet`.
 pub const DESCRIPTORS: &[u8] = crate::wire::DESCRIPTORS;
 
-/// All of a batch's results; or a gapless run of them, and the reason for the rest.
-pub type Answered = (Vec<Result<Solution, Invalid>>, Result<(), ClientError>);
-
+/// A refusal of something that cannot be read.
 pub fn malformed(message: impl Into<String>) -> Invalid {
     Invalid::malformed(message)
 }
 
-pub fn invalid(reason: crate::Reason, message: String) -> Invalid {
+/// A refusal for any reason.
+pub fn invalid(reason: Reason, message: String) -> Invalid {
     Invalid::new(reason, message)
 }
 
+/// Refuses an id that is too long.
 pub fn check_id(id: &str) -> Result<(), Invalid> {
     crate::puzzle::check_id(id.len(), crate::puzzle::MAX_ID_BYTES)
 }
 
-/// A byte a cell, row by row.
-pub fn cells(board: &Board<impl AsRef<[u8]>>) -> Vec<u8> {
-    let mut cells = Vec::with_capacity(board.cell_count());
-    (0..board.height()).for_each(|row| cells.extend(board.row_walls(row).map(u8::from)));
-    cells
+/// Appends a byte a cell, row by row.
+pub fn unpack(board: &Board<impl AsRef<[u8]>>, cells: &mut Vec<u8>) {
+    const EIGHT_CELLS: [[u8; 8]; 256] = {
+        let (mut table, mut bit) = ([[0; 8]; 256], 0);
+        while bit < 256 * 8 {
+            table[bit / 8][bit % 8] = ((bit / 8) >> (bit % 8)) as u8 & 1;
+            bit += 1;
+        }
+        table
+    };
+    cells.reserve(board.cell_count() + 8);
+    for row in board.bitmap().chunks(board.row_bytes()) {
+        let end = cells.len() + board.width() as usize;
+        row.iter().for_each(|&walls| cells.extend(EIGHT_CELLS[usize::from(walls)]));
+        cells.truncate(end);
+    }
 }
 
-pub fn streams_wanted(client: &Client) -> usize {
-    client.streams_wanted()
+/// The same board, borrowed.
+pub fn view(board: &Board<impl AsRef<[u8]>>) -> Board<&[u8]> {
+    board.view()
 }
 
-pub async fn send_list(client: &Client, tasks: TaskList) -> Answered {
-    client.finish(Tasks::List(Arc::new(tasks))).await
+/// The board with its walls and its free cells swapped.
+pub fn inverted(board: &Board<impl AsRef<[u8]>>) -> Board {
+    board.inverted()
 }
 
-pub async fn send_stack(client: &Client, stack: Stack) -> Answered {
-    client.finish(Tasks::Stack(Arc::new(stack))).await
+/// Adds all the puzzles of a stack.
+pub fn push_stack(builder: &mut BatchBuilder, stack: &Stack) {
+    builder.push_stack(&stack.part(0..stack.count as usize), BoardLimits::HIGHEST, |_| true);
 }
 
-pub fn move_counts(
-    solver: &mut Solver,
-    stack: &Stack,
-    stop: &dyn Fn() -> bool,
-) -> Result<Vec<i32>, Stopped> {
-    let all = std::iter::once((stack.view(), 0..stack.count as usize));
-    Ok(solver.solve_stacks(all, 0, BoardLimits::DEFAULT, stop)?.move_counts)
-}
-
+/// Writes the least moves from every pose, unless the goal is off the board.
 pub fn fill_distances(
     solver: &mut Solver,
     board: Board<&[u8]>,
@@ -76,7 +82,7 @@ pub fn fill_distances(
 }
 
 /// An attempt's moves by name. An unknown one is as it was written, or `?` past the first.
-pub fn attempt_words(attempt: &crate::Attempt) -> Vec<String> {
+pub fn attempt_words(attempt: &Attempt) -> Vec<String> {
     let mut unknown = attempt.unknown.as_deref().map(|quoted| quoted.trim_matches('"'));
     let word = |step: &Option<Move>| {
         step.map_or_else(|| unknown.take().unwrap_or("?"), |step| step.name()).into()

@@ -20,11 +20,8 @@
 //! | `server` | `serve`, which runs a worker inside your own program |
 //! | `cli` | The `blockmove` command, with both of the above |
 
-// Each part has helpers that only another part calls. The full build still finds what is unused.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
-// What `binding` passes on is public only to the Python package.
-#![cfg_attr(feature = "_binding", allow(missing_docs))]
-
+#[cfg(feature = "_grpc")]
+mod batch;
 #[cfg(feature = "_binding")]
 #[doc(hidden)]
 pub mod binding;
@@ -32,22 +29,27 @@ pub mod binding;
 mod cli;
 #[cfg(feature = "client")]
 mod client;
-#[cfg(feature = "_formats")]
+#[cfg(feature = "_doors")]
 mod draw;
-#[cfg(feature = "_formats")]
+#[cfg(feature = "client")]
+mod engine;
+#[cfg(feature = "_doors")]
 mod formats;
-#[cfg(feature = "_formats")]
+#[cfg(feature = "_doors")]
 mod generate;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
+#[cfg(feature = "_grpc")]
+mod ordered;
 #[cfg(feature = "server")]
 mod pem;
-#[cfg(feature = "server")]
+#[cfg(feature = "_pool")]
 mod pool;
 mod puzzle;
 mod search;
 #[cfg(feature = "server")]
 mod server;
-#[cfg(feature = "client")]
-mod task_list;
 #[cfg(feature = "_grpc")]
 mod wire;
 
@@ -65,15 +67,6 @@ pub use puzzle::{
 pub use search::{Distances, Query, Solution, Solutions, Solver, Stopped};
 #[cfg(feature = "server")]
 pub use server::serve;
-
-/// For the tests, the benchmarks and the fuzz targets. Not a stable API.
-#[cfg(feature = "internals")]
-#[doc(hidden)]
-pub mod internals {
-    pub use crate::formats::{read_anything, read_boards};
-    pub use crate::generate::Family;
-    pub use crate::wire::{check_against_prost, proto};
-}
 
 #[cfg(test)]
 fn seeded_cases(cases: u32) -> proptest::test_runner::Config {

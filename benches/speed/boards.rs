@@ -76,11 +76,31 @@ fn with_ends(name: &str, family: Family, side: u32, reach: u32) -> Row {
     })
 }
 
-/// One shape, with random ends.
+fn oblong(name: &str, family: Family, (height, width): (u32, u32)) -> Row {
+    row(format!("{height}×{width} {name}"), move |seed| {
+        boards(family, (height, width), 600, false, seed)
+    })
+}
+
+/// One shape, with random ends. It is upside down in every other puzzle, so that no work on one
+/// board serves the next.
 fn shape(name: &str, side: u32, draw: Draw) -> Row {
     row(format!("{side}×{side} {name}"), move |seed| {
+        let (mut walls, mut random) = (draw(side as usize), ChaCha8Rng::seed_from_u64(seed));
+        let upright = board_of(&walls);
+        walls.reverse();
+        // Some shapes are the same upside down, so a corner changes too.
+        walls[0][0] ^= true;
+        let boards = [upright, board_of(&walls)];
+        let puzzle = |index: usize| random_ends(&boards[index % 2], u32::MAX, &mut random);
+        (0..count_for(side).max(100)).map(puzzle).collect()
+    })
+}
+
+fn on_one_board(name: &str, side: u32, draw: Draw) -> Row {
+    row(format!("{side}×{side} {name}"), move |seed| {
         let (board, mut random) = (board_of(&draw(side as usize)), ChaCha8Rng::seed_from_u64(seed));
-        (0..count_for(side).max(100)).map(|_| random_ends(&board, u32::MAX, &mut random)).collect()
+        (0..count_for(side)).map(|_| random_ends(&board, u32::MAX, &mut random)).collect()
     })
 }
 
@@ -137,9 +157,21 @@ pub fn hard() -> Vec<Row> {
     let at_each_size = |(name, draw)| [25, 100, 1000].map(|side| shape(name, side, draw));
     let mut rows: Vec<_> = shapes.into_iter().flat_map(at_each_size).collect();
     rows.extend([
+        oblong("scatter 10%", Scatter(0.1), (8, 2000)),
+        oblong("scatter 10%", Scatter(0.1), (2000, 8)),
         shape("snake, 40 wide", 1000, |side| shapes::wide_snake(side, 40)),
         shape("rings 40 apart", 1024, |side| shapes::rings(side, 40)),
         shape("rings 20 apart", 1024, |side| shapes::rings(side, 20)),
+        on_one_board("corridor, always the same board", 25, shapes::corridor),
+        row("200×200 corridor between two rooms".into(), |_| {
+            let mut walls = shapes::corridor(200);
+            walls[..4].iter_mut().for_each(|row| row[..56].fill(false));
+            walls[196..].iter_mut().for_each(|row| row[144..].fill(false));
+            let pair = [walls.clone(), shapes::transposed(&walls)].map(|walls| board_of(&walls));
+            (0..100)
+                .map(|index| Puzzle::new(pair[index % 2].clone(), None, None).unwrap())
+                .collect()
+        }),
         with_ends("rooms", Rooms, 100, u32::MAX),
         with_ends("maze, random ends", Maze, 50, u32::MAX),
         with_ends("scatter 45%, random ends", Scatter(0.45), 100, u32::MAX),

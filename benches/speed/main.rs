@@ -8,24 +8,30 @@ mod boards;
 mod data_sets;
 mod files;
 mod fleet;
+mod goals;
+mod links;
 mod python;
 mod service;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod table;
+mod threads;
 
 use clap::Parser;
 use std::path::PathBuf;
+use std::process::Command;
 use std::time::{Instant, SystemTime};
+use support::process::Worker;
 
 #[derive(Parser)]
 struct Args {
     /// [default: all]
     parts: Vec<Part>,
-    /// A folder of Moving AI .map files for the part `maps`
+    /// A folder of Moving AI .map files for the parts `maps` and `goals`
     #[arg(long)]
     maps: Option<PathBuf>,
-    /// A Python that has the package installed, for the part `python`
+    /// A Python that has the package installed, for the part `python`. The parts `threads`, `links` and
+    /// `goals` measure grpcio and the package too if it is given
     #[arg(long)]
     python: Option<PathBuf>,
     /// Another blockmove binary, such as the last release, to measure beside this one
@@ -48,6 +54,10 @@ struct Args {
 }
 
 impl Args {
+    fn other_worker(&self) -> Option<Worker> {
+        self.against.as_ref().map(|binary| Worker::run(Command::new(binary).arg("serve")))
+    }
+
     fn keeps(&self, row: &str) -> bool {
         self.only.is_empty() || self.only.iter().any(|part| row.contains(part))
     }
@@ -61,6 +71,9 @@ enum Part {
     Growth,
     Service,
     Wire,
+    Threads,
+    Links,
+    Goals,
     Fleet,
     Files,
     Command,
@@ -95,6 +108,15 @@ fn main() {
     }
     if wants(Part::Wire) {
         runtime.block_on(service::wire_limit(&args));
+    }
+    if wants(Part::Threads) {
+        runtime.block_on(threads::run(&args));
+    }
+    if wants(Part::Links) {
+        links::run(&args);
+    }
+    if wants(Part::Goals) {
+        runtime.block_on(goals::run(&args));
     }
     if wants(Part::Fleet) {
         fleet::run(&args);

@@ -6,8 +6,40 @@ use crate::table::{three_figures, timed};
 use crate::{Args, median};
 use blockmove::Puzzle;
 use blockmove::internals::read_boards;
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
+
+pub const SCRIPT: &str = "clients/python/benchmark.py";
+
+/// Runs one of the script's functions, which prints a name and a figure on each line.
+pub fn figures(
+    python: &Path,
+    function: &str,
+    arguments: &[&dyn AsRef<OsStr>],
+    worker: &Worker,
+) -> Vec<(String, f64)> {
+    let mut command = Command::new(python);
+    command.args([SCRIPT, function]).args(arguments);
+    let ended =
+        command.args([&worker.address, &worker.child.id().to_string()]).output().expect("--python");
+    assert!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr));
+    let figure = |line: &str| {
+        line.rsplit_once(' ').map(|(name, figure)| (name.to_owned(), figure.parse().unwrap()))
+    };
+    String::from_utf8_lossy(&ended.stdout).lines().filter_map(figure).collect()
+}
+
+/// Prints the median of each figure that the rounds give.
+pub fn print_medians(args: &Args, mut round: impl FnMut() -> Vec<(String, f64)>) {
+    let rounds: Vec<_> = (0..args.rounds).map(|_| round()).collect();
+    for (index, (name, _)) in rounds[0].iter().enumerate() {
+        println!(
+            "| {name} | {} |",
+            three_figures(median(rounds.iter().map(|round| round[index].1)))
+        );
+    }
+}
 
 pub fn run(args: &Args, python: &Path) {
     println!("\n| Boards | Call | CPU µs | Speed-up |\n| --- | --- | ---: | ---: |");
@@ -28,19 +60,11 @@ pub fn run(args: &Args, python: &Path) {
 
         let round = |_| {
             let base = timed(|| assert!(run_baseline() == expected)) / f64::from(count);
-            let ended = Command::new(python)
-                .arg("clients/python/benchmark.py")
-                .args([&boards, &counts])
-                .args([worker.address.clone(), worker.child.id().to_string()])
-                .output()
-                .expect("--python");
-            assert!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr));
-            let call = |line: &str| {
-                let (name, seconds) = line.split_once(' ').unwrap();
-                let seconds: f64 = seconds.parse().unwrap();
-                (name.to_owned(), [seconds * 1e6, base / seconds])
-            };
-            String::from_utf8_lossy(&ended.stdout).lines().map(call).collect::<Vec<_>>()
+            let call = |(name, seconds): (String, f64)| (name, [seconds * 1e6, base / seconds]);
+            figures(python, "calls", &[&boards, &counts], &worker)
+                .into_iter()
+                .map(call)
+                .collect::<Vec<_>>()
         };
         let rounds: Vec<_> = (0..args.rounds).map(round).collect();
         for (call, (name, _)) in rounds[0].iter().enumerate() {

@@ -126,8 +126,8 @@ pub async fn serve_echo() {
     println!("http://{}", incoming.local_addr().unwrap());
     // With the worker's own frame size and windows.
     let server = tonic::transport::Server::builder()
-        .max_frame_size(1 << 17)
-        .initial_stream_window_size(160 << 10)
+        .max_frame_size(1 << 19)
+        .initial_stream_window_size(1 << 20)
         .initial_connection_window_size((1 << 31) - 1)
         .serve_with_incoming(SolverServiceServer::new(Echo), incoming.with_nodelay(Some(true)));
     // Standard input closes when the benchmark ends, however it ends.

@@ -2,7 +2,7 @@
 
 use crate::baseline::{Baseline, Unpacked};
 use crate::boards::{Row, boards, random_ends};
-use crate::support::calls::{Stub, connect, request, send_all, stack_of};
+use crate::support::calls::{Stub, board_of, case_of, connect, request, send_all, stack_of};
 use crate::support::process::{Worker, cpu_time};
 use crate::{Args, median, seconds};
 use blockmove::internals::proto::{self, SolveBatchRequest, SolveStacksRequest};
@@ -10,11 +10,11 @@ use blockmove::internals::{Family, read_boards};
 use blockmove::{Board, Cell, Puzzle, Query, Solver, Task};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::SeedableRng;
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
 
 /// Each contender repeats its pass over the boards for about this long in a round.
 const SECONDS_PER_TURN: f64 = 0.1;
+const QUERIES_PER_MAP: usize = 500;
 
 pub fn requests(puzzles: &[Puzzle], per_request: usize, with_path: bool) -> Vec<SolveBatchRequest> {
     let on_wire =
@@ -108,22 +108,25 @@ fn per_request(board: &Board) -> usize {
 /// Prints a row, and returns its speed-ups through SolveBatch and through SolveStacks.
 async fn measure(args: &Args, name: &str, puzzles: Vec<Puzzle>, with_path: bool) -> [f64; 2] {
     let (mut baseline, mut solver) = (Baseline::default(), Solver::new());
-    let shares_board = puzzles.iter().all(|puzzle| puzzle.board() == puzzles[0].board());
-    let own_boards = &puzzles
-        [..if shares_board && puzzles[0].board().height() > 100 { 1 } else { puzzles.len() }];
-    let unpacked: Vec<_> = own_boards.iter().map(|puzzle| Unpacked::from(puzzle.board())).collect();
+    let on_each_board = || puzzles.chunk_by(|a, b| a.board() == b.board());
+    let shares_board = on_each_board().all(|queries| queries.len() >= QUERIES_PER_MAP);
+    let unpacked: Vec<_> =
+        on_each_board().map(|queries| (Unpacked::from(queries[0].board()), queries)).collect();
     let mut run_baseline = || -> Vec<_> {
-        let boards = unpacked.iter().cycle();
-        boards.zip(&puzzles).map(|(board, puzzle)| baseline.move_count(board, puzzle)).collect()
+        let all = unpacked
+            .iter()
+            .flat_map(|(board, queries)| queries.iter().map(move |puzzle| (board, puzzle)));
+        all.map(|(board, puzzle)| baseline.move_count(board, puzzle)).collect()
     };
     let expected = run_baseline();
     let per_request = puzzles.iter().map(|puzzle| per_request(puzzle.board())).min().unwrap();
     let requests = requests(&puzzles, per_request, with_path);
-    let stacks = stacks(&puzzles, if shares_board { 1000 } else { per_request }, with_path);
+    let stacks =
+        stacks(&puzzles, if shares_board { QUERIES_PER_MAP } else { per_request }, with_path);
     let mut queries: Vec<_> = puzzles.iter().map(Query::from).collect();
     queries.iter_mut().for_each(|query| query.with_path = with_path);
     let worker = Worker::start(&[]);
-    let other = args.against.as_ref().map(|binary| Worker::run(Command::new(binary).arg("serve")));
+    let other = args.other_worker();
 
     // Each round times all contenders back to back, so that a noisy spell hits them alike.
     let mut rounds = Vec::new();
@@ -142,16 +145,17 @@ async fn measure(args: &Args, name: &str, puzzles: Vec<Puzzle>, with_path: bool)
                 async |passes| stream_and_check(&mut stub, &requests, passes, &expected).await;
             cpu_per_pass(worker.child.id(), run).await
         };
-        let batch = through_batches(&worker).await;
-        let mut stub = connect(&worker).await;
-        let run = async |passes| stack_and_check(&mut stub, &stacks, passes, &expected).await;
-        let stack =
-            if stacks.is_empty() { f64::NAN } else { cpu_per_pass(worker.child.id(), run).await };
+        let through_stacks = async |worker: &Worker| {
+            let mut stub = connect(worker).await;
+            let run = async |passes| stack_and_check(&mut stub, &stacks, passes, &expected).await;
+            if stacks.is_empty() { f64::NAN } else { cpu_per_pass(worker.child.id(), run).await }
+        };
+        let (batch, stack) = (through_batches(&worker).await, through_stacks(&worker).await);
         let mut round =
             [base, search, batch, stack].map(|time| time * 1e6 / puzzles.len() as f64).to_vec();
         round.extend([base / batch, base / stack]);
         if let Some(other) = &other {
-            round.push(base / through_batches(other).await);
+            round.extend([base / through_batches(other).await, base / through_stacks(other).await]);
         }
         rounds.push(round);
     }
@@ -168,7 +172,9 @@ pub fn three_figures(value: f64) -> String {
 fn print_heading(args: &Args) {
     let mut columns =
         vec!["Baseline µs", "Search µs", "Batch µs", "Stacks µs", "SolveBatch ×", "SolveStacks ×"];
-    columns.extend(args.against.as_ref().map(|_| "The other's SolveBatch ×"));
+    if args.against.is_some() {
+        columns.extend(["The other's SolveBatch ×", "The other's SolveStacks ×"]);
+    }
     println!("\n| Boards | {} |\n| --- |{}", columns.join(" | "), " ---: |".repeat(columns.len()));
 }
 
@@ -181,33 +187,49 @@ pub async fn speed_table(args: &Args, rows: Vec<Row>) {
 
 pub async fn maps(args: &Args, folder: &Path) {
     print_heading(args);
-    let mut paths: Vec<_> =
-        folder.read_dir().expect("--maps").map(|entry| entry.unwrap().path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "map"));
-    paths.sort();
-    let mut logs = Vec::new();
-    for path in paths {
+    let mut speed_ups = Vec::new();
+    for path in map_files(folder) {
         let map = read_boards(&path).unwrap().remove(0);
         let name = path.file_stem().unwrap().to_string_lossy();
         if map.height() * map.width() >= 50_000 && args.keeps(&name) {
+            // A search thread remembers the latest map. So that each request pays for its own, the
+            // map takes turns with a copy that is upside down.
             let mut random = ChaCha8Rng::seed_from_u64(args.seed);
-            let mut queries: Vec<_> =
-                (0..1000).map(|_| random_ends(&map, u32::MAX, &mut random)).collect();
-            logs.push(measure(args, &name, queries.clone(), false).await.map(f64::ln));
-            if logs.len() == 1 {
-                let goal = Some(queries[0].goal());
-                for query in &mut queries {
-                    *query = Puzzle::new(map.clone(), Some(query.start()), goal).unwrap();
+            let mut walls = case_of(&map).walls;
+            walls.reverse();
+            let both = [map.clone(), board_of(&walls)];
+            let query = |index| random_ends(&both[index / QUERIES_PER_MAP], u32::MAX, &mut random);
+            let mut queries: Vec<_> = (0..2 * QUERIES_PER_MAP).map(query).collect();
+            speed_ups.push(measure(args, &name, queries.clone(), false).await);
+            if speed_ups.len() == 1 {
+                for on_one_map in queries.chunks_mut(QUERIES_PER_MAP) {
+                    let goal = Some(on_one_map[0].goal());
+                    for query in on_one_map {
+                        *query =
+                            Puzzle::new(query.board().clone(), Some(query.start()), goal).unwrap();
+                    }
                 }
                 measure(args, &format!("{name}, all to one goal"), queries, false).await;
             }
         }
     }
-    let [batch, stacks] = [0, 1]
-        .map(|call| (logs.iter().map(|logs| logs[call]).sum::<f64>() / logs.len() as f64).exp());
-    println!(
-        "\nThe maps' geometric mean: {batch:.1}× through SolveBatch, {stacks:.1}× through SolveStacks"
-    );
+    for (call, name) in ["SolveBatch", "SolveStacks"].into_iter().enumerate() {
+        let all = speed_ups.iter().map(|row| row[call]);
+        let mean = (all.clone().map(f64::ln).sum::<f64>() / speed_ups.len() as f64).exp();
+        println!("\n{name}: geometric mean {mean:.1}×, least {:.1}×", all.fold(f64::MAX, f64::min));
+    }
+}
+
+/// Those in a folder, and then those in its folders.
+fn map_files(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        folder.read_dir().expect("--maps").map(|entry| entry.unwrap().path()).collect();
+    paths.sort_by_key(|path| (path.is_dir(), path.clone()));
+    let maps_of = |path: PathBuf| match path.extension() {
+        _ if path.is_dir() => map_files(&path),
+        extension => Vec::from_iter((extension == Some("map".as_ref())).then_some(path.clone())),
+    };
+    paths.into_iter().flat_map(maps_of).collect()
 }
 
 pub fn growth(seed: u64) {
@@ -221,13 +243,14 @@ pub fn growth(seed: u64) {
         [("open", Family::Scatter(0.0)), ("maze", Family::Maze), ("snake", Family::Snake)]
     {
         let cells = sizes.map(|(height, width)| {
-            let puzzles = boards(
-                family,
-                (height, width),
-                (4_000_000 / (height * width) as usize).max(4),
-                true,
-                seed,
-            );
+            let count = (4_000_000 / (height * width) as usize).max(4);
+            let mut puzzles = boards(family, (height, width), count, true, seed);
+            // Open boards and snakes repeat. A corner changes, so that no work on one serves the next.
+            for puzzle in puzzles.iter_mut().step_by(2) {
+                let mut walls = case_of(puzzle.board()).walls;
+                walls[height as usize - 1][0] ^= true;
+                *puzzle = Puzzle::new(board_of(&walls), None, None).unwrap();
+            }
             let (mut baseline, mut solver) = (Baseline::default(), Solver::new());
             let expected: Vec<_> = puzzles
                 .iter()

@@ -1,6 +1,6 @@
-"""One round of the speed benchmark's part `python`, which runs this beside its baseline.
+"""Python's side of the speed benchmark, which runs one of these functions for each round.
 
-Prints each call's name and its CPU seconds a board, the worker's included.
+Each but `stream` prints a name and a figure on a line.
 """
 
 import sys
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import grpc
 import numpy as np
 import pyarrow as pa
 
@@ -17,33 +18,94 @@ import blockmove
 SECONDS_PER_CALL = 0.3
 
 
-def main(boards_file: str, counts_file: str, address: str, worker_id: str) -> None:
+def cpu_seconds(call: Callable[[], Any], worker_id: str) -> float:
+    """Of one call, the worker's included."""
+
+    def so_far() -> float:
+        threads = Path(f"/proc/{worker_id}/task").glob("*/schedstat")
+        return time.process_time() + sum(int(one.read_text().split()[0]) for one in threads) / 1e9
+
+    began, before, passes = time.perf_counter(), so_far(), 0
+    while time.perf_counter() - began < SECONDS_PER_CALL:
+        call()
+        passes += 1
+    return (so_far() - before) / passes
+
+
+def calls(boards_file: str, counts_file: str, address: str, worker_id: str) -> None:
     boards, expected = np.load(boards_file), np.fromfile(counts_file, "<i4")
     column = pa.array(boards.ravel())
     for length in boards.shape[:0:-1]:
         column = pa.ListArray.from_arrays(np.arange(0, len(column) + 1, length), column)
     table = pa.table({"board": column})
-
-    def cpu_seconds() -> float:
-        threads = Path(f"/proc/{worker_id}/task").glob("*/schedstat")
-        return time.process_time() + sum(int(one.read_text().split()[0]) for one in threads) / 1e9
-
     with blockmove.Client(address) as client:
-        calls: dict[str, Callable[[], Any]] = {
+        named: dict[str, Callable[[], Any]] = {
             "move_counts": lambda: blockmove.move_counts(boards),
+            "move_counts(column)": lambda: blockmove.move_counts(column),
             "Client.move_counts": lambda: client.move_counts(boards),
             "solve": lambda: [answer.move_count for answer in blockmove.solve(boards)],
             "Client.solve": lambda: [answer.move_count for answer in client.solve(boards)],
             "add_answers": lambda: blockmove.add_answers(table)["move_count"],
         }
-        for name, call in calls.items():
+        for name, call in named.items():
             assert np.array_equal(call(), expected), name
-            began, before, passes = time.perf_counter(), cpu_seconds(), 0
-            while time.perf_counter() - began < SECONDS_PER_CALL:
-                call()
-                passes += 1
-            print(name, (cpu_seconds() - before) / passes / len(boards))
+            print(name, cpu_seconds(call, worker_id) / len(boards))
+
+
+def all_pairs(scenario: str, address: str, worker_id: str) -> None:
+    board: Any = next(blockmove.read(scenario)).board
+    ends = np.loadtxt(scenario, int, skiprows=1, usecols=(5, 4, 7, 6))
+    starts, goals = ends[:, :2], ends[:, 2:]
+    distinct, which = np.unique(goals, axis=0, return_inverse=True)
+    expected = blockmove.distances(board, distinct)[which.ravel(), 0, starts[:, 0], starts[:, 1]]
+    fields = cpu_seconds(lambda: [blockmove.distances(board, g).size for g in distinct], worker_id)
+    with blockmove.Client(address) as client:
+        named: dict[str, Callable[[], Any]] = {
+            "move_counts(threads=8)": lambda: blockmove.move_counts(
+                board, starts, goals, threads=8
+            ),
+            "Client.move_counts": lambda: client.move_counts(board, starts, goals),
+        }
+        for name, call in named.items():
+            assert np.array_equal(call(), expected), name
+            print(f"The same: `{name}`", cpu_seconds(call, worker_id) / fields)
+
+
+def one_goal(seed: str, _address: str, worker_id: str) -> None:
+    board = blockmove.generate_arrays("maze", size=1024, seed=int(seed)).boards[0]
+    field = blockmove.distances(board)[0]
+    starts = np.random.default_rng(int(seed)).choice(np.argwhere(field >= 0), 600)
+    assert np.array_equal(blockmove.move_counts(board, starts), field[tuple(starts.T)])
+    queries = cpu_seconds(lambda: blockmove.move_counts(board, starts, threads=16), worker_id)
+    name = "600 starts to one goal in a maze of side 1024: `move_counts(threads=16)`"
+    print(name, queries / cpu_seconds(lambda: blockmove.distances(board), worker_id))
+
+
+def distant(boards_file: str, address: str, *_worker: str) -> None:
+    boards = np.load(boards_file)
+    expected, began = blockmove.move_counts(boards), time.perf_counter()
+    with blockmove.Client(address) as client:
+        assert np.array_equal(client.move_counts(boards), expected)
+    print("`Client.move_counts`, s", time.perf_counter() - began)
+
+
+def stream() -> None:
+    """For each line of input, sends a file's requests with grpcio and prints the seconds taken."""
+    for line in sys.stdin:
+        address, method, passes, file = line.strip().split(" ", 3)
+        rest, requests = memoryview(Path(file).read_bytes()), []
+        while rest:
+            end = 5 + int.from_bytes(rest[1:5], "big")
+            requests.append(bytes(rest[5:end]))
+            rest = rest[end:]
+        with grpc.insecure_channel(address) as channel:
+            began = time.perf_counter()
+            call: Any = channel.stream_stream(f"/blockmove.v1.SolverService/{method}")
+            responses = list(call(iter(requests * int(passes))))
+            took = time.perf_counter() - began
+        Path(file).write_bytes(b"".join(len(one).to_bytes(4, "big") + one for one in responses))
+        print(took, flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    globals()[sys.argv[1]](*sys.argv[2:])

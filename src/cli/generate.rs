@@ -1,14 +1,18 @@
 //! `blockmove generate`.
 
+use super::export::{Export, Layout};
 use super::{Ending, has_extension, open_output, parse_workers, tell};
-use crate::generate::{Export, Family, Layout, Recipe, Repeats, Settings, Sizes};
-use crate::pool::{Pool, ordered};
+use crate::engine::wait;
+use crate::generate::{Family, GaveUp, Recipe, Repeats, Settings, Sizes};
+use crate::pool::{Pool, Stop, with_solver};
 use anyhow::{Context, Error, Result, ensure};
 use clap::{ValueEnum, value_parser};
+use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
+use tokio_stream::StreamExt;
 
 /// Requests of this size stay well within a worker's limits, and within ghz's and grpcurl's.
 const REQUEST_CELLS: u64 = 1 << 23;
@@ -144,13 +148,21 @@ pub(super) fn run(args: &GenerateArgs) -> Result<Ending> {
     let (recipe, export) =
         (Recipe::new(settings.clone()).map_err(Error::msg)?, export(args, settings)?);
 
-    let pool = Pool::new(args.workers).context("cannot start the workers")?;
-    let mut out = open_output(args.output.as_deref())?;
-    tokio::runtime::Builder::new_current_thread().build()?.block_on(write_all(
-        &pool,
-        Arc::new((recipe, export)),
-        &mut out,
-    ))?;
+    let pool = Pool::new(args.workers).context("cannot start the search threads")?;
+    let (mut out, plan) = (open_output(args.output.as_deref())?, Arc::new((recipe, export)));
+    // An array's header gives the count before the boards, and a pipe cannot go back to mend it.
+    let file = args.output.as_deref().filter(|&path| path != "-" && path.is_file());
+    let (is_array, mut promised) = (plan.1.layout == Layout::Npy, count);
+    if is_array && unique && file.is_none() {
+        (promised, _) = write_boards(&pool, &plan, &mut io::sink())?;
+    }
+    out.write_all(&plan.1.opening(promised))?;
+    let (written, ended) = write_boards(&pool, &plan, &mut out)?;
+    out.flush()?;
+    if let Some(path) = file.filter(|_| is_array && written != promised) {
+        File::options().write(true).open(path)?.write_all(&plan.1.opening(written))?;
+    }
+    ended?.inspect(|warning| tell(format_args!("warning: {warning}")));
     Ok(Ending::Done)
 }
 
@@ -195,32 +207,31 @@ fn export(args: &GenerateArgs, settings: Settings) -> Result<Export> {
     Ok(Export { layout, settings, per_request, as_stacks: args.stacks })
 }
 
-async fn write_all(pool: &Pool, plan: Arc<(Recipe, Export)>, out: &mut impl Write) -> Result<()> {
-    let ((recipe, export), caller) = (&*plan, pool.caller());
-    let (submitter, mut results) = ordered(&caller, pool.depth());
-    let submitting = async {
-        for indices in recipe.jobs(export.as_stacks.then_some(export.per_request)) {
-            let plan = Arc::clone(&plan);
-            let job = move |solver: &mut _, stop: &dyn Fn() -> bool| {
-                let (drawn, made) = plan.0.draw(indices, solver, stop);
-                (plan.1.write(&drawn), drawn, made)
-            };
-            submitter.submit(async { job }).await;
+/// Returns how many it wrote; and any warning, or why it gave up.
+fn write_boards(
+    pool: &Pool,
+    plan: &Arc<(Recipe, Export)>,
+    out: &mut dyn Write,
+) -> Result<(u64, Result<Option<String>, GaveUp>)> {
+    let (recipe, export) = &**plan;
+    let jobs = recipe.jobs(export.as_stacks.then_some(export.per_request)).map(|indices| {
+        let plan = Arc::clone(plan);
+        move |stop: &Stop| {
+            let (drawn, made) =
+                with_solver(|solver| plan.0.draw(indices, solver, &|| stop.is_set()));
+            (plan.1.write(&drawn), drawn, made)
         }
-        drop(submitter);
-        Ok(())
-    };
-    let writing = async {
-        let mut repeats = Repeats::default();
-        out.write_all(&export.opening())?;
-        while let Some((bytes, mut drawn, made)) = results.next().await.transpose()? {
-            let (has_changed, admitted) = repeats.admit(recipe, &mut drawn, &|| false);
-            out.write_all(&if has_changed { export.write(&drawn) } else { bytes })?;
-            admitted.and(made)?;
+    });
+    let (mut results, mut repeats) = (pool.caller().map(pool.depth(), jobs), Repeats::default());
+    let mut written = 0;
+    while let Some((bytes, mut drawn, made)) = wait(results.next(), None).flatten().transpose()? {
+        let (has_changed, admitted) = repeats.admit(recipe, &mut drawn, &|| false);
+        out.write_all(&if has_changed { export.write(&drawn) } else { bytes })?;
+        written += drawn.iter().filter(|one| one.index >= export.settings.skip).count() as u64;
+        if let Err(gave_up) = admitted.and(made) {
+            return Ok((written, Err(gave_up)));
         }
-        out.write_all(export.closing())?;
-        repeats.warning().inspect(|warning| tell(format_args!("warning: {warning}")));
-        Ok(out.flush()?)
-    };
-    tokio::try_join!(submitting, writing).map(drop)
+    }
+    out.write_all(export.closing())?;
+    Ok((written, Ok(repeats.warning())))
 }

@@ -1,7 +1,9 @@
-//! The files that `solve` and `show` read, and the flags about them.
+//! The files that subcommands read, and the flags about them.
 
-use crate::formats::{Files, Format, Reader, read_goal, read_start};
+use super::tell;
+use crate::formats::{Files, Finding, Format, Reader, Record, read_goal, read_start};
 use crate::puzzle::{Cell, Pose};
+use clap::builder::PossibleValue;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
@@ -87,4 +89,57 @@ pub(super) fn open(path: &Path) -> io::Result<Source> {
     let file = File::open(path)?;
     let regular_file = file.metadata()?.is_file().then(|| path.to_owned());
     Ok(Source { name, reader: Box::new(file), regular_file })
+}
+
+/// Hands `visit` each record of one input, with the input's name, and prints the other warnings.
+pub(super) fn each_record(
+    reader: &mut Reader,
+    path: &Path,
+    mut visit: impl FnMut(&Arc<str>, &Record) -> io::Result<()>,
+) -> io::Result<()> {
+    let Source { name, reader: source, regular_file } = open(path)?;
+    reader.read(source, files(regular_file.as_deref()), &mut |found| {
+        match found {
+            Finding::Record(record) => visit(&name, record)?,
+            Finding::Warning(line, warning) => {
+                tell(format_args!("warning: {name}:{line}: {warning}"))
+            }
+            Finding::OtherConvention => tell(format_args!("warning: {OTHER_CONVENTION}")),
+        }
+        Ok(())
+    })
+}
+
+// Not derived, so that the readers need no clap.
+impl clap::ValueEnum for Format {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[
+            Self::Literal,
+            Self::Json,
+            Self::Jsonl,
+            Self::Grid,
+            Self::Table,
+            Self::Npy,
+            Self::Map,
+            Self::Scen,
+        ]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(match self {
+            Self::Literal => PossibleValue::new("literal")
+                .help("Nested lists in source code, or as NumPy prints them"),
+            Self::Json => PossibleValue::new("json")
+                .help("One JSON document: a board, a record, or an array of them"),
+            Self::Jsonl => PossibleValue::new("jsonl").help("One JSON board or record a line"),
+            Self::Grid => PossibleValue::new("grid")
+                .aliases(["csv", "digits", "text"])
+                .help("Rows of digits or `.#`, bare or separated, as in CSV"),
+            Self::Table => PossibleValue::new("table")
+                .help("CSV with a header and a record a row, such as id,board,goal"),
+            Self::Npy => PossibleValue::new("npy").help("A NumPy array file, 2-D or 3-D"),
+            Self::Map => PossibleValue::new("map").help("A Moving AI map"),
+            Self::Scen => PossibleValue::new("scen").help("A Moving AI scenario"),
+        })
+    }
 }

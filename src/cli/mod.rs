@@ -1,17 +1,20 @@
 //! The command line: one file a subcommand.
 
-mod batches;
-mod choices;
+mod export;
 mod generate;
+mod ghz_data;
 mod inputs;
+mod json;
 mod log;
+mod output;
 mod progress;
+mod reading;
 mod remote;
 mod serve;
 mod show;
 mod solve;
 
-use crate::formats::printable;
+use crate::draw::printable;
 use crate::server::Token;
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
@@ -46,6 +49,7 @@ enum Command {
     Serve(serve::ServeArgs),
     Generate(generate::GenerateArgs),
     Show(show::ShowArgs),
+    GhzData(ghz_data::GhzDataArgs),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(blockmove completions bash)")]
     Completions {
@@ -68,6 +72,7 @@ pub fn run_cli() -> ExitCode {
         Command::Serve(args) => serve::run(&args),
         Command::Generate(args) => generate::run(&args),
         Command::Show(args) => show::run(&args),
+        Command::GhzData(args) => ghz_data::run(&args),
         Command::Completions { shell } => completions(shell),
     };
     let ending = ended.unwrap_or_else(|error| {

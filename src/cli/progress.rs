@@ -1,16 +1,16 @@
-//! What `solve` says on standard error: doubts about the input and, on a terminal, a progress
+//! What `solve` says on standard error: warnings about the input and, on a terminal, a progress
 //! bar and a closing summary.
 
 use super::inputs::InputArgs;
+use super::output::Origin;
 use super::tell;
-use crate::formats::Origin;
 use crate::puzzle::Invalid;
 use crate::search::Solution;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
-/// Later doubts are still in their answers' `note`.
+/// Later warnings are still in their answers' `note`.
 const MOST_WARNINGS: u64 = 20;
 
 pub(super) struct Progress {
@@ -66,10 +66,10 @@ impl Progress {
         }
     }
 
-    pub fn warn(&mut self, doubt: impl std::fmt::Display) {
+    pub fn warn(&mut self, warning: impl std::fmt::Display) {
         self.warnings += 1;
         if self.warnings <= MOST_WARNINGS {
-            self.bar.suspend(|| tell(format_args!("warning: {doubt}")));
+            self.bar.suspend(|| tell(format_args!("warning: {warning}")));
         }
     }
 

@@ -15,12 +15,15 @@ pub(super) struct RemoteArgs {
     /// Repeat it to use several
     #[arg(long = "server", env = "BLOCKMOVE_SERVER", value_name = "URL", value_delimiter = ',')]
     pub servers: Vec<String>,
-    /// Batches to keep under way, a stream each [default: four for each worker]
+    /// Streams to keep under way [default: four for each worker, and more for a distant or large one]
     #[arg(long, value_name = "N", requires = "servers", value_parser = clap::value_parser!(u16).range(1..=4096))]
     streams: Option<u16>,
     /// Give up when no worker has answered for this long
     #[arg(long, default_value = "10s", value_name = "TIME", value_parser = parse_time)]
     retry_for: Duration,
+    /// Give up when the whole job has taken this long, keeping the answers so far [default: never]
+    #[arg(long, value_name = "TIME", requires = "servers", value_parser = parse_time)]
+    timeout: Option<Duration>,
     /// Compress requests and responses
     #[arg(long, value_name = "METHOD", requires = "servers")]
     compression: Option<Method>,
@@ -52,6 +55,9 @@ impl RemoteArgs {
         let mut builder = Client::builder(&self.servers).retry_for(self.retry_for);
         if let Some(streams) = self.streams {
             builder = builder.streams(streams.into());
+        }
+        if let Some(timeout) = self.timeout {
+            builder = builder.timeout(timeout);
         }
         if let Some(method) = self.compression {
             builder = builder.compression(match method {

@@ -5,7 +5,7 @@ use super::{Ending, parse_workers, read_token};
 use crate::pool::Pool;
 use crate::puzzle::{BoardLimits, MAX_ID_BYTES};
 use crate::server::{Config, Limits, Listener, Server, Tls};
-use crate::wire::PuzzleLimits;
+use crate::wire::RequestLimits;
 use anyhow::{Context, Result};
 use clap::value_parser;
 use std::num::NonZeroUsize;
@@ -13,8 +13,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 use tokio::sync::oneshot;
 
-/// One I/O thread moves about as many bytes as this many workers can solve.
-const WORKERS_PER_IO_THREAD: usize = 3;
+/// One I/O thread moves about as many bytes as this many search threads can solve.
+const SEARCH_THREADS_PER_IO_THREAD: usize = 3;
+/// Protobuf allows no more.
+const LONGEST_MESSAGE: usize = i32::MAX as usize;
 
 /// Run the gRPC worker
 #[derive(clap::Args)]
@@ -84,7 +86,7 @@ struct LimitArgs {
     #[arg(long, env = "BLOCKMOVE_MAX_MESSAGE_BYTES", default_value = size_text(Limits::DEFAULT.message_bytes), value_name = "SIZE", value_parser = parse_size)]
     max_message_bytes: usize,
     /// Puzzles in a request
-    #[arg(long, env = "BLOCKMOVE_MAX_PUZZLES", default_value_t = Limits::DEFAULT.puzzles as u32, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, env = "BLOCKMOVE_MAX_PUZZLES", default_value_t = RequestLimits::DEFAULT.puzzles as u32, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_puzzles: u32,
     /// Calls at once, on all connections
     #[arg(long, env = "BLOCKMOVE_MAX_STREAMS", default_value_t = Limits::DEFAULT.streams as u32, value_name = "N", value_parser = value_parser!(u32).range(1..=1 << 24))]
@@ -153,9 +155,12 @@ impl ServeArgs {
             }),
             token: read_token(access.token_file.as_deref())?,
             limits: Limits {
-                puzzle: PuzzleLimits { board, id_bytes: limits.max_id_bytes },
-                message_bytes: limits.max_message_bytes,
-                puzzles: limits.max_puzzles as usize,
+                request: RequestLimits {
+                    puzzles: limits.max_puzzles as usize,
+                    board,
+                    id_bytes: limits.max_id_bytes,
+                },
+                message_bytes: limits.max_message_bytes.min(LONGEST_MESSAGE),
                 streams: limits.max_streams as usize,
                 streams_per_connection: limits.max_streams_per_connection,
                 connections: limits.max_connections as usize,
@@ -183,9 +188,9 @@ pub(super) fn run(args: &ServeArgs) -> Result<Ending> {
 }
 
 fn serve(args: &ServeArgs, config: Config) -> Result<Ending> {
-    let pool = Pool::new(args.workers).context("cannot start the workers")?;
+    let pool = Pool::new(args.workers).context("cannot start the search threads")?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(pool.workers().div_ceil(WORKERS_PER_IO_THREAD))
+        .worker_threads(pool.threads().div_ceil(SEARCH_THREADS_PER_IO_THREAD))
         .thread_name("io")
         .enable_all()
         .build()?;

@@ -1,9 +1,10 @@
 //! `blockmove show`.
 
 use super::inputs::{self, InputArgs};
+use super::output::{Origin, text_line};
 use super::{Ending, has_extension, open_output, tell};
 use crate::draw;
-use crate::formats::{Found, Origin, Record, text_line};
+use crate::formats::Record;
 use crate::search::{Query, Solver};
 use anyhow::{Context, Result, bail};
 use std::io::{self, IsTerminal, Write};
@@ -61,30 +62,13 @@ pub(super) fn run(args: &ShowArgs) -> Result<Ending> {
     for path in args.inputs.paths() {
         // Set when the reading is stopped on purpose.
         let mut stopped = None;
-        let read = inputs::open(&path).and_then(|source| {
-            reader.read(
-                source.reader,
-                inputs::files(source.regular_file.as_deref()),
-                &mut |found| {
-                    let warn = |doubt: &str| {
-                        tell(format_args!("warning: {doubt}"));
-                        Ok(())
-                    };
-                    let record = match found {
-                        Found::Record(record) => record,
-                        Found::Warning(line, doubt) => {
-                            return warn(&format!("{}:{line}: {doubt}", source.name));
-                        }
-                        Found::OtherConvention => return warn(inputs::OTHER_CONVENTION),
-                    };
-                    seen += 1;
-                    if only.is_none_or(|only| only == seen - 1) {
-                        stopped = Some(painter.paint(&source.name, record))
-                            .filter(|painted| painted.is_err() || only.is_some());
-                    }
-                    stopped.as_ref().map_or(Ok(()), |_| Err(io::ErrorKind::Other.into()))
-                },
-            )
+        let read = inputs::each_record(&mut reader, &path, |file, record| {
+            seen += 1;
+            if only.is_none_or(|only| only == seen - 1) {
+                stopped = Some(painter.paint(file, record))
+                    .filter(|painted| painted.is_err() || only.is_some());
+            }
+            stopped.as_ref().map_or(Ok(()), |_| Err(io::ErrorKind::Other.into()))
         });
         if let Some(painted) = stopped {
             return painted.map(|()| painter.ending);

@@ -1,17 +1,17 @@
 //! `blockmove solve`.
 
-use super::batches::{self, Backend, Event};
 use super::inputs::InputArgs;
+use super::output::{AnswerFormat, AnswerWriter};
 use super::progress::Progress;
+use super::reading::{self, Remark, Sources};
 use super::remote::RemoteArgs;
 use super::{Ending, open_output, parse_workers, tell};
-use crate::client::Window;
-use crate::formats::{AnswerFormat, AnswerWriter};
+use crate::engine::{Answered, Gatherer, Job, Local, gather, wait};
 use crate::pool::Pool;
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
-use std::sync::mpsc;
+use tokio_stream::StreamExt;
 
 /// Solve the boards in files or on standard input, and write the answers in order
 #[derive(clap::Args)]
@@ -45,22 +45,23 @@ pub(super) struct SolveArgs {
 }
 
 pub(super) fn run(args: SolveArgs) -> Result<Ending> {
+    let (gatherer, batches) = gather();
     if args.remote.servers.is_empty() {
-        let pool = Pool::new(args.workers).context("cannot start the workers")?;
-        return solve(args, Backend::Local { caller: pool.caller(), pool });
+        let pool = Pool::new(args.workers).context("cannot start the search threads")?;
+        return solve(args, gatherer, Local::job(pool.into(), batches));
     }
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let client = runtime.block_on(async { args.remote.client() })?;
-    let window = Window::new(client.clone()).into();
-    let ending = solve(args, Backend::Remote { client, window, runtime: runtime.handle().clone() });
+    let ending = solve(args, gatherer, client.job(runtime.handle().clone(), batches));
     runtime.shutdown_background();
     ending
 }
 
 fn solve(
     SolveArgs { inputs, path, skip, format, .. }: SolveArgs,
-    backend: Backend,
+    gatherer: Gatherer<Sources>,
+    mut job: Job<Sources>,
 ) -> Result<Ending> {
     let format = format.unwrap_or(if io::stdout().is_terminal() {
         AnswerFormat::Text
@@ -69,45 +70,48 @@ fn solve(
     });
     let (mut writer, mut out) = (AnswerWriter::new(format, skip), open_output(None)?);
     let mut progress = Progress::new(&inputs);
-    let (events, received) = mpsc::sync_channel(backend.depth());
     let bar = progress.bar.clone();
     // Not scoped: after an error, the reader may be waiting on an input that never ends.
     let reader = std::thread::spawn(move || {
         let mut reader = inputs.reader();
         reader.skip = skip;
-        batches::read_all(&inputs, reader, path, &backend, events, &bar);
-        // Kept until the last batch is answered.
-        backend
+        reading::read_all(&inputs, reader, path, gatherer, &bar)
     });
 
-    let mut ending = Ending::Done;
-    for event in received {
-        let batch = match event {
-            Event::Batch(batch) => batch,
-            Event::Warning(doubt) => {
-                progress.warn(doubt);
-                continue;
+    let (mut ending, mut sources, mut written) = (Ending::Done, Sources::default(), 0);
+    while let Some(Answered { rows, answers, tag, error }) = wait(job.next(), None).flatten() {
+        if let Some(next) = tag {
+            (sources, written) = (next, 0);
+        }
+        for (row, answer) in answers.into_iter().enumerate() {
+            let origin = sources.origin(written + row);
+            progress.count(&origin, answer.as_ref());
+            writer.write(&origin, str::from_utf8(rows.id(row))?, answer.as_ref());
+            if row + 1 == rows.len() || writer.is_full() {
+                progress
+                    .while_writing(|| writer.flush_to(&mut out))
+                    .context("cannot write the answers")?;
             }
-            Event::Unreadable(cause) => {
+        }
+        written += rows.len();
+        if let Some(error) = error {
+            let answered = progress.answered();
+            bail!(
+                "stopped after {answered} puzzles were answered (--skip {} goes on from there): {error}",
+                skip + answered
+            );
+        }
+        let is_last = written == sources.len();
+        match sources.remark.take_if(|_| is_last) {
+            Some(Remark::Warning(warning)) => progress.warn(warning),
+            Some(Remark::Unreadable(cause)) => {
                 progress.bar.suspend(|| tell(format_args!("error: {cause}")));
                 ending = Ending::Unfinished;
-                continue;
             }
-        };
-        let finished = batch.each_answer(|origin, id, found| {
-            progress.count(origin, found);
-            writer.write(origin, id, found);
-        })?;
-        progress.while_writing(|| writer.flush_to(&mut out)).context("cannot write the answers")?;
-        finished.with_context(|| {
-            let answered = progress.answered();
-            format!(
-                "stopped after {answered} puzzles were answered (--skip {} goes on from there)",
-                skip + answered
-            )
-        })?;
+            None => {}
+        }
     }
-    reader.join().map_err(|_| anyhow!("reading failed unexpectedly"))?;
+    reader.join().map_err(|_| anyhow!("reading failed unexpectedly"))??;
     progress.finish();
     Ok(ending.max(if progress.invalid > 0 { Ending::SomeInvalid } else { Ending::Done }))
 }

@@ -1,13 +1,12 @@
 //! A client's settings, checked before any connection is made.
 
 use super::call::CallSettings;
+use super::delivery::Dispatcher;
 use super::error::ClientError;
-use super::fleet::{Fleet, Place, Resolver, Target};
+use super::fleet::{Fleet, MOST_STREAMS, Place, Resolver, Target};
 use super::link::Address;
-use super::pinned::PinnedVerifier;
-use super::resend::Dispatcher;
-use super::solve::{Client, MOST_STREAMS};
-use super::worker::PING_AFTER;
+use super::solve::Client;
+use super::trust::Verifier;
 use anyhow::Context;
 use std::net::ToSocketAddrs;
 use std::sync::Arc;
@@ -17,8 +16,6 @@ use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// Stands for never: `worker.rs` decides when a worker is dead, by more than a late ping.
-const PING_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 /// How to compress requests. A worker answers in kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,12 +33,12 @@ pub struct ClientBuilder {
     urls: Vec<String>,
     token: Option<String>,
     ca: Option<Certificate>,
-    may_be_pinned: bool,
     identity: Option<Identity>,
     tls_name: Option<String>,
     compression: Option<Compression>,
     streams: Option<usize>,
     retry_for: Duration,
+    timeout: Option<Duration>,
     resolver: Resolver,
 }
 
@@ -53,7 +50,7 @@ impl std::fmt::Debug for ClientBuilder {
 
 impl Client {
     /// Starts from the URLs of workers or load balancers: `http://HOST:PORT`,
-    /// `https://HOST:PORT`, `unix:PATH`, or plain `HOST:PORT`. Every address of a host is used.
+    /// `https://HOST:PORT`, `unix:PATH`, `dns:///HOST:PORT` or plain `HOST:PORT`. Every address of a host is used.
     pub fn builder(urls: impl IntoIterator<Item: Into<String>>) -> ClientBuilder {
         ClientBuilder::new(urls.into_iter().map(Into::into).collect())
     }
@@ -65,12 +62,12 @@ impl ClientBuilder {
             urls,
             token: None,
             ca: None,
-            may_be_pinned: false,
             identity: None,
             tls_name: None,
             compression: None,
             streams: None,
             retry_for: Duration::from_secs(10),
+            timeout: None,
             resolver: Arc::new(|name| Ok(name.to_socket_addrs()?.collect())),
         }
     }
@@ -80,16 +77,10 @@ impl ClientBuilder {
         Self { token: Some(token.into()), ..self }
     }
 
-    /// Trusts these PEM certificates instead of the system's.
+    /// Trusts these PEM certificates instead of the system's. A worker's own must be signed by one of
+    /// them, or be one of them.
     pub fn tls_ca(self, pem: impl AsRef<[u8]>) -> Self {
         Self { ca: Some(Certificate::from_pem(pem)), ..self }
-    }
-
-    /// A worker may also present one of the `tls_ca` certificates as its own.
-    #[cfg(feature = "_binding")]
-    #[doc(hidden)]
-    pub fn allow_pinned_certificates(self) -> Self {
-        Self { may_be_pinned: true, ..self }
     }
 
     /// Presents this PEM certificate and key, for mutual TLS.
@@ -107,7 +98,8 @@ impl ClientBuilder {
         Self { compression: Some(compression), ..self }
     }
 
-    /// How many batches to keep under way, a stream each. The default is four for each worker.
+    /// How many streams a job keeps under way. The default is four for each worker, and more for one
+    /// that is far away or has many cores.
     pub fn streams(self, streams: usize) -> Self {
         Self { streams: Some(streams.clamp(1, MOST_STREAMS)), ..self }
     }
@@ -115,6 +107,12 @@ impl ClientBuilder {
     /// How long a batch may keep failing before the client gives up. The default is 10 seconds.
     pub fn retry_for(self, retry_for: Duration) -> Self {
         Self { retry_for, ..self }
+    }
+
+    /// How long a whole job may take: one call of [`Client::solve`] or [`Client::solve_stacks`]. The
+    /// answers so far come first, and then [`ClientError::TimedOut`]. The default is no limit.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
     }
 
     /// Looks names up with this instead of the system, for tests.
@@ -154,16 +152,21 @@ impl ClientBuilder {
         let dispatcher = Dispatcher {
             settings: CallSettings { authorization: authorization.transpose()?, compression },
             fleet: Arc::new(Fleet::new(targets, self.resolver)),
+            streams: self.streams,
             retry_for: self.retry_for,
+            timeout: self.timeout,
             answered: None.into(),
         };
-        Ok(Client { dispatcher: Arc::new(dispatcher), streams: self.streams })
+        Ok(Client { dispatcher: Arc::new(dispatcher) })
     }
 
     fn target(&self, url: &str) -> anyhow::Result<Target> {
         let wants_tls = self.ca.is_some() || self.identity.is_some() || self.tls_name.is_some();
         // gRPC's own way to write a name.
-        let url = url.strip_prefix("dns:///").unwrap_or(url);
+        let name = url
+            .strip_prefix("dns:///")
+            .or(url.strip_prefix("dns:").filter(|name| name.contains(':') && !name.contains('/')));
+        let url = name.unwrap_or(url);
         let full = match url {
             _ if url.contains("://") || url.starts_with("unix:") => url.to_owned(),
             _ if wants_tls => format!("https://{url}"),
@@ -173,9 +176,7 @@ impl ClientBuilder {
         let mut endpoint = Endpoint::from_shared(full.clone())?
             .initial_connection_window_size((1 << 31) - 1)
             .initial_stream_window_size(1 << 20)
-            .connect_timeout(CONNECT_TIMEOUT)
-            .http2_keep_alive_interval(PING_AFTER)
-            .keep_alive_timeout(PING_TIMEOUT);
+            .connect_timeout(CONNECT_TIMEOUT);
         match full.split(':').next() {
             Some("https") => endpoint = self.with_tls(endpoint)?,
             Some("http" | "unix") => {
@@ -191,11 +192,20 @@ impl ClientBuilder {
         }
         let uri: http::Uri = full.parse()?;
         let usual_port = if full.starts_with("https") { 443 } else { 80 };
-        let name = format!(
-            "{}:{}",
-            uri.host().context("it has no host")?,
-            uri.port_u16().unwrap_or(usual_port)
-        );
+        let host = uri.host().context("it has no host")?;
+        // `Uri` takes a port that is no port for none at all.
+        let port = match uri
+            .authority()
+            .and_then(|authority| authority.as_str().rsplit_once(&format!("{host}:")))
+        {
+            None => usual_port,
+            Some((_, port)) => {
+                port.parse().ok().filter(|&port: &u16| port > 0).with_context(|| {
+                    format!("its port is {port:?}, but must be a number from 1 to 65535")
+                })?
+            }
+        };
+        let name = format!("{host}:{port}");
         target(endpoint, name.parse().map(Address::Tcp).map_or(Place::Named(name), Place::Known))
     }
 
@@ -208,10 +218,9 @@ impl ClientBuilder {
             tls = tls.domain_name(name);
         }
         Ok(match &self.ca {
-            Some(ca) if self.may_be_pinned => {
-                endpoint.tls_config_with_verifier(tls, Arc::new(PinnedVerifier::new(ca.as_ref())?))
+            Some(ca) => {
+                endpoint.tls_config_with_verifier(tls, Arc::new(Verifier::new(ca.as_ref())?))
             }
-            Some(ca) => endpoint.tls_config(tls.ca_certificate(ca.clone())),
             None => endpoint.tls_config(tls.with_native_roots()),
         }?)
     }

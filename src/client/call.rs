@@ -1,41 +1,101 @@
-//! One stream to one worker: writes some tasks as requests, and reads their answers.
+//! One stream to one worker: writes some puzzles as requests, and reads their answers.
 
-use super::requests::{self, RequestLimits};
-use super::tasks::Tasks;
-use crate::puzzle::Invalid;
-use crate::search::Solution;
-use crate::wire::Undecodable;
+use super::link::Service;
+use crate::batch::Batch;
+use crate::search::{Answers, Query, Solution};
 use crate::wire::proto::solver_service_client::SolverServiceClient;
-use std::ops::Range;
+use crate::wire::{Undecodable, WorkerInfo, proto};
+use prost::Message;
+use std::ops::ControlFlow;
 use tokio_stream::Stream;
 use tonic::codec::CompressionEncoding;
 use tonic::metadata::AsciiMetadataValue;
-use tonic::transport::Channel;
-use tonic::{Request, Status};
+use tonic::{Request, Response, Status, Streaming};
 
-/// What became of some tasks, in order.
-pub(super) type Results = Vec<Result<Solution, Invalid>>;
+/// A request is closed at about this size, so that on a slow link answers come while the upload
+/// goes on. Queries on one board stay together, since each request would have to carry it.
+const USUAL_REQUEST_BYTES: usize = 128 << 10;
 
 pub(super) struct CallSettings {
     pub authorization: Option<AsciiMetadataValue>,
     pub compression: Option<CompressionEncoding>,
 }
 
+/// What one request may hold. It holds one puzzle in any case.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct RequestSize {
+    pub puzzles: usize,
+    pub bytes: usize,
+}
+
+/// Takes what a call brings back.
+pub(super) trait Receiver: Sync {
+    /// The worker has begun its response. `instance` is which one it is, if it says.
+    fn accepted(&self, _instance: Option<u32>) {}
+
+    /// The next answers. A break cancels the call.
+    fn answered(&self, _answers: Answers) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+}
+
+/// Drops it all.
+impl Receiver for () {}
+
 pub(super) struct Call<'a> {
     pub settings: &'a CallSettings,
-    pub tasks: Tasks,
-    /// The tasks to send.
-    pub range: Range<usize>,
+    /// All valid. Their ids stay here, since answers come in order.
+    pub puzzles: Batch,
     pub as_stacks: bool,
-    pub limits: RequestLimits,
+    pub size: RequestSize,
+}
+
+/// The bytes that a puzzle adds to a `SolveBatch` request.
+pub(super) fn request_bytes(puzzle: &proto::Puzzle) -> usize {
+    let length = puzzle.encoded_len();
+    1 + prost::length_delimiter_len(length) + length
+}
+
+/// A request for the first of some puzzles, and how many it holds.
+fn first_batch(puzzles: &Batch, size: RequestSize) -> (proto::SolveBatchRequest, usize) {
+    let (mut request, mut bytes) = (proto::SolveBatchRequest::default(), 0);
+    for puzzle in puzzles.queries().take(size.puzzles).map(proto::Puzzle::from) {
+        bytes += request_bytes(&puzzle);
+        if bytes > size.bytes.min(USUAL_REQUEST_BYTES) && !request.puzzles.is_empty() {
+            break;
+        }
+        request.puzzles.push(puzzle);
+    }
+    let count = request.puzzles.len();
+    (request, count)
+}
+
+fn first_stack(puzzles: &Batch, size: RequestSize) -> (proto::SolveStacksRequest, usize) {
+    let stack = puzzles.leading_stack(size.puzzles, size.bytes, USUAL_REQUEST_BYTES);
+    let count = stack.count as usize;
+    (stack.into(), count)
 }
 
 impl Call<'_> {
-    /// Hands `receive` the results of each response as it comes.
+    /// The size of the request that would begin at a row.
+    pub fn request_at(&self, row: usize) -> RequestSize {
+        fn size_of((request, puzzles): (impl Message, usize)) -> RequestSize {
+            RequestSize { puzzles, bytes: request.encoded_len() }
+        }
+        let rest = self.puzzles.slice(row..self.puzzles.len());
+        if self.as_stacks {
+            size_of(first_stack(&rest, self.size))
+        } else {
+            size_of(first_batch(&rest, self.size))
+        }
+    }
+
+    /// Hands `receive` the answers of each response as it comes, until that breaks.
     pub async fn run(
-        self,
-        channel: Channel,
-        mut receive: impl FnMut(Results),
+        &self,
+        channel: Service,
+        accepted: impl FnOnce(Option<WorkerInfo>),
+        receive: impl FnMut(Answers) -> ControlFlow<()>,
     ) -> Result<(), Status> {
         // One answer can be as long as the largest board that a worker may be set to take.
         let mut stub =
@@ -43,52 +103,25 @@ impl Call<'_> {
         if let Some(encoding) = self.settings.compression {
             stub = stub.send_compressed(encoding).accept_compressed(encoding);
         }
-        let mut owed = self.range.clone();
         if self.as_stacks {
-            let request = self.request(requests::next_stack);
-            let mut responses = stub.solve_stacks(request).await?.into_inner();
-            while let Some(response) = responses.message().await? {
-                self.expect(&owed, response.first_index, response.move_counts.len() / 4)?;
-                let with_path = !owed.is_empty() && self.tasks.with_path(owed.start);
-                let results = response.into_results(with_path).map_err(unreadable)?;
-                owed.start += results.len();
-                receive(results);
-            }
+            let response = stub.solve_stacks(self.request(first_stack)).await?;
+            self.read(response, read_stack, accepted, receive).await
         } else {
-            let request = self.request(requests::next_batch);
-            let mut responses = stub.solve_batch(request).await?.into_inner();
-            while let Some(response) = responses.message().await? {
-                let mut results = Vec::with_capacity(response.answers.len());
-                for answer in response.answers {
-                    self.expect(&owed, answer.index, 1)?;
-                    let with_path = self.tasks.with_path(owed.start);
-                    let mut result = answer.into_result(with_path).map_err(unreadable)?;
-                    // The wire has only numbers for moves, so an unknown word is quoted here.
-                    if let Ok(Solution { verdict: Some(verdict), .. }) = &mut result
-                        && let Some(replayed) = self.tasks.replay(owed.start)
-                    {
-                        (verdict.end, verdict.failure) = replayed;
-                    }
-                    results.push(result);
-                    owed.start += 1;
-                }
-                receive(results);
-            }
-        }
-        match owed.is_empty() {
-            true => Ok(()),
-            false => Err(Status::unavailable("the stream ended with answers still owed")),
+            let response = stub.solve_batch(self.request(first_batch)).await?;
+            self.read(response, read_batch, accepted, receive).await
         }
     }
 
     /// Each message is made only when the connection is ready for it.
     fn request<M>(
         &self,
-        next: fn(&Tasks, &mut Range<usize>, RequestLimits) -> M,
+        first: fn(&Batch, RequestSize) -> (M, usize),
     ) -> Request<impl Stream<Item = M> + use<M>> {
-        let (tasks, mut unsent, limits) = (self.tasks.clone(), self.range.clone(), self.limits);
+        let (mut unsent, size) = (self.puzzles.clone(), self.size);
         let messages = std::iter::from_fn(move || {
-            (!unsent.is_empty()).then(|| next(&tasks, &mut unsent, limits))
+            let (message, count) = (!unsent.is_empty()).then(|| first(&unsent, size))?;
+            unsent = unsent.slice(count..unsent.len());
+            Some(message)
         });
         let mut request = Request::new(tokio_stream::iter(messages));
         if let Some(authorization) = &self.settings.authorization {
@@ -97,14 +130,64 @@ impl Call<'_> {
         request
     }
 
-    fn expect(&self, owed: &Range<usize>, index: u64, count: usize) -> Result<(), Status> {
-        match index == (owed.start - self.range.start) as u64 && count <= owed.len() {
+    async fn read<M>(
+        &self,
+        response: Response<Streaming<M>>,
+        decode: fn(M, u64, &Batch) -> Result<Answers, Undecodable>,
+        accepted: impl FnOnce(Option<WorkerInfo>),
+        mut receive: impl FnMut(Answers) -> ControlFlow<()>,
+    ) -> Result<(), Status> {
+        accepted(WorkerInfo::from_metadata(response.metadata()));
+        let (mut responses, mut answered) = (response.into_inner(), 0);
+        while let Some(response) = responses.message().await? {
+            let owed = self.puzzles.slice(answered..self.puzzles.len());
+            let answers = decode(response, answered as u64, &owed)
+                .map_err(|error| Status::data_loss(error.0))?;
+            answered += answers.len();
+            if receive(answers).is_break() {
+                return Ok(());
+            }
+        }
+        match answered == self.puzzles.len() {
             true => Ok(()),
-            false => Err(Status::data_loss("an answer is out of order")),
+            false => Err(Status::unavailable("the stream ended with answers still owed")),
         }
     }
 }
 
-fn unreadable(error: Undecodable) -> Status {
-    Status::data_loss(error.0)
+const OUT_OF_ORDER: Undecodable = Undecodable("an answer is out of order");
+
+fn read_stack(
+    response: proto::SolveStacksResponse,
+    index: u64,
+    owed: &Batch,
+) -> Result<Answers, Undecodable> {
+    let count = response.move_counts.len() / 4;
+    if response.first_index != index || count > owed.len() {
+        return Err(OUT_OF_ORDER);
+    }
+    let rows = owed.slice(0..count);
+    let has_paths = rows.runs().any(|run| run.with_path() == Some(true));
+    response.into_answers(rows.queries().take_while(|_| has_paths).map(|query| query.with_path))
+}
+
+fn read_batch(
+    response: proto::SolveBatchResponse,
+    index: u64,
+    owed: &Batch,
+) -> Result<Answers, Undecodable> {
+    let (mut answers, mut queries) = (Answers::default(), owed.queries());
+    for (index, answer) in (index..).zip(response.answers) {
+        let Query { puzzle, with_path, attempt } =
+            queries.next().filter(|_| answer.index == index).ok_or(OUT_OF_ORDER)?;
+        let mut answer = answer.into_result(with_path)?;
+        // The wire has only numbers for moves, so an unknown word is quoted here.
+        if let Ok(Solution { verdict: Some(verdict), .. }) = &mut answer
+            && let Some(replayed) = attempt.and_then(|attempt| puzzle.replay(attempt, &|| false))
+        {
+            (verdict.end, verdict.failure) = replayed;
+        }
+        answers.push(answer);
+    }
+    Ok(answers)
 }

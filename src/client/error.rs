@@ -27,4 +27,11 @@ pub enum ClientError {
         /// How that try failed.
         cause: String,
     },
+    /// The job took longer than [`crate::ClientBuilder::timeout`] allows.
+    #[error("the job was not done within its timeout of {timeout:?}")]
+    #[non_exhaustive]
+    TimedOut {
+        /// The time that was allowed.
+        timeout: std::time::Duration,
+    },
 }

@@ -3,6 +3,8 @@
 use super::link::Heard;
 use rustls::{AlertDescription, CertificateError};
 use std::error::Error;
+use tokio::time::Instant;
+use tonic::body::Body;
 use tonic::{Code, Status};
 
 /// What a failure says about trying again.
@@ -16,10 +18,6 @@ pub(super) enum Kind {
     Internal,
     /// The request would be refused again.
     Refused,
-    /// It would be taken if it were sent another way.
-    TooManyPuzzles(usize),
-    TooManyBytes(usize),
-    Unimplemented,
 }
 
 pub(super) struct Failure {
@@ -27,11 +25,13 @@ pub(super) struct Failure {
     pub cause: String,
     /// The worker's status, or `Unavailable` when there was none.
     pub code: Code,
+    /// When things began to go wrong.
+    pub since: Instant,
 }
 
 impl Failure {
     pub fn lost(cause: String) -> Self {
-        Self { kind: Kind::Lost, cause, code: Code::Unavailable }
+        Self { kind: Kind::Lost, cause, code: Code::Unavailable, since: Instant::now() }
     }
 
     pub fn new(status: &Status, heard: Heard) -> Self {
@@ -60,34 +60,34 @@ impl Failure {
         })
     }
 
-    fn from_worker(status: &Status, cause: String) -> Self {
-        // A worker names the limit and its flag: "… past the limit of 100 puzzles (--max-puzzles)".
-        let limit = |flag: &str| {
-            let (_, rest) = status.message().split_once("past the limit of ")?;
-            rest.split(' ').next()?.parse().ok().filter(|&limit| limit > 0 && rest.contains(flag))
-        };
+    fn from_worker(status: &Status, mut cause: String) -> Self {
         let kind = match status.code() {
-            Code::Unavailable if cause.contains("at its limit of") => {
-                let cause = format!(
-                    "{cause}. It is busy: raise that limit or --retry-for, or lower --streams"
-                );
-                return Self { kind: Kind::Unavailable, cause, code: status.code() };
-            }
             Code::Unavailable => Kind::Unavailable,
             // Proxies turn a lost worker into any of these.
             Code::Cancelled | Code::Unknown | Code::Aborted => Kind::Lost,
             Code::Internal => Kind::Internal,
-            Code::Unimplemented => Kind::Unimplemented,
-            Code::ResourceExhausted | Code::OutOfRange => {
-                let puzzles = limit("--max-puzzles").map(Kind::TooManyPuzzles);
-                puzzles
-                    .or(limit("--max-message-bytes").map(Kind::TooManyBytes))
-                    .unwrap_or(Kind::Refused)
-            }
             _ => Kind::Refused,
         };
-        Self { kind, cause, code: status.code() }
+        if status.metadata().contains_key(crate::wire::BUSY) {
+            cause += ". It is busy: raise that limit or --retry-for, or lower --streams";
+        }
+        Self { kind, cause, code: status.code(), since: Instant::now() }
     }
+}
+
+/// Gives a proxy's own error page the status that gRPC's specification maps it to.
+pub(super) fn with_grpc_status(response: http::Response<Body>) -> http::Response<Body> {
+    let code = match response.status().as_u16() {
+        _ if response.headers().contains_key("grpc-status") => return response,
+        200 => return response,
+        400 => Code::Internal,
+        401 => Code::Unauthenticated,
+        403 => Code::PermissionDenied,
+        404 => Code::Unimplemented,
+        429 | 502 | 503 | 504 => Code::Unavailable,
+        _ => Code::Unknown,
+    };
+    Status::new(code, format!("a proxy answered HTTP {}", response.status())).into_http()
 }
 
 /// The first byte of a TLS alert, which is how a TLS server answers plain text.
@@ -104,8 +104,9 @@ fn explain_tls(error: &rustls::Error) -> String {
             return "it does not speak TLS. Use an http:// URL, or start the worker with --tls-cert and --tls-key".into();
         }
         _ if is_an_authoritys(error) => {
-            return "its certificate is an authority's, as a plain `openssl req -x509` makes, and cannot \
-                    be a server's too. Make it again with -addext basicConstraints=critical,CA:FALSE \
+            return "its certificate is an authority's, as a plain `openssl req -x509` makes, and can be \
+                    trusted only as itself. Give that very file with --tls-ca, or make it again with \
+                    -addext basicConstraints=critical,CA:FALSE \
                     -addext subjectAltName=DNS:<the worker's name>"
                 .into();
         }

@@ -1,7 +1,8 @@
 //! The workers behind a client's URLs: finding their addresses, and choosing among them.
 
+use super::choice::Record;
 use super::link::{Address, lock};
-use super::worker::{Booking, Record, Worker};
+use super::worker::Worker;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
@@ -12,10 +13,7 @@ use tonic::transport::Endpoint;
 /// Names are looked up again this often, and after a failure at most this often.
 const LOOK_UP_EVERY: Duration = Duration::from_secs(5);
 const LOOK_UP_AFTER_FAILURE: Duration = Duration::from_millis(250);
-/// A worker that is being passed over gets a copy of a batch this often, to see how it does now.
-const PROBE_EVERY: Duration = Duration::from_millis(500);
-/// Batches differ too, so a worker counts as slower only when it takes this many times as long.
-const SLOWER_FROM: f64 = 2.0;
+pub(super) const MOST_STREAMS: usize = 4096;
 
 /// Gives the addresses of `HOST:PORT`. It may block.
 pub(super) type Resolver = Arc<dyn Fn(&str) -> io::Result<Vec<SocketAddr>> + Send + Sync>;
@@ -40,14 +38,6 @@ pub(super) struct Fleet {
     workers: Mutex<Vec<Vec<Arc<Worker>>>>,
     /// Held during a look-up. It has the time of the last, and why a name was not found.
     look_up: Arc<tokio::sync::Mutex<(Option<Instant>, Option<String>)>>,
-}
-
-/// A worker as a choice for a call.
-pub(super) struct Candidate {
-    pub worker: Arc<Worker>,
-    pub record: Record,
-    /// Its pace, as a multiple of the best; 1 when that is about the same, or is not known.
-    slowness: f64,
 }
 
 impl Fleet {
@@ -109,38 +99,23 @@ impl Fleet {
         not_found
     }
 
-    pub fn candidates(&self) -> Vec<Candidate> {
+    /// Every worker that is known, and how each has fared.
+    pub fn workers(&self) -> (Vec<Arc<Worker>>, Vec<Record>) {
         let workers = lock(&self.workers).concat();
-        let records: Vec<_> = workers.iter().map(|worker| worker.record()).collect();
-        let paces = records
+        let records = workers.iter().map(|worker| worker.record()).collect();
+        (workers, records)
+    }
+
+    /// Enough to keep busy each worker that answers, and one for each URL at least.
+    pub fn streams_wanted(&self) -> usize {
+        let (workers, records) = self.workers();
+        let answering = workers
             .iter()
-            .filter(|record| record.failed.is_none())
-            .filter_map(|record| record.pace);
-        let best = paces.fold(f64::INFINITY, f64::min);
-        let candidate = |(worker, record): (_, Record)| {
-            let slowness =
-                record.pace.map(|pace| pace / best).filter(|&times| times >= SLOWER_FROM);
-            Candidate { worker, record, slowness: slowness.unwrap_or(1.0) }
-        };
-        workers.into_iter().zip(records).map(candidate).collect()
-    }
-
-    /// How many workers to keep streams under way for: those that answer, and one for each URL at least.
-    pub fn size(&self) -> usize {
-        let answers = |candidate: &&Candidate| {
-            candidate.record.pace.is_some() && candidate.record.failed.is_none()
-        };
-        self.candidates().iter().filter(answers).count().max(self.targets.len())
-    }
-
-    /// A worker that has failed or is slow, and so has had no call for a while.
-    pub fn due_for_probe(&self) -> Option<Booking> {
-        let is_due = |Candidate { record, slowness, .. }: &Candidate| {
-            (record.failed.is_some() || *slowness > 1.0)
-                && record.calls == 0
-                && record.used.is_none_or(|used| used.elapsed() >= PROBE_EVERY)
-        };
-        self.candidates().into_iter().find(is_due).map(|candidate| candidate.worker.book())
+            .zip(records)
+            .filter(|(_, record)| record.round_trip.is_some() && record.failed.is_none());
+        let wanted: usize =
+            answering.map(|(worker, record)| record.streams_wanted(worker.connections())).sum();
+        wanted.max(self.targets.len() * Record::default().streams_wanted(1)).min(MOST_STREAMS)
     }
 }
 
@@ -148,14 +123,4 @@ impl Target {
     fn worker_at(&self, address: Address) -> Arc<Worker> {
         Arc::new(Worker::new(self.url.clone(), address, self.endpoint.clone()))
     }
-}
-
-/// The worker that should finish a call soonest, and of equals the one unused for longest. If all
-/// have failed, the one that failed first.
-pub(super) fn best(candidates: impl IntoIterator<Item = Candidate>) -> Option<Candidate> {
-    candidates.into_iter().min_by(|a, b| {
-        let wait = |candidate: &Candidate| (candidate.record.calls + 1) as f64 * candidate.slowness;
-        let by_health = a.record.failed.cmp(&b.record.failed);
-        by_health.then(wait(a).total_cmp(&wait(b))).then(a.record.used.cmp(&b.record.used))
-    })
 }

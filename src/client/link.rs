@@ -1,6 +1,7 @@
 //! The socket under a worker's channel. It notes what comes back on it, which says whether the
 //! worker is alive, and what is listening when it is not a worker.
 
+use super::failure::with_grpc_status;
 use hyper_util::rt::TokioIo;
 use std::io;
 use std::net::SocketAddr;
@@ -10,6 +11,7 @@ use std::task::{Context, Poll, ready};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::Instant;
 use tonic::transport::{Channel, Endpoint};
+use tower::util::{MapResponse, ServiceExt};
 
 #[derive(Clone, PartialEq, Eq)]
 pub(super) enum Address {
@@ -26,10 +28,13 @@ pub(super) struct Heard {
     pub latest: Option<Instant>,
 }
 
+type Response = http::Response<tonic::body::Body>;
+pub(super) type Service = MapResponse<Channel, fn(Response) -> Response>;
+
 /// A channel to one address. It connects when it is first used, and again when it must.
 #[derive(Clone)]
 pub(super) struct Link {
-    pub channel: Channel,
+    pub channel: Service,
     heard: Arc<Mutex<Heard>>,
 }
 
@@ -38,7 +43,24 @@ impl Link {
         let heard = Arc::<Mutex<Heard>>::default();
         let shared = Arc::clone(&heard);
         let connector = tower::service_fn(move |_| connect(address.clone(), Arc::clone(&shared)));
-        Self { channel: endpoint.connect_with_connector_lazy(connector), heard }
+        Self {
+            channel: MapResponse::new(
+                endpoint.connect_with_connector_lazy(connector),
+                with_grpc_status,
+            ),
+            heard,
+        }
+    }
+
+    /// Resolves to whether any server answered, if only to say that it has no such method.
+    pub fn check_health(&self) -> impl Future<Output = bool> + use<> {
+        const EMPTY_MESSAGE: &str = "\0\0\0\0\0";
+        let request = http::Request::post("/grpc.health.v1.Health/Check")
+            .header(http::header::CONTENT_TYPE, "application/grpc")
+            .header(http::header::TE, "trailers")
+            .body(tonic::body::Body::new(String::from(EMPTY_MESSAGE)));
+        let response = self.channel.clone().oneshot(request.expect("it is well formed"));
+        async { response.await.is_ok() }
     }
 
     pub fn heard(&self) -> Heard {

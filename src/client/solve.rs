@@ -1,48 +1,17 @@
-//! The public client: cuts a caller's stream into batches, and gives their answers back in order.
+//! The public client: turns a caller's stream into the engine's batches, and its answers back.
 
-use super::call::Results;
+use super::delivery::Dispatcher;
 use super::error::ClientError;
-use super::resend::{BatchResult, Dispatcher};
-use super::tasks::{BATCH_BYTES, Tasks, stack_batch_length};
-use crate::puzzle::{Answer, INVALID, Invalid, Move, Outcome, Stack, Task, UNREACHABLE};
-use crate::task_list::TaskList;
-use std::pin::{Pin, pin};
+use crate::batch::{Batch, BatchBuilder};
+use crate::engine::Answered;
+use crate::puzzle::{Answer, Invalid, Move, Outcome, Stack, Task};
+use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
-use tokio::task::JoinError;
-use tokio_stream::wrappers::ReceiverStream;
+use std::task::{Context, Poll, ready};
+use tokio::runtime::Handle;
+use tokio::sync::mpsc;
 use tokio_stream::{Stream, StreamExt};
 use tokio_util::task::AbortOnDropHandle;
-
-/// A batch under way. It gives the items for the caller, and why there are no more if so.
-type UnderWay<T> = AbortOnDropHandle<(Vec<T>, Result<(), ClientError>)>;
-
-const STREAMS_PER_WORKER: usize = 4;
-pub const MOST_STREAMS: usize = 4096;
-
-/// A batch's place in a [`Window`]. It is held until the batch's answers are taken.
-pub(crate) type Place = OwnedSemaphorePermit;
-
-/// Bounds the batches that one caller has under way. By default it widens as workers are found.
-pub(crate) struct Window {
-    client: Client,
-    places: Arc<Semaphore>,
-    size: usize,
-}
-
-impl Window {
-    pub fn new(client: Client) -> Self {
-        Self { client, places: Arc::new(Semaphore::new(0)), size: 0 }
-    }
-
-    pub async fn enter(&mut self) -> Place {
-        let more = self.client.streams_wanted().saturating_sub(self.size);
-        self.places.add_permits(more);
-        self.size += more;
-        Arc::clone(&self.places).acquire_owned().await.expect("it is never closed")
-    }
-}
 
 /// The answers to a run of one [`Stack`]'s puzzles.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -79,7 +48,6 @@ pub struct StackAnswers {
 #[derive(Clone)]
 pub struct Client {
     pub(super) dispatcher: Arc<Dispatcher>,
-    pub(super) streams: Option<usize>,
 }
 
 impl std::fmt::Debug for Client {
@@ -102,8 +70,19 @@ impl Client {
     where
         S: Stream<Item = Task> + Send + 'static,
     {
-        let (batches, under_way) = mpsc::channel(MOST_STREAMS);
-        in_order(self.clone().feed_tasks(tasks, batches), under_way, 1024)
+        let mut tasks = Box::pin(tasks.fuse());
+        let batches = PollFn(move |cx: &mut Context| poll_batch(tasks.as_mut(), cx));
+        self.run(batches, |Answered { rows, answers, .. }| {
+            answers.into_iter().enumerate().map(move |(row, answer)| {
+                let id = String::from_utf8_lossy(rows.id(row)).into_owned();
+                match answer {
+                    Ok(solution) => solution.into_answer(id),
+                    Err(invalid) => {
+                        Answer { id, outcome: Outcome::Invalid(invalid), verdict: None }
+                    }
+                }
+            })
+        })
     }
 
     /// As [`Client::solve`], for arrays of puzzles. It gives each stack's answers in one or more
@@ -133,157 +112,104 @@ impl Client {
     where
         S: Stream<Item = Stack> + Send + 'static,
     {
-        let (batches, under_way) = mpsc::channel(MOST_STREAMS);
-        in_order(self.clone().feed_stacks(stacks, batches), under_way, 1)
-    }
-
-    /// How many batches one caller should have under way, given the workers found so far.
-    pub(crate) fn streams_wanted(&self) -> usize {
-        self.streams.unwrap_or_else(|| {
-            (STREAMS_PER_WORKER * self.dispatcher.fleet.size()).min(MOST_STREAMS)
+        let (mut stacks, mut latest, mut next_index) = (Box::pin(stacks), None, 0);
+        let batches = PollFn(move |cx: &mut Context| {
+            loop {
+                if let Some(batch) = latest.as_mut().and_then(Iterator::next) {
+                    return Poll::Ready(Some(batch));
+                }
+                let Some(stack) = ready!(stacks.as_mut().poll_next(cx)) else {
+                    return Poll::Ready(None);
+                };
+                latest = Some(stack.into_batches());
+            }
+        });
+        self.run(batches, move |Answered { answers, .. }| {
+            let first_index = next_index;
+            next_index += answers.len() as u64;
+            let placed = |(row, invalid)| (first_index + row as u64, invalid);
+            let run = StackAnswers {
+                first_index,
+                move_counts: answers.move_counts,
+                paths: answers.paths.into_iter().flat_map(|(_, path)| path).collect(),
+                invalid: answers.invalid.into_iter().map(placed).collect(),
+            };
+            (next_index > first_index).then_some(run).into_iter()
         })
     }
 
-    #[cfg(feature = "_binding")]
-    pub(crate) async fn finish(&self, tasks: Tasks) -> BatchResult {
-        self.dispatcher.solve(tasks).await
-    }
-
-    /// Starts on one batch at once.
-    pub(crate) fn start(&self, tasks: Tasks) -> AbortOnDropHandle<BatchResult> {
-        self.start_then(tasks, |results| results)
-    }
-
-    fn start_then<T: Send + 'static>(
+    /// Runs a job on a task of its own, so that it goes ahead while the caller does other things.
+    fn run<B, F, I>(
         &self,
-        tasks: Tasks,
-        convert: impl FnOnce(Results) -> Vec<T> + Send + 'static,
-    ) -> UnderWay<T> {
-        let dispatcher = Arc::clone(&self.dispatcher);
-        AbortOnDropHandle::new(tokio::spawn(async move {
-            let (results, ended) = dispatcher.solve(tasks).await;
-            (convert(results), ended)
-        }))
-    }
-
-    async fn feed_tasks(
-        self,
-        tasks: impl Stream<Item = Task>,
-        batches: mpsc::Sender<(Place, UnderWay<Answer>)>,
-    ) {
-        let (mut tasks, mut window) = (pin!(tasks.fuse()), Window::new(self.clone()));
-        while let (place, Ok(room), Some(first)) =
-            (window.enter().await, batches.reserve().await, tasks.next().await)
-        {
-            let (mut batch, mut ids, mut next) = (TaskList::default(), Vec::new(), Some(first));
-            while let Some(task) = next {
-                batch.push(&task.id, (&task).into());
-                ids.push(task.id);
-                next = if batch.weight() < BATCH_BYTES { at_hand(tasks.as_mut()) } else { None };
+        batches: B,
+        mut items_of: F,
+    ) -> impl Stream<Item = Result<I::Item, ClientError>> + Send + Unpin + use<B, F, I>
+    where
+        B: Stream<Item = Batch> + Send + 'static,
+        F: FnMut(Answered<()>) -> I + Send + Unpin,
+        I: Iterator + Send + Unpin,
+    {
+        let mut job = self.job(Handle::current(), batches.map(|batch| (batch, ())));
+        let (sender, mut receiver) = mpsc::channel(1);
+        // Unconstrained, since tokio's cooperative yield would pass for a lull in the tasks.
+        let mut running =
+            Some(AbortOnDropHandle::new(tokio::spawn(tokio::task::unconstrained(async move {
+                while let (Ok(room), Some(answered)) = (sender.reserve().await, job.next().await) {
+                    room.send(answered);
+                }
+            }))));
+        let (mut items, mut error) = (None::<I>, None::<crate::engine::JobError>);
+        PollFn(move |cx: &mut Context| {
+            loop {
+                if let Some(item) = items.as_mut().and_then(Iterator::next) {
+                    return Poll::Ready(Some(Ok(item)));
+                } else if let Some(error) = error.take() {
+                    let error = error
+                        .downcast()
+                        .unwrap_or_else(|error| panic!("the client's task failed: {error}"));
+                    return Poll::Ready(Some(Err(*error)));
+                } else if let Some(mut answered) = ready!(receiver.poll_recv(cx)) {
+                    error = answered.error.take();
+                    items = Some(items_of(answered));
+                } else if let Some(task) = &mut running {
+                    error = ready!(Pin::new(task).poll(cx)).err().map(Into::into);
+                    running = None;
+                } else {
+                    return Poll::Ready(None);
+                }
             }
-            room.send((
-                place,
-                self.start_then(Tasks::List(Arc::new(batch)), |results| {
-                    let answers = results.into_iter().zip(ids).map(|(result, id)| match result {
-                        Ok(solution) => solution.into_answer(id),
-                        Err(invalid) => {
-                            Answer { id, outcome: Outcome::Invalid(invalid), verdict: None }
-                        }
-                    });
-                    answers.collect()
-                }),
-            ));
-        }
-    }
-
-    async fn feed_stacks(
-        self,
-        stacks: impl Stream<Item = Stack>,
-        batches: mpsc::Sender<(Place, UnderWay<StackAnswers>)>,
-    ) {
-        let (mut stacks, mut window, mut first_index) =
-            (pin!(stacks), Window::new(self.clone()), 0);
-        while let Some(stack) = stacks.next().await {
-            let (stack, count) = (stack.view(), stack.count as usize);
-            let length = stack_batch_length(
-                stack.height,
-                stack.width,
-                stack.shares_board(),
-                stack.with_path,
-            );
-            for first in (0..count).step_by(length) {
-                let (place, Ok(room)) = (window.enter().await, batches.reserve().await) else {
-                    return;
-                };
-                let part = Tasks::Stack(Arc::new(stack.part(first..count.min(first + length))));
-                let run = StackAnswers {
-                    first_index: first_index + first as u64,
-                    ..StackAnswers::default()
-                };
-                room.send((place, self.start_then(part, |results| run.filled(results))));
-            }
-            first_index += count as u64;
-        }
+        })
     }
 }
 
-impl StackAnswers {
-    /// Gives nothing rather than an empty run.
-    fn filled(mut self, results: Results) -> Vec<Self> {
-        for (index, result) in (self.first_index..).zip(results) {
-            match result {
-                Ok(solution) => {
-                    self.move_counts
-                        .push(solution.move_count.map_or(UNREACHABLE, |count| count as i32));
-                    self.paths.extend(solution.path.into_iter().flatten());
-                }
-                Err(invalid) => {
-                    self.move_counts.push(INVALID);
-                    self.invalid.push((index, invalid));
-                }
+/// A batch of the tasks that are ready.
+fn poll_batch(
+    mut tasks: Pin<&mut impl Stream<Item = Task>>,
+    cx: &mut Context,
+) -> Poll<Option<Batch>> {
+    let (mut builder, mut next) = (BatchBuilder::default(), ready!(tasks.as_mut().poll_next(cx)));
+    while let Some(task) = next.take() {
+        builder.push(task.id.as_bytes(), Ok((&task).into()));
+        // Some streams yield now and then though they have more, so each gets a second chance.
+        for _ in 0..2 {
+            if next.is_none()
+                && !builder.is_full()
+                && let Poll::Ready(task) = tasks.as_mut().poll_next(cx)
+            {
+                next = task;
             }
         }
-        if self.move_counts.is_empty() { Vec::new() } else { vec![self] }
     }
+    Poll::Ready((builder.rows() > 0).then(|| builder.finish()))
 }
 
-/// The next task if it is ready. Some streams yield now and then though they have more.
-fn at_hand(mut tasks: Pin<&mut impl Stream<Item = Task>>) -> Option<Task> {
-    (0..2).find_map(|_| match tasks.as_mut().poll_next(&mut Context::from_waker(Waker::noop())) {
-        Poll::Ready(task) => task,
-        Poll::Pending => None,
-    })
-}
+/// A stream made of its `poll_next`.
+struct PollFn<F>(F);
 
-/// Runs `feeding`, and gives the items of the batches that it starts, holding `capacity` ready.
-fn in_order<T: Send + 'static, F: Future<Output = ()> + Send + 'static>(
-    feeding: F,
-    mut under_way: mpsc::Receiver<(Place, UnderWay<T>)>,
-    capacity: usize,
-) -> impl Stream<Item = Result<T, ClientError>> + Send + Unpin + use<T, F> {
-    // Unconstrained, since tokio's cooperative yield would pass for a lull in the tasks.
-    let feeding = AbortOnDropHandle::new(tokio::spawn(tokio::task::unconstrained(feeding)));
-    let (out, receiver) = mpsc::channel::<Result<_, JoinError>>(capacity);
-    let collecting = AbortOnDropHandle::new(tokio::spawn(async move {
-        let pass_on = async {
-            while let Some((_place, batch)) = under_way.recv().await {
-                let (items, ended) = batch.await?;
-                for item in items {
-                    let _ = out.send(Ok(Ok(item))).await;
-                }
-                if let Err(error) = ended {
-                    let _ = out.send(Ok(Err(error))).await;
-                    return Ok(());
-                }
-            }
-            feeding.await
-        };
-        if let Err(panicked) = pass_on.await {
-            let _ = out.send(Err(panicked)).await;
-        }
-    }));
-    ReceiverStream::new(receiver).map(move |item| {
-        let _alive = &collecting;
-        item.unwrap_or_else(|error| panic!("the client's task failed: {error}"))
-    })
+impl<T, F: FnMut(&mut Context) -> Poll<Option<T>> + Unpin> Stream for PollFn<F> {
+    type Item = T;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Option<T>> {
+        (self.0)(cx)
+    }
 }

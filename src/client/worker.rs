@@ -1,23 +1,25 @@
 //! One address of a worker or a balancer: a call to it, and what the calls so far have shown.
 
-use super::call::{Call, CallSettings, Results};
+use super::call::{Call, CallSettings, Receiver, RequestSize, request_bytes};
+use super::choice::Record;
 use super::failure::{Failure, Kind};
 use super::link::{Address, Link, lock};
-use super::requests::{RequestLimits, fits_a_request, stacks_pay};
-use super::tasks::Tasks;
-use std::sync::{Arc, Mutex};
+use crate::batch::Batch;
+use crate::puzzle::Invalid;
+use crate::search::{Answers, Query};
+use crate::wire::WorkerInfo;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, timeout};
 use tonic::transport::Endpoint;
+use tonic::{Code, Status};
 
-/// A call with no word from its worker for this long sends a ping.
-pub(super) const PING_AFTER: Duration = Duration::from_secs(3);
-/// It fails after this long. Any bytes count, since on a slow link the ping waits behind the upload.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(12);
-/// A limit is tried again after this long, in case the worker was replaced.
+/// A call that is still open asks for a sign of life this often.
+const CHECK_EVERY: Duration = Duration::from_millis(400);
+/// What a worker takes is forgotten after this long, in case it was replaced.
 const REMEMBER_FOR: Duration = Duration::from_secs(60);
-/// What a call costs beside its tasks, as a weight.
-const WEIGHT_PER_CALL: f64 = 65536.0;
+/// More than a request for one puzzle takes beside its board and its attempt.
+const PUZZLE_OVERHEAD: usize = 80;
 
 pub(super) struct Worker {
     /// The URL that it was found by.
@@ -28,146 +30,370 @@ pub(super) struct Worker {
 }
 
 struct State {
-    link: Link,
+    links: Vec<Link>,
+    calls_made: usize,
     record: Record,
-    /// What it has refused, and when that was last learned.
-    limits: RequestLimits,
-    lacks_stacks: bool,
+    takes: Takes,
+    /// When `takes` was last added to.
     learned: Instant,
+    /// When the latest call or check that was accepted had begun.
+    accepted: Option<Instant>,
+    /// When the latest check began.
+    checked: Option<Instant>,
+    /// Likewise for a check on a connection of its own.
+    checked_apart: Option<Instant>,
+    /// Whether two workers have answered at this address, or a call was left without a word.
+    may_be_balancer: bool,
 }
 
-/// How a worker has fared.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Record {
-    pub calls: usize,
-    /// Its seconds of work for a unit of weight, once it has finished a call.
-    pub pace: Option<f64>,
-    /// When it last failed, unless it has succeeded since.
-    pub failed: Option<Instant>,
-    /// When a call to it last began or ended.
-    pub used: Option<Instant>,
+enum Silence {
+    /// The worker answers on other connections.
+    OfTheLink,
+    OfTheWorker,
 }
 
-/// What some tasks weigh, as `Record::pace` counts it.
-pub(super) fn weight(tasks: &Tasks, count: usize) -> f64 {
-    WEIGHT_PER_CALL + (tasks.weight() * count / tasks.len().max(1)) as f64
+/// What a worker is known to take.
+#[derive(Clone, Copy, PartialEq)]
+struct Takes {
+    info: Option<WorkerInfo>,
+    /// For a worker that does not state its limits, this is halved until its requests pass.
+    size: RequestSize,
+    stacks: bool,
+    /// False once a call has held up the others on its connection, as HAProxy lets one do while its
+    /// worker is frozen.
+    shared_links: bool,
 }
 
-/// Counts a call among its worker's until it is dropped.
-pub(super) struct Booking(pub Arc<Worker>);
+impl Takes {
+    const UNKNOWN: Self = Self {
+        info: None,
+        size: RequestSize { puzzles: usize::MAX, bytes: usize::MAX },
+        stacks: true,
+        shared_links: true,
+    };
 
-impl Drop for Booking {
-    fn drop(&mut self) {
-        let record = &mut lock(&self.0.state).record;
-        (record.calls, record.used) = (record.calls - 1, Some(Instant::now()));
+    fn request_size(&self) -> RequestSize {
+        let info = self.info.unwrap_or(WorkerInfo::DEFAULT);
+        RequestSize {
+            puzzles: self.size.puzzles.min(info.max_puzzles),
+            bytes: self.size.bytes.min(info.max_message_bytes),
+        }
     }
+
+    /// Fails for a puzzle that is known to be too long for any request.
+    fn check_length(&self, query: &Query) -> Result<(), Invalid> {
+        let limit = self.info.map_or(usize::MAX, |info| info.max_message_bytes);
+        if longest_request(query) <= limit {
+            return Ok(());
+        }
+        match request_bytes(&(*query).into()) {
+            bytes if bytes <= limit => Ok(()),
+            bytes => Err(Invalid::too_large(format!(
+                "the puzzle takes {bytes} bytes, past the workers' limit of {limit} a request (--max-message-bytes)"
+            ))),
+        }
+    }
+}
+
+/// The most that a request of either kind takes for this puzzle alone.
+fn longest_request(query: &Query) -> usize {
+    PUZZLE_OVERHEAD
+        + query.puzzle.board().bitmap().len()
+        + query.attempt.map_or(0, |attempt| attempt.moves.len())
 }
 
 impl Worker {
     pub fn new(url: String, address: Address, endpoint: Endpoint) -> Self {
         let state = State {
-            link: Link::new(&endpoint, address.clone()),
+            links: Vec::new(),
+            calls_made: 0,
             record: Record::default(),
-            limits: RequestLimits::NONE,
-            lacks_stacks: false,
+            takes: Takes::UNKNOWN,
             learned: Instant::now(),
+            accepted: None,
+            checked: None,
+            checked_apart: None,
+            may_be_balancer: false,
         };
         Self { url, address, endpoint, state: Mutex::new(state) }
     }
 
+    fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
     pub fn record(&self) -> Record {
-        lock(&self.state).record
+        self.state().record
     }
 
-    pub fn book(self: &Arc<Self>) -> Booking {
-        let record = &mut lock(&self.state).record;
-        (record.calls, record.used) = (record.calls + 1, Some(Instant::now()));
-        Booking(Arc::clone(self))
-    }
-
-    pub fn limits(&self) -> RequestLimits {
-        let mut state = lock(&self.state);
+    fn takes(&self) -> Takes {
+        let mut state = self.state();
         if state.learned.elapsed() > REMEMBER_FOR {
-            (state.limits, state.lacks_stacks) = (RequestLimits::NONE, false);
+            state.takes = Takes::UNKNOWN;
         }
-        state.limits
+        state.takes
+    }
+
+    pub fn connections(&self) -> usize {
+        self.takes().info.map_or(1, |info| info.connections)
+    }
+
+    /// False when it has stated a limit that this puzzle is past.
+    pub fn may_take(&self, query: &Query) -> bool {
+        let (takes, board) = (self.takes(), query.puzzle.board());
+        takes.check_length(query).is_ok()
+            && takes
+                .info
+                .is_none_or(|info| info.board.allows(board.height().into(), board.width().into()))
+    }
+
+    /// Whether it has accepted a call that began later than this. Then the link is not what is slow.
+    pub fn has_accepted_since(&self, time: Instant) -> bool {
+        self.state().accepted > Some(time)
+    }
+
+    /// It has left a call without a word, as a balancer does while one of its workers is frozen.
+    pub fn note_ignored_call(&self) {
+        self.state().may_be_balancer = true;
     }
 
     /// A copy of one of its calls finished first. It is passed over until a probe succeeds.
     pub fn note_overtaken(&self) {
-        lock(&self.state).record.failed = Some(Instant::now());
+        self.state().record.note_failure(Instant::now(), Instant::now());
     }
 
-    /// Sends the tasks from `first` on, as far as its limits allow, and hands over their results
-    /// as they come. `Ok` also when it has only learned how to send them.
-    pub async fn solve(
-        &self,
-        settings: &CallSettings,
-        tasks: &Tasks,
-        first: usize,
-        receive: impl FnMut(Results),
-    ) -> Result<(), Failure> {
-        let limits = self.limits();
-        let (link, lacks_stacks, before) = {
-            let state = lock(&self.state);
-            (state.link.clone(), state.lacks_stacks, state.record)
-        };
-        let count =
-            (first..tasks.len()).take_while(|&task| fits_a_request(tasks, task, limits)).count();
-        if count == 0 {
-            return Ok(());
-        }
-        let (range, began) = (first..first + count, Instant::now());
-        let as_stacks = !lacks_stacks && stacks_pay(tasks, range.clone(), limits);
-        let call = Call { settings, tasks: tasks.clone(), range, as_stacks, limits };
-        let ended = tokio::select! {
-            biased;
-            ended = call.run(link.channel.clone(), receive) => {
-                ended.map_err(|status| Failure::new(&status, link.heard()))
-            }
-            () = silence(&link, began) => {
-                // The connection may never say that it is broken, so later calls get a new one.
-                lock(&self.state).link = Link::new(&self.endpoint, self.address.clone());
-                Err(Failure::lost(format!("it was silent for {} s, even to a ping", SILENCE_TIMEOUT.as_secs())))
-            }
-        };
+    pub fn open_call(self: &Arc<Self>) -> OpenCall {
+        let record = &mut self.state().record;
+        (record.calls, record.used) = (record.calls + 1, Some(Instant::now()));
+        OpenCall(Arc::clone(self))
+    }
 
-        let mut state = lock(&self.state);
-        match ended.as_ref().map_err(|failure| failure.kind) {
-            Ok(()) => {
-                // Calls to one worker share it, so each takes longer by the number of them.
-                let sharing = (before.calls + state.record.calls) as f64 / 2.0;
-                let pace = began.elapsed().as_secs_f64() / sharing.max(1.0) / weight(tasks, count);
-                let earlier = state.record.pace.filter(|_| before.failed.is_none()).unwrap_or(pace);
-                (state.record.pace, state.record.failed) = (Some((earlier + pace) / 2.0), None);
-                return Ok(());
-            }
-            Err(Kind::Unimplemented) if as_stacks => state.lacks_stacks = true,
-            Err(Kind::TooManyPuzzles(limit)) if limit < limits.puzzles => {
-                state.limits.puzzles = state.limits.puzzles.min(limit)
-            }
-            // Compression can make a request a little longer, so the same limit can come twice.
-            Err(Kind::TooManyBytes(limit)) => {
-                state.limits.bytes =
-                    state.limits.bytes.min(limit).min(limits.bytes - 1 - limits.bytes / 16)
-            }
-            Err(_) => {
-                state.record.failed = Some(Instant::now());
-                return ended;
+    /// Calls take its connections in turn.
+    fn next_link(&self) -> Link {
+        let connections = self.connections();
+        let mut state = self.state();
+        if !state.takes.shared_links {
+            return Link::new(&self.endpoint, self.address.clone());
+        }
+        state.calls_made += 1;
+        state.links.resize_with(connections, || Link::new(&self.endpoint, self.address.clone()));
+        state.links[state.calls_made % connections].clone()
+    }
+
+    /// Resolves when nothing has come on a link for `longest`. Any bytes count, since on a slow link
+    /// the check waits behind the upload.
+    async fn silence(self: &Arc<Self>, link: &Link, is_shared: bool, longest: Duration) -> Silence {
+        // Counted in steps, so that a pause of this whole process is not taken for the worker's.
+        let (mut silent_for, mut latest) = (Duration::ZERO, link.heard().latest);
+        while silent_for < longest {
+            let step = CHECK_EVERY.min(longest - silent_for);
+            sleep(step).await;
+            let heard = link.heard().latest;
+            silent_for = if std::mem::replace(&mut latest, heard) == heard {
+                silent_for + step
+            } else {
+                Duration::ZERO
+            };
+            self.check(link, longest, silent_for > Duration::ZERO);
+            if silent_for >= 2 * CHECK_EVERY {
+                if is_shared && !self.takes().shared_links {
+                    return Silence::OfTheLink;
+                }
+                self.check_apart(link, longest);
             }
         }
-        state.learned = Instant::now();
-        Ok(())
+        Silence::OfTheWorker
+    }
+
+    /// Sends a health check on a new connection, to learn whether only the `silent` one is stuck.
+    fn check_apart(self: &Arc<Self>, silent: &Link, longest: Duration) {
+        let (began, mut state) = (Instant::now(), self.state());
+        // A worker itself blocks no connection, so its silence may just be a slow upload.
+        let may_be_stuck = state.may_be_balancer || state.accepted.is_none();
+        if may_be_stuck && state.checked_apart.is_none_or(|latest| began - latest >= CHECK_EVERY) {
+            state.checked_apart = Some(began);
+            let (worker, silent) = (Arc::clone(self), silent.clone());
+            let checking = Link::new(&self.endpoint, self.address.clone()).check_health();
+            tokio::spawn(async move {
+                let is_answered = timeout(longest, checking).await == Ok(true);
+                // A worker that has only paused answers on both.
+                sleep(CHECK_EVERY / 2).await;
+                if is_answered && silent.heard().latest < Some(began) {
+                    let mut state = worker.state();
+                    state.accepted = state.accepted.max(Some(began));
+                    (state.takes.shared_links, state.learned) = (false, Instant::now());
+                    state.links.clear();
+                }
+            });
+        }
+    }
+
+    /// Sends a health check. A ping would not do: a proxy answers those itself, and most gRPC
+    /// servers close a connection that sends more than one in five minutes.
+    fn check(self: &Arc<Self>, link: &Link, longest: Duration, is_link_silent: bool) {
+        let (began, mut state) = (Instant::now(), self.state());
+        let is_due =
+            state.checked.max(state.accepted).is_none_or(|latest| began - latest >= CHECK_EVERY);
+        if is_due || is_link_silent && state.links.len() > 1 {
+            state.checked = Some(began);
+            let (worker, checking) = (Arc::clone(self), link.check_health());
+            tokio::spawn(async move {
+                if timeout(longest, checking).await == Ok(true) {
+                    let accepted = &mut worker.state().accepted;
+                    *accepted = Some(began).max(*accepted);
+                }
+            });
+        }
     }
 }
 
-/// Resolves when nothing has come from a worker for too long.
-async fn silence(link: &Link, mut since: Instant) {
-    loop {
-        sleep_until(since + SILENCE_TIMEOUT).await;
-        match link.heard().latest {
-            Some(latest) if latest > since => since = latest,
-            _ => return,
-        }
+/// Counts a call among its worker's until it is dropped.
+pub(super) struct OpenCall(pub Arc<Worker>);
+
+impl Drop for OpenCall {
+    fn drop(&mut self) {
+        let record = &mut self.0.state().record;
+        (record.calls, record.used) = (record.calls - 1, Some(Instant::now()));
     }
+}
+
+impl OpenCall {
+    /// Sends some puzzles, as far as the worker's limits allow, and hands over their answers as they
+    /// come. `Ok` also when it has only learned how to send them.
+    pub async fn solve(
+        &self,
+        settings: &CallSettings,
+        puzzles: Batch,
+        weight: f64,
+        longest_silence: Duration,
+        receiver: &dyn Receiver,
+    ) -> Result<(), Failure> {
+        let (worker, takes, before) = (&self.0, self.0.takes(), self.0.record());
+        let (mut count, mut as_stacks) = (0, takes.stacks);
+        for run in puzzles.runs() {
+            let Ok(query) = puzzles.first_of(&run) else { break };
+            match takes.check_length(&query) {
+                Err(invalid) if count == 0 => {
+                    refuse(receiver, invalid);
+                    return Ok(());
+                }
+                Err(_) => break,
+                Ok(()) => count += run.len(),
+            }
+            let fits_a_stack =
+                takes.info.is_none_or(|info| longest_request(&query) <= info.max_message_bytes);
+            as_stacks &= query.attempt.is_none() && fits_a_stack;
+        }
+        let call = Call {
+            settings,
+            puzzles: puzzles.slice(0..count),
+            as_stacks,
+            size: takes.request_size(),
+        };
+        let (link, began, mut answered) = (worker.next_link(), Instant::now(), 0);
+        let accepted = |info: Option<WorkerInfo>| {
+            receiver.accepted(info.map(|info| info.instance));
+            let mut state = worker.state();
+            state.may_be_balancer |=
+                state.takes.info.zip(info).is_some_and(|(old, new)| old.instance != new.instance);
+            (state.takes.info, state.learned) =
+                (info, if info.is_some() { Instant::now() } else { state.learned });
+            state.accepted = state.accepted.max(Some(began));
+            state.record.round_trip =
+                Some(began.elapsed().min(state.record.round_trip.unwrap_or(Duration::MAX)));
+        };
+        let receive = |answers: Answers| {
+            answered += answers.len();
+            receiver.answered(answers)
+        };
+        let ended = tokio::select! {
+            biased;
+            ended = call.run(link.channel.clone(), accepted, receive) => Some(ended),
+            silence = worker.silence(&link, takes.shared_links, longest_silence) => match silence {
+                Silence::OfTheLink => return Ok(()),
+                Silence::OfTheWorker => None,
+            },
+        };
+
+        let failure = match ended {
+            Some(Ok(())) => {
+                self.note_success(
+                    &before,
+                    began,
+                    weight * answered.max(1) as f64 / puzzles.len() as f64,
+                );
+                return Ok(());
+            }
+            Some(Err(status))
+                if answered < count && self.learn(&status, &call, answered, receiver) =>
+            {
+                return Ok(());
+            }
+            Some(Err(status)) => Failure::new(&status, link.heard()),
+            None => {
+                // The connection may never say that it is broken, so later calls get a new one.
+                worker.state().links.clear();
+                worker.note_ignored_call();
+                let cause =
+                    format!("it was silent for {longest_silence:.1?}, even to a health check");
+                Failure { since: Instant::now() - longest_silence, ..Failure::lost(cause) }
+            }
+        };
+        let mut state = worker.state();
+        state.record.note_failure(failure.since, Instant::now());
+        if let (Kind::Unavailable, Some(info)) = (failure.kind, &mut state.takes.info) {
+            // It may be at its limit of connections.
+            info.connections = 1;
+        }
+        Err(failure)
+    }
+
+    fn note_success(&self, before: &Record, began: Instant, weight: f64) {
+        let record = &mut self.0.state().record;
+        // Calls to one worker share it, so each takes longer by the number of them.
+        let sharing = (before.calls + record.calls) as f64 / 2.0;
+        let pace = began.elapsed().as_secs_f64() / sharing.max(1.0) / weight;
+        let earlier = record.pace.filter(|_| before.failed.is_none()).unwrap_or(pace);
+        (record.pace, record.failed) = (Some((earlier + pace) / 2.0), None);
+    }
+
+    /// Whether a status only says to send the puzzles from `row` on in another way.
+    fn learn(&self, status: &Status, call: &Call, row: usize, receiver: &dyn Receiver) -> bool {
+        let mut state = self.0.state();
+        state.learned = Instant::now();
+        let takes = &mut state.takes;
+        match status.code() {
+            Code::Unimplemented if call.as_stacks => takes.stacks = false,
+            Code::ResourceExhausted | Code::OutOfRange => {
+                // The answers before it have come, so the request that was refused begins here.
+                let (refused, allowed) = (call.request_at(row), takes.request_size());
+                let is_past_stated_limit = takes.info.is_some()
+                    && (refused.puzzles > allowed.puzzles || refused.bytes > allowed.bytes);
+                match (status.code(), refused.puzzles) {
+                    _ if is_past_stated_limit => {}
+                    (Code::OutOfRange, 2..) => {
+                        takes.size.bytes = allowed.bytes.min(refused.bytes / 2)
+                    }
+                    (_, 2..) => takes.size.puzzles = allowed.puzzles.min(refused.puzzles / 2),
+                    // Only inflating it can take one puzzle past a limit with this status.
+                    (Code::ResourceExhausted, _) if call.settings.compression.is_none() => {
+                        return false;
+                    }
+                    _ => {
+                        drop(state);
+                        refuse(receiver, Invalid::too_large(status.message()));
+                    }
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+}
+
+/// Answers the next puzzle as the worker would, if it could take the request.
+fn refuse(receiver: &dyn Receiver, invalid: Invalid) {
+    let mut answers = Answers::default();
+    answers.push(Err(invalid));
+    let _ = receiver.answered(answers);
 }

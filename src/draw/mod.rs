@@ -2,9 +2,13 @@
 
 mod svg;
 mod text;
+mod words;
 
 pub use svg::svg;
 pub use text::{Style, text};
+pub use words::in_words;
+#[cfg(feature = "cli")]
+pub(crate) use words::{joined, printable};
 
 use crate::puzzle::{Move, Pose, PuzzleRef};
 use crate::search::{Query, Solution, Solver};

@@ -6,8 +6,10 @@ use std::io::{self, Write};
 
 const MOST_MOVES_LISTED: usize = 200;
 
+/// How a picture is drawn in text.
 #[derive(Clone, Copy)]
 pub struct Style {
+    /// Whether to use ANSI colours.
     pub colour: bool,
     /// Two columns a cell, which makes cells about square.
     pub roomy: bool,

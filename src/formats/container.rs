@@ -3,9 +3,13 @@
 use super::encoding;
 use super::faults::unreadable;
 use super::input::Input;
-use std::io::{self, Read};
+use flate2::bufread::GzDecoder;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 
 pub(super) const NPY_MAGIC: &[u8] = b"\x93NUMPY";
+/// The most that `zstd --long` writes. A window takes memory only as the data fills it.
+const LONGEST_ZSTD_WINDOW: u32 = 2 << 30;
 
 const AS_A_TABLE: &str =
     "label it in Python with blockmove.add_answers, or save it as JSON Lines or CSV";
@@ -45,29 +49,72 @@ pub(super) enum Content<'a> {
     Text(Input<'a>),
 }
 
+/// The files that a reader may open: a scenario names maps, and some arrays take several passes.
+#[derive(Clone, Copy)]
+pub enum Files<'a> {
+    /// The input is this regular file.
+    Around(&'a Path),
+    /// The input is a pipe.
+    WorkingDirectory,
+    /// The input is made up, and must not get to open anything.
+    #[cfg(feature = "internals")]
+    None,
+}
+
+impl<'a> Files<'a> {
+    pub(super) fn path(self) -> Option<&'a Path> {
+        if let Self::Around(path) = self { Some(path) } else { None }
+    }
+}
+
 pub(super) fn open(mut source: Source<'_>, is_npy: bool) -> io::Result<Content<'_>> {
-    let (mut head, mut was_compressed) = (read_head(&mut source)?, false);
-    if let [0x1F, 0x8B, ..] | [0x28, 0xB5, 0x2F, 0xFD] | [0x50, 0x2A, 0x4D, 0x18] = head[..] {
-        let (is_gzip, whole) = (head[0] == 0x1F, io::Cursor::new(head).chain(source));
-        source = match is_gzip {
-            true => Box::new(Decompressed("gzip", flate2::read::MultiGzDecoder::new(whole))),
-            false => Box::new(Decompressed("zstd", zstd::Decoder::new(whole)?)),
+    let mut head = read_head(&mut source)?;
+    let is_gzip = head.starts_with(&[0x1F, 0x8B]);
+    // The second is a skippable frame.
+    let is_zstd = matches!(head[..], [0x28, 0xB5, 0x2F, 0xFD] | [0x50..=0x5F, 0x2A, 0x4D, 0x18]);
+    if is_gzip || is_zstd {
+        let packed = BufReader::with_capacity(128 << 10, io::Cursor::new(head).chain(source));
+        source = if is_gzip {
+            Box::new(Decompressed("gzip", GzipMembers(Some(GzDecoder::new(packed)))))
+        } else {
+            let mut decoder = zstd::Decoder::with_buffer(packed)?;
+            decoder.window_log_max(LONGEST_ZSTD_WINDOW.ilog2())?;
+            Box::new(Decompressed("zstd", decoder))
         };
-        (head, was_compressed) = (read_head(&mut source)?, true);
+        head = read_head(&mut source)?;
     }
-    if is_npy || head == NPY_MAGIC[..4] {
-        return Ok(Content::Arrays {
-            source: Box::new(io::Cursor::new(head).chain(source)),
-            was_compressed,
-        });
-    }
-    encoding::decode(head, source).map(|text| Content::Text(Input::new(text))).ok_or_else(not_text)
+    let whole = io::Cursor::new(head.clone()).chain(source);
+    Ok(if is_npy || head == NPY_MAGIC[..4] {
+        Content::Arrays { source: Box::new(whole), was_compressed: is_gzip || is_zstd }
+    } else {
+        Content::Text(Input::new(Box::new(encoding::decode(&head, whole))))
+    })
 }
 
 fn read_head(source: &mut Source) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
     source.take(4).read_to_end(&mut head)?;
     Ok(head)
+}
+
+/// One gzip member after another. `MultiGzDecoder` refuses the zeros that tapes and `dd` pad them with.
+struct GzipMembers<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for GzipMembers<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let count = member.read(buffer)?;
+            if count > 0 {
+                return Ok(count);
+            }
+            match member.get_mut().fill_buf()? {
+                [] => self.0 = None,
+                [0, ..] => member.get_mut().consume(1),
+                _ => self.0 = self.0.take().map(|ended| GzDecoder::new(ended.into_inner())),
+            }
+        }
+        Ok(0)
+    }
 }
 
 /// Says in each error what was being read.
@@ -98,10 +145,6 @@ pub(super) fn check_is_text(start: &[u8]) -> io::Result<()> {
             true,
             [b'B', b'M', ..] | [b'R', b'I', b'F', b'F', ..] | [b'P', b'4'..=b'6', b'\n' | b' ', ..],
         ) => Err(unreadable(format!("it is an image, not text; {AS_AN_ARRAY}"))),
-        (true, _) => Err(not_text()),
+        (true, _) => Err(unreadable("it is binary: neither text in UTF-8 or UTF-16, nor .npy")),
     }
-}
-
-fn not_text() -> io::Error {
-    unreadable("it is binary: neither text in UTF-8 or UTF-16, nor .npy")
 }

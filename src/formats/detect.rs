@@ -1,11 +1,13 @@
-//! Tells formats of text apart by their content.
+//! Chooses the reader for some text, by its content.
 
 use super::container::check_is_text;
 use super::encoding::without_trail_bytes;
+use super::faults::unreadable;
 use super::grid::{Kind, Line};
 use super::input::Input;
 use super::literal::Dialect;
-use super::table;
+use super::table::Header;
+use crate::puzzle::is_cell;
 use serde_json::value::RawValue;
 use std::io;
 
@@ -13,6 +15,8 @@ use std::io;
 const LOOK_AHEAD: usize = 1 << 20;
 /// A longer first line is read as a document, which needs no buffering.
 const LONGEST_FIRST_LINE: usize = 64 << 20;
+const MOST_LINES_BEFORE_HEADER: usize = 64;
+const NO_HEADER: &str = "no header with a column of boards, such as id,board,goal, was found in it";
 
 /// How an input is laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,36 +31,65 @@ pub enum Format {
     Scen,
 }
 
-impl Format {
-    pub(super) fn dialect(self) -> Dialect {
-        match self {
-            Self::Json => Dialect::Json,
-            Self::Jsonl => Dialect::JsonLines,
-            _ => Dialect::Source,
-        }
-    }
+/// The reader for some text.
+pub(super) enum Choice {
+    Literal(Dialect),
+    Grid,
+    Table(Box<Header>),
+    Map,
+    Scenario,
 }
 
 /// # Errors
-/// When the input is not text.
-pub(super) fn text_format(input: &mut Input, forced: Option<Format>) -> io::Result<Format> {
+/// When the input is not text, or not the table that it is said to be.
+pub(super) fn choose(input: &mut Input, forced: Option<Format>) -> io::Result<Choice> {
     let first_line =
         input.measure_line(0, LOOK_AHEAD).map_or(0, |length| length.unwrap_or(LOOK_AHEAD));
     check_is_text(&input.buffered()[..(first_line + 1).min(input.buffered().len())])?;
-    let format = match forced {
-        None | Some(Format::Grid) if table::find_header(input).is_some() => Format::Table,
-        Some(format) => format,
-        None => loop {
-            if let Some(format) = guess(input) {
-                break format;
+    let may_be_table = matches!(forced, None | Some(Format::Grid | Format::Table));
+    let choice = match may_be_table.then(|| find_header(input)).flatten() {
+        Some(header) => Choice::Table(Box::new(header)),
+        None => match forced.or_else(|| std::iter::repeat_with(|| guess(input)).flatten().next()) {
+            Some(Format::Jsonl) => {
+                // Later damage costs only its own line, so the rest need not be text.
+                return Ok(Choice::Literal(Dialect::JsonLines));
             }
+            Some(Format::Json) => Choice::Literal(Dialect::Json),
+            Some(Format::Grid) => Choice::Grid,
+            Some(Format::Map) => Choice::Map,
+            Some(Format::Scen) => Choice::Scenario,
+            Some(Format::Table) => return Err(unreadable(NO_HEADER)),
+            _ => Choice::Literal(Dialect::Source),
         },
     };
-    // In JSON Lines, later damage costs only its own line.
-    if format != Format::Jsonl {
-        check_is_text(input.buffered())?;
+    check_is_text(input.buffered()).map(|()| choice)
+}
+
+/// Looks for a table's header among the first lines. It stops at the first that could be a part
+/// of a board, since that board's answer must not wait for a later line.
+fn find_header(input: &mut Input) -> Option<Header> {
+    let (mut ahead, mut is_in_code) = (0, false);
+    for _ in 0..MOST_LINES_BEFORE_HEADER {
+        let length = input.measure_line(ahead, LOOK_AHEAD)?.ok()?;
+        let line = input.buffered()[ahead..][..length].trim_ascii();
+        let is_comment = line.starts_with(b"# ") || line.starts_with(b"sep=");
+        let has_letters = line.iter().any(u8::is_ascii_alphabetic);
+        let opens_quote = line.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
+        let is_row = !has_letters && !is_comment && line.iter().any(|&byte| is_cell(byte));
+        let is_last = holds_literal(line) || is_row;
+        is_in_code |= line.contains(&b'=') && !is_comment;
+        if (has_letters || opens_quote)
+            && json_kind(line) != Json::Whole
+            && let Some(header) = Header::at(input, ahead, is_in_code || is_comment || is_last)
+        {
+            return Some(header);
+        }
+        if is_last {
+            return None;
+        }
+        ahead += length + 1;
     }
-    Ok(format)
+    None
 }
 
 /// Looks at lines without consuming them.

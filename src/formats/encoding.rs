@@ -2,24 +2,17 @@
 
 use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use std::io::{self, Read};
+use std::io::Read;
 
-/// Decodes UTF-16, and drops a byte-order mark. `head` is the first four bytes. `None` for UTF-32.
-pub(super) fn decode<'a>(mut head: Vec<u8>, rest: impl Read + 'a) -> Option<Box<dyn Read + 'a>> {
-    let (encoding, mark) = match head[..] {
-        [0xFF, 0xFE, 0, 0] | [0, 0, ..] | [_, 0, 0, 0] => return None,
-        [0xEF, 0xBB, 0xBF, ..] => (None, 3),
-        [0xFF, 0xFE, ..] => (Some(UTF_16LE), 2),
-        [0xFE, 0xFF, ..] => (Some(UTF_16BE), 2),
-        [_, 0, ..] => (Some(UTF_16LE), 0),
-        [0, ..] => (Some(UTF_16BE), 0),
-        _ => (None, 0),
+/// Decodes UTF-16, and drops a byte-order mark. `head` is the first bytes of `bytes`.
+pub(super) fn decode<R: Read>(head: &[u8], bytes: R) -> impl Read + use<R> {
+    let unmarked = match head {
+        [_, 0, ..] => Some(UTF_16LE),
+        [0, ..] => Some(UTF_16BE),
+        _ => None,
     };
-    let bytes = io::Cursor::new(head.split_off(mark)).chain(rest);
-    Some(match encoding {
-        None => Box::new(bytes),
-        utf16 => Box::new(DecodeReaderBytesBuilder::new().encoding(utf16).build(bytes)),
-    })
+    let mut builder = DecodeReaderBytesBuilder::new();
+    builder.encoding(unmarked).utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
 /// Text that is not UTF-8 is taken for Windows-1252, in which any byte is valid.

@@ -16,6 +16,7 @@ pub(super) fn cut_off() -> Invalid {
     Invalid::malformed("the input broke off here, so this record may not be whole")
 }
 
+/// The refusal of a board for one of its cells.
 pub fn not_a_cell(row: usize, col: usize, found: &str) -> Invalid {
     Invalid::malformed(format!(
         "row {row}, column {col} holds {found}; a cell is 0 (free) or 1 (a wall)"

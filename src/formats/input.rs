@@ -146,7 +146,7 @@ impl<'a> Input<'a> {
             }
         }
         if self.buffer.len() <= self.end + READ_BYTES {
-            self.buffer.resize(self.end + 1 + READ_BYTES, 0);
+            self.buffer.extend(vec![0; READ_BYTES + 1]);
         }
         match source.read(&mut self.buffer[self.end + 1..][..READ_BYTES]) {
             Ok(count @ 1..) => self.take_in(count),

@@ -1,9 +1,9 @@
 //! What a record's keys mean, whether it is a JSON object, a literal or a row of a table.
-//! Whatever could change the answer is either honoured or named.
 
 use super::encoding::text_of;
 use super::record::Record;
-use super::value::{self, is_near, looks_like_moves, looks_like_place, plain};
+use super::unused;
+use super::value::{self, closes, is_near, looks_like_moves, looks_like_place, opens, plain};
 use crate::puzzle::{Invalid, MAX_ID_BYTES, check_id, quoted};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,8 +49,8 @@ impl Key {
     /// Whether a value is of a kind that this key takes.
     fn could_take(self, value: &[u8]) -> bool {
         let first_list = || {
-            let end = value.iter().position(|byte| b"]})".contains(byte))?;
-            Some(&value[value[..end].iter().rposition(|byte| b"[{(".contains(byte))?..=end])
+            let end = value.iter().position(closes)?;
+            Some(&value[value[..end].iter().rposition(opens)?..=end])
         };
         match self {
             Self::Start | Self::Goal => {
@@ -65,16 +65,6 @@ impl Key {
     }
 }
 
-/// Whether a key's name says that it is a part of a start or a goal, as `end_row` does.
-fn names_a_part(name: &str) -> bool {
-    let parts = ["row", "col", "column", "r", "c", "x", "y"];
-    let ends = ["end", "target", "dest", "destination", "finish", "exit", "robot"];
-    ["start", "goal"].iter().any(|known| name.strip_prefix(known).is_some_and(|rest| rest != "s"))
-        || ["row", "col"].contains(&name)
-        || ["vertical", "horizontal", "orientation"].iter().any(|lie| name.ends_with(lie))
-        || ends.iter().any(|end| name.strip_prefix(end).is_some_and(|part| parts.contains(&part)))
-}
-
 /// A record being read.
 pub(super) struct Draft {
     pub record: Record<'static>,
@@ -82,14 +72,23 @@ pub(super) struct Draft {
     pub fault: Option<Invalid>,
     /// The keys that had a value, in order.
     pub seen: Vec<Key>,
-    /// Unknown keys that are one typing error away from a known one: the doubt, and that key.
+    /// Unknown keys that are one typing error away from a known one: the warning, and that key.
     misspelt: Vec<(String, Key)>,
+    /// The first few unknown keys, quoted. If there is no board, one of them may hold it.
+    unknown: Vec<String>,
 }
 
 impl Draft {
     pub fn new(line: u64) -> Self {
         let record = Record::malformed(line, "");
-        Self { record, has_board: false, fault: None, seen: Vec::new(), misspelt: Vec::new() }
+        Self {
+            record,
+            has_board: false,
+            fault: None,
+            seen: Vec::new(),
+            misspelt: Vec::new(),
+            unknown: Vec::new(),
+        }
     }
 
     pub fn fail(&mut self, fault: Invalid) {
@@ -120,20 +119,20 @@ impl Draft {
     pub fn set(&mut self, key: Key, written: &[u8], value: &[u8]) {
         self.see(key, written);
         match self.apply(key, value) {
-            Ok(doubt) => doubt.into_iter().for_each(|doubt| self.record.add_note(doubt)),
+            Ok(warning) => warning.into_iter().for_each(|warning| self.record.add_note(warning)),
             Err(fault) => self.fail(fault),
         }
     }
 
     fn apply(&mut self, key: Key, value: &[u8]) -> Result<Option<String>, Invalid> {
-        let (record, mut doubt) = (&mut self.record, None);
+        let (record, mut warning) = (&mut self.record, None);
         match key {
             Key::Id => {
                 record.id = check_id(value.len(), MAX_ID_BYTES).map(|()| text_of(value))?.into()
             }
             Key::WithPath => record.with_path = value::read_flag("with_path", value)?,
-            Key::Start => (record.start, doubt) = value::read_start(value)?,
-            Key::Goal => (record.goal, doubt) = value::read_goal(value)?,
+            Key::Start => (record.start, warning) = value::read_start(value)?,
+            Key::Goal => (record.goal, warning) = value::read_goal(value)?,
             Key::Attempt => record.attempt = Some(value::read_attempt(value)),
             Key::Bitmap => {
                 if let (Some(board), note) = value::read_bitmap(value)? {
@@ -142,7 +141,7 @@ impl Draft {
             }
             Key::Board | Key::Rows | Key::Puzzles | Key::Puzzle => {}
         }
-        Ok(doubt)
+        Ok(warning)
     }
 
     /// Passes over a key that is not used, and names it if it may have been meant to be.
@@ -155,11 +154,11 @@ impl Draft {
                 format!("the key {} is not known; was \"{known}\" meant?", quoted(written)),
                 key,
             ));
-        } else if names_a_part(&name) || looks_like_place(value) {
-            self.record.add_note(format!(
-                "the key {} was ignored; only \"start\" and \"goal\" say where the robot starts and ends",
-                quoted(written)
-            ));
+        } else if let Some(note) = unused::key(written, value) {
+            self.record.add_note(note);
+        }
+        if !self.has_board && self.unknown.len() < KEYS.len() && !value::is_words(value) {
+            self.unknown.push(quoted(written));
         }
     }
 
@@ -172,21 +171,28 @@ impl Draft {
             format!("the key \"{name}\" was ignored; put it in each board's record, or before \"boards\"")
         });
         let misspelt = self.misspelt.iter().filter(|(_, key)| key.changes_answer());
-        let doubts =
-            late.chain(misspelt.map(|(doubt, _)| doubt.clone())).chain(self.record.note.clone());
-        doubts.reduce(|all, doubt| format!("{all}; {doubt}"))
+        let warnings = late
+            .chain(misspelt.map(|(warning, _)| warning.clone()))
+            .chain(self.record.note.clone());
+        warnings.reduce(|all, warning| format!("{all}; {warning}"))
     }
 
     pub fn finish(self) -> Record<'static> {
-        let Self { mut record, has_board, mut fault, seen, misspelt } = self;
-        for (doubt, key) in misspelt {
+        let Self { mut record, has_board, mut fault, seen, misspelt, unknown } = self;
+        for (warning, key) in misspelt {
             if !has_board || key.changes_answer() && !seen.contains(&key) {
-                fault.get_or_insert(Invalid::malformed(doubt));
+                fault.get_or_insert(Invalid::malformed(warning));
             } else {
-                record.add_note(doubt);
+                record.add_note(warning);
             }
         }
-        let missing = || Invalid::malformed("the record has no \"board\", \"rows\" or \"bitmap\"");
+        let missing = || {
+            let named = unknown.iter().map(|key| format!("; the key {key} is not known"));
+            let named: String = named.collect();
+            Invalid::malformed(format!(
+                "the record has no \"board\", \"rows\" or \"bitmap\"{named}"
+            ))
+        };
         if let Some(fault) = fault.or_else(|| (!has_board).then(missing)) {
             record.board = Err(fault);
         }

@@ -1,40 +1,61 @@
-//! Reads boards as people keep them, and writes answers. docs/formats.md is the reference.
+//! Reads boards as people keep them. docs/formats.md is the reference.
+//!
+//! `container` opens an input, `detect` chooses a reader, and the reader yields records. A table's
+//! cell may hold a literal, and a literal's string may hold a grid, so `table` calls
+//! `literal::board_from_text`, and that calls `grid::board_from_text`. Readers share nothing else
+//! but the modules beside them, of which `unused` has the rule for what they pass over.
 
-mod answers;
 mod container;
+mod convention;
 mod detect;
 mod encoding;
 mod faults;
 mod grid;
 mod input;
-mod json;
 mod keys;
 mod literal;
 mod movingai;
 mod npy;
 mod record;
-mod sink;
 mod table;
 #[cfg(test)]
 mod tests;
+mod unused;
 mod value;
 
-pub(crate) use answers::{AnswerFormat, AnswerWriter, Origin, printable, text_line};
+pub use container::Files;
 pub use detect::Format;
-pub(crate) use json::Json;
-pub use record::{Place, Record};
-pub use sink::{Files, Found, Reader};
+pub use record::{Finding, Place, Record};
 pub use value::{read_goal, read_start};
 
 #[cfg(feature = "_binding")]
 pub use {
-    answers::in_words, faults::not_a_cell, literal::board_from_text, npy::pack_cells,
+    faults::not_a_cell, literal::board_from_text, npy::pack_cells, value::looks_like_place,
     value::read_attempt,
 };
 
+use crate::puzzle::{Cell, Pose};
 use container::Content;
-use sink::Sink;
+use detect::Choice;
+use faults::unreadable;
+use record::Sink;
 use std::io::{self, Read};
+
+/// Reads inputs one after another, with the same settings.
+#[derive(Default)]
+pub struct Reader {
+    /// Instead of going by the content.
+    pub format: Option<Format>,
+    /// Replaces a record's own.
+    pub start: Option<Pose>,
+    /// Replaces a record's own.
+    pub goal: Option<Cell>,
+    /// Whether 1 is free and 0 is a wall.
+    pub invert: bool,
+    /// How many records are still to be passed over.
+    pub skip: u64,
+    first_boards: convention::Sample,
+}
 
 impl Reader {
     /// Hands `visit` each record of one input as soon as it is read.
@@ -42,65 +63,60 @@ impl Reader {
     /// # Errors
     /// When the input cannot be read or holds no board, or `visit` fails. A bad board is a record,
     /// not an error.
-    pub fn read(
-        &mut self,
-        source: impl Read,
-        files: Files,
-        visit: &mut dyn FnMut(Found) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let forced = self.format;
-        let mut sink = Sink::new(self, visit);
-        match container::open(Box::new(source), forced == Some(Format::Npy))? {
+    pub fn read(&mut self, source: impl Read, files: Files, visit: &mut Sink) -> io::Result<()> {
+        match container::open(Box::new(source), self.format == Some(Format::Npy))? {
             Content::Arrays { source, was_compressed } => {
-                npy::read(source, files.path().filter(|_| !was_compressed), &mut sink)?
+                let path = files.path().filter(|_| !was_compressed);
+                self.pass_on(true, visit, |sink| npy::read(source, path, sink))
             }
             Content::Text(mut input) => {
-                let format = detect::text_format(&mut input, forced)?;
-                sink.names_its_walls = matches!(format, Format::Map | Format::Scen);
-                match format {
-                    Format::Grid => grid::read(&mut input, &mut sink),
-                    Format::Table => table::read(&mut input, &mut sink),
-                    Format::Map => sink
-                        .record(&mut Record::new(Place::Line(1), movingai::read_map(&mut input))),
-                    Format::Scen => movingai::read_scenario(&mut input, files, &mut sink),
-                    _ => literal::read(&mut input, format.dialect(), &mut sink),
-                }?;
-                input.finish()?;
+                let choice = detect::choose(&mut input, self.format)?;
+                let has_digits = !matches!(choice, Choice::Map | Choice::Scenario);
+                self.pass_on(has_digits, visit, |sink| {
+                    match choice {
+                        Choice::Grid => grid::read(&mut input, sink),
+                        Choice::Table(header) => table::read(&mut input, *header, sink),
+                        Choice::Literal(dialect) => literal::read(&mut input, dialect, sink),
+                        Choice::Map => movingai::read_map(&mut input, sink),
+                        Choice::Scenario => movingai::read_scenario(&mut input, files, sink),
+                    }?;
+                    input.finish()
+                })
             }
         }
-        sink.finish()
     }
-}
 
-/// Reads any bytes in any format, for property tests and fuzzing. Returns how many records.
-#[cfg(feature = "internals")]
-pub fn read_anything(selector: u8, bytes: &[u8]) -> usize {
-    use Format::*;
-    let mut reader = Reader::default();
-    reader.format = [Literal, Json, Jsonl, Grid, Npy, Map, Scen, Table]
-        .get(usize::from(selector % 16))
-        .copied();
-    (reader.invert, reader.skip) = (selector & 16 != 0, (selector >> 6).into());
-    let mut count = 0;
-    let _ = reader.read(bytes, Files::None, &mut |found| {
-        if let Found::Record(record) = found {
-            count += 1;
-            drop(record.query());
+    /// Applies the settings to all that `read` yields. Only boards that `has_digits` can be
+    /// inverted: the others name their walls.
+    fn pass_on(
+        &mut self,
+        has_digits: bool,
+        visit: &mut Sink,
+        read: impl FnOnce(&mut Sink) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut has_records = false;
+        read(&mut |finding| {
+            let Finding::Record(record) = finding else { return visit(finding) };
+            has_records = true;
+            if self.skip > 0 {
+                self.skip -= 1;
+                return Ok(());
+            }
+            (record.start, record.goal) = (self.start.or(record.start), self.goal.or(record.goal));
+            match &mut record.board {
+                Ok(board) if has_digits && self.invert => {
+                    *board = board.inverted().map_storage(Into::into)
+                }
+                Ok(_) if has_digits => self.first_boards.add(record, visit)?,
+                _ => {}
+            }
+            visit(Finding::Record(record))
+        })?;
+        if !has_records {
+            return Err(unreadable(
+                "no board was found in it; `blockmove solve --help` lists the formats",
+            ));
         }
-        Ok(())
-    });
-    count
-}
-
-/// The readable boards of a file, for the benchmark.
-#[cfg(feature = "internals")]
-pub fn read_boards(path: &std::path::Path) -> io::Result<Vec<crate::Board>> {
-    let mut boards = Vec::new();
-    Reader::default().read(std::fs::File::open(path)?, Files::Around(path), &mut |found| {
-        if let Found::Record(Record { board: Ok(board), .. }) = found {
-            boards.push(board.with_storage(board.bitmap().to_vec()));
-        }
-        Ok(())
-    })?;
-    Ok(boards)
+        self.first_boards.judge(visit)
+    }
 }

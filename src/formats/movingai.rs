@@ -1,11 +1,10 @@
 //! The Moving AI Lab's grid benchmarks: `.map` files, and `.scen` files of queries on them.
 
-use super::container::{self, Content};
+use super::container::{self, Content, Files};
 use super::encoding::text_of;
 use super::faults::{on_line, too_long, unreadable};
 use super::input::{Input, RECORD_BYTES};
-use super::record::{Place, Record};
-use super::sink::{Files, Sink};
+use super::record::{Finding, Place, Record, Sink};
 use crate::puzzle::{Board, BoardLimits, Cell, Invalid, Pose, Reason, RowPacker, quoted};
 use std::collections::HashMap;
 use std::io;
@@ -14,7 +13,11 @@ use std::path::{Path, PathBuf};
 const MAPS_KEPT: usize = 16;
 const QUERY_BYTES: usize = 8 << 10;
 
-pub(super) fn read_map(input: &mut Input) -> Result<Board, Invalid> {
+pub(super) fn read_map(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
+    sink(Finding::Record(&mut Record::new(Place::Line(1), map(input))))
+}
+
+fn map(input: &mut Input) -> Result<Board, Invalid> {
     let (mut height, mut width, mut in_header) = (None, None, true);
     let (mut packer, mut cells) = (RowPacker::new(BoardLimits::DEFAULT), Vec::new());
     while let Some((number, text)) = input.next_line(RECORD_BYTES) {
@@ -38,11 +41,11 @@ pub(super) fn read_map(input: &mut Input) -> Result<Board, Invalid> {
             cells.clear();
             for (col, byte) in text.iter().enumerate() {
                 cells.push(match byte {
-                    b'.' | b'G' | b'S' => 0,
+                    b'.' | b'G' | b'S' | b'E' => 0,
                     b'@' | b'O' | b'T' | b'W' => 1,
                     _ => {
                         let (row, found) = (packer.height(), quoted(&[*byte]));
-                        let message = format!("row {row}, column {col} holds {found}; a map has . G S (free) and @ O T W (walls)");
+                        let message = format!("row {row}, column {col} holds {found}; a map has . G S E (free) and @ O T W (walls)");
                         return Err(here(Invalid::malformed(message)));
                     }
                 });
@@ -72,14 +75,11 @@ pub(super) fn read_scenario(input: &mut Input, files: Files, sink: &mut Sink) ->
         {
             continue;
         }
-        if sink.skip_up_to(1) == 1 {
-            continue;
-        }
         let place = Place::Line(number);
-        sink.record(
-            &mut query(text, place, &mut maps)
-                .unwrap_or_else(|invalid| Record::new(place, Err(invalid))),
-        )?;
+        let record = query(text, place, &mut maps);
+        sink(Finding::Record(
+            &mut record.unwrap_or_else(|invalid| Record::new(place, Err(invalid))),
+        ))?;
     }
     Ok(())
 }
@@ -181,6 +181,6 @@ fn open_map(path: &Path) -> io::Result<Result<Board, Invalid>> {
     else {
         return Err(unreadable("it is not text"));
     };
-    let map = read_map(&mut input);
+    let map = map(&mut input);
     input.finish().map(|()| map)
 }

@@ -2,10 +2,9 @@
 
 use super::container::NPY_MAGIC;
 use super::faults::{not_a_cell, unreadable};
-use super::record::{Place, Record};
-use super::sink::Sink;
+use super::record::{Finding, Place, Record, Sink};
+use super::value::{Item, cell_value, items};
 use crate::puzzle::{Board, BoardLimits, CellLayout, Invalid};
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
@@ -24,37 +23,42 @@ struct Array {
     height: u64,
     width: u64,
     fortran: bool,
-    item: Item,
+    number: Number,
     /// Where its values begin in the input.
     data_offset: u64,
 }
 
 impl Array {
     fn board_bytes(&self) -> u64 {
-        self.height.saturating_mul(self.width).saturating_mul(self.item.one.len() as u64)
+        self.height.saturating_mul(self.width).saturating_mul(self.number.one.len() as u64)
     }
 }
 
 /// How 0 and 1 are written.
-struct Item {
+struct Number {
     one: Vec<u8>,
     /// A float's `-0.0`.
     other_zero: Vec<u8>,
 }
 
-impl Item {
-    fn new(dtype: &DType) -> Option<Self> {
-        let DType::Plain(kind) = dtype else { return None };
-        let size = kind.num_bytes().filter(|size| (1..=8).contains(size))?;
-        let (one, other_zero): (u64, u64) = match (kind.type_char(), size) {
-            (TypeChar::Bool | TypeChar::Int | TypeChar::Uint, _) => (1, 0),
-            (TypeChar::Float, 2) => (0x3C00, 1 << 15),
-            (TypeChar::Float, 4) => (1f32.to_bits().into(), 1 << 31),
-            (TypeChar::Float, 8) => (1f64.to_bits(), 1 << 63),
+impl Number {
+    /// From a type as NumPy spells it, such as `<i2`, `=i2` or `u1`.
+    fn new(descr: &[u8]) -> Option<Self> {
+        let (order, kind, size) = match *descr {
+            [order @ (b'<' | b'>' | b'=' | b'|'), kind, size] => (order, kind, size),
+            [kind, size] => (b'=', kind, size),
             _ => return None,
         };
-        let bytes = |value: u64| match kind.endianness() {
-            Endianness::Big => value.to_be_bytes()[8 - size..].to_vec(),
+        let size = usize::from(size.wrapping_sub(b'0'));
+        let (one, other_zero): (u64, u64) = match (kind, size) {
+            (b'b', 1) | (b'i' | b'u', 1 | 2 | 4 | 8) => (1, 0),
+            (b'f', 2) => (0x3C00, 1 << 15),
+            (b'f', 4) => (1f32.to_bits().into(), 1 << 31),
+            (b'f', 8) => (1f64.to_bits(), 1 << 63),
+            _ => return None,
+        };
+        let bytes = |value: u64| match order {
+            b'>' => value.to_be_bytes()[8 - size..].to_vec(),
             _ => value.to_le_bytes()[..size].to_vec(),
         };
         Some(Self { one: bytes(one), other_zero: bytes(other_zero) })
@@ -101,12 +105,12 @@ impl Boards<'_, '_> {
         let board = pack_cells(cells, layout, &mut self.walls)
             .map_err(|(row, col)| not_a_cell(row, col, "another value"));
         self.index += 1;
-        self.sink.record(&mut Record::lending(Place::Element(self.index - 1), board))
+        (self.sink)(Finding::Record(&mut Record::lending(Place::Element(self.index - 1), board)))
     }
 
     fn refuse(&mut self, invalid: Invalid) -> io::Result<()> {
         self.index += 1;
-        self.sink.record(&mut Record::new(Place::Element(self.index - 1), Err(invalid)))
+        (self.sink)(Finding::Record(&mut Record::new(Place::Element(self.index - 1), Err(invalid))))
     }
 }
 
@@ -180,20 +184,25 @@ fn header(source: &mut impl Read, offset: u64) -> io::Result<Array> {
     );
     source.take(length.min(HEADER_BYTES) as u64).read_to_end(&mut bytes)?;
 
-    // npyz trusts a header: it allocates by its length, recurses, and multiplies its sizes.
-    let text = &bytes[text_start..];
-    let count = |wanted: fn(&u8) -> bool| text.iter().filter(|byte| wanted(byte)).count();
-    let unsupported =
-        || unreadable("the array must be of bool, integer or float, and of a possible size");
-    if length > HEADER_BYTES
-        || count(|byte| b"[({".contains(byte)) > 2
-        || count(u8::is_ascii_digit) > 19
-        || count(|byte| b"xX".contains(byte)) > 0
-    {
-        return Err(unsupported());
+    let (mut key, mut descr, mut order, mut shape) = (&b""[..], vec![], vec![], vec![]);
+    for item in items(&bytes[text_start..]) {
+        match (item, key) {
+            (Item::Key(name), _) => key = name,
+            (Item::Scalar(text), b"descr") => descr.push(Number::new(text)),
+            (Item::Scalar(text), b"fortran_order") => order.push(cell_value(text)),
+            (Item::Scalar(text), b"shape") => {
+                shape.push(String::from_utf8_lossy(text).parse::<u64>())
+            }
+            _ => {}
+        }
     }
-    let header = NpyHeader::from_reader(&bytes[..])?;
-    let (count, height, width) = match *header.shape() {
+    let shape = shape.into_iter().collect::<Result<Vec<_>, _>>();
+    let (&[Some(fortran)], Ok(shape), true) =
+        (&order[..], shape, bytes.len() == text_start + length)
+    else {
+        return Err(unreadable("its header is damaged or cut short"));
+    };
+    let (count, height, width) = match shape[..] {
         [0] => (1, 0, 0),
         [height, width] => (1, height, width),
         [count, height, width] => (count, height, width),
@@ -203,29 +212,17 @@ fn header(source: &mut impl Read, offset: u64) -> io::Result<Array> {
             )));
         }
     };
-    let item = Item::new(&header.dtype()).ok_or_else(unsupported)?;
-    Ok(Array {
-        count,
-        height,
-        width,
-        fortran: header.order() == Order::Fortran,
-        item,
-        data_offset: offset + bytes.len() as u64,
-    })
+    let Ok([Some(number)]) = <[_; 1]>::try_from(descr) else {
+        return Err(unreadable("the array must be of bool, integer or float"));
+    };
+    Ok(Array { count, height, width, fortran, number, data_offset: offset + bytes.len() as u64 })
 }
 
 fn read_c(array: &Array, source: &mut impl Read, boards: &mut Boards) -> io::Result<()> {
     let layout = CellLayout::by_rows(array.height as usize, array.width as usize);
     let (mut cells, mut raw) = (vec![0; layout.height * layout.width], Vec::new());
-    let mut left = array.count;
-    while left > 0 && boards.sink.is_skipping() {
-        if !pass_over(source, array.board_bytes())? {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-        (boards.index, left) = (boards.index + boards.sink.skip_up_to(1), left - 1);
-    }
-    for _ in 0..left {
-        array.item.read(source, &mut cells, &mut raw)?;
+    for _ in 0..array.count {
+        array.number.read(source, &mut cells, &mut raw)?;
         boards.emit(&cells, layout)?;
     }
     Ok(())
@@ -237,11 +234,11 @@ fn read_fortran(
     path: Option<&Path>,
     boards: &mut Boards,
 ) -> io::Result<()> {
-    let (area, item_bytes) = (array.height * array.width, array.item.one.len() as u64);
+    let (area, number_bytes) = (array.height * array.width, array.number.one.len() as u64);
     let per_pass = (CELLS_PER_PASS / area).max(1);
     if array.count <= per_pass {
         return read_pass(array, array.count, boards, |cells, raw| {
-            array.item.read(source, cells, raw)
+            array.number.read(source, cells, raw)
         });
     }
     let path = path.ok_or_else(|| {
@@ -253,11 +250,11 @@ fn read_fortran(
     for first in (0..array.count).step_by(per_pass as usize) {
         let (count, mut file) =
             (per_pass.min(array.count - first), BufReader::new(File::open(path)?));
-        file.seek_relative((array.data_offset + first * item_bytes) as i64)?;
+        file.seek_relative((array.data_offset + first * number_bytes) as i64)?;
         read_pass(array, count, boards, |cells, raw| {
             cells.chunks_mut(count as usize).try_for_each(|cells| {
-                array.item.read(&mut file, cells, raw)?;
-                file.seek_relative(((array.count - count) * item_bytes) as i64)
+                array.number.read(&mut file, cells, raw)?;
+                file.seek_relative(((array.count - count) * number_bytes) as i64)
             })
         })?;
     }

@@ -3,6 +3,20 @@
 use crate::puzzle::{Attempt, Board, Cell, Invalid, MAX_ID_BYTES, Pose, Puzzle, check_id};
 use crate::search::Query;
 use std::borrow::Cow;
+use std::io;
+
+/// What a reader comes across.
+pub enum Finding<'a, 'b> {
+    /// A board, or a record that should have been one.
+    Record(&'a mut Record<'b>),
+    /// A warning that is about no one record, with its line.
+    Warning(u64, String),
+    /// The boards look as if 1 meant free. It comes at most once from a reader.
+    OtherConvention,
+}
+
+/// Takes each finding. An error ends the reading.
+pub type Sink<'a> = dyn FnMut(Finding) -> io::Result<()> + 'a;
 
 /// Where in its file a record is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,16 +30,23 @@ pub enum Place {
 /// One board as it was read, or the reason it could not be. A reader may lend its parts.
 #[derive(Clone, Debug)]
 pub struct Record<'a> {
+    /// Where it begins.
     pub place: Place,
+    /// An error is why the record cannot be used.
     pub board: Result<Board<Cow<'a, [u8]>>, Invalid>,
+    /// Empty when there is none.
     pub id: Cow<'a, str>,
+    /// `None` for the usual one.
     pub start: Option<Pose>,
+    /// `None` for the usual one.
     pub goal: Option<Cell>,
+    /// Whether it asks for a path.
     pub with_path: bool,
+    /// Moves to grade.
     pub attempt: Option<Attempt>,
     /// Whether its answer should say where it starts and ends, since the input does not.
     pub shows_ends: bool,
-    /// A doubt about how the input was meant.
+    /// A warning that the input may have been meant otherwise.
     pub note: Option<String>,
 }
 
@@ -75,6 +96,7 @@ impl<'a> Record<'a> {
         self.attempt = self.attempt.take().or_else(|| other.attempt.clone());
     }
 
+    #[cfg(feature = "cli")]
     #[inline]
     pub(crate) fn shown_ends(&self) -> Option<(Pose, Cell)> {
         self.start.zip(self.goal).filter(|_| self.shows_ends)

@@ -1,7 +1,7 @@
 //! The small values of a record, from their text: a cell, a start, a goal, an attempt, a bitmap.
 //! JSON, source code, table cells, flags and Python all come through here.
 
-use crate::puzzle::{Attempt, Board, BoardLimits, Cell, Invalid, Pose, Reason, quoted};
+use crate::puzzle::{Attempt, Board, BoardLimits, Cell, Invalid, Pose, Reason, is_cell, quoted};
 use base64::Engine;
 
 /// Whether a cell, written as a word or a number, is a wall.
@@ -35,8 +35,21 @@ pub(super) fn is_null(word: &[u8]) -> bool {
     matches!(word, b"null" | b"None" | b"nil")
 }
 
+/// Whether a table's field stands for no value.
+pub(super) fn is_missing(field: &[u8]) -> bool {
+    matches!(field, b"" | b"NaN" | b"nan" | b"NA" | b"N/A" | b"<NA>" | b"null" | b"NULL" | b"None")
+}
+
+pub(super) fn opens(byte: &u8) -> bool {
+    b"[{(".contains(byte)
+}
+
+pub(super) fn closes(byte: &u8) -> bool {
+    b"]})".contains(byte)
+}
+
 #[derive(Clone, Copy, PartialEq)]
-enum Item<'a> {
+pub(super) enum Item<'a> {
     Open,
     Close,
     Key(&'a [u8]),
@@ -47,7 +60,7 @@ enum Item<'a> {
 }
 
 /// Splits a value at its brackets, commas and spaces.
-fn items(mut text: &[u8]) -> impl Iterator<Item = Item<'_>> {
+pub(super) fn items(mut text: &[u8]) -> impl Iterator<Item = Item<'_>> {
     let is_gap = |byte: &u8| byte.is_ascii_whitespace() || b",`".contains(byte);
     std::iter::from_fn(move || {
         text = &text[text.iter().position(|byte| !is_gap(byte))?..];
@@ -81,7 +94,7 @@ fn items(mut text: &[u8]) -> impl Iterator<Item = Item<'_>> {
 struct Fields<'a, const N: usize> {
     texts: [Option<&'a [u8]>; N],
     /// A key that was ignored.
-    doubt: Option<String>,
+    warning: Option<String>,
 }
 
 /// Takes named fields from an object, or from a list in the same order. As in protobuf's JSON, an
@@ -128,15 +141,17 @@ fn fields<'a, const N: usize>(
         return Ok(None);
     }
     let is_list = key.is_none() && !(listed == 0 && text.trim_ascii_start().starts_with(b"{"));
-    if depth > 0 || is_list && texts[..2].contains(&None) {
+    // A null is an unknown number, unlike a zero that is left out.
+    let lacks_number = |index: usize| texts[index].is_none() && (is_list || is_given[index]);
+    if depth > 0 || lacks_number(0) || lacks_number(1) {
         return Err(misshapen());
     }
-    let doubt = unknown.as_ref().map(|key| format!("the key {key:?} is not known: {}", layout()));
+    let warning = unknown.as_ref().map(|key| format!("the key {key:?} is not known: {}", layout()));
     match unknown {
         Some(key) if texts[..2].contains(&None) || names.iter().any(|name| is_near(&key, name)) => {
-            Err(Invalid::malformed(doubt.unwrap_or_default()))
+            Err(Invalid::malformed(warning.unwrap_or_default()))
         }
-        _ => Ok(Some(Fields { texts, doubt })),
+        _ => Ok(Some(Fields { texts, warning })),
     }
 }
 
@@ -162,7 +177,7 @@ pub(super) fn read_flag(what: &str, text: &[u8]) -> Result<bool, Invalid> {
     })
 }
 
-/// A value unless it is null, and a doubt about it.
+/// A value unless it is null, and a warning about it.
 type Read<T> = Result<(Option<T>, Option<String>), Invalid>;
 
 /// Reads `{"row": 0, "col": 1, "vertical": true}`, `[0, 1, true]`, `0,1,v` and their like.
@@ -170,7 +185,7 @@ type Read<T> = Result<(Option<T>, Option<String>), Invalid>;
 /// # Errors
 /// When it is no pose.
 pub fn read_start(text: &[u8]) -> Read<Pose> {
-    let Some(Fields { texts: [row, col, lie], doubt }) =
+    let Some(Fields { texts: [row, col, lie], warning }) =
         fields("start", text, ["row", "col", "vertical"])?
     else {
         return Ok((None, None));
@@ -181,7 +196,7 @@ pub fn read_start(text: &[u8]) -> Read<Pose> {
         Some((_, word)) if word == "v" || word == "vertical" => true,
         Some((lie, _)) => read_flag("the start's vertical", lie)?,
     };
-    Ok((Some(Pose::new(whole("start", row)?, whole("start", col)?, vertical)), doubt))
+    Ok((Some(Pose::new(whole("start", row)?, whole("start", col)?, vertical)), warning))
 }
 
 /// Reads `{"row": 0, "col": 1}`, `[0, 1]`, `0,1` and their like.
@@ -189,14 +204,14 @@ pub fn read_start(text: &[u8]) -> Read<Pose> {
 /// # Errors
 /// When it is no cell.
 pub fn read_goal(text: &[u8]) -> Read<Cell> {
-    let Some(Fields { texts: [row, col], doubt }) = fields("goal", text, ["row", "col"])? else {
+    let Some(Fields { texts: [row, col], warning }) = fields("goal", text, ["row", "col"])? else {
         return Ok((None, None));
     };
-    Ok((Some(Cell::new(whole("goal", row)?, whole("goal", col)?)), doubt))
+    Ok((Some(Cell::new(whole("goal", row)?, whole("goal", col)?)), warning))
 }
 
 pub(super) fn read_bitmap(text: &[u8]) -> Read<Board> {
-    let Some(Fields { texts: [height, width, walls], doubt }) =
+    let Some(Fields { texts: [height, width, walls], warning }) =
         fields("bitmap", text, ["height", "width", "walls"])?
     else {
         return Ok((None, None));
@@ -207,7 +222,7 @@ pub(super) fn read_bitmap(text: &[u8]) -> Read<Board> {
     let walls = walls.map_err(|error| {
         Invalid::malformed(format!("the bitmap's walls are not base64: {error}"))
     })?;
-    Ok((Some(Board::from_bitmap(height, width, walls)?), doubt))
+    Ok((Some(Board::from_bitmap(height, width, walls)?), warning))
 }
 
 /// Reads moves parted by spaces or commas: bare, in one list, or as `{"moves": [...]}`. Whatever
@@ -246,7 +261,7 @@ pub(super) fn is_two_cells(text: &[u8]) -> bool {
 }
 
 /// Whether a value looks like a cell or a pose, or has one under a key that says so.
-pub(super) fn looks_like_place(text: &[u8]) -> bool {
+pub fn looks_like_place(text: &[u8]) -> bool {
     let is_keyed = |pair| match pair {
         (Item::Key(key), Item::Scalar(value)) => {
             matches!(&*plain(key), "row" | "col" | "column" | "r" | "c" | "x" | "y")
@@ -266,6 +281,32 @@ pub(super) fn looks_like_place(text: &[u8]) -> bool {
         (Some(Item::Key(_)), Some(_)) => items(text).zip(items(text).skip(1)).any(is_keyed),
         _ => false,
     }
+}
+
+/// Whether a value begins as a list of rows does.
+pub(super) fn is_nested_list(text: &[u8]) -> bool {
+    let mut bytes = text.iter().filter(|byte| !byte.is_ascii_whitespace() && **byte != b'`');
+    bytes.next().is_some_and(opens)
+        && bytes.next().is_some_and(|second| b"[{(\"'".contains(second))
+        && bytes.next().is_some_and(|&third| is_cell(third) || b"TFtf".contains(&third))
+}
+
+/// Whether a value is a list, or several rows of text.
+pub(super) fn looks_like_board(text: &[u8]) -> bool {
+    text.starts_with(b"array(")
+        || text.first().is_some_and(|first| {
+            opens(first)
+                || *first == b'`'
+                || is_cell(*first) && text.iter().any(|byte| b"/\n".contains(byte))
+        })
+}
+
+/// Whether a value is a label or a sentence, rather than a board with some mistake in it.
+pub(super) fn is_words(text: &[u8]) -> bool {
+    !text.iter().any(|byte| b"[{/\n".contains(byte))
+        && !text.starts_with(b"(")
+        && !is_missing(text)
+        && 3 * text.iter().filter(|&&byte| is_cell(byte)).count() < text.len()
 }
 
 /// Whether a value is, or holds, a list or a move.

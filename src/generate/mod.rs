@@ -1,13 +1,12 @@
-//! Seeded puzzles, the same on every machine and for any number of workers.
+//! Seeded puzzles, the same on every machine and for any number of threads.
 
-mod export;
 mod families;
 mod recipe;
 mod repeats;
 
-pub(crate) use export::{Export, Layout};
 pub use families::Family;
-#[cfg(feature = "_binding")]
-pub use recipe::{Drawn, GaveUp};
-pub use recipe::{Recipe, Settings, Sizes};
+pub use recipe::GaveUp;
+#[cfg(feature = "cli")]
+pub use recipe::Sizes;
+pub use recipe::{Drawn, Recipe, Settings};
 pub use repeats::Repeats;

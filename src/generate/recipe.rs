@@ -62,24 +62,38 @@ impl Sizes {
 /// What was asked for. docs/cli.md explains each.
 #[derive(Clone)]
 pub struct Settings {
+    /// The kind of board.
     pub family: Family,
+    /// The heights and widths to draw from.
     pub sizes: Sizes,
+    /// The same seed gives the same puzzles.
     pub seed: u64,
+    /// The number of the first puzzle.
     pub skip: u64,
+    /// How many to make.
     pub count: u64,
+    /// Keep only those that can be solved.
     pub solvable: bool,
+    /// Keep only those that take at least this many moves.
     pub min_moves: Option<u32>,
+    /// Keep only those that take at most this many.
     pub max_moves: Option<u32>,
+    /// Make equally many of each length.
     pub balance: bool,
+    /// Draw each start and goal too.
     pub random_ends: bool,
+    /// Make no puzzle twice.
     pub unique: bool,
+    /// Solve each puzzle.
     pub label: bool,
+    /// Ask for paths.
     pub with_path: bool,
 }
 
 /// Settings that agree with each other.
 #[derive(Clone)]
 pub struct Recipe {
+    /// What was asked for.
     pub settings: Settings,
     /// The move counts to keep, if a puzzle must be solvable.
     lengths: Option<RangeInclusive<u32>>,
@@ -87,7 +101,9 @@ pub struct Recipe {
 
 /// One puzzle that was made.
 pub struct Drawn {
+    /// Its number among those of its seed.
     pub index: u64,
+    /// It is always valid.
     pub puzzle: Puzzle,
     /// If labels were asked for.
     pub label: Option<Solution>,

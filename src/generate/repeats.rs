@@ -7,6 +7,7 @@ use std::collections::HashSet;
 /// Without `unique`, only this many puzzles are remembered.
 const SAMPLE: usize = 1 << 20;
 
+/// Remembers the puzzles that were made.
 #[derive(Default)]
 pub struct Repeats {
     digests: HashSet<u128>,

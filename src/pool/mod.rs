@@ -1,10 +1,12 @@
-//! A fixed pool of search workers, shared fairly among callers. It knows nothing of gRPC.
+//! A fixed pool of search threads, shared fairly among callers. It knows nothing of gRPC.
 
-mod budget;
-mod ordered;
+#[cfg(feature = "_doors")]
+mod map;
+mod solve;
+mod threads;
 mod turns;
-mod workers;
 
-pub(crate) use budget::{Budget, Grant, Share};
-pub(crate) use ordered::{Results, Submitter, ordered};
-pub(crate) use workers::{Caller, Failed, Pool};
+pub(crate) use solve::Sizer;
+#[cfg(feature = "server")]
+pub(crate) use threads::Ticket;
+pub use threads::{Caller, Failed, Pool, Stop, with_solver};

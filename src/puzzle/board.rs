@@ -3,23 +3,29 @@
 use super::{Cell, Invalid, Reason};
 
 /// How large a board may be.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BoardLimits {
+    /// Its height times its width.
     pub cells: u64,
+    /// Its height, and its width.
     pub side: u64,
 }
 
 impl BoardLimits {
+    /// Those that the contract names.
+    #[cfg(feature = "_grpc")]
     pub const DEFAULT: Self = Self { cells: 1 << 24, side: 1 << 16 };
 
     /// The search numbers cells, padding included, in 32 bits.
     pub const HIGHEST: Self = Self { cells: 1 << 30, side: 1 << 24 };
 
+    /// False for an empty board too.
     #[inline]
     pub fn allows(self, height: u64, width: u64) -> bool {
         height.max(width) <= self.side && (1..=self.cells).contains(&(height * width))
     }
 
+    /// As `allows`, with the reason.
     #[inline]
     pub fn check(self, height: u64, width: u64) -> Result<(), Invalid> {
         if self.allows(height, width) { Ok(()) } else { Err(self.refusal(height, width)) }
@@ -58,6 +64,7 @@ impl Board {
         Self { height, width, walls }
     }
 
+    #[cfg(feature = "_grpc")]
     pub(crate) fn set_wall(&mut self, cell: Cell, wall: bool) {
         debug_assert!(self.contains(cell));
         let index = self.byte_of(cell);
@@ -69,13 +76,9 @@ impl Board {
 impl<S> Board<S> {
     /// For a caller that has just made the bitmap, or has checked it.
     #[inline(always)]
-    pub(super) fn from_sound_bitmap(height: u32, width: u32, walls: S) -> Self {
+    #[cfg(feature = "_grpc")]
+    pub(crate) fn from_sound_bitmap(height: u32, width: u32, walls: S) -> Self {
         Self { height, width, walls }
-    }
-
-    #[inline(always)]
-    pub(crate) fn storage(&self) -> &S {
-        &self.walls
     }
 
     /// The same board, with the same bitmap kept in another way.
@@ -84,6 +87,7 @@ impl<S> Board<S> {
         Board { height: self.height, width: self.width, walls }
     }
 
+    #[cfg(feature = "_doors")]
     pub(crate) fn map_storage<T>(self, convert: impl FnOnce(S) -> T) -> Board<T> {
         Board { height: self.height, width: self.width, walls: convert(self.walls) }
     }
@@ -200,6 +204,7 @@ impl<S: AsRef<[u8]>> Board<S> {
     }
 
     /// One row, as `true` for each wall.
+    #[cfg(feature = "_doors")]
     pub(crate) fn row_walls(&self, row: u32) -> impl Iterator<Item = bool> {
         let bytes = &self.bitmap()[row as usize * self.row_bytes()..];
         (0..self.width as usize).map(move |col| bytes[col / 8] >> (col % 8) & 1 == 1)
@@ -210,6 +215,7 @@ impl<S: AsRef<[u8]>> Board<S> {
     }
 
     /// With walls where the free cells were, and the reverse.
+    #[cfg(feature = "_doors")]
     pub(crate) fn inverted(&self) -> Board {
         let mut inverted = Board::filled(self.height, self.width, true);
         inverted.walls.iter_mut().zip(self.bitmap()).for_each(|(all, walls)| *all &= !walls);
@@ -232,35 +238,14 @@ impl<S: AsRef<[u8]>> Board<S> {
     }
 }
 
-/// For whole rows of this width, of one board or of many.
 #[inline(always)]
-pub(super) fn is_padding_clear(rows: &[u8], width: u32) -> bool {
-    if width.is_multiple_of(8) {
-        return true;
-    }
+fn is_padding_clear(rows: &[u8], width: u32) -> bool {
     let row_bytes = width.div_ceil(8) as usize;
-    let last_bytes = if row_bytes <= 16 && rows.len() >= 1024 {
-        // Blocks of whole rows are first laid over each other, which vector code does quickly.
-        let mut overlaid = [0; 256];
-        let overlaid = &mut overlaid[..256 / (16 * row_bytes) * 16 * row_bytes];
-        for block in rows.chunks(overlaid.len()) {
-            overlaid.iter_mut().zip(block).for_each(|(all, byte)| *all |= byte);
-        }
-        last_bytes(overlaid, row_bytes)
-    } else {
-        last_bytes(rows, row_bytes)
-    };
-    last_bytes & padding_mask(width) == 0
-}
-
-/// Every bit that is set in the last byte of any row.
-#[inline(always)]
-fn last_bytes(rows: &[u8], row_bytes: usize) -> u8 {
     let (mut bits, mut at) = (0, row_bytes - 1);
-    while at < rows.len() {
+    while at < rows.len() && !width.is_multiple_of(8) {
         (bits, at) = (bits | rows[at], at + row_bytes);
     }
-    bits
+    bits & padding_mask(width) == 0
 }
 
 /// The bits of a row's last byte that lie past the board.

@@ -2,27 +2,40 @@
 
 mod attempt;
 mod board;
+#[cfg(feature = "_doors")]
+mod cells;
 mod invalid;
 mod pose;
 mod rows;
+#[cfg(feature = "_grpc")]
 mod stack;
 mod task;
-mod template;
 
 pub use attempt::{Attempt, Failure, Fault, Verdict};
 pub use board::Board;
+#[cfg(feature = "_grpc")]
 pub use board::BoardLimits;
 pub(crate) use invalid::quoted;
 pub use invalid::{Invalid, Reason};
 pub use pose::{Cell, Move, Pose};
-pub use rows::{CellLayout, RowPacker};
-pub(crate) use rows::{all_cells, is_cell};
+#[cfg(any(feature = "_doors", feature = "server"))]
+pub use rows::RowPacker;
+#[cfg(feature = "_doors")]
+pub(crate) use rows::all_cells;
+#[cfg(feature = "_grpc")]
 pub use stack::Stack;
-pub(crate) use stack::{GOAL_BYTES, START_BYTES};
-pub use stack::{INVALID, UNREACHABLE};
+#[cfg(feature = "_grpc")]
+pub(crate) use stack::{GOAL_BYTES, START_BYTES, numbers_at};
 pub use task::{Answer, Outcome, Task};
+#[cfg(any(feature = "_doors", feature = "server"))]
 pub(crate) use task::{MAX_ID_BYTES, check_id};
-pub(crate) use template::Template;
+#[cfg(feature = "_doors")]
+pub use {cells::CellLayout, rows::is_cell};
+
+/// Stands in an array of move counts where the goal cannot be reached.
+pub const UNREACHABLE: i32 = -1;
+/// Stands there for a puzzle that was refused, or a pose that does not fit.
+pub const INVALID: i32 = -2;
 
 /// A board, a start on two free cells of it, and a goal inside it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,9 +49,11 @@ pub struct Puzzle<S = Vec<u8>> {
 pub(crate) type PuzzleRef<'a> = Puzzle<&'a [u8]>;
 
 impl<S> Puzzle<S> {
+    /// For a caller that has checked the start and the goal.
+    #[cfg(feature = "_grpc")]
     #[inline(always)]
-    pub(crate) fn storage(&self) -> &S {
-        self.board.storage()
+    pub(crate) fn from_checked(board: Board<S>, start: Pose, goal: Cell) -> Self {
+        Self { board, start, goal }
     }
 
     /// The same puzzle, with the same bitmap kept in another way.

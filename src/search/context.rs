@@ -1,6 +1,8 @@
 //! What every kernel is given: the puzzle, the tuning and the stop signal.
 
+use super::thresholds::FIRST_MARGIN;
 use crate::puzzle::PuzzleRef;
+use std::cell::Cell;
 
 /// The stop signal ended a call before it had its answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,7 +21,7 @@ pub(super) fn check(stop: Stop) -> Result<(), Stopped> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Strategy {
     Sweep,
-    /// The sweep on tiles four rows high, which waste less on a thin board.
+    /// The sweep on tiles four rows high, which keep a thin board's memory in proportion to its cells.
     ThinSweep,
     Wave,
     /// The wave with fewer moves a round from a larger centre, which suits a long frontier.
@@ -44,12 +46,14 @@ impl From<Stopped> for Halt {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tuning {
     /// Whether boards that fit a lane take one.
-    pub lanes: Option<bool>,
-    /// Runs the lanes on vectors as long as AVX-512's, each made of four short ones.
+    pub lanes: bool,
+    /// Runs the widest lanes on vectors as long as AVX-512's, each made of four short ones.
     #[cfg(test)]
     pub longest_vectors: bool,
     pub strategy: Option<Strategy>,
     pub transpose: Option<bool>,
+    /// Whether a query that wants no path is solved on its board's graph of spans.
+    pub spans: Option<bool>,
     /// Whether a distance field is filled by quadrants, not by the queue.
     pub quadrants: Option<bool>,
     /// Whether a strategy that does not pay gives way to the next.
@@ -60,14 +64,15 @@ pub(super) struct Tuning {
 
 impl Tuning {
     pub const DEFAULT: Self = Self {
-        lanes: None,
+        lanes: true,
         #[cfg(test)]
         longest_vectors: false,
         strategy: None,
         transpose: None,
+        spans: None,
         quadrants: None,
         may_give_way: true,
-        margin: 32,
+        margin: FIRST_MARGIN,
     };
 }
 
@@ -76,10 +81,17 @@ pub(super) struct Search<'a> {
     pub puzzle: PuzzleRef<'a>,
     pub tuning: Tuning,
     pub stop: Stop<'a>,
+    /// The work done so far, in units of about 2 ns.
+    pub work: &'a Cell<usize>,
 }
 
 impl Search<'_> {
     pub fn poll(&self) -> Result<(), Stopped> {
         check(self.stop)
+    }
+
+    #[inline(always)]
+    pub fn count_work(&self, units: usize) {
+        self.work.set(self.work.get() + units);
     }
 }

@@ -9,7 +9,8 @@ pub(super) fn best() -> Level {
 }
 
 /// As `fearless_simd::dispatch!`, but without a copy for SSE4.2: each copy adds to the build
-/// time, and the few processors that stop short of AVX2 can run the SSE2 one.
+/// time, and the few processors that stop short of AVX2 can run the SSE2 one. A debug
+/// build has only that, unless it is for the search's own tests.
 macro_rules! dispatch {
     ($cpu:expr, $simd:ident => $kernel:expr) => {{
         macro_rules! run {
@@ -23,9 +24,9 @@ macro_rules! dispatch {
             }};
         }
         match $cpu {
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(all(any(test, not(debug_assertions)), target_arch = "x86_64"))]
             fearless_simd::Level::Avx512(token) => run!(token),
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(all(any(test, not(debug_assertions)), target_arch = "x86_64"))]
             fearless_simd::Level::Avx2(token) => run!(token),
             #[cfg(all(test, target_arch = "x86_64"))]
             fearless_simd::Level::Fallback(token) => run!(token),

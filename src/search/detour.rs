@@ -1,10 +1,10 @@
 //! The detour-ordered search from both ends: whose turn it is, and when to stop.
 
 use super::context::{Halt, Search};
-use super::credit::Credit;
 use super::meet::{self, Meeting};
 use super::retrace;
 use super::side::{Side, Store};
+use super::sweep_cost::SweepCost;
 use super::view::View;
 use super::word::BITS;
 use crate::puzzle::{Cell, Move, Pose};
@@ -28,7 +28,11 @@ pub(super) fn solve<S: Simd, const ROWS: usize>(
     let (first, last) = (forward.pose(start), backward.cell(goal));
     let origins = [first.row + first.col, last.row + last.col];
     let targets = [forward.cell(goal), backward.cell(Cell::new(start.row, start.col))];
-    let mut credit = Credit::new(search);
+    debug_assert!(
+        targets[0].row >= first.row && targets[0].col >= first.col,
+        "the goal lies below and to the right"
+    );
+    let mut cost = SweepCost::new(search);
     let mut margin = search.tuning.margin;
 
     loop {
@@ -49,7 +53,7 @@ pub(super) fn solve<S: Simd, const ROWS: usize>(
         }
 
         let (turn, meeting) =
-            match search_until_met(search, &mut sides, targets, &mut margin, &mut credit)? {
+            match search_until_met(search, &mut sides, targets, &mut margin, &mut cost)? {
                 End::Met(turn, meeting) => (turn, meeting),
                 End::Unreachable => return Ok(None),
                 End::WindowTooSmall => continue,
@@ -84,7 +88,7 @@ fn search_until_met<S: Simd, const ROWS: usize>(
     sides: &mut [Side<S, ROWS>; 2],
     targets: [Cell; 2],
     margin: &mut usize,
-    credit: &mut Credit,
+    cost: &mut SweepCost,
 ) -> Result<End, Halt> {
     let mut exact_below = confine(sides, targets, *margin);
     // The rows that each side swept in its latest two levels.
@@ -100,6 +104,7 @@ fn search_until_met<S: Simd, const ROWS: usize>(
             exact_below = confine(sides, targets, *margin);
         }
 
+        debug_assert!(least + 1 < exact_below, "no path outside the windows can be shorter");
         let turn = usize::from(recent[1][0] + recent[1][1] < recent[0][0] + recent[0][1]);
         let [ahead, behind] = &mut *sides;
         let (own, other) = if turn == 0 { (ahead, &*behind) } else { (behind, &*ahead) };
@@ -108,8 +113,13 @@ fn search_until_met<S: Simd, const ROWS: usize>(
             next_tile = tile + 1;
             let swept = own.sweep(tile);
             rows += swept.found.rows_visited;
-            credit.count_tile(swept.found);
-            match meet::find(own, other, swept) {
+            cost.count_tile(search, swept.found);
+            let found = meet::find(own, other, swept);
+            debug_assert!(
+                found.is_none_or(|meeting| (least..=least + 1).contains(&meeting.detour())),
+                "sides that have not met are at least the sum of their levels apart"
+            );
+            match found {
                 Some(meeting) if meeting.detour() == least => return Ok(End::Met(turn, meeting)),
                 found => one_over_least = one_over_least.or(found),
             }
@@ -124,13 +134,17 @@ fn search_until_met<S: Simd, const ROWS: usize>(
             return Ok(End::Met(turn, meeting));
         }
 
+        debug_assert!(
+            own.next_due(0).is_none_or(|tile| tile < next_tile),
+            "one pass settles a level"
+        );
         own.level += 1;
         recent[turn] = [recent[turn][1], rows];
         if own.is_exhausted() {
             *margin *= 4;
             return Ok(if own.clipped { End::WindowTooSmall } else { End::Unreachable });
         }
-        if let Some(next) = credit.end_level(search, least, own.scan_cost()) {
+        if let Some(next) = cost.end_level(search, least, own.scan_cost()) {
             return Err(Halt::GiveWay(next));
         }
     }

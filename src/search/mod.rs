@@ -1,9 +1,8 @@
 //! The search. It needs no runtime and does no I/O; docs/search.md explains how it works.
 
-mod batch;
+mod answers;
 mod context;
 mod cpu;
-mod credit;
 mod detour;
 mod distances;
 mod field;
@@ -11,27 +10,36 @@ mod lanes;
 mod layers;
 mod lens;
 mod meet;
+mod query;
 mod retrace;
 mod runs;
 mod shared_goal;
 mod side;
 mod single;
 mod solver;
-mod stacks;
+mod spans;
 mod survey;
 mod sweep;
+mod sweep_cost;
 #[cfg(test)]
 mod tests;
+mod thresholds;
 mod view;
 mod wave;
 mod word;
 
-pub use batch::{Query, Solution, Solutions};
+pub use answers::{Answers, Solutions};
 pub use context::Stopped;
 pub use distances::Distances;
 #[cfg(feature = "_binding")]
 pub use distances::fill_best_moves;
-pub(crate) use shared_goal::LEAST_SHARING_A_GOAL;
-pub(crate) use single::{KEPT_BYTES, scratch_bytes};
+pub use query::{Query, Solution};
+#[cfg(feature = "_grpc")]
+pub(crate) use shared_goal::least_sharing;
+#[cfg(feature = "_pool")]
+pub(crate) use shared_goal::shares_a_search;
+#[cfg(feature = "server")]
+pub(crate) use single::KEPT_BYTES;
+#[cfg(feature = "_grpc")]
+pub(crate) use single::scratch_bytes;
 pub use solver::Solver;
-pub(crate) use stacks::StackSolutions;

@@ -11,6 +11,12 @@ use std::collections::BinaryHeap;
 
 /// Poses visited between two looks at the stop signal.
 const POSES_PER_POLL: usize = 1 << 16;
+/// The work of visiting one.
+pub(super) const POSE_COSTS: usize = 2;
+/// The work of moving on to the next distance.
+const LEVEL_COSTS: usize = 8;
+/// Preparing this many cells is a unit of work.
+pub(super) const CELLS_PREPARED_PER_UNIT: usize = 16;
 
 /// Blank cells before all the others, so that eight can be read leftwards from any.
 const MARGIN: usize = 8;
@@ -192,6 +198,10 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
         }
         let length = 1 + corridor_length::<VERTICAL>(self.flags, self.width, next, by);
         let end = from.wrapping_add(by.wrapping_mul(length));
+        debug_assert!(
+            self.is_in_corridor(end.wrapping_sub(by), VERTICAL),
+            "a run ends before any wanted pose"
+        );
         if self.flags[end] & OPEN << VERTICAL != 0 {
             // Closing the corridor's last pose keeps the search from coming back along it. That
             // loses nothing: it would lead only to `from`, which is reached already.
@@ -290,7 +300,7 @@ pub(super) fn solve_from_each(
     search: &Search,
     store: &mut Store,
     starts: impl Iterator<Item = Pose>,
-    move_counts: &mut [Option<u32>],
+    move_counts: &mut [i32],
 ) -> Result<(), Stopped> {
     let mut by_pose: Vec<_> =
         starts.map(|start| number(start, search.puzzle.board())).zip(0..).collect();
@@ -306,7 +316,7 @@ pub(super) fn solve_from_each(
             let same = wanted.partition_point(|&other| other < pose)
                 ..wanted.partition_point(|&other| other <= pose);
             left -= same.len();
-            indices[same].iter().for_each(|&index| move_counts[index] = Some(distance));
+            indices[same].iter().for_each(|&index| move_counts[index] = distance as i32);
             left > 0
         },
     )
@@ -361,12 +371,14 @@ fn spread<const WITH_PATH: bool>(
         let Some(later) = (if grid.queued > 0 { Some(distance + 1) } else { soonest }) else {
             return Ok(());
         };
+        debug_assert!(soonest.is_none_or(|soonest| soonest >= later), "no exit is passed over");
         while let Some(&Reverse(exit)) = grid.exits.peek()
             && exit.distance() == later
         {
             grid.exits.pop();
             grid.visit(exit.pose() / 2, exit.pose() % 2, exit.slide() as u8);
         }
+        search.count_work(LEVEL_COSTS + POSE_COSTS * queued + (later - distance) as usize / 4);
         unpolled += queued + (later - distance) as usize;
         (distance, queued) = (later, grid.queued);
         (frontier, next) = (next, frontier);

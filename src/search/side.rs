@@ -1,6 +1,6 @@
 //! One end of the detour search: a grid of tiles, each set up when the search first touches it.
 
-use super::sweep::{Column, Found, MOST_ROWS, Nodes, Poses, Tile};
+use super::sweep::{Column, Flooded, MOST_ROWS, Nodes, Poses, Tile};
 use super::view::View;
 use super::word::{ACROSS, BITS, Word, add, fours, has};
 use crate::puzzle::{Cell, Pose};
@@ -65,7 +65,7 @@ pub(super) struct Swept {
     /// The rows and the columns in which something was settled.
     pub rows: u32,
     pub columns: Word,
-    pub found: Found,
+    pub found: Flooded,
 }
 
 pub(super) struct Side<'a, S, const ROWS: usize> {
@@ -174,6 +174,15 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
         let index = slots[slot].tile as usize;
 
         let found = tiles[index].flood(due_rows, now, settled);
+        debug_assert!(
+            (0..ROWS).all(|row| {
+                let open = &tiles[index].open;
+                settled.horizontal[row] & !open.horizontal[row]
+                    | settled.vertical[row] & !open.vertical[row]
+                    == 0
+            }),
+            "a pose is settled once, and only if it fits"
+        );
         let (rows, columns) = tiles[index].settle(simd, settled, now);
         if self.with_path {
             let marks = &mut marks[index][self.level % 3];

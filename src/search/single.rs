@@ -3,8 +3,8 @@
 use super::context::{Halt, Search, Stopped, Strategy};
 use super::cpu::dispatch;
 use super::lens::{LONG_REACH, SHORT_REACH};
-use super::{detour, runs, side, survey, wave};
-use crate::puzzle::{Move, Pose};
+use super::{detour, runs, side, spans, survey, wave};
+use crate::puzzle::{Board, Move, Pose};
 use fearless_simd::Level;
 
 /// Scratch memory past this size is given back once boards no longer need it.
@@ -17,8 +17,9 @@ pub(crate) fn scratch_bytes(height: usize, width: usize, with_path: bool) -> usi
     let (height, width) = if is_tall(height, width) { (width, height) } else { (height, width) };
     let rows = height.next_multiple_of(if is_thin(height) { 4 } else { 32 });
     // The most is every tile, from both ends: eight bit planes each, and six more for a path.
-    // The rest is for the tiles' index, and for whatever a board of any size needs.
-    let eighths = if with_path { 2 * 14 + 1 } else { 2 * 8 + 1 };
+    // With no path, `spans` may keep a copy of the board. The rest is for the tiles' index, and for
+    // whatever a board of any size needs.
+    let eighths = 1 + if with_path { 2 * 14 } else { 2 * 8 + 1 };
     rows * width.next_multiple_of(64) / 8 * eighths + (64 << 10)
 }
 
@@ -33,6 +34,9 @@ fn is_thin(height: usize) -> bool {
 
 #[derive(Default)]
 pub(super) struct Scratch {
+    pub spans: spans::Store,
+    /// How much may be kept between batches, if it is not [`KEPT_BYTES`].
+    most_kept: Option<usize>,
     sides: [side::Store<32>; 2],
     thin_sides: [side::Store<4>; 2],
     wave: wave::Store,
@@ -45,20 +49,28 @@ impl Scratch {
     pub fn bytes(&self) -> usize {
         let sides = self.sides.iter().map(side::Store::bytes);
         let thin_sides = self.thin_sides.iter().map(side::Store::bytes);
-        sides.chain(thin_sides).sum::<usize>() + self.wave.bytes() + self.runs.bytes()
+        sides.chain(thin_sides).sum::<usize>()
+            + self.spans.bytes()
+            + self.wave.bytes()
+            + self.runs.bytes()
     }
 
     pub fn keep_at_most(&mut self, bytes: usize) {
         if self.bytes() > bytes {
-            *self = Self::default();
+            self.spans.keep_only(bytes);
+            let spans = std::mem::take(&mut self.spans);
+            *self = Self { spans, largest: self.largest, ..Self::default() };
         }
+        self.most_kept = Some(bytes);
     }
 
-    /// Drops what the other strategies keep, unless it fits beside the `needed` bytes.
-    fn make_room(&mut self, next: Strategy, needed: usize) {
+    /// Drops what the other strategies keep, unless it fits beside the `next` one's search.
+    fn make_room(&mut self, next: Strategy, board: &Board<&[u8]>, with_path: bool) {
+        let needed = scratch_bytes(board.height() as usize, board.width() as usize, with_path);
         if self.bytes() + needed <= KEPT_BYTES {
             return;
         }
+        self.spans.keep_only(if with_path { 0 } else { board.bitmap().len() });
         if next != Strategy::Sweep {
             self.sides = Default::default();
         }
@@ -76,7 +88,7 @@ impl Scratch {
     /// Gives back what a far larger board left behind.
     fn fit_to(&mut self, cells: usize) {
         if cells < self.largest / 16 {
-            self.keep_at_most(KEPT_BYTES);
+            self.keep_at_most(self.most_kept.unwrap_or(KEPT_BYTES));
             self.largest = 0;
         }
         self.largest = self.largest.max(cells);
@@ -88,14 +100,11 @@ impl Scratch {
         cpu: Level,
         search: &Search,
         starts: impl Iterator<Item = Pose>,
-        move_counts: &mut [Option<u32>],
+        move_counts: &mut [i32],
     ) -> Result<(), Stopped> {
         let board = *search.puzzle.board();
         self.fit_to(board.cell_count());
-        self.make_room(
-            Strategy::Runs,
-            scratch_bytes(board.height() as usize, board.width() as usize, false),
-        );
+        self.make_room(Strategy::Runs, &board, false);
         prepare_runs(cpu, search, &mut self.runs);
         runs::solve_from_each(search, &mut self.runs, starts, move_counts)
     }
@@ -105,7 +114,7 @@ impl Scratch {
         &mut self,
         cpu: Level,
         search: &Search,
-        mut path: Option<&mut Vec<Move>>,
+        path: Option<&mut Vec<Move>>,
     ) -> Result<Option<u32>, Stopped> {
         let board = search.puzzle.board();
         self.fit_to(board.cell_count());
@@ -115,6 +124,28 @@ impl Scratch {
         {
             return Ok(None);
         }
+        // A path must be the same whatever was solved before it, and the graph depends on that.
+        if path.is_some() || search.tuning.spans == Some(false) {
+            return self.solve_alone(cpu, search, path);
+        }
+        let (most_kept, before) = (self.most_kept.unwrap_or(KEPT_BYTES), search.work.get());
+        if let Some(least) = self.spans.solve(search, most_kept)? {
+            self.keep_at_most(most_kept);
+            return Ok(least);
+        }
+        let least = self.solve_alone(cpu, search, None)?;
+        self.spans.count_other(board, search.work.get() - before);
+        Ok(least)
+    }
+
+    /// With no help from other queries on the board.
+    fn solve_alone(
+        &mut self,
+        cpu: Level,
+        search: &Search,
+        mut path: Option<&mut Vec<Move>>,
+    ) -> Result<Option<u32>, Stopped> {
+        let board = search.puzzle.board();
         let tall = is_tall(board.height() as usize, board.width() as usize);
         if !search.tuning.transpose.unwrap_or(tall) {
             return self.solve_as_it_lies(cpu, search, path);
@@ -135,11 +166,11 @@ impl Scratch {
         mut path: Option<&mut Vec<Move>>,
     ) -> Result<Option<u32>, Stopped> {
         let board = *search.puzzle.board();
-        let (height, width) = (board.height() as usize, board.width() as usize);
-        let first = if is_thin(height) { Strategy::ThinSweep } else { Strategy::Sweep };
+        let first =
+            if is_thin(board.height() as usize) { Strategy::ThinSweep } else { Strategy::Sweep };
         let mut strategy = search.tuning.strategy.unwrap_or(first);
         loop {
-            self.make_room(strategy, scratch_bytes(height, width, path.is_some()));
+            self.make_room(strategy, &board, path.is_some());
             let path = path.as_deref_mut();
             let ended = match strategy {
                 Strategy::Sweep => sweep(cpu, search, &mut self.sides, path),
@@ -174,5 +205,6 @@ fn sweep<const ROWS: usize>(
 }
 
 fn prepare_runs(cpu: Level, search: &Search, store: &mut runs::Store) {
+    search.count_work(search.puzzle.board().cell_count() / runs::CELLS_PREPARED_PER_UNIT);
     dispatch!(cpu, simd => runs::prepare(simd, *search.puzzle.board(), store))
 }

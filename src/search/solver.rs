@@ -1,12 +1,14 @@
 //! The public solver: the batch call, and two short forms of it for one puzzle.
 
-use super::batch::{Query, Solution, Solutions};
+use super::answers::{Answers, Solutions};
 use super::context::{Search, Stop, Stopped, Strategy, Tuning, check};
 use super::field::Field;
 use super::lanes::{Lanes, Leftover};
+use super::query::{Query, Solution};
 use super::{shared_goal, single};
 use crate::puzzle::{Move, Puzzle, Verdict};
 use fearless_simd::Level;
+use std::cell::Cell;
 
 /// Solves puzzles on the calling thread, reusing its memory. Keep one for each thread.
 ///
@@ -51,8 +53,8 @@ impl Solver {
     }
 
     /// Solves many puzzles, of any mix of sizes, and gives their solutions in order. Boards of up
-    /// to 128×128 are searched side by side, so a batch of some hundreds is fastest. Many queries
-    /// in a row that borrow one bitmap, share a goal and want no path are answered by one search.
+    /// to 128×128 are searched side by side, so a batch of some hundreds is fastest. Queries in a
+    /// row that borrow one bitmap, share a goal and want no path share a search, where that is less work.
     ///
     /// `stop` is called at least about once a millisecond, and ends the call by returning true.
     ///
@@ -79,7 +81,7 @@ impl Solver {
         queries: &[Query],
         stop: impl Fn() -> bool,
     ) -> Result<Solutions, Stopped> {
-        self.solve_all(queries, &stop)
+        self.solve_all(queries, &stop).map(Solutions::new)
     }
 
     /// The least number of moves, or `None` when the goal cannot be reached.
@@ -94,30 +96,38 @@ impl Solver {
     }
 
     fn solve_one(&mut self, query: Query) -> Option<Solution> {
-        self.solve_all(&[query], &|| false).ok()?.next()
+        self.solve_batch(&[query], || false).ok()?.next()
     }
 
     /// Not generic, so that the kernels are compiled in this crate, once.
-    fn solve_all(&mut self, queries: &[Query], stop: Stop) -> Result<Solutions, Stopped> {
-        let mut solutions = Solutions::new(queries.len());
+    pub(crate) fn solve_all(&mut self, queries: &[Query], stop: Stop) -> Result<Answers, Stopped> {
+        let mut answers = Answers::unreachable(queries.len());
         let mut unsolved = 0;
-        for run in shared_goal::runs(queries) {
-            self.solve_each(&queries[..run.start], unsolved, stop, &mut solutions)?;
-            let search = Search { puzzle: queries[run.start].puzzle, tuning: self.tuning, stop };
-            let starts = queries[run.clone()].iter().map(|query| query.puzzle.start());
-            unsolved = run.end;
-            self.single.solve_from_each(
-                self.cpu,
-                &search,
-                starts,
-                &mut solutions.move_counts[run],
-            )?;
+        self.single.spans.forget_address();
+        for group in shared_goal::groups(queries) {
+            self.solve_each(&queries[..group.start], unsolved, stop, &mut answers)?;
+            unsolved = group.end;
+            self.solve_group(&queries[group.clone()], stop, &mut answers.move_counts[group])?;
         }
-        self.solve_each(queries, unsolved, stop, &mut solutions)?;
+        self.solve_each(queries, unsolved, stop, &mut answers)?;
         if queries.iter().any(|query| query.attempt.is_some()) {
-            self.grade(queries, stop, &mut solutions)?;
+            self.grade(queries, stop, &mut answers)?;
         }
-        Ok(solutions)
+        answers.paths.sort_unstable_by_key(|&(row, _)| row);
+        debug_assert!(answers.paths.iter().all(|(row, path)| {
+            let puzzle = &queries[*row].puzzle;
+            let end = path.iter().fold(puzzle.start(), |pose, &step| pose.after(step));
+            path.len() as i32 == answers.move_counts[*row] && end.covers(puzzle.goal())
+        }));
+        debug_assert!(
+            queries.iter().zip(&answers.move_counts).all(|(Query { puzzle, .. }, &moves)| {
+                let (start, goal) = (puzzle.start(), puzzle.goal());
+                let apart = start.row.abs_diff(goal.row) + start.col.abs_diff(goal.col);
+                moves < 0 || moves as u32 + 1 >= apart
+            }),
+            "no charge is negative"
+        );
+        Ok(answers)
     }
 
     /// Replays each attempt, and solves what is left of them all as a second batch.
@@ -125,27 +135,28 @@ impl Solver {
         &mut self,
         queries: &[Query],
         stop: Stop,
-        solutions: &mut Solutions,
+        answers: &mut Answers,
     ) -> Result<(), Stopped> {
         let (mut unfinished, mut rest) = (Vec::new(), Vec::new());
-        for (index, Query { puzzle, attempt, .. }) in queries.iter().enumerate() {
-            let (Some(attempt), least) = (attempt, solutions.move_counts[index]) else { continue };
+        for (row, Query { puzzle, attempt, .. }) in queries.iter().enumerate() {
+            let Some(attempt) = attempt else { continue };
+            let least = u32::try_from(answers.move_counts[row]).ok();
             let (end, failure) = puzzle.replay(attempt, stop).ok_or(Stopped)?;
             let is_at_goal = end.covers(puzzle.goal());
             let reaches_goal = failure.is_none() && is_at_goal;
             let shortest = reaches_goal && least == Some(attempt.moves.len() as u32);
             let moves_left = if is_at_goal { Some(0) } else { least };
-            let verdict = Verdict { failure, reaches_goal, shortest, end, moves_left };
             // Moves can be undone, so no attempt changes whether the goal can be reached.
-            if is_at_goal || least.is_none() || end == puzzle.start() {
-                solutions.set_verdict(index, verdict);
-            } else {
-                unfinished.push((index, verdict));
+            if !(is_at_goal || least.is_none() || end == puzzle.start()) {
+                unfinished.push(answers.verdicts.len());
                 rest.push(Query::new(puzzle.starting_at(end), false));
             }
+            answers
+                .verdicts
+                .push((row, Verdict { failure, reaches_goal, shortest, end, moves_left }));
         }
-        for ((index, verdict), found) in unfinished.into_iter().zip(self.solve_all(&rest, stop)?) {
-            solutions.set_verdict(index, Verdict { moves_left: found.move_count, ..verdict });
+        for (index, left) in unfinished.into_iter().zip(self.solve_all(&rest, stop)?.move_counts) {
+            answers.verdicts[index].1.moves_left = left.try_into().ok();
         }
         Ok(())
     }
@@ -156,25 +167,25 @@ impl Solver {
         queries: &[Query],
         first: usize,
         stop: Stop,
-        solutions: &mut Solutions,
+        answers: &mut Answers,
     ) -> Result<(), Stopped> {
-        let leftovers = self.lanes.solve(self.cpu, self.tuning, queries, first, stop, solutions)?;
+        let leftovers = self.lanes.solve(self.cpu, self.tuning, queries, first, stop, answers)?;
         for Leftover { index, is_among_corridors } in leftovers {
             check(stop)?;
             let (query, mut tuning) = (&queries[index], self.tuning);
             tuning.strategy = tuning.strategy.or(is_among_corridors.then_some(Strategy::Runs));
-            let search = Search { puzzle: query.puzzle, tuning, stop };
+            let search = Search { puzzle: query.puzzle, tuning, stop, work: &Cell::new(0) };
             let mut path = query.with_path.then(Vec::new);
-            let move_count = self.single.solve(self.cpu, &search, path.as_mut())?;
-            solutions.move_counts[index] = move_count;
-            if let (Some(_), Some(path)) = (move_count, path) {
-                solutions.set_path(index, path);
+            if let Some(move_count) = self.single.solve(self.cpu, &search, path.as_mut())? {
+                answers.move_counts[index] = move_count as i32;
+                answers.paths.extend(path.map(|path| (index, path)));
             }
         }
         Ok(())
     }
 
     /// Gives back the memory that large boards left behind, if it is more than `bytes`.
+    #[cfg(feature = "server")]
     pub(crate) fn keep_at_most(&mut self, bytes: usize) {
         self.single.keep_at_most(bytes);
     }

@@ -1,5 +1,6 @@
 //! Quick looks at the board around a puzzle's two ends, which decide how its search goes on.
 
+use super::thresholds::{CELLS_FOR_ONE_LOOK, SQUARES_IN_PASSAGES, SQUARES_IN_THE_OPEN};
 use crate::puzzle::{Board, Cell, PuzzleRef};
 
 /// How much room there is to turn, from least to most.
@@ -32,10 +33,9 @@ fn centred(at: u32, span: u32, length: u32) -> u32 {
 pub(super) fn terrain(puzzle: &PuzzleRef) -> Terrain {
     let (board, start) = (puzzle.board(), puzzle.start());
     let around_start = terrain_around(board, Cell::new(start.row, start.col));
-    if board.cell_count() <= 1024 {
-        around_start
-    } else {
-        around_start.max(terrain_around(board, puzzle.goal()))
+    match board.cell_count() <= CELLS_FOR_ONE_LOOK {
+        true => around_start,
+        false => around_start.max(terrain_around(board, puzzle.goal())),
     }
 }
 
@@ -51,10 +51,9 @@ fn terrain_around(board: &Board<&[u8]>, cell: Cell) -> Terrain {
         squares += (free & above & (free & above) >> 1).count_ones();
         above = free;
     }
-    // A free cell has about one free 2×2 square in the open, and half of one in a maze.
     match squares {
-        _ if 5 * squares < cells => Terrain::Corridors,
-        _ if 4 * squares < 3 * cells => Terrain::Passages,
+        _ if 100 * squares < SQUARES_IN_PASSAGES * cells => Terrain::Corridors,
+        _ if 100 * squares < SQUARES_IN_THE_OPEN * cells => Terrain::Passages,
         _ => Terrain::Open,
     }
 }

@@ -49,7 +49,7 @@ pub(super) struct Tile<const ROWS: usize> {
 
 /// How much a flood found.
 #[derive(Clone, Copy)]
-pub(super) struct Found {
+pub(super) struct Flooded {
     pub rows_visited: usize,
     /// Cells with a pose in the level.
     pub cells: usize,
@@ -82,7 +82,7 @@ impl<const ROWS: usize> Tile<ROWS> {
     /// Finds the nodes of the level with parity `now`: those due in `due_rows`, and all that
     /// follow at no charge. This is the only part that must go row by row.
     #[inline(always)]
-    pub fn flood(&self, due_rows: u32, now: usize, level: &mut Nodes<Column>) -> Found {
+    pub fn flood(&self, due_rows: u32, now: usize, level: &mut Nodes<Column>) -> Flooded {
         for nodes in [&mut level.horizontal, &mut level.vertical, &mut level.squares] {
             nodes[..ROWS].fill(0);
         }
@@ -101,7 +101,7 @@ impl<const ROWS: usize> Tile<ROWS> {
             cells += (horizontal | vertical).count_ones() as usize;
             row += 1;
         }
-        Found { rows_visited: row - first, cells }
+        Flooded { rows_visited: row - first, cells }
     }
 
     /// Closes the nodes of a level, and makes due what their charged edges lead to. Returns

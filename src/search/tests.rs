@@ -6,6 +6,7 @@ mod oracle;
 mod shapes;
 
 use super::context::{Strategy, Tuning};
+use super::single::{KEPT_BYTES, scratch_bytes};
 use super::*;
 use crate::generate::Family;
 use crate::puzzle::{Board, Cell, Move, Pose, Puzzle};
@@ -16,7 +17,7 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 
 const SIDES: [u32; 19] = [1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 200];
 
-const LANES_ONLY: Tuning = Tuning { lanes: Some(true), may_give_way: false, ..Tuning::DEFAULT };
+const LANES_ONLY: Tuning = Tuning { may_give_way: false, ..Tuning::DEFAULT };
 
 /// The instruction sets that this machine can run. It names the others on standard error, past
 /// the test harness's capture, so that a pass does not seem to cover them.
@@ -26,7 +27,7 @@ fn every_cpu() -> Vec<Level> {
         [Level::new().as_avx2().map(Level::Avx2), Level::new().as_avx512().map(Level::Avx512)];
     #[cfg(not(target_arch = "x86_64"))]
     let best = [None, None];
-    let neon = cfg!(target_arch = "aarch64").then(Level::new);
+    let neon = cfg!(target_arch = "aarch64").then(Level::baseline);
     let optional = [("AVX2", best[0]), ("AVX-512", best[1]), ("NEON", neon)];
 
     static REPORT: std::sync::Once = std::sync::Once::new();
@@ -37,7 +38,8 @@ fn every_cpu() -> Vec<Level> {
         }
     });
     let present = optional.into_iter().filter_map(|(_, cpu)| cpu);
-    present.chain([Level::baseline(), Level::fallback()]).collect()
+    let older = [neon.is_none().then(Level::baseline), Some(Level::fallback())];
+    present.chain(older.into_iter().flatten()).collect()
 }
 
 /// For each way to search, a solver for each instruction set.
@@ -46,9 +48,10 @@ struct Solvers(Vec<Vec<Solver>>);
 impl Solvers {
     fn new(cpus: &[Level]) -> Self {
         let forced = |strategy, margin, transpose| Tuning {
-            lanes: Some(false),
+            lanes: false,
             strategy: Some(strategy),
             transpose: Some(transpose),
+            spans: Some(false),
             may_give_way: false,
             margin,
             ..Tuning::DEFAULT
@@ -56,13 +59,14 @@ impl Solvers {
         let tunings = [
             Tuning::DEFAULT,
             LANES_ONLY,
-            Tuning { lanes: Some(false), ..Tuning::DEFAULT },
+            Tuning { lanes: false, ..Tuning::DEFAULT },
             forced(Strategy::Sweep, 32, false),
             forced(Strategy::Sweep, 1, true),
             forced(Strategy::ThinSweep, 1, false),
             forced(Strategy::Wave, 0, false),
             forced(Strategy::BroadWave, 0, false),
             forced(Strategy::Runs, 0, false),
+            Tuning { spans: Some(true), ..forced(Strategy::Runs, 0, false) },
         ];
         let on_each_cpu =
             |tuning| cpus.iter().map(|&cpu| Solver { cpu, tuning, ..Solver::new() }).collect();
@@ -310,7 +314,7 @@ fn batches_of_any_sizes_starts_and_goals() {
     let scatter = [0.1, 0.2, 0.3, 0.45].map(Family::Scatter);
     let families = [&scatter[..], &[Family::Maze, Family::Rooms, Family::Snake]].concat();
     let mut all: Vec<_> = [12, 25, 40].into_iter().flat_map(hard_shapes).collect();
-    // A run of corridors, and one of large mazes, put the lanes in doubt.
+    // A run of corridors, and one of large mazes, make the boards after them skip their lanes.
     all.extend(vec![shapes::corridor(25); 40]);
     all.extend((0..20).map(|index| walls_of(&Family::Maze.board(60, 60, 8, index))));
     for index in 0..900 {
@@ -349,9 +353,62 @@ fn queries_that_share_a_board_and_a_goal_share_a_search() {
         let on_one_bitmap = |puzzle: &Puzzle| puzzle.with_storage(puzzles[0].board().bitmap());
         let queries: Vec<_> =
             puzzles.iter().map(|puzzle| Query::new(on_one_bitmap(puzzle), false)).collect();
-        assert_eq!(shared_goal::runs(&queries), [3..203, 330..458, 458..588]);
+        assert_eq!(shared_goal::groups(&queries), [3..203, 330..458, 458..588]);
         let solutions = Solver::new().solve_batch(&queries, || false).unwrap();
         assert!(solutions.map(|found| found.move_count).eq(cases.iter().map(Case::least_moves)));
+    }
+}
+
+#[test]
+fn many_queries_on_one_board_are_solved_on_its_spans() {
+    let (mut solver, mut random) = (Solver::new(), ChaCha8Rng::seed_from_u64(10));
+    solver.tuning.lanes = false;
+    // Thick walls at random make caves, with islands and with parts that are cut off.
+    let cave = |seed, walls: usize| {
+        let (mut cave, mut random) = (vec![vec![false; 130]; 70], ChaCha8Rng::seed_from_u64(seed));
+        for _ in 0..walls {
+            let [top, left, height, width] = [70, 130, 7, 7].map(|most| random.next_u32() % most);
+            let cells = cave.iter_mut().skip(top as usize).take(height as usize + 1);
+            cells.for_each(|row| {
+                row[left as usize..]
+                    .iter_mut()
+                    .take(width as usize + 1)
+                    .for_each(|cell| *cell = true)
+            });
+        }
+        cave
+    };
+    let mut built = 0;
+    for walls in (0..12).map(|seed| cave(seed, 100 + 25 * seed as usize)).chain(hard_shapes(40)) {
+        let mut case = Case::corner_to_corner(walls);
+        for _ in 0..100 {
+            place_at_random(&mut case, &mut random);
+            assert_eq!(
+                solver.move_count(&puzzle_of(&case)),
+                case.least_moves(),
+                "{:?}",
+                case.rows()
+            );
+        }
+        built += usize::from(solver.single.spans.has_graph());
+    }
+    assert!(built > 20, "{built}");
+}
+
+/// Every search looks at the stop signal before it begins, so the looks bound the searches.
+#[test]
+fn a_search_is_shared_only_where_that_is_less_work() {
+    for (family, should_share) in [(Family::Maze, true), (Family::Scatter(0.0), false)] {
+        let board = family.board(600, 600, 1, 0);
+        let starts = (0..40).map(|index| Pose::new(15 * index, 3 * index, false));
+        let puzzles: Vec<_> =
+            starts.filter_map(|start| Puzzle::new(board.view(), Some(start), None).ok()).collect();
+        let queries: Vec<_> = puzzles.iter().map(Query::from).collect();
+        let (mut solver, looks) = (Solver::new(), std::cell::Cell::new(0));
+        let counts: Vec<_> = puzzles.iter().map(|puzzle| solver.move_count(puzzle)).collect();
+        let found = solver.solve_batch(&queries, || looks.replace(looks.get() + 1) > 1 << 30);
+        assert!(found.unwrap().map(|found| found.move_count).eq(counts));
+        assert_eq!(looks.get() < queries.len(), should_share, "{family:?}: {looks:?}");
     }
 }
 

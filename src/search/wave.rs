@@ -17,6 +17,8 @@ const REACHED: usize = 1;
 const BY_ROUND: usize = 3;
 /// Lenses advanced between two looks at the stop signal.
 const LENSES_PER_POLL: usize = 2048;
+/// The work of advancing one.
+const LENS_COSTS: usize = 16;
 
 /// What one lens reached in a round, waiting to be added to the planes.
 #[derive(Clone, Default)]
@@ -73,8 +75,8 @@ pub(super) fn solve<S: Simd, const REACH: usize>(
     // After `round` rounds, REACHED holds exactly the poses within `round * reach` moves.
     let (mut round, mut unpolled) = (0, 0);
     // In a corridor one cell wide, a lens costs ten times what `runs.rs` would spend; elsewhere
-    // it saves at least its cost. The credit, in lenses, begins at the cost of starting afresh.
-    let mut credit = 8 + search.puzzle.board().cell_count() as isize / 256;
+    // it saves at least its cost. The savings, in lenses, begin at the cost of starting afresh.
+    let mut savings = 8 + search.puzzle.board().cell_count() as isize / 256;
     let mut last_moves = [Move::Up; LONG_REACH];
     let (mut pose, last_count) = loop {
         if frontier.is_empty() {
@@ -88,6 +90,11 @@ pub(super) fn solve<S: Simd, const REACH: usize>(
         {
             break leg;
         }
+        debug_assert!(
+            frontier.iter().all(|&centre| search.puzzle.board().contains(centre)),
+            "a centre's corner is on the row and the column of reached poses"
+        );
+        search.count_work(LENS_COSTS * frontier.len());
         unpolled += frontier.len();
         if unpolled >= LENSES_PER_POLL {
             unpolled = 0;
@@ -122,8 +129,8 @@ pub(super) fn solve<S: Simd, const REACH: usize>(
         }
         // One round in eight is a fair sample.
         if round % 8 == 4 && search.tuning.may_give_way {
-            credit += 8 * advances[..lenses].iter().map(Advance::earnings).sum::<isize>();
-            if credit < 0 {
+            savings += 8 * advances[..lenses].iter().map(Advance::saving).sum::<isize>();
+            if savings < 0 {
                 return Err(Halt::GiveWay(Strategy::Runs));
             }
         }
@@ -159,7 +166,7 @@ pub(super) fn solve<S: Simd, const REACH: usize>(
 impl Advance {
     /// In lenses. A rim that lies only one way is in a corridor.
     #[inline(always)]
-    fn earnings(&self) -> isize {
+    fn saving(&self) -> isize {
         let [horizontal, vertical] = self.rim.map(|rows| rows == [0; 16]);
         if horizontal == vertical { 1 } else { -1 }
     }
@@ -186,6 +193,7 @@ impl Advance {
             inner = lens.grow(inner);
         }
         let all = lens.grow(inner);
+        debug_assert!(is_empty([inner[0] & !all[0], inner[1] & !all[1]]), "a lens only adds poses");
         self.reached = [all[0].to_array(), all[1].to_array()];
         self.rim = [(all[0] ^ inner[0]).to_array(), (all[1] ^ inner[1]).to_array()];
     }

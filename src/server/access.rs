@@ -1,7 +1,7 @@
 //! Who may use the worker: TLS, client certificates and the bearer token.
 
 use crate::pem;
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -43,10 +43,11 @@ impl Tls {
 pub(crate) struct Token(Arc<str>);
 
 impl Token {
+    #[cfg(feature = "cli")]
     pub fn new(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}').trim();
-        ensure!(!text.is_empty(), "the token is empty");
-        ensure!(
+        anyhow::ensure!(!text.is_empty(), "the token is empty");
+        anyhow::ensure!(
             text.bytes().all(|byte| byte.is_ascii_graphic()),
             "the token must be one word of visible ASCII"
         );

@@ -1,62 +1,109 @@
-//! Takes in a stream's requests one at a time: reserves the memory for each step before the step
-//! runs, checks the limits, inflates and decodes.
+//! The I/O thread's part in taking requests: it reserves each message's memory, reads its bytes, and
+//! hands them to the pool. It never looks inside one.
 
-use super::chunk::{Request, Reserved};
-use super::config::Shares;
-use super::grpc::{ReadError, Reader, undecodable};
+use super::budget::Grant;
+use super::grpc::{Incoming, ReadError, Reader, undecodable};
 use super::method::{Call, Method};
 use super::metrics::{Counted, Limit};
 use super::shared::Shared;
-use crate::pool::{Caller, Failed, Grant};
-use crate::wire;
-use std::sync::Arc;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+use tokio::sync::mpsc;
 use tonic::Status;
 
-/// A longer message is decoded in the pool, so that it cannot hold up an I/O thread.
-const MOST_DECODED_IN_PLACE: usize = 1 << 20;
-/// Less decoded memory than this is not worth a reservation. A message's own is never smaller.
-const LEAST_RESERVED: usize = 256;
+/// Messages that have already arrived go to the pool together, up to about this much.
+const GATHERED_BYTES: usize = 128 << 10;
+/// However short a message is, keeping it takes about this much.
+const LEAST_MESSAGE_BYTES: usize = 512;
+
+/// A message, with the memory that is reserved for it.
+pub(super) type Arrival = (Incoming, Grant);
+
+/// The messages that have been read, on their way to the pool.
+struct Gathered {
+    intake: mpsc::Sender<Vec<Arrival>>,
+    arrivals: Vec<Arrival>,
+    bytes: usize,
+}
+
+impl Gathered {
+    async fn push(&mut self, arrival: Arrival) {
+        let length = arrival.0.len().max(LEAST_MESSAGE_BYTES);
+        if length > GATHERED_BYTES {
+            self.send().await;
+        }
+        self.arrivals.push(arrival);
+        self.bytes += length;
+        if self.bytes >= GATHERED_BYTES {
+            self.send().await;
+        }
+    }
+
+    async fn send(&mut self) {
+        if std::mem::take(&mut self.bytes) > 0 {
+            let _ = self.intake.send(std::mem::take(&mut self.arrivals)).await;
+        }
+    }
+
+    /// Sends the messages on if `step` has to wait, be it for the client or for memory: their
+    /// answers must not be delayed, and they may hold the memory in question.
+    async fn send_before_waiting<T>(&mut self, step: impl Future<Output = T>) -> T {
+        let mut step = pin!(step);
+        let at_hand = step.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        match at_hand {
+            Poll::Ready(result) => result,
+            // Both at once: a step that is not polled could keep memory that the pool waits for.
+            Poll::Pending => tokio::join!(self.send(), step).1,
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Admission<'a> {
-    pub shared: &'a Arc<Shared>,
+    pub shared: &'a Shared,
     pub call: &'a Call,
-    pub shares: &'a Shares<'a>,
-    pub caller: &'a Caller,
 }
 
 impl Admission<'_> {
-    /// The next request and its count of puzzles, or `None` after the last.
-    pub async fn next<R: Request>(
+    /// Reads to the end of the request or its first error, and sends on every message before that.
+    pub async fn run(
         self,
         reader: &mut Reader,
-    ) -> Result<Option<(Reserved<R>, usize)>, Status> {
-        let Some((message, grant)) = self.next_message(reader).await? else { return Ok(None) };
-        let (limits, method) = (self.shared.limits, self.call.method);
-        let counted = self.run_on(message, move |mut message| {
-            if method == Method::Solve {
-                message = wire::merge_unary(message)?;
-            }
-            R::count(&message, &limits).map(|count| (message, count))
-        });
-        let (message, count) = counted.await?.map_err(undecodable)?;
-        if count > limits.puzzles {
-            self.shared.metrics.refuse(Limit::Puzzles);
-            return Err(Status::resource_exhausted(format!(
-                "a request is past the limit of {} puzzles (--max-puzzles); send smaller requests",
-                limits.puzzles
-            )));
-        }
-        let decoded_grant = match R::decoded_bytes(count) {
-            ..LEAST_RESERVED => None,
-            bytes => Some(self.shares.decoded.take(bytes).await),
-        };
-        let request = self.run_on(message, move |message| R::decode(message, count)).await??;
-        Ok(Some((Reserved { request, _grants: (grant, decoded_grant) }, count)))
+        intake: mpsc::Sender<Vec<Arrival>>,
+    ) -> Result<(), Status> {
+        let mut gathered = Gathered { intake, arrivals: Vec::new(), bytes: 0 };
+        let ended = self.gather(reader, &mut gathered).await;
+        gathered.send().await;
+        ended
     }
 
-    async fn next_message(self, reader: &mut Reader) -> Result<Option<(Vec<u8>, Grant)>, Status> {
-        let Shared { limits, metrics, .. } = &**self.shared;
+    async fn gather(self, reader: &mut Reader, gathered: &mut Gathered) -> Result<(), Status> {
+        let is_unary = self.call.method == Method::Solve;
+        while gathered.send_before_waiting(self.has_message(reader)).await? {
+            // Nothing is read that would only have to wait for the pool.
+            if gathered.intake.capacity() == 0 {
+                let _ = gathered.intake.reserve().await;
+            }
+            let arrival = gathered.send_before_waiting(self.message(reader)).await?;
+            gathered.push(arrival).await;
+            if is_unary {
+                return Ok(());
+            }
+        }
+        if is_unary { Err(undecodable("the call has no message")) } else { Ok(()) }
+    }
+
+    async fn has_message(self, reader: &mut Reader) -> Result<bool, Status> {
+        tokio::select! {
+            biased;
+            has_message = reader.has_message() => has_message,
+            status = self.idle_timeout() => Err(status),
+        }
+    }
+
+    /// The message that has begun.
+    async fn message(self, reader: &mut Reader) -> Result<Arrival, Status> {
+        let Shared { limits, metrics, .. } = self.shared;
         let failed = |error| match error {
             ReadError::Failed(status) => status,
             ReadError::Stalled => {
@@ -66,15 +113,6 @@ impl Admission<'_> {
                 )
             }
         };
-        let is_unary = self.call.method == Method::Solve;
-        let has_message = tokio::select! {
-            biased;
-            has_message = reader.has_message() => has_message?,
-            status = self.idle_timeout() => return Err(status),
-        };
-        if !has_message {
-            return if is_unary { Err(undecodable("the call has no message")) } else { Ok(None) };
-        }
         let prefix = reader.prefix().await.map_err(failed)?;
         if prefix.length > limits.message_bytes {
             metrics.refuse(Limit::MessageBytes);
@@ -83,21 +121,22 @@ impl Admission<'_> {
                 prefix.length, limits.message_bytes
             )));
         }
-        let grant = self.shares.messages.take(prefix.length.max(1)).await;
+        let grant = self.call.shares.messages.take(prefix.length.max(LEAST_MESSAGE_BYTES)).await;
         let message = reader.message(prefix).await.map_err(failed)?;
         metrics.received_bytes.inc_by(prefix.total_bytes() as u64);
-        if is_unary {
+        if self.call.method == Method::Solve {
             reader.expect_end().await.map_err(failed)?;
         }
-        Ok(Some(if prefix.compressed { self.inflate(message).await? } else { (message, grant) }))
+        Ok((message, grant))
     }
 
     /// For a stream that is between messages: counts it as idle once it is owed nothing, and
     /// resolves if that lasts too long.
     async fn idle_timeout(self) -> Status {
-        let Shared { limits, metrics, .. } = &**self.shared;
-        // Until their chunks have been submitted and solved, puzzles hold their message's memory.
-        for share in [&self.shares.messages, &self.shares.inflated, &self.shares.answers] {
+        let Shared { limits, metrics, .. } = self.shared;
+        // A puzzle holds its message's memory until it is solved, and then its answer's until that is sent.
+        let shares = &self.call.shares;
+        for share in [&shares.messages, &shares.inflated, &shares.answers] {
             share.released().await;
         }
         let _idle = Counted::new(&metrics.idle_streams);
@@ -108,49 +147,5 @@ impl Admission<'_> {
             "the stream was idle for {} (--idle-timeout); open another when there is work",
             humantime::format_duration(timeout)
         ))
-    }
-
-    /// The inflated size is unknown, so this reserves a guess, and a larger one when that fails.
-    async fn inflate(self, compressed: Vec<u8>) -> Result<(Vec<u8>, Grant), Status> {
-        let unnamed = || undecodable("it is compressed, but grpc-encoding is not set");
-        let encoding = self.call.options.request_encoding.ok_or_else(unnamed)?;
-        let (compressed, limit) = (Arc::new(compressed), self.shared.limits.message_bytes);
-        let mut guess = (8 * compressed.len()).max(64 << 10);
-        loop {
-            let (room, source) = (guess.min(limit), Arc::clone(&compressed));
-            let mut grant = self.shares.inflated.take(room).await;
-            let ticket = self.caller.submit_first(move |_, _| encoding.inflate(&source, room));
-            match ticket.await.map_err(|_| Failed)?.map_err(undecodable)? {
-                Some(message) => {
-                    grant.shrink_to(message.len());
-                    return Ok((message, grant));
-                }
-                None if room < limit => guess *= 8,
-                None => {
-                    self.shared.metrics.refuse(Limit::MessageBytes);
-                    return Err(Status::resource_exhausted(format!(
-                        "a message is past the limit of {limit} bytes (--max-message-bytes) after decompression"
-                    )));
-                }
-            }
-        }
-    }
-
-    /// Runs a pass over a message: here if it is short, and otherwise in the pool.
-    async fn run_on<T: Send + 'static>(
-        self,
-        message: Vec<u8>,
-        pass: impl FnOnce(Vec<u8>) -> T + Send + 'static,
-    ) -> Result<T, Failed> {
-        if message.len() <= MOST_DECODED_IN_PLACE {
-            return Ok(pass(message));
-        }
-        self.caller.submit_first(|_, _| pass(message)).await.map_err(|_| Failed)
-    }
-}
-
-impl From<Failed> for Status {
-    fn from(error: Failed) -> Self {
-        Self::internal(error.to_string())
     }
 }

@@ -1,9 +1,10 @@
 //! A worker's checked settings, and how its memory is divided.
 
 use super::access::{Tls, Token};
-use crate::pool::{Budget, Share};
+use super::budget::{Budget, Share};
 use crate::search::KEPT_BYTES;
-use crate::wire::PuzzleLimits;
+use crate::wire::{RequestLimits, WorkerInfo};
+use std::sync::Arc;
 use std::time::Duration;
 
 /// What boards of the usual sizes need. With less, each of them would wait for the budget.
@@ -38,9 +39,8 @@ impl Config {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
-    pub puzzle: PuzzleLimits,
+    pub request: RequestLimits,
     pub message_bytes: usize,
-    pub puzzles: usize,
     pub streams: usize,
     pub streams_per_connection: u32,
     pub connections: usize,
@@ -52,9 +52,8 @@ pub(crate) struct Limits {
 
 impl Limits {
     pub const DEFAULT: Self = Self {
-        puzzle: PuzzleLimits::DEFAULT,
-        message_bytes: 32 << 20,
-        puzzles: 100_000,
+        request: RequestLimits::DEFAULT,
+        message_bytes: WorkerInfo::DEFAULT.max_message_bytes,
         streams: 512,
         streams_per_connection: 128,
         connections: 512,
@@ -68,40 +67,41 @@ impl Limits {
 /// The bytes in flight, divided by stage. Work takes from these in the order they are listed
 /// and never waits for an earlier one, so no two streams can wait for each other.
 pub(super) struct Budgets {
-    messages: Budget,
-    inflated: Budget,
-    decoded: Budget,
-    pub answers: Budget,
-    search: Budget,
-    /// The scratch memory that each worker may keep between chunks. It is set aside at the start.
-    pub kept_per_worker: usize,
+    messages: Arc<Budget>,
+    inflated: Arc<Budget>,
+    decoded: Arc<Budget>,
+    pub answers: Arc<Budget>,
+    search: Arc<Budget>,
+    /// The scratch memory that each search thread may keep between pieces. It is set aside at the start.
+    pub kept_per_thread: usize,
 }
 
 /// One stream's access to the budgets.
-pub(super) struct Shares<'a> {
-    pub messages: Share<'a>,
-    pub inflated: Share<'a>,
-    pub decoded: Share<'a>,
-    pub answers: Share<'a>,
-    pub search: Share<'a>,
+pub(super) struct Shares {
+    pub messages: Share,
+    pub inflated: Share,
+    pub decoded: Share,
+    pub answers: Share,
+    pub search: Share,
 }
 
 impl Budgets {
-    pub fn new(limits: &Limits, workers: usize) -> Self {
+    pub fn new(limits: &Limits, threads: usize) -> Self {
         let [messages, inflated, decoded, answers, search, kept] =
-            [6, 3, 1, 8, 12, 2].map(|parts| limits.in_flight_bytes / 32 * parts);
+            [5, 3, 2, 8, 12, 2].map(|parts| limits.in_flight_bytes / 32 * parts);
         let [messages, inflated, decoded, answers, search] =
-            [messages, inflated, decoded, answers, search].map(Budget::new);
-        let kept_per_worker = (kept / workers).clamp(LEAST_KEPT_BYTES, KEPT_BYTES);
-        Self { messages, inflated, decoded, answers, search, kept_per_worker }
+            [messages, inflated, decoded, answers, search]
+                .map(|bytes| Arc::new(Budget::new(bytes)));
+        let kept_per_thread = (kept / threads).clamp(LEAST_KEPT_BYTES, KEPT_BYTES);
+        Self { messages, inflated, decoded, answers, search, kept_per_thread }
     }
 
-    pub fn shares(&self, limits: &Limits) -> Shares<'_> {
+    pub fn shares(&self, limits: &Limits) -> Shares {
         let quarter = limits.stream_bytes / 4;
         Shares {
             messages: self.messages.share(quarter),
             inflated: self.inflated.share(quarter),
-            decoded: self.decoded.share(quarter / 8),
+            decoded: self.decoded.share(quarter / 4),
             answers: self.answers.share(2 * quarter),
             // Search memory is let go as soon as the search ends, whatever the client does.
             search: self.search.share(usize::MAX),
@@ -110,7 +110,7 @@ impl Budgets {
 
     pub fn bytes_in_use(&self) -> usize {
         [&self.messages, &self.inflated, &self.decoded, &self.answers, &self.search]
-            .map(Budget::bytes_in_use)
+            .map(|budget| budget.bytes_in_use())
             .iter()
             .sum()
     }

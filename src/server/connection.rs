@@ -17,6 +17,8 @@ use tonic::transport::server::{Connected, TlsConnectInfo};
 
 /// A connection past the limit is kept this long, so that its calls can be told so.
 const OVER_LIMIT_LIFETIME: Duration = Duration::from_secs(1);
+/// A connection that was sent GOAWAY is cut once it has had no call for this long.
+const TIME_TO_LEAVE: Duration = Duration::from_secs(1);
 /// A connection that does not send HTTP/2's preface in time gives up its place.
 const PREFACE_BYTES: usize = 24;
 const PREFACE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -31,9 +33,11 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
 pub(super) struct Peer {
     pub address: String,
     pub over_limit: bool,
-    pub work_per_chunk: Arc<AtomicUsize>,
+    pub work_per_piece: Arc<AtomicUsize>,
     calls: watch::Sender<usize>,
     has_begun: CancellationToken,
+    /// Cancelled to send GOAWAY, and once the connection has gone.
+    pub leaving: CancellationToken,
     closing: CancellationToken,
 }
 
@@ -55,7 +59,7 @@ impl Peer {
         self.closing.cancel();
     }
 
-    /// Counts the connection while it is idle, and resolves when it should be closed.
+    /// Counts the connection while it is idle, and resolves when it should be sent away.
     async fn expiry(&self, shared: &Shared) {
         let unwanted = async {
             if self.over_limit {
@@ -94,7 +98,7 @@ impl Drop for OpenCall {
 
 pub(super) struct Connection {
     socket: Box<dyn Socket>,
-    peer: Arc<Peer>,
+    pub peer: Arc<Peer>,
     closing: Pin<Box<WaitForCancellationFutureOwned>>,
     bytes_read: usize,
     lingering: Option<Pin<Box<Sleep>>>,
@@ -116,6 +120,10 @@ impl Connection {
         let (watched, shared) = (Arc::clone(&peer), Arc::clone(shared));
         let _expiry = AbortOnDropHandle::new(tokio::spawn(async move {
             watched.expiry(&shared).await;
+            watched.leaving.cancel();
+            // A call that crossed the GOAWAY is seen through.
+            let mut calls = watched.calls.subscribe();
+            while timeout(TIME_TO_LEAVE, calls.changed()).await.is_ok() || *calls.borrow() > 0 {}
             watched.close();
         }));
         let closing = Box::pin(peer.closing.clone().cancelled_owned());
@@ -133,6 +141,12 @@ impl Connection {
             Poll::Ready(()) => Poll::Ready(Err(io::ErrorKind::TimedOut.into())),
             Poll::Pending => operation(Pin::new(&mut *self.socket), cx),
         }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.peer.leaving.cancel();
     }
 }
 

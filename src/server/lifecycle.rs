@@ -2,24 +2,29 @@
 
 use super::access::{Guard, Tls};
 use super::config::Config;
-use super::listener::{self, Listener};
+use super::listener::Listener;
 use super::method::Method;
 use super::service::SolverService;
 use super::shared::Shared;
+use super::transport::Transport;
 use super::{grpc, monitor};
 use crate::pool::Pool;
 use crate::wire::proto::solver_service_server::SERVICE_NAME;
 use anyhow::{Context, Result};
+use bytes::Bytes;
+use http::{Request, Response};
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
+use tonic::Status;
 use tonic::body::Body;
-use tonic::service::Routes;
+use tonic::server::NamedService;
 use tonic::service::interceptor::InterceptedService;
 use tonic_health::ServingStatus;
-use tower::ServiceExt;
+use tower::util::BoxCloneSyncService;
+use tower::{Service, ServiceExt};
 
 /// The health names: the whole server, and the solver.
 const HEALTH_NAMES: [&str; 2] = ["", SERVICE_NAME];
@@ -60,7 +65,7 @@ pub async fn serve(
 /// A worker that has checked its settings and bound its sockets.
 pub(crate) struct Server {
     config: Config,
-    builder: tonic::transport::Server,
+    transport: Transport,
     listener: Listener,
     monitor: Option<TcpListener>,
     shared: Arc<Shared>,
@@ -68,21 +73,22 @@ pub(crate) struct Server {
 
 impl Server {
     pub async fn new(mut config: Config, listener: Listener, pool: Pool) -> Result<Self> {
-        let builder = transport(&config)?;
-        let monitor = match &config.metrics_listen {
-            Some(address) => {
-                Some(listener::bind_tcp(address).await.context("cannot serve metrics")?)
-            }
-            None => None,
-        };
+        let transport = Transport::new(&config)?;
+        let monitor =
+            match &config.metrics_listen {
+                Some(address) => Some(monitor::bind(address).await.with_context(|| {
+                    format!("cannot serve metrics: cannot listen on {address}")
+                })?),
+                None => None,
+            };
         let shared = Arc::new(Shared::new(config.limits, pool, config.dropped_log_lines.take()));
-        Ok(Self { config, builder, listener, monitor, shared })
+        Ok(Self { config, transport, listener, monitor, shared })
     }
 
     /// Serves until `shutdown` resolves, then drains.
     pub async fn run(self, shutdown: impl Future<Output = ()>) -> Result<()> {
         self.announce()?;
-        let Self { config, builder, listener, monitor, shared } = self;
+        let Self { config, transport, listener, monitor, shared } = self;
         let (mut health, health_service) = tonic_health::server::health_reporter();
         for name in HEALTH_NAMES {
             health.set_service_status(name, ServingStatus::Serving).await;
@@ -95,28 +101,21 @@ impl Server {
         let v1 = reflection().build_v1()?.max_decoding_message_size(SMALL_REQUEST_BYTES);
         let v1alpha = reflection().build_v1alpha()?.max_decoding_message_size(SMALL_REQUEST_BYTES);
         let guard = Guard::new(config.token.clone());
-        let others = Routes::new(health_service.max_decoding_message_size(SMALL_REQUEST_BYTES))
-            .add_service(InterceptedService::new(v1, guard.clone()))
-            .add_service(InterceptedService::new(v1alpha, guard.clone()))
-            .prepare();
-        let solver = SolverService { shared: Arc::clone(&shared), guard };
+        let solver = SolverService { shared: Arc::clone(&shared), guard: guard.clone() };
+        let others = Arc::new([
+            named(health_service.max_decoding_message_size(SMALL_REQUEST_BYTES)),
+            named(InterceptedService::new(v1, guard.clone())),
+            named(InterceptedService::new(v1alpha, guard)),
+        ]);
         let router =
-            tower::service_fn(move |request| route(solver.clone(), others.clone(), request));
+            tower::service_fn(move |request| route(solver.clone(), Arc::clone(&others), request));
 
-        let closing = CancellationToken::new();
-        let incoming = listener.incoming(config.keepalive, Arc::clone(&shared));
-        let serving = builder.serve_with_incoming_shutdown(
-            router,
-            incoming,
-            closing.clone().cancelled_owned(),
-        );
-        let mut serving = AbortOnDropHandle::new(tokio::spawn(serving));
         let _monitor = monitor.map(|socket| {
             AbortOnDropHandle::new(tokio::spawn(monitor::serve(socket, Arc::clone(&shared))))
         });
-
+        let serve = |connection| transport.serve(connection, router.clone());
         tokio::select! {
-            ended = &mut serving => return ended?.context("the server stopped"),
+            () = listener.accept_all(config.keepalive, &shared, serve) => {}
             () = shutdown => {}
         }
 
@@ -124,9 +123,9 @@ impl Server {
         for name in HEALTH_NAMES {
             health.set_service_status(name, ServingStatus::NotServing).await;
         }
-        // This closes the listener and sends GOAWAY, which is how clients and balancers know to go
-        // elsewhere. Open streams go on, health watches among them.
-        closing.cancel();
+        // With the listener closed, GOAWAY makes clients and balancers go elsewhere. Open streams go
+        // on, health watches among them.
+        let connections_ended = transport.send_all_away();
         tracing::info!(open_streams = shared.streams.len(), "draining");
         if tokio::time::timeout(config.drain_timeout, shared.streams.wait()).await.is_err() {
             shared.drain_expired.cancel();
@@ -135,13 +134,13 @@ impl Server {
         for name in HEALTH_NAMES {
             health.clear_service_status(name).await;
         }
-        let _ = tokio::time::timeout(CLOSING_TIMEOUT, &mut serving).await;
+        let _ = tokio::time::timeout(CLOSING_TIMEOUT, connections_ended).await;
         tracing::info!("stopped");
         Ok(())
     }
 
     fn announce(&self) -> Result<()> {
-        let (address, workers) = (self.listener.address()?, self.shared.pool.workers());
+        let (address, workers) = (self.listener.address()?, self.shared.pool.threads());
         tracing::info!(workers, tls = self.config.tls.is_some(), "listening on {address}");
         if let Some(monitor) = &self.monitor {
             tracing::info!("metrics on http://{}/metrics", monitor.local_addr()?);
@@ -157,41 +156,32 @@ impl Server {
     }
 }
 
+/// One of tonic's own services, and its name. tonic's router would cost the build of axum.
+type Named = (&'static str, BoxCloneSyncService<Request<Body>, Response<Body>, Infallible>);
+
+fn named<S, B>(service: S) -> Named
+where
+    S: Service<Request<Body>, Response = Response<B>, Error = Infallible, Future: Send>,
+    S: NamedService + Clone + Send + Sync + 'static,
+    B: http_body::Body<Data = Bytes, Error: Into<tower::BoxError>> + Send + 'static,
+{
+    let service = service.map_response(|response: Response<B>| response.map(Body::new));
+    (S::NAME, BoxCloneSyncService::new(service))
+}
+
 async fn route(
     solver: SolverService,
-    others: Routes,
-    request: http::Request<Body>,
-) -> Result<http::Response<Body>, std::convert::Infallible> {
+    others: Arc<[Named; 3]>,
+    request: Request<Body>,
+) -> Result<Response<Body>, Infallible> {
     if let Some(refusal) = grpc::refuse_other_protocols(&request) {
         return Ok(refusal);
     }
-    match Method::of_path(request.uri().path()) {
-        Some(method) => Ok(solver.respond(method, request)),
-        None => others.oneshot(request).await,
+    if let Some(method) = Method::of_path(request.uri().path()) {
+        return Ok(solver.respond(method, request));
     }
-}
-
-fn transport(config: &Config) -> Result<tonic::transport::Server> {
-    // h2 charges each unread DATA frame up to 256 bytes against half the connection window, and
-    // drops the connection when that runs out. A stream's window full of 5-byte messages costs
-    // 51 times its size, so ordinary back-pressure is safe only if all streams' windows fit.
-    const CONNECTION_WINDOW: u32 = (1 << 31) - 1;
-    let streams = config.limits.streams_per_connection;
-    let stream_window = (CONNECTION_WINDOW / 2 / 51 / streams).min(1 << 20);
-
-    let builder = tonic::transport::Server::builder()
-        .initial_connection_window_size(CONNECTION_WINDOW)
-        .initial_stream_window_size(stream_window)
-        .http2_adaptive_window(Some(false))
-        .max_concurrent_streams(streams)
-        .max_frame_size(1 << 17)
-        .http2_max_local_error_reset_streams(Some(1024))
-        // Room for a client to cancel all of its streams at once, several times over.
-        .http2_max_pending_accept_reset_streams(Some(4 * streams as usize))
-        .http2_keepalive_interval(Some(config.keepalive))
-        .http2_keepalive_timeout(Some(config.keepalive_timeout));
-    match &config.tls {
-        Some(tls) => builder.tls_config(tls.server_config()?).context(tls.describe()),
-        None => Ok(builder),
+    match others.iter().find(|(name, _)| request.uri().path().split('/').nth(1) == Some(name)) {
+        Some((_, service)) => service.clone().oneshot(request).await,
+        None => Ok(grpc::status_response(Status::unimplemented("there is no such service"))),
     }
 }

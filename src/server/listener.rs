@@ -3,14 +3,14 @@
 use super::connection::{Connection, Socket};
 use super::metrics::Limit;
 use super::shared::Shared;
+#[cfg(feature = "cli")]
 use anyhow::{Context, Result};
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::Semaphore;
 use tokio::time::sleep;
-use tokio_stream::wrappers::ReceiverStream;
 
 /// Connections past the limit that are kept for a moment, to be told so. Any more are closed.
 const OVERFLOW: usize = 64;
@@ -18,12 +18,8 @@ const ACCEPT_BACK_OFF: Duration = Duration::from_millis(250);
 
 pub(crate) enum Listener {
     Tcp(TcpListener),
-    #[cfg(unix)]
+    #[cfg(all(unix, feature = "cli"))]
     Unix(tokio::net::UnixListener, std::path::PathBuf),
-}
-
-pub(super) async fn bind_tcp(address: &str) -> Result<TcpListener> {
-    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
 }
 
 /// Waits out a failure to accept, such as running out of file descriptors, instead of spinning.
@@ -36,15 +32,17 @@ pub(super) async fn back_off(error: io::Error) {
 
 impl Listener {
     /// `address` is `HOST:PORT` or `unix:PATH`.
+    #[cfg(feature = "cli")]
     pub async fn bind(address: &str) -> Result<Self> {
-        #[cfg(unix)]
+        #[cfg(all(unix, feature = "cli"))]
         if let Some(path) = address.strip_prefix("unix://").or(address.strip_prefix("unix:")) {
             return Self::bind_unix(path.into()).await;
         }
-        Ok(Self::Tcp(bind_tcp(address).await?))
+        let socket = TcpListener::bind(address).await;
+        Ok(Self::Tcp(socket.with_context(|| format!("cannot listen on {address}"))?))
     }
 
-    #[cfg(unix)]
+    #[cfg(all(unix, feature = "cli"))]
     async fn bind_unix(path: std::path::PathBuf) -> Result<Self> {
         use std::os::unix::fs::FileTypeExt;
         // A worker that was killed leaves its socket file behind.
@@ -61,7 +59,7 @@ impl Listener {
     pub(super) fn address(&self) -> io::Result<String> {
         Ok(match self {
             Self::Tcp(socket) => socket.local_addr()?.to_string(),
-            #[cfg(unix)]
+            #[cfg(all(unix, feature = "cli"))]
             Self::Unix(_, path) => format!("unix:{}", path.display()),
         })
     }
@@ -69,7 +67,7 @@ impl Listener {
     pub(super) fn is_local(&self) -> io::Result<bool> {
         Ok(match self {
             Self::Tcp(socket) => socket.local_addr()?.ip().to_canonical().is_loopback(),
-            #[cfg(unix)]
+            #[cfg(all(unix, feature = "cli"))]
             Self::Unix(..) => true,
         })
     }
@@ -85,50 +83,41 @@ impl Listener {
                 let _ = socket2::SockRef::from(&socket).set_tcp_keepalive(&probes);
                 Ok((Box::new(socket), peer.to_string()))
             }
-            #[cfg(unix)]
+            #[cfg(all(unix, feature = "cli"))]
             Self::Unix(listener, _) => Ok((Box::new(listener.accept().await?.0), "unix".into())),
         }
     }
 
-    pub(super) fn incoming(
+    /// Hands each connection to `serve`, for as long as this is polled.
+    pub(super) async fn accept_all(
         self,
         keepalive: Duration,
-        shared: Arc<Shared>,
-    ) -> ReceiverStream<io::Result<Connection>> {
-        let (sender, receiver) = mpsc::channel(1);
-        let (places, overflow) = (
-            Arc::new(Semaphore::new(shared.limits.connections)),
-            Arc::new(Semaphore::new(OVERFLOW)),
-        );
-        tokio::spawn(async move {
-            loop {
-                let (socket, address) = tokio::select! {
-                    () = sender.closed() => return,
-                    accepted = self.accept(keepalive) => match accepted {
-                        Ok(accepted) => accepted,
-                        Err(error) => {
-                            back_off(error).await;
-                            continue;
-                        }
-                    },
-                };
-                let place = Arc::clone(&places).try_acquire_owned();
-                let over_limit = place.is_err();
-                if over_limit {
-                    shared.metrics.refuse(Limit::Connections);
-                }
-                let Ok(place) = place.or_else(|_| Arc::clone(&overflow).try_acquire_owned()) else {
+        shared: &Arc<Shared>,
+        serve: impl Fn(Connection),
+    ) {
+        let [places, overflow] =
+            [shared.limits.connections, OVERFLOW].map(Semaphore::new).map(Arc::new);
+        loop {
+            let (socket, address) = match self.accept(keepalive).await {
+                Ok(accepted) => accepted,
+                Err(error) => {
+                    back_off(error).await;
                     continue;
-                };
-                let connection = Connection::new(socket, address, place, over_limit, &shared);
-                let _ = sender.send(Ok(connection)).await;
+                }
+            };
+            let place = Arc::clone(&places).try_acquire_owned();
+            let over_limit = place.is_err();
+            if over_limit {
+                shared.metrics.refuse(Limit::Connections);
             }
-        });
-        ReceiverStream::new(receiver)
+            if let Ok(place) = place.or_else(|_| Arc::clone(&overflow).try_acquire_owned()) {
+                serve(Connection::new(socket, address, place, over_limit, shared));
+            }
+        }
     }
 }
 
-#[cfg(unix)]
+#[cfg(all(unix, feature = "cli"))]
 impl Drop for Listener {
     fn drop(&mut self) {
         if let Self::Unix(_, path) = self {

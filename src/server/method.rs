@@ -1,9 +1,9 @@
 //! The calls that the worker answers, and what is known of one as it begins.
 
+use super::config::Shares;
 use super::grpc::CallOptions;
-use super::sizer::ChunkSizer;
+use crate::pool::Sizer;
 use crate::wire::proto::solver_service_server::SERVICE_NAME;
-use std::sync::Arc;
 use tonic::Status;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,5 +37,6 @@ impl Method {
 pub(super) struct Call {
     pub method: Method,
     pub options: CallOptions,
-    pub sizer: Arc<ChunkSizer>,
+    pub sizer: Sizer,
+    pub shares: Shares,
 }

@@ -2,14 +2,15 @@
 
 use super::config::Limits;
 use super::method::Method;
-use crate::puzzle::{Invalid, Reason};
+use crate::puzzle::Reason;
+use crate::search::Answers;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
-use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use std::ops::AddAssign;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 use tonic::Code;
 
@@ -65,14 +66,14 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub fn new(solved: usize, valid: usize) -> Self {
-        Self { solved: solved as u64, unreachable: (valid - solved) as u64, ..Self::default() }
-    }
-
-    pub fn count_invalid(&mut self, invalid: &Invalid, is_long_id: bool) {
-        self.invalid += 1;
-        self.long_ids += u64::from(is_long_id);
-        self.large_boards += u64::from(invalid.reason == Reason::TooLarge && !is_long_id);
+    pub fn of(answers: &Answers, has_long_id: impl Fn(usize) -> bool) -> Self {
+        let solved = answers.move_counts.iter().filter(|&&count| count >= 0).count() as u64;
+        let invalid = answers.invalid.len() as u64;
+        let too_large = answers.invalid.iter().filter(|(_, why)| why.reason == Reason::TooLarge);
+        let long_ids = too_large.clone().filter(|&&(row, _)| has_long_id(row)).count() as u64;
+        let (unreachable, large_boards) =
+            (answers.len() as u64 - solved - invalid, too_large.count() as u64 - long_ids);
+        Self { solved, unreachable, invalid, large_boards, long_ids }
     }
 }
 
@@ -88,8 +89,8 @@ impl AddAssign for Tally {
 
 /// The figures that are read only when the metrics are asked for.
 pub(super) struct Load {
-    pub workers: usize,
-    pub busy_workers: usize,
+    pub threads: usize,
+    pub busy_threads: usize,
     pub in_flight_bytes: usize,
     pub open_streams: usize,
     pub dropped_log_lines: u64,
@@ -129,6 +130,8 @@ pub(super) struct Metrics {
     pub received_bytes: Counter,
     pub sent_bytes: Counter,
     dropped_log_lines: Counter,
+    cpu_seconds: Counter<f64, AtomicU64>,
+    resident_bytes: Gauge,
 }
 
 /// Registers one counter for each value of a label, so that all show from the start.
@@ -144,21 +147,31 @@ fn counters<const N: usize>(
     values.map(|value| family.get_or_create_owned(&[(label, value)]))
 }
 
+/// Edges from 2^`least` to 2^`most` seconds, two to each doubling, so that a p99 is read to within
+/// a half at worst. All are exact in binary, which keeps the released edges' labels as they were.
+fn buckets(least: i32, most: i32) -> impl Iterator<Item = f64> {
+    let doublings = (least..most).flat_map(|power| [1.0, 1.5].map(|step| step * 2f64.powi(power)));
+    doublings.chain([2f64.powi(most)])
+}
+
 impl Metrics {
     pub fn new(limits: &Limits) -> Self {
-        let mut registry = Registry::with_prefix("blockmove");
+        let (mut root, cpu_seconds, resident_bytes) =
+            <(Registry, Counter<f64, AtomicU64>, Gauge)>::default();
+        root.register("process_cpu_seconds", "User and system CPU time", cpu_seconds.clone());
+        root.register("process_resident_memory_bytes", "Resident memory", resident_bytes.clone());
+        let registry = root.sub_registry_with_prefix("blockmove");
         let mut histogram = |name, help| {
-            let histogram = Histogram::new(exponential_buckets(1.0 / 65536.0, 4.0, 10));
+            let histogram = Histogram::new(buckets(-16, 2));
             registry.register(name, help, histogram.clone());
             histogram
         };
         let search_time =
-            histogram("search_seconds", "Time a worker spent on one chunk of puzzles");
-        let queue_wait = histogram("queue_wait_seconds", "Time a chunk waited for a worker");
+            histogram("search_seconds", "Time a search thread spent on one piece of a stream");
+        let queue_wait = histogram("queue_wait_seconds", "Time a piece waited for a search thread");
         // From a quarter of a millisecond to a quarter of an hour.
-        let by_method = Family::<Label, _, _>::new_with_constructor(|| {
-            Histogram::new(exponential_buckets(1.0 / 4096.0, 4.0, 12))
-        });
+        let by_method =
+            Family::<Label, _, _>::new_with_constructor(|| Histogram::new(buckets(-12, 10)));
         let call_time =
             Method::ALL.map(|method| by_method.get_or_create_owned(&[("method", method.name())]));
         registry.register(
@@ -202,29 +215,31 @@ impl Metrics {
             ),
             search_time,
             queue_wait,
-            workers: gauge("workers", "Workers in the pool"),
-            busy_workers: gauge("busy_workers", "Workers that are running a job"),
+            workers: gauge("workers", "Search threads"),
+            busy_workers: gauge("busy_workers", "Search threads that are running a job"),
             in_flight_bytes: gauge(
                 "in_flight_bytes",
                 "Bytes reserved for messages, searches and answers",
             ),
             open_streams: gauge("open_streams", "Calls under way"),
-            answers: counters(&mut registry, "answers", "Answers sent", "outcome", OUTCOMES),
+            answers: counters(registry, "answers", "Answers sent", "outcome", OUTCOMES),
             refusals: counters(
-                &mut registry,
+                registry,
                 "refusals",
                 "Refusals for passing a limit",
                 "limit",
                 LIMITS,
             ),
             streams: counters(
-                &mut registry,
+                registry,
                 "streams",
                 "Calls ended",
                 "status",
                 STATUSES.map(|(_, name)| name),
             ),
-            registry,
+            cpu_seconds,
+            resident_bytes,
+            registry: root,
         }
     }
 
@@ -232,7 +247,7 @@ impl Metrics {
         self.refusals[limit as usize].inc();
     }
 
-    pub fn chunk_solved(&self, waited: Duration, took: Duration) {
+    pub fn piece_solved(&self, waited: Duration, took: Duration) {
         self.queue_wait.observe(waited.as_secs_f64());
         self.search_time.observe(took.as_secs_f64());
     }
@@ -260,11 +275,17 @@ impl Metrics {
 
     /// The metrics in Prometheus's text format.
     pub fn render(&self, load: Load) -> String {
-        self.workers.set(load.workers as i64);
-        self.busy_workers.set(load.busy_workers as i64);
+        self.workers.set(load.threads as i64);
+        self.busy_workers.set(load.busy_threads as i64);
         self.in_flight_bytes.set(load.in_flight_bytes as i64);
         self.open_streams.set(load.open_streams as i64);
         self.dropped_log_lines.inner().fetch_max(load.dropped_log_lines, Relaxed);
+        if let Ok(spent) = cpu_time::ProcessTime::try_now() {
+            self.cpu_seconds.inner().store(spent.as_duration().as_secs_f64().to_bits(), Relaxed);
+        }
+        if let Some(memory) = memory_stats::memory_stats() {
+            self.resident_bytes.set(memory.physical_mem as i64);
+        }
         let mut text = String::new();
         // Writing to a string cannot fail.
         let _ = prometheus_client::encoding::prometheus_text::encode(&mut text, &self.registry);

@@ -2,8 +2,7 @@
 
 mod access;
 mod admission;
-mod batch;
-mod chunk;
+mod budget;
 mod config;
 mod connection;
 mod grpc;
@@ -16,12 +15,14 @@ mod monitor;
 mod record;
 mod service;
 mod shared;
-mod sizer;
-mod stacks;
 mod stream;
+mod transport;
 
-pub(crate) use access::{Tls, Token};
-pub(crate) use config::{Config, Limits};
-pub(crate) use lifecycle::Server;
 pub use lifecycle::serve;
-pub(crate) use listener::Listener;
+#[cfg(feature = "cli")]
+pub(crate) use {
+    access::{Tls, Token},
+    config::{Config, Limits},
+    lifecycle::Server,
+    listener::Listener,
+};

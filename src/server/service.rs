@@ -8,8 +8,8 @@ use super::method::{Call, Method};
 use super::metrics::{Limit, Tally};
 use super::record::{CallRecord, REQUEST_ID};
 use super::shared::Shared;
-use super::sizer::ChunkSizer;
 use super::stream::Stream;
+use crate::pool::Sizer;
 use http::{HeaderValue, Request, Response, header};
 use std::sync::Arc;
 use tokio::sync::OwnedSemaphorePermit;
@@ -49,11 +49,18 @@ impl SolverService {
     ) -> Result<Response<Body>, Status> {
         let (shared, headers) = (&self.shared, request.headers());
         self.guard.check(headers.get(header::AUTHORIZATION).map(HeaderValue::as_bytes))?;
-        let sizer = Arc::new(ChunkSizer::new(Arc::clone(&record.peer.work_per_chunk)));
-        let call = Call { method: method?, options: CallOptions::parse(headers)?, sizer };
+        let call = Arc::new(Call {
+            method: method?,
+            options: CallOptions::parse(headers)?,
+            sizer: Sizer::new(Arc::clone(&record.peer.work_per_piece)),
+            shares: shared.budgets.shares(&shared.limits),
+        });
         let slot = self.admit(&record.peer)?;
         let (writer, body) = Writer::new();
-        let response = call.options.response(body);
+        let mut response = call.options.response(body);
+        if call.method != Method::Solve {
+            response.headers_mut().extend(shared.info_headers.clone());
+        }
         let stream = Stream {
             shared: Arc::clone(shared),
             call,
@@ -72,17 +79,17 @@ impl SolverService {
             return Err(Status::unavailable("the worker is draining; use another"));
         }
         if peer.over_limit {
-            return Err(Status::unavailable(format!(
-                "the worker is at its limit of {} connections (--max-connections)",
-                limits.connections
-            )));
+            return Err(busy(format!("{} connections (--max-connections)", limits.connections)));
         }
         Arc::clone(stream_slots).try_acquire_owned().map_err(|_| {
             metrics.refuse(Limit::Streams);
-            Status::unavailable(format!(
-                "the worker is at its limit of {} streams (--max-streams)",
-                limits.streams
-            ))
+            busy(format!("{} streams (--max-streams)", limits.streams))
         })
     }
+}
+
+fn busy(limit: String) -> Status {
+    let mut status = Status::unavailable(format!("the worker is at its limit of {limit}"));
+    status.metadata_mut().insert(crate::wire::BUSY, 1.into());
+    status
 }

@@ -3,15 +3,21 @@
 use super::config::{Budgets, DroppedLogLines, Limits};
 use super::metrics::{Load, Metrics};
 use crate::pool::Pool;
+use crate::wire::WorkerInfo;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 const LEAST_UNREAD_ENDINGS: usize = 16;
+/// So many clients can each open as many connections as they are invited to.
+const CLIENTS_AT_FULL_WIDTH: usize = 32;
 
 pub(super) struct Shared {
     pub limits: Limits,
+    /// What each streaming call is told of this worker.
+    pub info_headers: http::HeaderMap,
     pub pool: Pool,
     pub budgets: Budgets,
     pub metrics: Metrics,
@@ -28,9 +34,18 @@ pub(super) struct Shared {
 
 impl Shared {
     pub fn new(limits: Limits, pool: Pool, dropped_log_lines: Option<DroppedLogLines>) -> Self {
+        let io_threads = tokio::runtime::Handle::current().metrics().num_workers();
+        let info = WorkerInfo {
+            max_puzzles: limits.request.puzzles,
+            max_message_bytes: limits.message_bytes,
+            board: limits.request.board,
+            connections: io_threads.min(limits.connections / CLIENTS_AT_FULL_WIDTH).max(1),
+            instance: RandomState::new().hash_one(()) as u32,
+        };
         Self {
             limits,
-            budgets: Budgets::new(&limits, pool.workers()),
+            info_headers: info.to_headers(),
+            budgets: Budgets::new(&limits, pool.threads()),
             pool,
             metrics: Metrics::new(&limits),
             dropped_log_lines,
@@ -47,8 +62,8 @@ impl Shared {
 
     pub fn load(&self) -> Load {
         Load {
-            workers: self.pool.workers(),
-            busy_workers: self.pool.busy(),
+            threads: self.pool.threads(),
+            busy_threads: self.pool.busy_threads(),
             in_flight_bytes: self.budgets.bytes_in_use(),
             open_streams: self.streams.len(),
             dropped_log_lines: self.dropped_log_lines.as_ref().map_or(0, |count| count()),

@@ -1,21 +1,21 @@
 //! One call from start to end: reads and writes at once, and ends with the right status.
 
-use super::batch::BatchRequest;
-use super::chunk::Request;
+use super::admission::Admission;
 use super::connection::OpenCall;
 use super::grpc::{self, Reader, Stalled, Writer};
-use super::intake::{Intake, Reply};
-use super::method::{Call, Method};
+use super::intake::{Intake, Job};
+use super::method::Call;
 use super::metrics::{Limit, Tally};
 use super::record::CallRecord;
 use super::shared::Shared;
-use super::stacks::StackRequest;
-use crate::pool::{Results, ordered};
+use crate::ordered::{Results, ordered};
+use crate::pool::Failed;
 use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::{sleep, timeout};
+use tokio_stream::StreamExt;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use tonic::{Code, Status};
 
@@ -30,7 +30,7 @@ const CONTENTION_CHECK: Duration = Duration::from_millis(100);
 
 pub(super) struct Stream {
     pub shared: Arc<Shared>,
-    pub call: Call,
+    pub call: Arc<Call>,
     pub record: Arc<CallRecord>,
     pub reader: Reader,
     pub writer: Writer,
@@ -47,9 +47,10 @@ impl Stream {
         let (status, tally) = self.answer_until_ended().await;
         self.record.end(&self.shared.metrics, &status, tally);
 
-        // Frames that the client has not read stay inside h2 for as long as it likes. Such a
-        // stream trades its slot for a place among the unread endings, which bounds their memory.
-        // With no place left, it keeps the slot, and its client gets one more stall timeout.
+        // h2 keeps the frames that a client has not read for as long as the connection lasts. So that
+        // such a stream does not keep another out, it gives up its slot, and takes one of a bounded
+        // number of places for unread endings. When none is left it keeps its slot, and its
+        // connection is closed unless the client reads within one more stall timeout.
         let place = Arc::clone(&self.shared.unread_endings).try_acquire_owned().ok();
         let has_no_place = place.is_none() && self.writer.has_unsent_frames();
         self.writer.hold_until_sent(if has_no_place {
@@ -74,18 +75,9 @@ impl Stream {
                 None => pending().await,
             }
         };
-        let answering = async {
-            match call.method {
-                Method::Solve | Method::SolveBatch => {
-                    answer::<BatchRequest>(shared, call, reader, writer, &mut tally).await
-                }
-                Method::SolveStacks => {
-                    answer::<StackRequest>(shared, call, reader, writer, &mut tally).await
-                }
-            }
-        };
+        let answering = answer(shared, call, reader, writer, &mut tally);
         // All of the call's work belongs to `answering`. When another branch wins, dropping that
-        // future drops the queued chunks, stops the running ones and returns their memory.
+        // future drops the queued pieces, stops the running ones and returns their memory.
         let status = tokio::select! {
             biased;
             () = closed => grpc::client_gone(),
@@ -130,30 +122,48 @@ impl Stream {
     }
 }
 
-async fn answer<R: Request>(
+async fn answer(
     shared: &Arc<Shared>,
-    call: &Call,
+    call: &Arc<Call>,
     reader: &mut Reader,
     writer: &mut Writer,
     tally: &mut Tally,
 ) -> Result<(), Status> {
-    let (caller, shares) = (shared.pool.caller(), shared.budgets.shares(&shared.limits));
-    let (submitter, replies) = ordered(&caller, shared.pool.depth());
+    let (caller, (jobs, replies), (to_intake, arrivals)) =
+        (shared.pool.caller(), ordered(), mpsc::channel(1));
+    let intake = Intake {
+        shared: Arc::clone(shared),
+        call: Arc::clone(call),
+        caller: caller.clone(),
+        jobs,
+        next_index: 0,
+    };
+    let mut intake = caller.spawn_preparing(intake.run(arrivals));
     // `try_join!` stops at the first `Err`. A bad request is wrapped in `Ok`, so that the answers
     // to the requests before it are written first. Only a client that has gone stops the writing.
     let reading = async {
-        match Intake::<R>::new(shared, call, &shares, submitter).run(reader).await {
-            Err(status) if status.code() == Code::Cancelled => Err(status),
-            read => Ok(read),
+        tokio::select! {
+            biased;
+            refused = &mut intake => Ok(refused?),
+            read = Admission { shared, call }.run(reader, to_intake) => match read {
+                Err(status) if status.code() == Code::Cancelled => Err(status),
+                read => Ok(intake.await?.and(read)),
+            }
         }
     };
     let (read, ()) = tokio::try_join!(reading, write_replies(shared, replies, writer, tally))?;
     read
 }
 
+impl From<Failed> for Status {
+    fn from(error: Failed) -> Self {
+        Self::internal(error.to_string())
+    }
+}
+
 async fn write_replies(
     shared: &Shared,
-    mut replies: Results<Option<Reply>>,
+    mut replies: Results<Job>,
     writer: &mut Writer,
     tally: &mut Tally,
 ) -> Result<(), Status> {
@@ -173,7 +183,7 @@ async fn write_replies(
             Err(stall) = writer.flush(timeout) => return Err(stalled(stall)),
         };
         let Some(reply) = next.transpose()? else { break };
-        let reply = reply.ok_or_else(grpc::client_gone)?;
+        let reply = reply.map_err(|_| grpc::client_gone())?;
         *tally += reply.tally;
         shared.metrics.answered(reply.tally);
         let grant = Arc::new(reply.grant);
@@ -202,22 +212,22 @@ mod tests {
     use crate::pool::Pool;
     use crate::server::config::Limits;
     use crate::server::grpc::Outgoing;
+    use crate::server::intake::Reply;
     use http_body_util::BodyExt;
 
     #[tokio::test]
-    async fn a_panic_fails_its_stream_after_the_earlier_answers_and_costs_no_worker() {
+    async fn a_panic_fails_its_stream_after_the_earlier_answers_and_costs_no_thread() {
         let shared = Shared::new(Limits::DEFAULT, Pool::new(1.try_into().ok()).unwrap(), None);
         let (caller, shares) = (shared.pool.caller(), shared.budgets.shares(&shared.limits));
         for _ in 0..3 {
-            let (submitter, replies) = ordered(&caller, 4);
+            let (mut jobs, replies) = ordered();
             for text in ["a", "b", "panic", "c"] {
                 let grant = shares.answers.take(1).await;
-                let job = move |_: &mut _, _: &dyn Fn() -> bool| {
+                jobs.push(caller.spawn(|_| async move {
                     assert_ne!(text, "panic");
                     let messages = vec![Outgoing::new(text.into(), None)];
-                    Some(Reply { messages, tally: Tally::default(), grant })
-                };
-                submitter.submit(async { job }).await;
+                    Ok(Reply { messages, tally: Tally::default(), grant })
+                }));
             }
             let (mut writer, body) = Writer::new();
             let ended = write_replies(&shared, replies, &mut writer, &mut Tally::default()).await;

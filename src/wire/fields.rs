@@ -1,9 +1,6 @@
 //! Protobuf's encoding: walks the fields of a message without copying them, and appends fields.
 
-/// The bytes are not a protobuf message of the expected type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct Undecodable(pub &'static str);
+use super::Undecodable;
 
 // The wire types, in the low three bits of a field's key.
 const VARINT: u64 = 0;
@@ -33,33 +30,6 @@ impl<'a> Value<'a> {
     #[inline]
     pub fn bytes(self) -> Result<&'a [u8], Undecodable> {
         if let Self::Bytes(bytes) = self { Ok(bytes) } else { Err(WRONG_TYPE) }
-    }
-}
-
-/// Where some bytes lie in a message, which gRPC keeps under 4 GiB.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Span {
-    start: u32,
-    length: u32,
-}
-
-impl Span {
-    /// `part` must be a slice of `message`.
-    #[inline(always)]
-    pub(super) fn within(message: &[u8], part: &[u8]) -> Self {
-        let start = part.as_ptr().addr() - message.as_ptr().addr();
-        debug_assert!(start + part.len() <= message.len());
-        Self { start: start as u32, length: part.len() as u32 }
-    }
-
-    #[inline(always)]
-    pub fn of(self, message: &[u8]) -> &[u8] {
-        &message[self.start as usize..][..self.len()]
-    }
-
-    #[inline(always)]
-    pub fn len(self) -> usize {
-        self.length as usize
     }
 }
 
@@ -97,16 +67,6 @@ impl<'a> Fields<'a> {
             self.0 = rest;
             number
         })
-    }
-
-    /// Likewise for a field of under 128 bytes.
-    #[inline(always)]
-    pub fn short_bytes(&mut self, field: u64) -> Option<&'a [u8]> {
-        let (&[key, length], rest) = self.0.split_first_chunk()?;
-        let is_next = u64::from(key) == field << 3 | LENGTH_DELIMITED && length < 0x80;
-        let (bytes, rest) = rest.split_at_checked(length.into()).filter(|_| is_next)?;
-        self.0 = rest;
-        Some(bytes)
     }
 
     #[inline(always)]

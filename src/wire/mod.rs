@@ -6,21 +6,37 @@
 
 #[cfg(feature = "internals")]
 mod against_prost;
-mod convert;
+#[cfg(feature = "client")]
+mod client;
+#[cfg(feature = "server")]
 mod fields;
+mod metadata;
+#[cfg(feature = "server")]
 mod numbers;
 pub mod proto;
-mod request;
-mod response;
-mod stacks;
+#[cfg(feature = "server")]
+mod puzzle;
+#[cfg(feature = "server")]
+mod requests;
+#[cfg(feature = "server")]
+mod responses;
 #[cfg(test)]
 mod tests;
 
 #[cfg(feature = "internals")]
 pub use against_prost::check_against_prost;
-pub(crate) use fields::Undecodable;
-pub(crate) use request::{Batch, PuzzleLimits, count_puzzles, merge_unary};
-pub(crate) use response::{ANSWER_OVERHEAD, encode_answer, encode_move_count};
-pub(crate) use stacks::{StackMessage, count_stack, encode_stack_answers};
+pub(crate) use metadata::{BUSY, WorkerInfo};
+#[cfg(feature = "server")]
+pub(crate) use {
+    requests::{Decoder, Refusal, RequestLimits, merge_unary},
+    responses::{encode_answers, encode_stack_answers},
+};
 
-pub(crate) const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+/// The contract, as a protobuf `FileDescriptorSet`.
+#[cfg(any(feature = "server", feature = "_binding"))]
+pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+
+/// The bytes are not a protobuf message of the expected type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Undecodable(pub &'static str);

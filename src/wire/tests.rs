@@ -10,6 +10,9 @@ use prost::Message;
 fn any_puzzle() -> impl Strategy<Value = proto::Puzzle> {
     let bitmap = (0..4u32, 0..10u32, vec(0..4u8, 0..5))
         .prop_map(|(height, width, walls)| proto::Bitmap { height, width, walls: walls.into() });
+    let sound =
+        vec(0..8u8, 3).prop_map(|walls| proto::Bitmap { height: 3, width: 3, walls: walls.into() });
+    let bitmap = prop_oneof![bitmap, sound];
     let start = (0..3u32, 0..3u32, any::<bool>()).prop_map(|(row, col, vertical)| proto::Pose {
         row,
         col,
@@ -19,12 +22,12 @@ fn any_puzzle() -> impl Strategy<Value = proto::Puzzle> {
     let attempt = vec(-1..10, 0..5).prop_map(|moves| proto::Attempt { moves });
     (
         ".{0,4}",
-        vec("[0000.1#]{3}|[0x]?", 0..4),
+        prop_oneof![Just(Vec::new()), vec("[0000.1#]{3}|[0x]?", 0..4)],
         of(bitmap),
         of(start),
         of(goal),
         any::<bool>(),
-        of(attempt),
+        proptest::option::weighted(0.2, attempt),
     )
         .prop_map(|(id, rows, bitmap, start, goal, with_path, attempt)| proto::Puzzle {
             id,
@@ -45,8 +48,8 @@ proptest! {
         puzzles in vec(any_puzzle(), 0..4),
         damage in vec((any::<prop::sample::Index>(), any::<u8>()), 0..3),
     ) {
-        // Each comes twice, so that there are runs of like puzzles.
-        let puzzles = puzzles.into_iter().flat_map(|puzzle| [puzzle.clone(), puzzle]).collect();
+        // Each comes many times, so that there are runs of like puzzles.
+        let puzzles = puzzles.into_iter().flat_map(|puzzle| vec![puzzle; 6]).collect();
         let mut bytes = proto::SolveBatchRequest { puzzles }.encode_to_vec();
         for (place, byte) in damage {
             if !bytes.is_empty() {
@@ -79,7 +82,7 @@ proptest! {
     fn a_unary_request_in_parts_is_merged(puzzles in vec(any_puzzle(), 0..4)) {
         let bytes = proto::SolveBatchRequest { puzzles }.encode_to_vec();
         let expected = proto::SolveRequest::decode(&bytes[..]).unwrap().puzzle.unwrap_or_default();
-        let merged = merge_unary(bytes).unwrap();
+        let merged = merge_unary(bytes.into()).unwrap();
         prop_assert_eq!(proto::SolveBatchRequest::decode(&merged[..]).unwrap().puzzles, [expected]);
         check_against_prost(&merged);
     }
@@ -95,18 +98,34 @@ fn a_task_survives_the_wire() {
     attempt.push_number(0);
     let task = crate::Task { attempt: Some(attempt), ..puzzle.into() };
     let request = proto::SolveBatchRequest { puzzles: vec![task.clone().into()] };
-    let batch = Batch::decode(request.encode_to_vec(), 1).unwrap();
-    let (fields, places) = batch.runs(0..1).next().unwrap();
-    let puzzle = fields.validate(&batch.message, places[0], None, PuzzleLimits::DEFAULT);
+    let (batch, ended) = decode(request.encode_to_vec());
+    let query = batch.get(0).unwrap();
     assert_eq!(
-        (puzzle, fields.attempt(&batch.message)),
-        (Ok(task.puzzle.view()), task.attempt.clone())
+        (ended, query.puzzle, query.attempt),
+        (Ok(()), task.puzzle.view(), task.attempt.as_ref())
     );
+}
+
+fn decode(message: Vec<u8>) -> (crate::batch::Batch, Result<(), Refusal>) {
+    let message = bytes::Bytes::from(message);
+    let mut decoder = Decoder::new(message.clone(), RequestLimits::DEFAULT, usize::MAX);
+    let ended = decoder.add_puzzles(&message);
+    (decoder.finish().0, ended)
 }
 
 #[test]
 fn deeply_nested_groups_do_not_recurse() {
     let bytes = [vec![0x13; 1_000_000], vec![0x14; 1_000_000]].concat();
-    assert_eq!(count_puzzles(&bytes, 1), Ok(0));
-    assert!(count_puzzles(&bytes[..1_500_000], 1).is_err());
+    assert_eq!(decode(bytes.clone()).1, Ok(()));
+    assert!(decode(bytes[..1_500_000].to_vec()).1.is_err());
+}
+
+#[test]
+fn like_puzzles_are_one_run_that_views_the_request() {
+    let board = Board::from_rows(["000", "010", "000"]).unwrap();
+    let puzzle = proto::Puzzle::from(crate::Task::from(Puzzle::new(board, None, None).unwrap()));
+    let puzzles = (1000..2000).map(|id| proto::Puzzle { id: id.to_string(), ..puzzle.clone() });
+    let (batch, _) =
+        decode(proto::SolveBatchRequest { puzzles: puzzles.collect() }.encode_to_vec());
+    assert_eq!((batch.len(), batch.runs().count(), batch.id(999)), (1000, 1, &b"1999"[..]));
 }

@@ -113,6 +113,8 @@ async fn an_error_names_its_cause_and_the_way_out() {
     let _held = open(&mut connect(&busy).await).await.unwrap();
 
     let https = |worker: &Worker| format!("https://{}", worker.address);
+    let other = keys.path("ca.pem");
+    assert_eq!(solve(&https(&self_signed), &["--tls-ca", &authority]), Ok(()));
     let cases: [(String, &[&str], &str, &str); 4] = [
         (busy.url(), &[], "(--max-streams). It is busy: raise", "reached"),
         (busy.metrics_address.clone(), &[], "metrics port", "reached"),
@@ -122,12 +124,7 @@ async fn an_error_names_its_cause_and_the_way_out() {
             "does not speak TLS. Use an http://",
             "InvalidContentType",
         ),
-        (
-            https(&self_signed),
-            &["--tls-ca", &authority],
-            "basicConstraints=critical,CA:FALSE",
-            "CaUsed",
-        ),
+        (https(&self_signed), &["--tls-ca", &other], "Give that very file with --tls-ca", "CaUsed"),
     ];
     for (url, flags, words, wrong_words) in cases {
         let said = solve(&url, flags).unwrap_err();

@@ -1,6 +1,6 @@
 //! `solve`, `generate` and `show`, as a shell would run them.
 
-use crate::support::process::{Worker, blockmove};
+use crate::support::process::{Worker, blockmove, output_of};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
@@ -9,8 +9,7 @@ const STANDARD: &str = "[[0,0,0,1,1],[0,0,0,1,0],[0,1,0,1,1],[1,1,0,0,1],[0,0,0,
 
 /// The exit code, standard output and standard error.
 pub fn run(args: &[&str], input: impl Into<Vec<u8>>) -> (i32, String, String) {
-    let ended =
-        assert_cmd::Command::from_std(blockmove()).args(args).write_stdin(input).output().unwrap();
+    let ended = output_of(blockmove().args(args), &input.into());
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     (ended.status.code().unwrap(), text(&ended.stdout), text(&ended.stderr))
 }

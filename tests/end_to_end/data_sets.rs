@@ -3,6 +3,7 @@
 use crate::commands::{move_counts, parsed, run};
 use crate::support::oracle::Case;
 use crate::support::process::Worker;
+use crate::support::process::{blockmove, output_of};
 use serde_json::{Value, json};
 use std::collections::HashSet;
 
@@ -128,4 +129,17 @@ fn a_cut_run_and_its_rest_equal_an_unbroken_one() {
             assert!(first + &rest == whole, "{format} after {done}");
         }
     }
+}
+
+#[test]
+fn an_array_that_runs_out_of_unique_boards_counts_those_it_has() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let args = ["generate", "--size", "3", "--count", "500", "--unique", "--format", "npy"];
+    let piped = output_of(blockmove().args(args), b"");
+    let named = output_of(blockmove().args(args).arg("--output").arg(file.path()), b"");
+    assert!(!piped.status.success() && !named.status.success());
+    assert_eq!(std::fs::read(&file).unwrap(), piped.stdout);
+    let boards = (piped.stdout.len() - 128) / 9;
+    let shape = format!("'shape': ({boards}, 3, 3)");
+    assert!((1..500).contains(&boards) && String::from_utf8_lossy(&piped.stdout).contains(&shape));
 }

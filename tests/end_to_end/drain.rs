@@ -82,3 +82,25 @@ async fn a_unix_socket_is_reclaimed_after_a_kill_and_removed_after_a_drain() {
         assert_eq!(path.exists(), signal == "KILL");
     }
 }
+
+#[tokio::test]
+async fn a_successor_takes_both_addresses_from_a_draining_worker_only() {
+    let mut old = Worker::start(&["--drain-timeout", "10m"]);
+    let (sender, responses) = open(&mut connect(&old).await).await.unwrap();
+    let (address, metrics) = (old.address.clone(), old.metrics_address.clone());
+    let (code, _, said) =
+        crate::commands::run(&["serve", "--listen=127.0.0.1:0", "--metrics-listen", &metrics], "");
+    assert!(
+        code == 2 && said.contains("in use") && old.http_get("/ready").starts_with("HTTP/1.1 200")
+    );
+
+    old.signal("TERM");
+    old.logged_after("draining");
+    let new = Worker::start(&["--listen", &address, "--metrics-listen", &metrics]);
+    assert!(new.http_get("/ready").starts_with("HTTP/1.1 200"));
+    assert_eq!(unary(&mut connect(&new).await, standard()).await.unwrap().move_count, Some(7));
+    sender.send(request([standard()])).await.unwrap();
+    drop(sender);
+    assert_eq!(read_all(responses).await.0.len(), 1);
+    assert!(old.exit_status().success());
+}

@@ -2,19 +2,19 @@
 
 use crate::commands::run;
 use crate::support::calls::{connect, open, read_all};
-use crate::support::process::{PATIENCE, Worker, blockmove, wait_for};
+use crate::support::process::{LONGEST_WAIT, Worker, blockmove, wait_for};
 use crate::support::relay::{Link, Relay};
 use blockmove::internals::Family;
 use blockmove::{Answer, Client, ClientError, Puzzle, Solver, Task};
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, ChildStdout, Stdio};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio_stream::{Stream, StreamExt};
 
 /// A file of mazes with a bad record among them, and its answers from an in-process run.
 fn mazes() -> (tempfile::NamedTempFile, String) {
-    let (_, boards, _) = run(&["generate", "maze", "--size", "60", "--count", "6000"], "");
+    let (_, boards, _) = run(&["generate", "maze", "--size", "100", "--count", "6000"], "");
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, boards.replacen("\n", "\n{\"id\":\"bad\",\"rows\":[\"01\",\"0\"]}\n", 1))
         .unwrap();
@@ -51,7 +51,10 @@ fn losing_one_of_two_workers_or_pausing_changes_nothing() {
             workers.iter().all(|worker| worker.solved() > 0.0).then_some(())
         });
         match signal {
-            "pause" => std::thread::sleep(Duration::from_secs(2)),
+            // A paused caller holds no stream open, so none can stall.
+            "pause" => wait_for("the streams to end", || {
+                workers.iter().all(|worker| worker.metric("open_streams") == 0.0).then_some(())
+            }),
             _ => workers[0].signal(signal),
         }
         out.read_to_string(&mut text).unwrap();
@@ -226,7 +229,7 @@ async fn answer_until(
             }
         }
     };
-    tokio::time::timeout(PATIENCE, checked).await.unwrap();
+    tokio::time::timeout(LONGEST_WAIT, checked).await.unwrap();
 }
 
 /// Each task's id is its move count.
@@ -313,4 +316,53 @@ async fn a_name_is_followed_as_its_addresses_come_and_go() {
     publish(&[&fourth]);
     drop((first, second, third));
     answer_until(&mut answers, || fourth.solved() > 10_000.0).await;
+}
+
+/// Replaces both workers as Kubernetes would with the shipped manifest, fifty times as fast, while
+/// the client's name server keeps each answer for 30 of those seconds.
+#[tokio::test(flavor = "multi_thread")]
+async fn the_manifests_rolling_update_does_not_outrun_a_dns_cache() {
+    const SECOND: Duration = Duration::from_millis(20);
+    let setting = |key: &str| {
+        let mut lines = include_str!("../../deploy/kubernetes.yaml").lines();
+        SECOND * lines.find_map(|line| line.trim().strip_prefix(key)?.parse().ok()).unwrap_or(0)
+    };
+    let mut workers = [(); 2].map(|()| Worker::start(&[]));
+    let ready = Arc::new(Mutex::new(
+        workers.each_ref().map(|worker| worker.address.parse().unwrap()).to_vec(),
+    ));
+    let (listed, cache) =
+        (Arc::clone(&ready), Mutex::new((Instant::now(), ready.lock().unwrap().clone())));
+    let look_up = Arc::new(move |_: &str| {
+        let mut cache = cache.lock().unwrap();
+        if cache.0.elapsed() >= 30 * SECOND {
+            *cache = (Instant::now(), listed.lock().unwrap().clone());
+        }
+        Ok(cache.1.clone())
+    });
+    let client = Client::builder(["workers.invalid:50051"]).resolver(look_up.clone());
+    let mut answers = endless(&client.retry_for(Duration::from_secs(2)).build().unwrap());
+    let mut work_for = async |time| {
+        let until = Instant::now() + time;
+        answer_until(&mut answers, || Instant::now() >= until).await;
+    };
+    for worker in &mut workers {
+        let mut old = std::mem::replace(worker, Worker::start(&[]));
+        let address = old.address.parse().unwrap();
+        ready.lock().unwrap().push(worker.address.parse().unwrap());
+        work_for(setting("minReadySeconds: ")).await;
+        assert!(
+            look_up("").unwrap().contains(&worker.address.parse().unwrap()),
+            "no one knows the new worker"
+        );
+        ready.lock().unwrap().retain(|&listed| listed != address);
+        work_for(setting("seconds: ")).await;
+        assert!(
+            !look_up("").unwrap().contains(&address),
+            "clients are still sent to the old worker"
+        );
+        old.signal("TERM");
+        assert!(old.exit_status().success());
+    }
+    answer_until(&mut answers, || workers.iter().all(|worker| worker.solved() > 0.0)).await;
 }

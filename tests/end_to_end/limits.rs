@@ -1,11 +1,10 @@
 //! Each limit's refusal, and memory under clients that ask too much or never read.
 
 use crate::support::calls::*;
-use crate::support::process::Worker;
+use crate::support::process::{Worker, wait_for};
 use blockmove::internals::Family;
 use blockmove::internals::proto::{Outcome, Puzzle, Reason};
 use std::iter::{repeat, repeat_n};
-use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tonic::Code;
 
@@ -99,7 +98,10 @@ async fn a_client_queues_streams_past_its_connections_limit() {
     let mut stub = connect(&worker).await;
     let (first, _second) = (open(&mut stub).await.unwrap(), open(&mut stub).await.unwrap());
     let third = tokio::spawn(async move { unary(&mut stub, standard()).await });
-    tokio::time::sleep(Duration::from_millis(200)).await;
+    // Were it not queued, it would be answered before calls that began after it.
+    for _ in 0..3 {
+        unary(&mut connect(&worker).await, standard()).await.unwrap();
+    }
     assert!(!third.is_finished());
     drop(first);
     assert_eq!(third.await.unwrap().unwrap().move_count, Some(7));
@@ -112,7 +114,8 @@ async fn connections_past_the_limit_are_told_so() {
     assert!(unary(&mut first, standard()).await.is_ok());
     let refused = unary(&mut connect(&worker).await, standard()).await.unwrap_err();
     assert_status(&refused, Code::Unavailable, "1 connections (--max-connections)");
-    assert!(refusals(&worker, "connections") >= 1.0 && unary(&mut first, standard()).await.is_ok());
+    assert!(RawConnection::open(&worker).await.is_sent_away().await);
+    assert!(refusals(&worker, "connections") >= 2.0 && unary(&mut first, standard()).await.is_ok());
 }
 
 #[tokio::test]
@@ -130,14 +133,8 @@ async fn clients_that_never_read_cannot_fill_memory_or_shut_out_a_new_caller() {
             }
             stalled.push((calls, connection));
         }
-        let mut chunks = 0.0;
-        while chunks == 0.0
-            || chunks != worker.metric("search_seconds_count")
-            || worker.metric("busy_workers") > 0.0
-        {
-            chunks = worker.metric("search_seconds_count");
-            tokio::time::sleep(Duration::from_millis(500)).await;
-        }
+        worker.passes("search_seconds_count", 0.0).await;
+        worker.settles().await;
 
         let small = request(vec![generated(Family::Snake, 100, true); 100]);
         let (answers, status) =
@@ -174,12 +171,13 @@ async fn an_idle_stream_stays_open_but_half_a_message_does_not() {
     idle.send(request([standard()])).await.unwrap();
     assert!(responses.message().await.unwrap().is_some());
 
+    // Each of these takes a whole stall timeout, which the idle stream outlasts.
     let connection = RawConnection::open(&worker).await;
-    let (mut sender, receiver) = connection.call(&[]).await;
-    sender.send(vec![0, 1, 0, 0, 0, 0x0A].into()).await;
-    assert_status(&receiver.read_all().await.1, Code::Unavailable, "middle of a message");
-
-    tokio::time::sleep(Duration::from_millis(500)).await;
+    for _ in 0..2 {
+        let (mut sender, receiver) = connection.call(&[]).await;
+        sender.send(vec![0, 1, 0, 0, 0, 0x0A].into()).await;
+        assert_status(&receiver.read_all().await.1, Code::Unavailable, "middle of a message");
+    }
     idle.send(request([standard()])).await.unwrap();
     assert_eq!(responses.message().await.unwrap().unwrap().answers[0].index, 1);
 }
@@ -220,8 +218,51 @@ async fn running_out_of_file_descriptors_backs_off_and_recovers() {
     let held: Vec<_> =
         (0..60).map(|_| std::net::TcpStream::connect(&worker.address).unwrap()).collect();
     worker.logged_after("cannot accept");
-    tokio::time::sleep(Duration::from_millis(500)).await;
+    wait_for("it to try again", || {
+        (worker.log().matches("cannot accept").count() >= 3).then_some(())
+    });
     drop(held);
     assert_eq!(unary(&mut connect(&worker).await, standard()).await.unwrap().move_count, Some(7));
     assert!(worker.log().matches("cannot accept").count() < 100);
+}
+
+/// As from Python and Go, which send a frame a message. h2 charges extra for each short one.
+#[tokio::test(flavor = "multi_thread")]
+async fn back_pressure_on_every_stream_of_a_connection_does_not_drop_it() {
+    let worker = Worker::start(&["--stall-timeout", "10m"]);
+    let (connection, mut stalled) = (RawConnection::open(&worker).await, Vec::new());
+    let short = message([Puzzle { with_path: true, ..standard() }]);
+    for _ in 0..127 {
+        let (sender, receiver) = connection.call(&[]).await;
+        stalled.push((sender.send_all(repeat(short.clone())), receiver));
+    }
+    worker.passes("search_seconds_count", 0.0).await;
+    worker.settles().await;
+    let (sender, receiver) = connection.call(&[]).await;
+    sender.send_all([short]);
+    assert_eq!(receiver.read_all().await.0[0].move_count, Some(7));
+    assert!(stalled.iter().all(|(sending, _)| !sending.is_finished()));
+}
+
+/// A stream carries one window in each round trip.
+#[tokio::test]
+async fn a_few_connections_at_a_time_get_a_wide_window() {
+    let worker = Worker::start(&[]);
+    let open_with_window = async || {
+        let connection = RawConnection::open(&worker).await;
+        let (mut sender, receiver) = connection.call(&[]).await;
+        // The worker's settings have come once its response has.
+        let _response = receiver.0.await.unwrap();
+        sender.0.reserve_capacity(1 << 24);
+        (sender.0.capacity() >> 10, connection)
+    };
+    let mut opened = Vec::new();
+    for _ in 0..5 {
+        opened.push(open_with_window().await);
+    }
+    assert_eq!(opened.iter().map(|(kib, _)| *kib).collect::<Vec<_>>(), [1024, 1024, 160, 160, 160]);
+    drop(opened);
+    while open_with_window().await.0 != 1024 {
+        worker.reaches("open_connections", 0.0).await;
+    }
 }

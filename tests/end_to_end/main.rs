@@ -6,11 +6,14 @@ mod support;
 mod access;
 mod commands;
 mod data_sets;
+mod doors;
 #[cfg(unix)]
 mod drain;
 #[cfg(unix)]
 mod fleet;
 mod limits;
+#[cfg(unix)]
+mod mixed_fleet;
 mod observing;
 mod protocol;
 mod released;

@@ -133,3 +133,17 @@ async fn a_log_that_no_one_reads_loses_lines_and_nothing_else() {
     worker.signal("TERM");
     assert!(worker.exit_status().success());
 }
+
+#[tokio::test]
+async fn the_process_is_measured_and_the_released_buckets_have_others_between() {
+    let metrics = Worker::start(&[]).http_get("/metrics");
+    for (name, plausible) in
+        [("process_cpu_seconds_total ", 1e-4..60.0), ("process_resident_memory_bytes ", 1e6..1e9)]
+    {
+        let value = metrics.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+        assert!(plausible.contains(&value.parse::<f64>().unwrap()), "{name}{value}");
+    }
+    for edge in ["0.000244140625", "0.25", "0.375", "0.5", "0.75", "1", "1024"] {
+        assert!(metrics.contains(&format!("{{method=\"Solve\",le=\"{edge}\"}}")), "{edge}");
+    }
+}

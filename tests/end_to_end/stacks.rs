@@ -21,9 +21,10 @@ fn repeated(family: Family, side: u32, count: u32, with_path: bool) -> SolveStac
     SolveStacksRequest { count, with_path, ..stack_of(&[puzzle]) }
 }
 
-/// The same with a goal for each, so that they do not share a search.
+/// The same with goals that seldom repeat, so that they do not share a search.
 fn separate(family: Family, side: u32, count: u32) -> SolveStacksRequest {
-    let goals = (0..count).flat_map(|index| [side - 1, side - 1 - index % 2]).collect::<Vec<_>>();
+    let goal = |index: u32| [side - 1 - index / side % side, side - 1 - index % side];
+    let goals = (0..count).flat_map(goal).collect::<Vec<_>>();
     SolveStacksRequest { goals: numbers(&goals), ..repeated(family, side, count, false) }
 }
 
@@ -256,7 +257,8 @@ async fn a_slow_reader_slows_its_sender() {
     let (stack, mut sent) = (stack_message(&repeated(Family::Snake, 100, 10, true)), 0);
     while tokio::time::timeout(Duration::from_secs(1), sender.send(stack.clone())).await.is_ok() {
         sent += 1;
-        assert!(sent < 1000, "the worker reads on, though nothing is read from it");
+        // HTTP/2's window alone takes 790 of them.
+        assert!(sent < 1200, "the worker reads on, though nothing is read from it");
     }
     assert!(worker.metric("in_flight_bytes") < 32e6);
     drop(sender.send_all([]));
@@ -268,7 +270,8 @@ async fn a_small_call_passes_a_saturating_stack_whose_deadline_then_ends_it() {
     let worker = Worker::start(&["--workers", "1"]);
     let connection = RawConnection::open(&worker).await;
     let (sender, receiver) = connection.call_method("SolveStacks", &[("grpc-timeout", "2S")]).await;
-    sender.send_all(repeat_n(stack_message(&separate(Family::Maze, 300, 100_000)), 10));
+    // Too large a maze for its graph to be kept, so each query is a long search.
+    sender.send_all(repeat_n(stack_message(&separate(Family::Maze, 900, 100_000)), 10));
     let flood = tokio::spawn(receiver.read_stacks());
     worker.reaches("busy_workers", 1.0).await;
     let before = worker.metric("answers_total{outcome=\"solved\"}");
@@ -284,11 +287,11 @@ async fn a_small_call_passes_a_saturating_stack_whose_deadline_then_ends_it() {
 #[cfg(unix)]
 #[tokio::test]
 async fn a_drain_lets_a_stream_finish_or_ends_it_after_a_gapless_run() {
-    for (timeout, count, code) in [("10m", 2000, Code::Ok), ("300ms", 100_000, Code::Unavailable)] {
+    for (timeout, count, code) in [("10m", 100, Code::Ok), ("300ms", 100_000, Code::Unavailable)] {
         let mut worker = Worker::start(&["--drain-timeout", timeout]);
         let connection = RawConnection::open(&worker).await;
         let (sender, receiver) = connection.call_method("SolveStacks", &[]).await;
-        sender.send_all([stack_message(&separate(Family::Maze, 300, count))]);
+        sender.send_all([stack_message(&separate(Family::Maze, 900, count))]);
         worker.reaches("open_streams", 1.0).await;
         worker.signal("TERM");
         let (answers, status) = receiver.read_stacks().await;

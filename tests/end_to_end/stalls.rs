@@ -99,7 +99,7 @@ async fn slow_readers_of_huge_paths_leave_room_for_another_caller() {
     }
     let mut stub = connect(&worker).await;
     let answer = unary(&mut stub, generated(Family::Snake, 2048, true));
-    let answer = tokio::time::timeout(crate::support::process::PATIENCE, answer).await;
+    let answer = tokio::time::timeout(crate::support::process::LONGEST_WAIT, answer).await;
     assert!(answer.expect("it was starved").unwrap().path.len() > 1_000_000);
 }
 
@@ -144,6 +144,7 @@ async fn an_idle_timeout_ends_what_is_idle_and_nothing_else() {
     owed.send_all([]);
     let (answers, status) = owed_answers.read_all().await;
     assert_eq!((answers.len(), status.code()), (100, Code::Ok));
+    assert!(connection.is_sent_away().await);
     worker.reaches("open_connections", 0.0).await;
     assert_eq!(worker.metric("refusals_total{limit=\"idle_timeout\"}"), 3.0);
 }

@@ -128,3 +128,16 @@ def test_a_self_signed_certificate_is_trusted_only_as_itself(start_worker, tmp_p
     for trusted, name in [("other", "worker"), ("own", "stranger")][: 1 + bool(names)]:
         with pytest.raises(SolveError, match="certificate"):
             solve(trusted, name)
+
+
+def test_a_bad_port_is_refused_and_a_timeout_keeps_the_answers_so_far(worker):
+    with pytest.raises(ValueError, match="500511"):
+        Client("127.0.0.1:500511")
+    found = []
+    with (
+        Client(f"dns:///{worker.address}", timeout=1) as client,
+        pytest.raises(SolveError) as raised,
+    ):
+        found.extend(client.solve(itertools.repeat(STANDARD)))
+    assert raised.value.code == grpc.StatusCode.DEADLINE_EXCEEDED
+    assert counts(found) == [7] * raised.value.answered and found

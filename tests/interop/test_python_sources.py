@@ -85,3 +85,17 @@ def test_draw(flags):
     assert ElementTree.fromstring(picture._repr_svg_()).tag.endswith("svg")
     with pytest.raises(ValueError, match="wall"):
         blockmove.draw(["10"])
+
+
+def test_generated_arrays_hold_the_same_puzzles():
+    options = {"size": (7, 11), "count": 3000, "skip": 5, "seed": 9, "density": 0.3}
+    options |= dict.fromkeys(["random_ends", "unique", "label", "with_path"], True)
+    arrays = blockmove.generate_arrays(**options)
+    for puzzle, *fields in zip(blockmove.generate(**options), *arrays, strict=True):
+        board, start, goal, move_count, moves = (field.tolist() for field in fields)
+        assert (board, (*start,), (*goal,)) == (puzzle.board.tolist(), puzzle.start, puzzle.goal)
+        assert move_count == (-1 if puzzle.move_count is None else puzzle.move_count)
+        assert blockmove.move_names(moves) == (puzzle.path or [])
+    assert blockmove.generate_arrays("maze", count=0)[3:] == (None, None)
+    with pytest.raises(ValueError, match="one size"):
+        blockmove.generate_arrays(size=range(5, 9))

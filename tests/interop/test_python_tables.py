@@ -1,12 +1,17 @@
 """`add_answers` on pandas, Polars and pyarrow."""
 
+import datetime
+import itertools
 import tracemalloc
+import warnings
 from decimal import Decimal
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.dataset
 import pytest
 
 import blockmove
@@ -97,6 +102,7 @@ def test_a_bad_row_costs_only_itself():
 
 def test_names_that_are_missing_or_taken():
     table = pa.table({"board": [STANDARD], "attempt": ["up"], "end": [[4, 4]]})
+    warnings.filterwarnings("ignore", ".*looks like cells")
     with pytest.raises(ValueError, match="no column 'grid'"):
         add_answers(table, board="grid")
     with pytest.raises(ValueError, match="prefix"):
@@ -104,8 +110,8 @@ def test_names_that_are_missing_or_taken():
     with pytest.warns(UserWarning, match="prefix"):
         assert add_answers(table, attempt="attempt")["end"] == table["end"]
     assert "new_end" in add_answers(table, attempt="attempt", prefix="new_").column_names
-    with pytest.raises(TypeError, match="LazyFrame"):
-        add_answers(pl.DataFrame(table).lazy())
+    with pytest.raises(TypeError, match="dict"):
+        add_answers(table.to_pydict())
 
 
 def test_arrow_data_makes_no_object_for_each_cell_or_row(client):
@@ -123,3 +129,45 @@ def test_arrow_data_makes_no_object_for_each_cell_or_row(client):
     expected = blockmove.move_counts(stack, goals=ends[::-1].T)
     assert labelled["move_count"].fill_null(-1).to_pylist() == expected.tolist()
     assert peak < 32 * count
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("start", [{"col": 2, "row": 0, "vertical": True}, [0, 2, 1], "0,2,v"])
+def test_columns_named_start_and_goal_are_used_unless_declined(kind, start):
+    def counts(columns, **options):
+        table = KINDS[kind](pa.table({"board": [LISTS] * 2} | columns))
+        return [row["move_count"] for row in rows_of(add_answers(table, **options))]
+
+    ends = {"Start": [None, start], "goal": [[4, 2]] * 2}
+    assert counts(ends) == [5, 3]
+    assert counts(ends, start=None) == [5, 5] and counts(ends, start=None, goal=None) == [7, 7]
+    assert counts({"start": [datetime.date(2020, 1, 2)] * 2, "goal": ["to win"] * 2}) == [7, 7]
+    for name, value in [("target", [4, 2]), ("goal_row", 4)]:
+        with pytest.warns(UserWarning, match=f"'{name}' looks like cells"):
+            assert counts({name: [value] * 2}) == [7, 7]
+
+
+def test_a_stream_is_labelled_as_it_is_read(client):
+    batch, taken = (
+        pa.record_batch({"board": [LISTS] * 100, "goal": [[4, 2]] * 100}),
+        itertools.count(),
+    )
+    endless = pa.RecordBatchReader.from_batches(batch.schema, (batch for _ in taken))
+    labelled = add_answers(endless, client)
+    assert labelled.schema.names[2:4] == ["outcome", "move_count"] and next(taken) == 0
+    assert labelled.read_next_batch()["move_count"].to_pylist() == [5] * 100 and next(taken) == 2
+
+    table = pa.table(batch)
+    dataset = pyarrow.dataset.dataset(table)
+    for source in (duckdb.from_arrow(table), dataset, dataset.scanner()):
+        assert add_answers(source, client).read_all()["move_count"].to_pylist() == [5] * 100
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+def test_a_lazy_frame_stays_lazy(client, engine):
+    frame = pl.LazyFrame({"n": [1, 2, 3], "board": [LISTS, [[0, 0, 0]], None]})
+    labelled = add_answers(frame, client, with_path=True)
+    short = labelled.filter(pl.col("move_count") < 5).select("n", "path").collect(engine=engine)
+    assert short.to_dicts() == [{"n": 2, "path": ["right"]}]
+    assert labelled.collect(engine=engine).equals(add_answers(frame.collect(), with_path=True))

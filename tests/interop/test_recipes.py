@@ -9,7 +9,7 @@ import duckdb
 import polars as pl
 import pytest
 
-from harness import BINARY, ROOT, run
+from harness import BINARY, ROOT, free_port, run
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,26 @@ def test_a_page_runs_from_top_to_bottom(page, result, worker, tmp_path, monkeypa
         else:
             exec(code, names)
     assert (tmp_path / result).stat().st_size > 0
+
+
+def test_the_readmes_commands_run_and_print_what_it_shows(tmp_path):
+    port, metrics_port = free_port(), free_port()
+    text = (ROOT / "README.md").read_text().replace(":50051", f":{port}")
+    text = text.replace(":9090", f":{metrics_port}").replace("answers.jsonl", f"{tmp_path}/out")
+    # What a terminal gets by default.
+    text = text.replace("standard.json --path", "standard.json --path --format text")
+    settings = {
+        "BLOCKMOVE_LISTEN": f"127.0.0.1:{port}",
+        "CARGO_INSTALL_ROOT": str(tmp_path),
+        "PATH": f"{tmp_path}/bin{os.pathsep}{os.environ['PATH']}",
+    }
+    blocks = re.findall(r"```sh\n(.*?)```\s*(?:```text\n(.*?)```)?", text, re.DOTALL)
+    # A reader takes a moment between blocks, in which the worker starts.
+    script = "trap 'kill $(jobs -p)' EXIT\n" + "sleep 1\n".join(code for code, _ in blocks)
+    printed = run("bash", "-e", "-o", "pipefail", "-c", script, env=os.environ | settings)
+    assert sum(bool(shown) for _, shown in blocks) >= 2
+    assert all(shown in printed for _, shown in blocks), printed
+    assert re.search(r"\[OK\]\s+300 responses", printed)
 
 
 def test_duckdb_and_polars_read_a_late_field_from_csv(tmp_path):

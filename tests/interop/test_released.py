@@ -5,7 +5,9 @@ Do not edit these to suit a change: add to them at the next release.
 
 import dataclasses
 import inspect
+import json
 import pickle
+from pathlib import Path
 
 import grpc
 import numpy as np
@@ -22,7 +24,25 @@ from harness import ROOT, STANDARD, run, tool
 @pytest.mark.parametrize("release", ["released", "released/e6f15ca"])
 def test_the_contract_breaks_nothing_released(release):
     against = f"tests/data/{release}/proto"
-    assert run(tool("buf"), "breaking", "proto", "--against", against) == ""
+    # buf takes setting these options for a move. The next test checks that it is none.
+    rules = {
+        "except": [
+            "FILE_SAME_GO_PACKAGE",
+            "FILE_SAME_JAVA_PACKAGE",
+            "FILE_SAME_JAVA_OUTER_CLASSNAME",
+        ]
+    }
+    config = json.dumps({"version": "v2", "modules": [{"path": "proto"}], "breaking": rules})
+    assert run(tool("buf"), "breaking", "proto", "--against", against, "--config", config) == ""
+
+
+def test_the_java_options_are_the_defaults_that_releases_had():
+    contract = json.loads(run(tool("buf"), "build", "proto", "--output=-#format=json"))["file"][0]
+    assert contract["options"] == {
+        "goPackage": "blockmove/v1",
+        "javaPackage": contract["package"],
+        "javaOuterClassname": Path(contract["name"]).stem.title(),
+    }
 
 
 def test_the_client_and_its_types(start_worker):

@@ -162,8 +162,10 @@ impl RawConnection {
     pub async fn open(worker: &Worker) -> Self {
         let socket = tokio::net::TcpStream::connect(&worker.address).await.unwrap();
         socket.set_nodelay(true).unwrap();
-        let handshake =
-            h2::client::Builder::new().initial_connection_window_size(1 << 30).handshake(socket);
+        let handshake = h2::client::Builder::new()
+            .initial_connection_window_size(1 << 30)
+            .max_send_buffer_size(1 << 21)
+            .handshake(socket);
         let (requests, driver) = handshake.await.unwrap();
         Self { requests, _driver: tokio_util::task::AbortOnDropHandle::new(tokio::spawn(driver)) }
     }

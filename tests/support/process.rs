@@ -1,12 +1,12 @@
 //! The real binary, run as a worker on loopback.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 /// Only a hang waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// The binary, deaf to the caller's own `BLOCKMOVE_*` settings.
 pub fn blockmove() -> Command {
@@ -17,13 +17,32 @@ pub fn blockmove() -> Command {
     command
 }
 
+/// Runs a command to its end, with this as its standard input.
+pub fn output_of(command: &mut Command, input: &[u8]) -> Output {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    std::thread::scope(|scope| {
+        // A command may end without reading it all.
+        scope.spawn(move || stdin.write_all(input).is_ok());
+        child.wait_with_output().unwrap()
+    })
+}
+
+/// An address on loopback that refuses connections. It stays bound, so that no other test gets it.
+pub fn dead_address() -> String {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    Box::leak(Box::new(socket)).local_addr().unwrap().to_string()
+}
+
 pub fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
     let began = Instant::now();
     loop {
         if let Some(found) = found() {
             return found;
         }
-        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(began.elapsed() < LONGEST_WAIT, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(2));
     }
 }
@@ -121,13 +140,27 @@ impl Worker {
         self.until(metric, |found| found > value).await;
     }
 
+    /// Waits until it reads and searches no more, as when all of its clients have stalled.
+    pub async fn settles(&self) {
+        let progress = || {
+            ["search_seconds_count", "received_bytes_total", "busy_workers"]
+                .map(|name| self.metric(name))
+        };
+        let (mut latest, mut unchanged) = (progress(), 0);
+        while unchanged < 20 {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+            let earlier = std::mem::replace(&mut latest, progress());
+            unchanged = if earlier == latest && latest[2] == 0.0 { unchanged + 1 } else { 0 };
+        }
+    }
+
     async fn until(&self, metric: &str, is_met: impl Fn(f64) -> bool) {
         let reached = async {
             while !is_met(self.metric(metric)) {
                 tokio::time::sleep(Duration::from_millis(2)).await;
             }
         };
-        tokio::time::timeout(PATIENCE, reached).await.expect(metric);
+        tokio::time::timeout(LONGEST_WAIT, reached).await.expect(metric);
     }
 
     pub fn solved(&self) -> f64 {
@@ -163,12 +196,20 @@ impl Drop for Worker {
 }
 
 pub fn cpu_time(process: u32) -> Duration {
-    let threads = std::fs::read_dir(format!("/proc/{process}/task")).unwrap();
-    let stats = threads
-        .filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
-    Duration::from_nanos(
-        stats.map(|line| line.split(' ').next().unwrap().parse::<u64>().unwrap()).sum(),
-    )
+    cpu_time_by_kind(process).iter().sum()
+}
+
+/// Of a process's search threads, and of its others.
+pub fn cpu_time_by_kind(process: u32) -> [Duration; 2] {
+    let mut times = [Duration::ZERO; 2];
+    for thread in std::fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten() {
+        let read = |name| std::fs::read_to_string(thread.path().join(name));
+        if let (Ok(name), Ok(stat)) = (read("comm"), read("schedstat")) {
+            let nanoseconds = stat.split(' ').next().unwrap().parse().unwrap();
+            times[usize::from(!name.starts_with("search"))] += Duration::from_nanos(nanoseconds);
+        }
+    }
+    times
 }
 
 pub fn memory_mib(process: u32, field: &str) -> Option<f64> {

@@ -1,11 +1,11 @@
-//! A plain TCP relay on loopback. It counts bytes, can slow or break its link, and gives each
+//! A plain TCP relay on loopback. It counts bytes, can slow, delay or break its link, and gives each
 //! connection to the next of its workers that accepts it, as a TCP balancer does.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 #[derive(Clone, Copy, Default)]
 pub struct Link {
@@ -13,6 +13,8 @@ pub struct Link {
     pub cut_first_after: Option<usize>,
     /// For each connection and direction.
     pub bytes_per_second: Option<u32>,
+    /// In each direction.
+    pub delay: Duration,
 }
 
 pub struct Relay {
@@ -51,18 +53,28 @@ impl Relay {
 fn forward(from: &TcpStream, to: &TcpStream, link: Link, count: Arc<AtomicUsize>) {
     let (from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
     to.set_nodelay(true).unwrap();
+    // Only a delay keeps bytes on their way. Without one, the relay holds back as a socket would.
+    let (on_the_way, arriving) =
+        std::sync::mpsc::sync_channel(if link.delay.is_zero() { 0 } else { 1 << 16 });
     std::thread::spawn(move || {
         let mut source = (&from).take(link.cut_first_after.unwrap_or(usize::MAX) as u64);
-        let mut buffer = [0; 16 << 10];
+        let mut buffer =
+            vec![0; if link.bytes_per_second.is_some() { 16 << 10 } else { 256 << 10 }];
         while let Ok(length @ 1..) = source.read(&mut buffer) {
             count.fetch_add(length, Relaxed);
             if let Some(rate) = link.bytes_per_second {
                 std::thread::sleep(Duration::from_secs(length as u64) / rate);
             }
-            if to.write_all(&buffer[..length]).is_err() {
+            if on_the_way.send((Instant::now() + link.delay, buffer[..length].to_vec())).is_err() {
                 break;
             }
         }
+    });
+    std::thread::spawn(move || {
+        let _ = arriving.into_iter().try_for_each(|(due, bytes)| {
+            std::thread::sleep(due - Instant::now());
+            to.write_all(&bytes)
+        });
         let _ = to.shutdown(Shutdown::Write);
     });
 }

@@ -1,76 +1,32 @@
-//! A batch's answers: as objects one at a time, or as columns.
+//! A run of answers: as objects one at a time, or as columns.
 
-use crate::backend::Failure;
-use blockmove::binding::{INVALID, MOVES, UNREACHABLE};
-use blockmove::{Invalid, Move, Solution, Verdict};
+use blockmove::binding::{Answers, Batch, MOVES};
+use blockmove::{Move, Solution, Verdict};
 use numpy::PyArray1;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyList, PyString, PyTuple};
-use std::collections::BTreeSet;
-use std::iter::Peekable;
-use std::vec::IntoIter;
 
-type Found = Result<Solution, Invalid>;
-
-#[pyclass(module = "blockmove._engine")]
-pub struct Answers {
-    results: Box<dyn Iterator<Item = Found> + Send + Sync>,
-    refused: Peekable<IntoIter<(usize, String, Invalid)>>,
-    ids: Peekable<IntoIter<(usize, String)>>,
-    /// How many have been taken.
-    #[pyo3(get)]
-    taken: usize,
-    /// The index of the first.
-    #[pyo3(set)]
+#[pyclass(name = "Answers", module = "blockmove._engine")]
+pub struct PyAnswers {
+    rows: Batch,
+    /// The position in the job of the first.
     first_index: usize,
-    /// Doubts about how the puzzles were meant.
-    #[pyo3(get)]
-    notes: BTreeSet<String>,
-    /// Why the answers end early, if they do.
-    #[pyo3(get)]
-    failure: Option<Failure>,
+    /// They move from here to `remaining` when the first object is asked for.
+    columns: Answers,
+    remaining: Option<std::iter::Enumerate<<Answers as IntoIterator>::IntoIter>>,
 }
 
-impl Answers {
-    pub fn new(
-        results: Box<dyn Iterator<Item = Found> + Send + Sync>,
-        refused: Vec<(usize, String, Invalid)>,
-        ids: Vec<(usize, String)>,
-        notes: Vec<String>,
-        failure: Option<Failure>,
-    ) -> Self {
-        let (refused, ids) = (refused.into_iter().peekable(), ids.into_iter().peekable());
-        Self {
-            results,
-            refused,
-            ids,
-            taken: 0,
-            first_index: 0,
-            notes: notes.into_iter().collect(),
-            failure,
-        }
-    }
-
-    #[inline]
-    fn take(&mut self) -> Option<(String, Found)> {
-        let next = match self.refused.next_if(|(position, ..)| *position == self.taken) {
-            Some((_, id, invalid)) => (id, Err(invalid)),
-            None => {
-                let id = self.ids.next_if(|(position, _)| *position == self.taken);
-                (id.map(|(_, id)| id).unwrap_or_default(), self.results.next()?)
-            }
-        };
-        self.taken += 1;
-        Some(next)
+impl PyAnswers {
+    pub fn new(rows: Batch, columns: Answers, first_index: usize) -> Self {
+        Self { rows, first_index, columns, remaining: None }
     }
 }
 
-pub fn move_count(found: &Found) -> i32 {
-    found
-        .as_ref()
-        .map_or(INVALID, |found| found.move_count.map_or(UNREACHABLE, |count| count as i32))
+/// A path's moves as indices of `MOVES`.
+pub fn move_indices(path: &[Move]) -> impl Iterator<Item = i8> {
+    path.iter().map(|&step| step as i8 - 1)
 }
 
 pub fn path_names<'py>(py: Python<'py>, path: &[Move]) -> PyResult<Bound<'py, PyList>> {
@@ -99,13 +55,13 @@ fn verdict_fields<'py>(py: Python<'py>, verdict: &Verdict) -> PyResult<Bound<'py
 /// The move counts, the paths' moves from 0, each refusal and each verdict with its position.
 type Columns<'py> = (
     Bound<'py, PyArray1<i32>>,
-    Bound<'py, PyArray1<u8>>,
+    Bound<'py, PyArray1<i8>>,
     Vec<(usize, (&'static str, String))>,
     Vec<(usize, Bound<'py, PyTuple>)>,
 );
 
 #[pymethods]
-impl Answers {
+impl PyAnswers {
     fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
         this
     }
@@ -113,10 +69,16 @@ impl Answers {
     fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         static ANSWER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         static VERDICT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let Some((id, found)) = self.take() else { return Ok(None) };
+        let columns = &mut self.columns;
+        let remaining =
+            self.remaining.get_or_insert_with(|| std::mem::take(columns).into_iter().enumerate());
+        let Some((row, found)) = remaining.next() else { return Ok(None) };
         let (answer, index) =
-            (ANSWER.import(py, "blockmove._types", "Answer")?, self.first_index + self.taken - 1);
-        let id = if id.is_empty() { intern!(py, "").clone() } else { PyString::new(py, &id) };
+            (ANSWER.import(py, "blockmove._types", "Answer")?, self.first_index + row);
+        let id = match self.rows.id(row) {
+            [] => intern!(py, "").clone(),
+            id => PyString::new(py, &String::from_utf8_lossy(id)),
+        };
         match found {
             Ok(Solution { move_count, path, verdict, .. }) => {
                 let outcome = if move_count.is_some() {
@@ -147,22 +109,21 @@ impl Answers {
     }
 
     fn columns<'py>(&mut self, py: Python<'py>) -> PyResult<Columns<'py>> {
-        let (mut move_counts, mut moves, mut refusals, mut verdicts) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        while let Some((_, found)) = self.take() {
-            move_counts.push(move_count(&found));
-            match found {
-                Ok(Solution { path, verdict, .. }) => {
-                    moves.extend(path.into_iter().flatten().map(|step| step as u8 - 1));
-                    if let Some(verdict) = verdict {
-                        verdicts.push((self.taken - 1, verdict_fields(py, &verdict)?));
-                    }
-                }
-                Err(invalid) => {
-                    refusals.push((self.taken - 1, (invalid.reason.name(), invalid.message)));
-                }
-            }
-        }
-        Ok((PyArray1::from_vec(py, move_counts), PyArray1::from_vec(py, moves), refusals, verdicts))
+        let Answers { move_counts, paths, verdicts, invalid } = std::mem::take(&mut self.columns);
+        let moves = paths.iter().flat_map(|(_, path)| move_indices(path));
+        let refusals =
+            invalid.into_iter().map(|(row, why)| (row, (why.reason.name(), why.message)));
+        let verdicts =
+            verdicts.iter().map(|(row, verdict)| Ok((*row, verdict_fields(py, verdict)?)));
+        Ok((
+            PyArray1::from_vec(py, move_counts),
+            PyArray1::from_iter(py, moves),
+            refusals.collect(),
+            verdicts.collect::<PyResult<_>>()?,
+        ))
+    }
+
+    fn move_counts<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i32>> {
+        PyArray1::from_slice(py, &self.columns.move_counts)
     }
 }

@@ -1,164 +1,286 @@
 //! Boards from Python objects, and from runs of cells in NumPy's or Arrow's memory.
 
-use crate::values::{is_missing, is_plain, or_invalid, unwrapped};
-use blockmove::binding::{self, BoardLimits, CellLayout, RowPacker, malformed, not_a_cell};
+use crate::cells::{Cells, with_cells};
+use crate::objects::{from_object, missing, owned};
+use crate::values::or_invalid;
+use blockmove::binding::{self, BATCH_BYTES, BoardLimits, CellLayout, RowPacker, malformed};
 use blockmove::{Board, Invalid};
-use numpy::{PyArray1, PyArray2, PyArrayMethods};
+use numpy::{PyArray1, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyInt, PyString};
+use pyo3::types::PyIterator;
+use std::ops::Range;
 
-pub fn missing() -> Invalid {
-    malformed("the board is missing")
-}
+/// A height and a width.
+type Size = (usize, u32);
 
-fn shown(value: &Bound<PyAny>) -> String {
-    value
-        .repr()
-        .map_or_else(|_| "?".into(), |text| text.to_string_lossy().chars().take(40).collect())
-}
+/// Small boards are packed many at a time, as one tall board of about this many cells.
+const CELLS_AT_ONCE: usize = 16 << 10;
 
-/// Reads text, or a list of rows. Any doubt about how it was meant is added to `notes`.
-pub fn from_object(
-    value: &Bound<PyAny>,
+/// How a call's boards are read.
+#[pyclass(frozen, from_py_object, module = "blockmove._engine")]
+#[derive(Clone, Copy)]
+pub struct Rules {
     limits: BoardLimits,
-    notes: &mut Vec<String>,
-) -> PyResult<Result<Board, Invalid>> {
-    let mut read = || {
-        let value = &if is_plain(value) { value.clone() } else { unwrapped(value)? };
-        let Ok(text) = value.cast::<PyString>().map(|text| text.to_string_lossy()) else {
-            return if !is_plain(value) && is_missing(value) || value.is_none() {
-                Ok(Err(missing()))
-            } else {
-                from_rows(value, limits)
-            };
-        };
-        // One board's rows, given where a list of boards belongs, must not pass for boards.
-        if !text.contains(['\n', '/', '[', '{', '(']) {
-            return Ok(Err(malformed("a board is a list of rows, but this is one line of text")));
-        }
-        let record = binding::board_from_text(text.as_bytes());
-        notes.extend(record.note);
-        Ok(record.board.and_then(|board| {
-            Board::from_bitmap(board.height(), board.width(), board.bitmap().to_vec())
-        }))
-    };
-    or_invalid(value.py(), "board", read())
+    invert: bool,
 }
 
-fn from_rows(rows: &Bound<PyAny>, limits: BoardLimits) -> PyResult<Result<Board, Invalid>> {
-    let (mut packer, mut cells) = (RowPacker::new(limits), Vec::new());
-    for (number, row) in rows.try_iter()?.enumerate() {
-        let row = row?;
-        let row = if is_plain(&row) { row } else { unwrapped(&row)? };
-        cells.clear();
-        let pushed = if let Ok(text) = row.cast::<PyString>() {
-            packer.push_text(text.to_string_lossy().as_bytes())
-        } else if let Some(text) =
-            row.cast::<PyBytes>().ok().filter(|text| text.as_bytes().first() > Some(&1))
-        {
-            packer.push_text(text.as_bytes())
-        } else if let Ok(items) = row.try_iter() {
-            for (col, cell) in items.take(limits.side as usize + 1).enumerate() {
-                let cell = cell?;
-                match is_wall(&cell) {
-                    Some(is_wall) => cells.push(is_wall.into()),
-                    None => return Ok(Err(not_a_cell(number, col, &shown(&cell)))),
-                }
-            }
-            packer.push_low_bits(&cells)
-        } else {
-            Err(malformed(format!(
-                "a board is a rectangle of cells in two dimensions, but row {number} is {}",
-                shown(&row)
-            )))
-        };
-        if let Err(invalid) = pushed {
-            return Ok(Err(invalid));
+#[pymethods]
+impl Rules {
+    /// Workers apply their own limits, which may be above the usual ones.
+    #[new]
+    fn new(is_for_workers: bool, invert: bool) -> Self {
+        Self {
+            limits: if is_for_workers { BoardLimits::HIGHEST } else { BoardLimits::DEFAULT },
+            invert,
         }
     }
-    Ok(packer.finish())
+
+    fn checked_size(&self, height: u64, width: u64) -> PyResult<(u64, u64)> {
+        let checked = self.limits.check(height, width);
+        checked.map(|()| (height, width)).map_err(|why| PyValueError::new_err(why.message))
+    }
 }
 
-fn is_wall(cell: &Bound<PyAny>) -> Option<bool> {
-    let number = if cell.is_instance_of::<PyInt>() {
-        cell.extract::<u8>().ok()?.into()
-    } else if let Ok(text) = cell.cast::<PyString>() {
-        return Board::from_rows([text.to_str().ok()?])
-            .ok()
-            .filter(|board| board.width() == 1)
-            .map(|board| board.bitmap() == [1]);
-    } else {
-        cell.extract::<f64>().ok()?
-    };
-    (number == 0.0 || number == 1.0).then_some(number == 1.0)
+/// Some boards in a row.
+#[pyclass(frozen, module = "blockmove._engine")]
+pub struct Boards {
+    source: Source,
+    rules: Rules,
+    count: usize,
+    /// About how many they have in all.
+    pub cells: usize,
 }
 
-/// A run of cells, a byte each.
-#[derive(Clone, Copy)]
-pub struct Cells<'a> {
-    pub bytes: &'a [u8],
-    /// The array that they were narrowed from, in which a bad one is looked up. `None` for text.
-    pub original: Option<&'a Py<PyAny>>,
-    pub limits: BoardLimits,
-}
-
-impl Cells<'_> {
-    /// The board whose cells begin at `first`, packed into `walls`.
-    #[inline]
-    pub fn board(
-        self,
-        first: usize,
+enum Source {
+    Packed(Vec<Result<Board, Invalid>>),
+    Stack {
+        cells: Py<PyAny>,
         height: usize,
         width: usize,
-        walls: &mut Vec<u8>,
-    ) -> Result<Board<&[u8]>, Invalid> {
-        self.limits.check(height as u64, width as u64)?;
-        let cells = &self.bytes[first..first + height * width];
-        binding::pack_cells(cells, CellLayout::by_rows(height, width), walls)
-            .map_err(|(row, col)| not_a_cell(row, col, &self.describe(first + row * width + col)))
-    }
+    },
+    /// As Arrow nests lists, with each board's first row and each row's first cell.
+    Lists {
+        cells: Py<PyAny>,
+        is_text: bool,
+        first_rows: Offsets,
+        first_cells: Offsets,
+        missing: Vec<usize>,
+    },
+}
 
-    /// The width of the board whose rows lie between these offsets, if it is a rectangle of numbers.
-    pub fn width_between(self, offsets: &[i64]) -> Option<usize> {
-        let mut widths = offsets.windows(2).map(|ends| ends[1] - ends[0]);
-        let width = widths.next().filter(|&width| width > 0 && self.original.is_some())?;
-        widths.all(|other| other == width).then_some(width as usize)
-    }
+type Offsets = Py<PyArray1<i64>>;
 
-    /// The board of text whose rows lie between these offsets; or why it is no rectangle.
-    pub fn board_between(self, offsets: &[i64]) -> Result<Board, Invalid> {
-        let mut packer = RowPacker::new(self.limits);
-        for ends in offsets.windows(2) {
-            let row = &self.bytes[ends[0] as usize..ends[1] as usize];
-            if self.original.is_none() {
-                packer.push_text(row)
-            } else {
-                packer.push_low_bits(row)
-            }?;
+/// Takes the rows of some boards of one size, and those boards one above the other.
+pub type Visit<'a> = &'a mut (dyn FnMut(Range<usize>, Result<Board<&[u8]>, Invalid>) + Send);
+
+#[pymethods]
+impl Boards {
+    /// Takes boards from an iterator until they would fill a batch, or are `most`.
+    #[staticmethod]
+    fn of_objects(
+        py: Python,
+        objects: Bound<PyIterator>,
+        most: usize,
+        rules: Rules,
+    ) -> PyResult<Self> {
+        let (mut boards, mut cells, mut notes) = (Vec::new(), 0, Vec::new());
+        for object in objects.take(most) {
+            let board = rules.read(&object?, &mut notes)?;
+            cells += board.as_ref().map_or(0, |board| 8 * board.bitmap().len());
+            boards.push(board);
+            if cells / 8 + boards.len() * size_of_val(&boards[0]) >= BATCH_BYTES {
+                break;
+            }
         }
-        packer.finish()
+        crate::process::warn_of(py, notes)?;
+        Ok(Self { count: boards.len(), cells, source: Source::Packed(boards), rules })
     }
 
+    #[staticmethod]
+    fn of_stack(stack: Bound<PyUntypedArray>, rules: Rules) -> PyResult<Self> {
+        let ([count, height, width], cells) = (stack.shape().try_into()?, stack.len());
+        let source = Source::Stack { cells: stack.into_any().unbind(), height, width };
+        Ok(Self { source, rules, count, cells })
+    }
+
+    /// The offsets must rise, and stay inside what they point into. `missing` lists the null boards.
+    #[staticmethod]
+    fn of_lists(
+        cells: Bound<PyUntypedArray>,
+        is_text: bool,
+        first_rows: Bound<PyArray1<i64>>,
+        first_cells: Offsets,
+        missing: Vec<usize>,
+        rules: Rules,
+    ) -> Self {
+        let (count, length, first_rows) = (first_rows.len() - 1, cells.len(), first_rows.unbind());
+        let source = Source::Lists {
+            cells: cells.into_any().unbind(),
+            is_text,
+            first_rows,
+            first_cells,
+            missing,
+        };
+        Self { source, rules, count, cells: length }
+    }
+
+    pub fn __len__(&self) -> usize {
+        self.count
+    }
+
+    /// The size of the first board that can be read; or why the first cannot be.
+    fn first_size(&self, py: Python) -> PyResult<(Option<Size>, Option<String>)> {
+        let (mut size, mut error) = (None, None);
+        self.visit(py, &mut |rows, boards| match boards {
+            Ok(boards) => {
+                size = size.or(Some((boards.height() as usize / rows.len(), boards.width())))
+            }
+            Err(invalid) => error = error.take().or(Some(invalid.message)),
+        })?;
+        Ok((size, error))
+    }
+}
+
+impl Boards {
+    /// Packs them, in order and without the GIL.
+    pub fn visit(&self, py: Python, visit: Visit) -> PyResult<()> {
+        let rules = self.rules;
+        match &self.source {
+            Source::Packed(boards) => {
+                py.detach(|| {
+                    for (row, board) in boards.iter().enumerate() {
+                        visit(
+                            row..row + 1,
+                            board.as_ref().map(binding::view).map_err(Invalid::clone),
+                        );
+                    }
+                });
+                Ok(())
+            }
+            Source::Stack { cells, height, width } => with_cells(cells.bind(py), false, |cells| {
+                rules.pack(cells, 0, 0..self.count, [*height, *width], visit);
+            }),
+            Source::Lists { cells, is_text, first_rows, first_cells, missing } => {
+                let (first_rows, first_cells) =
+                    (first_rows.bind(py).readonly(), first_cells.bind(py).readonly());
+                let (first_rows, first_cells) = (first_rows.as_slice()?, first_cells.as_slice()?);
+                with_cells(cells.bind(py), *is_text, |cells| {
+                    rules.pack_lists(cells, first_rows, first_cells, missing, visit);
+                })
+            }
+        }
+    }
+}
+
+impl Rules {
+    /// Reads one board: an array, text, a list of rows or an `Unreadable`. What the command would
+    /// warn of is added to `notes`.
+    pub fn read(
+        self,
+        value: &Bound<PyAny>,
+        notes: &mut Vec<String>,
+    ) -> PyResult<Result<Board, Invalid>> {
+        if let Some([height, width]) = crate::cells::size_of_board(value) {
+            let mut read = Err(missing());
+            crate::cells::borrow(value, false, |cells| {
+                self.pack(cells, 0, 0..1, [height, width], &mut |_, board| {
+                    read = board.and_then(|board| owned(&board))
+                });
+            })?;
+            return Ok(read);
+        }
+        let read = or_invalid(value.py(), "board", from_object(value, self.limits, notes))?;
+        Ok(read.map(|board| if self.invert { binding::inverted(&board) } else { board }))
+    }
+
+    /// Packs boards of one size, whose cells lie back to back from `first` on.
+    fn pack(
+        self,
+        cells: &dyn Cells,
+        first: usize,
+        rows: Range<usize>,
+        [height, width]: [usize; 2],
+        visit: Visit,
+    ) {
+        if let Err(invalid) = self.limits.check(height as u64, width as u64) {
+            return visit(rows, Err(invalid));
+        }
+        let (mut bytes, mut walls) = (Vec::new(), Vec::new());
+        let mut pack_together = |some: Range<usize>| {
+            let from = first + (some.start - rows.start) * height * width;
+            let layout = CellLayout::by_rows(some.len() * height, width);
+            let bytes = cells.bytes(from..from + layout.height * width, &mut bytes);
+            match binding::pack_cells(bytes, layout, &mut walls) {
+                Ok(boards) if self.invert => {
+                    visit(some, Ok(binding::view(&binding::inverted(&boards))))
+                }
+                Ok(boards) => visit(some, Ok(boards)),
+                Err(_) if some.len() > 1 => return false,
+                Err(_) => {
+                    let rows = (0..height).map(|row| from + row * width..from + (row + 1) * width);
+                    visit(some, Err(self.fault(cells, rows)));
+                }
+            }
+            true
+        };
+        let at_once = CELLS_AT_ONCE.div_ceil(height * width);
+        for row in rows.clone().step_by(at_once) {
+            let some = row..rows.end.min(row + at_once);
+            if !pack_together(some.clone()) {
+                some.for_each(|row| _ = pack_together(row..row + 1));
+            }
+        }
+    }
+
+    fn pack_lists(
+        self,
+        cells: &dyn Cells,
+        first_rows: &[i64],
+        first_cells: &[i64],
+        missing: &[usize],
+        visit: Visit,
+    ) {
+        let offsets =
+            |row: usize| &first_cells[first_rows[row] as usize..=first_rows[row + 1] as usize];
+        let size = |row: usize| {
+            let offsets = offsets(row);
+            let width = offsets.get(1)? - offsets[0];
+            let misfits = offsets
+                .iter()
+                .zip(&offsets[1..])
+                .fold(0, |all, (from, to)| all | (to - from) ^ width);
+            (misfits == 0 && width > 0).then_some([offsets.len() - 1, width as usize])
+        };
+        let (count, mut row) = (first_rows.len() - 1, 0);
+        while row < count {
+            let mut end = row + 1;
+            match size(row) {
+                Some(alike) => {
+                    end += (end..count).take_while(|&next| size(next) == Some(alike)).count();
+                    self.pack(cells, offsets(row)[0] as usize, row..end, alike, visit);
+                }
+                None if missing.binary_search(&row).is_ok() => {
+                    visit(row..end, Err(self::missing()))
+                }
+                None => {
+                    let rows =
+                        offsets(row).windows(2).map(|ends| ends[0] as usize..ends[1] as usize);
+                    visit(row..end, Err(self.fault(cells, rows)));
+                }
+            }
+            row = end;
+        }
+    }
+
+    /// What is wrong with a board that is no rectangle of cells.
     #[cold]
-    fn describe(self, index: usize) -> String {
-        let look_up =
-            |py: Python| Some(shown(&self.original?.bind(py).call_method1("item", (index,)).ok()?));
-        Python::attach(look_up).unwrap_or_else(|| "another value".into())
+    fn fault(self, cells: &dyn Cells, mut rows: impl Iterator<Item = Range<usize>>) -> Invalid {
+        let mut packer = RowPacker::new(self.limits);
+        let packed = rows
+            .try_for_each(|row| cells.push_row(row, &mut packer))
+            .and_then(|()| packer.finish());
+        // Another thread may have mended the array meanwhile.
+        packed.err().unwrap_or_else(|| malformed("the board changed while it was read"))
     }
-}
-
-pub fn to_array<'py>(
-    py: Python<'py>,
-    board: &Board<impl AsRef<[u8]>>,
-) -> PyResult<Bound<'py, PyArray2<u8>>> {
-    PyArray1::from_vec(py, binding::cells(board))
-        .reshape([board.height() as usize, board.width() as usize])
-}
-
-/// One board in any form, as an array.
-#[pyfunction]
-pub fn board_array<'py>(board: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray2<u8>>> {
-    let read = from_object(board, BoardLimits::DEFAULT, &mut Vec::new())?;
-    to_array(board.py(), &read.map_err(|invalid| PyValueError::new_err(invalid.message))?)
 }

@@ -1,12 +1,19 @@
-//! `blockmove._engine`. Each call does one job on the calling thread, without the GIL; the Python
-//! side cuts the work into jobs and runs them on threads. `_engine.pyi` lists the calls.
+//! `blockmove._engine`: the engine, for the Python package. `_engine.pyi` lists its calls.
+//!
+//! The Python side turns its arguments into [`part::Part`]s or [`puzzles::Puzzles`]. A
+//! [`job::Job`] makes batches of those, and gives back their answers.
 
 mod answers;
-mod arrays;
-mod backend;
-mod batch;
 mod boards;
+mod cells;
+mod connection;
+mod fields;
 mod generate;
+mod job;
+mod objects;
+mod part;
+mod process;
+mod puzzles;
 mod read;
 mod values;
 
@@ -16,22 +23,19 @@ use pyo3::prelude::*;
 mod _engine {
     #[pymodule_export]
     use super::{
-        answers::Answers,
-        arrays::{fill_fields, move_counts, read_places, stack_batch_length},
-        backend::{Connection, Stop, cores},
-        batch::Batch,
-        boards::board_array,
-        generate::{Generated, Generator},
+        answers::PyAnswers,
+        boards::{Boards, Rules},
+        connection::Connection,
+        fields::fill_fields,
+        generate::Generator,
+        job::Job,
+        part::{Part, rows_per_part},
+        puzzles::Puzzles,
         read::Records,
+        values::{is_missing, looks_like_end, why_malformed},
     };
     use blockmove::binding;
     use pyo3::prelude::*;
-
-    #[pymodule_export]
-    const BATCH_BYTES: usize = binding::BATCH_BYTES;
-
-    #[pymodule_export]
-    const MOST_STREAMS: usize = binding::MOST_STREAMS;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -1,7 +1,9 @@
 //! Reads a file on a thread of its own, a little ahead, since the readers push and Python pulls.
 
-use crate::boards::to_array;
-use blockmove::binding::{Files, Found, Place, Reader, Record};
+use crate::cells::to_array;
+use crate::objects::owned;
+use crate::process::{Threaded, next_of};
+use blockmove::binding::{Files, Finding, Place, Reader, Record};
 use blockmove::{Attempt, Board, Cell, Invalid, Pose};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -9,13 +11,11 @@ use pyo3::types::PyList;
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
-use std::sync::Mutex;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
-use std::time::Duration;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
 
 /// Records are handed over in groups of about this size.
 const GROUP_BYTES: usize = 256 << 10;
-const LOOK_FOR_INTERRUPT: Duration = Duration::from_millis(50);
 
 enum Item {
     Puzzle {
@@ -31,7 +31,7 @@ enum Item {
 }
 
 #[pyclass(frozen, module = "blockmove._engine")]
-pub struct Records(Mutex<Receiver<io::Result<Vec<Item>>>>);
+pub struct Records(Threaded<ReceiverStream<io::Result<Vec<Item>>>>);
 
 fn place(name: &str, place: Place) -> String {
     match place {
@@ -47,7 +47,7 @@ impl Records {
         let file = py.detach(|| File::open(&path)).map_err(|error| {
             io::Error::new(error.kind(), format!("{}: {error}", path.display()))
         })?;
-        let (sender, receiver) = sync_channel(1);
+        let (sender, receiver) = mpsc::channel(1);
         std::thread::Builder::new().name("blockmove-read".into()).spawn(move || {
             let (name, is_regular) = (path.to_string_lossy(), path.is_file());
             let (mut reader, mut group, mut bytes) = (Reader::default(), Vec::new(), 0);
@@ -56,31 +56,31 @@ impl Records {
             let ended = reader.read(file, files, &mut |found| {
                 bytes += 128;
                 match found {
-                    Found::Record(Record { place: at, board, id, start, goal, with_path, attempt, note, .. }) => {
+                    Finding::Record(Record { place: at, board, id, start, goal, with_path, attempt, note, .. }) => {
                         group.extend(note.take().map(|note| Item::Warning(format!("{}: {note}", place(&name, *at)))));
-                        let board = board.clone().and_then(|board| Board::from_bitmap(board.height(), board.width(), board.bitmap().to_vec()));
+                        let board = board.clone().and_then(|board| owned(&board));
                         bytes += board.as_ref().map_or(0, |board| 8 * board.bitmap().len());
                         let (id, place) = (id.to_string(), if board.is_ok() { String::new() } else { place(&name, *at) });
                         group.push(Item::Puzzle { board, id, start: *start, goal: *goal, with_path: *with_path, attempt: attempt.take(), place });
                     }
-                    Found::Warning(line, doubt) => group.push(Item::Warning(format!("{name}:{line}: {doubt}"))),
-                    Found::OtherConvention => group.push(Item::Warning(format!(
+                    Finding::Warning(line, warning) => group.push(Item::Warning(format!("{name}:{line}: {warning}"))),
+                    Finding::OtherConvention => group.push(Item::Warning(format!(
                         "{name}: the boards have walls at their start and their goal; if 1 means free, give invert=True"
                     ))),
                 }
                 // A pipe's next record may be long in coming.
                 if bytes >= GROUP_BYTES || !is_regular {
                     bytes = 0;
-                    sender.send(Ok(std::mem::take(&mut group))).map_err(|_| io::ErrorKind::BrokenPipe)?;
+                    sender.blocking_send(Ok(std::mem::take(&mut group))).map_err(|_| io::ErrorKind::BrokenPipe)?;
                 }
                 Ok(())
             });
-            let _ = sender.send(Ok(group));
+            let _ = sender.blocking_send(Ok(group));
             if let Err(error) = ended {
-                let _ = sender.send(Err(io::Error::new(error.kind(), format!("{name}: {error}"))));
+                let _ = sender.blocking_send(Err(io::Error::new(error.kind(), format!("{name}: {error}"))));
             }
         })?;
-        Ok(Self(Mutex::new(receiver)))
+        Ok(Self(Threaded::new(receiver.into())))
     }
 
     fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
@@ -89,24 +89,18 @@ impl Records {
 
     /// The next group: a string for each warning, and a tuple of fields for each puzzle.
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
-        let group = loop {
-            match py.detach(|| {
-                self.0.lock().map_or(Err(RecvTimeoutError::Disconnected), |items| {
-                    items.recv_timeout(LOOK_FOR_INTERRUPT)
-                })
-            }) {
-                Ok(Err(error)) if error.kind() == io::ErrorKind::InvalidData => {
-                    return Err(PyValueError::new_err(error.to_string()));
-                }
-                Ok(group) => break group?,
-                Err(RecvTimeoutError::Timeout) => py.check_signals()?,
-                Err(RecvTimeoutError::Disconnected) => return Ok(None),
+        let mut groups = self.0.lock(py)?;
+        let group = match groups.as_mut().map(|groups| next_of(py, groups)).transpose()?.flatten() {
+            Some(Err(error)) if error.kind() == io::ErrorKind::InvalidData => {
+                return Err(PyValueError::new_err(error.to_string()));
             }
+            Some(group) => group?,
+            None => return Ok(None),
         };
         let list = PyList::empty(py);
         for item in group {
             match item {
-                Item::Warning(doubt) => list.append(doubt),
+                Item::Warning(warning) => list.append(warning),
                 Item::Puzzle { board, id, start, goal, with_path, attempt, place } => {
                     let board = match board {
                         Ok(board) => to_array(py, &board)?.into_any(),

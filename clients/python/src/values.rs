@@ -2,13 +2,15 @@
 //! code, so that both take the same spellings.
 
 use blockmove::binding::{self, malformed};
-use blockmove::{Attempt, Cell, Invalid, Pose};
+use blockmove::{Attempt, Cell, Invalid, Pose, Reason};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyFloat, PyInt, PyString};
+use pyo3::types::{PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PySet, PyString};
 
 const DEEPEST: usize = 8;
 
 /// None, NaN and pandas's own markers: whatever a table has in an empty cell.
+#[pyfunction]
 pub fn is_missing(value: &Bound<PyAny>) -> bool {
     value.is_none()
         || value.cast::<PyFloat>().is_ok_and(|number| number.value().is_nan())
@@ -21,6 +23,9 @@ pub fn unwrapped<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> 
         if value.hasattr(method)? {
             return value.call_method0(method);
         }
+    }
+    if value.is_instance_of::<PySet>() || value.is_instance_of::<PyFrozenSet>() {
+        return Err(PyTypeError::new_err("a set has no order"));
     }
     Ok(value.clone())
 }
@@ -106,17 +111,80 @@ fn read<T>(
     )
 }
 
-/// A key that the command would name in a note is added to `notes`.
-pub fn start(value: &Bound<PyAny>, notes: &mut Vec<String>) -> PyResult<Setting<Pose>> {
-    read("start", value, |text| {
-        binding::read_start(text).map(|(pose, note)| (notes.extend(note), pose).1)
-    })
+/// A start or a goal.
+pub trait End: Copy {
+    const NAME: &str;
+    /// One that is off every board.
+    const NOWHERE: Self;
+
+    /// A key that the command would name in a note is added to `notes`.
+    fn from_text(text: &[u8], notes: &mut Vec<String>) -> Setting<Self>;
+
+    fn from_whole(numbers: [u32; 3]) -> Option<Self>;
+
+    fn from_object(value: &Bound<PyAny>, notes: &mut Vec<String>) -> PyResult<Setting<Self>> {
+        read(Self::NAME, value, |text| Self::from_text(text, notes))
+    }
+
+    /// NaN stands for a missing number.
+    #[inline]
+    fn from_numbers(numbers: &[f64]) -> Setting<Self> {
+        let whole = std::array::from_fn(|at| numbers.get(at).map_or(0, |&number| number as u32));
+        let is_exact = numbers.iter().zip(whole).all(|(&number, whole)| number == f64::from(whole));
+        match Self::from_whole(whole).filter(|_| is_exact) {
+            Some(end) => Ok(Some(end)),
+            None if numbers.iter().all(|number| number.is_nan()) => Ok(None),
+            None => {
+                let text = format!("{numbers:?}")
+                    .replace("NaN", "null")
+                    .replace(".0,", ",")
+                    .replace(".0]", "]");
+                Self::from_text(text.as_bytes(), &mut Vec::new())
+            }
+        }
+    }
 }
 
-pub fn goal(value: &Bound<PyAny>, notes: &mut Vec<String>) -> PyResult<Setting<Cell>> {
-    read("goal", value, |text| {
+impl End for Pose {
+    const NAME: &str = "start";
+    const NOWHERE: Self = Self::new(u32::MAX, u32::MAX, false);
+
+    fn from_text(text: &[u8], notes: &mut Vec<String>) -> Setting<Self> {
+        binding::read_start(text).map(|(pose, note)| (notes.extend(note), pose).1)
+    }
+
+    fn from_whole([row, col, vertical]: [u32; 3]) -> Option<Self> {
+        (vertical <= 1).then(|| Self::new(row, col, vertical == 1))
+    }
+}
+
+impl End for Cell {
+    const NAME: &str = "goal";
+    const NOWHERE: Self = Self::new(u32::MAX, u32::MAX);
+
+    fn from_text(text: &[u8], notes: &mut Vec<String>) -> Setting<Self> {
         binding::read_goal(text).map(|(cell, note)| (notes.extend(note), cell).1)
-    })
+    }
+
+    fn from_whole([row, col, _]: [u32; 3]) -> Option<Self> {
+        Some(Self::new(row, col))
+    }
+}
+
+/// Why a value is no start, or no goal, on any board.
+#[pyfunction]
+pub fn why_malformed(value: &Bound<PyAny>, is_start: bool) -> PyResult<Option<String>> {
+    let invalid = match is_start {
+        true => Pose::from_object(value, &mut Vec::new())?.err(),
+        false => Cell::from_object(value, &mut Vec::new())?.err(),
+    };
+    Ok(invalid.filter(|why| why.reason == Reason::Malformed).map(|why| why.message))
+}
+
+/// Whether the command would take a value for a cell or a pose.
+#[pyfunction]
+pub fn looks_like_end(value: &Bound<PyAny>) -> PyResult<bool> {
+    Ok(read("value", value, |text| Ok(Some(binding::looks_like_place(text))))? == Ok(Some(true)))
 }
 
 pub fn attempt(value: &Bound<PyAny>) -> PyResult<Setting<Attempt>> {

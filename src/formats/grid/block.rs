@@ -52,6 +52,12 @@ impl Block {
             || (line.is_mostly_cells() && line.size.is_none() && line.cells.len() > 2)
     }
 
+    /// Whether a line that may be a comment is a row. Numbers after `# ` must be laid out as ours are.
+    pub fn fits(&self, line: &Line) -> bool {
+        self.width == line.cells.len()
+            && (self.separated || !line.separated || line.misfit_count > 0)
+    }
+
     pub fn fail(&mut self, number: u64, fault: Invalid) {
         self.fault.get_or_insert(on_line(fault, number, self.line));
     }

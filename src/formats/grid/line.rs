@@ -1,6 +1,7 @@
 //! Splits one line of a grid into its fields, and says what kind of line it is.
 
 use crate::formats::encoding::{ODD_SPACES, is_legacy_space};
+use crate::formats::unused;
 use crate::formats::value::cell_value;
 use crate::puzzle::{all_cells, is_cell, quoted};
 
@@ -40,8 +41,10 @@ pub(in crate::formats) struct Line {
     pub size: Option<(u64, Option<u64>)>,
     /// Whether the fields count up by one from 0 or 1.
     pub counts_up: bool,
-    /// A hash before what no drawing has: a comment, unless it fits the board around it.
+    /// A hash before what no drawing has: a comment, unless it fits the row before or after it.
     pub may_be_comment: bool,
+    /// What to say if it is skipped as a title.
+    pub warning: Option<String>,
     cleaned: Vec<u8>,
 }
 
@@ -63,7 +66,7 @@ fn number(field: &[u8]) -> Option<u64> {
     std::str::from_utf8(field).ok().filter(|_| plain)?.parse().ok()
 }
 
-fn is_separator(byte: &u8) -> bool {
+pub(super) fn is_separator(byte: &u8) -> bool {
     b" \t,;|".contains(byte)
 }
 
@@ -94,6 +97,9 @@ impl Line {
         self.may_be_comment = may_be_comment(trimmed);
         if self.kind == Kind::Blank && !self.cells.is_empty() {
             self.kind = if self.misfit_count == 0 { Kind::Cells } else { Kind::Other };
+        }
+        if self.kind == Kind::Other {
+            self.warning = unused::line(trimmed);
         }
     }
 
@@ -201,6 +207,10 @@ impl Line {
         }
     }
 
+    pub fn is_shaped_as(&self, other: &Self) -> bool {
+        (self.cells.len(), self.separated) == (other.cells.len(), other.separated)
+    }
+
     /// Whether at least half of its fields are cells.
     pub fn is_mostly_cells(&self) -> bool {
         2 * self.misfit_count <= self.cells.len()
@@ -224,7 +234,10 @@ fn drawn_share(text: &[u8]) -> f64 {
 fn is_comment(text: &[u8]) -> bool {
     match text {
         [b'/', b'/', ..] => true,
-        [b'#', b' ', rest @ ..] => rest.iter().any(u8::is_ascii_digit) || drawn_share(text) < 0.75,
+        [b'#', b' ', rest @ ..] => {
+            let is_row = rest.split(is_separator).all(|field| field.len() < 2 && all_cells(field));
+            !is_row && (rest.iter().any(u8::is_ascii_digit) || drawn_share(text) < 0.75)
+        }
         _ => false,
     }
 }
@@ -234,6 +247,7 @@ fn may_be_comment(text: &[u8]) -> bool {
         // A spreadsheet's error, such as `#N/A`, before more cells.
         [b'#', b'A'..=b'Z', .., b',' | b';' | b'\t', b'0' | b'1'] => false,
         [b'#', b'0'..=b'9', ..] => true,
+        [b'#', b' ', rest @ ..] => rest.iter().any(u8::is_ascii_digit),
         [b'#', ..] => drawn_share(text) < 0.5,
         _ => false,
     }

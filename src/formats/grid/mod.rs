@@ -7,9 +7,8 @@ pub(super) use line::{Kind, Line};
 
 use super::faults::{cut_off, too_long};
 use super::input::{Input, RECORD_BYTES};
-use super::record::{Place, Record};
-use super::sink::Sink;
-use crate::puzzle::Invalid;
+use super::record::{Finding, Place, Record, Sink};
+use crate::puzzle::{BoardLimits, Invalid, RowPacker};
 use block::Block;
 use std::io;
 
@@ -18,6 +17,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
         sink,
         block: None,
         held: None,
+        hashed: None,
         size: None,
         notes: Vec::new(),
         previous: None,
@@ -39,6 +39,32 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
         }
     }
     reader.end(input.broke_off())
+}
+
+/// The one board in a string. Its rows are parted by line ends or by slashes, and are bare or have
+/// separators as in any grid.
+pub(super) fn board_from_text(text: &[u8]) -> Record<'static> {
+    let rows = text.split(|byte| b"\r\n/".contains(byte)).map(<[u8]>::trim_ascii);
+    let rows = rows.filter(|row| !row.is_empty());
+    let mut packer = RowPacker::new(BoardLimits::DEFAULT);
+    let bare =
+        rows.clone().try_for_each(|row| packer.push_text(row)).and_then(|()| packer.finish());
+    if bare.is_ok() || !rows.clone().flatten().any(line::is_separator) {
+        return Record::new(Place::Line(0), bare);
+    }
+    let (mut input, mut found) = (Input::of(&rows.collect::<Vec<_>>().join(&b'\n')), None);
+    // Only the sink could make it fail.
+    let _ = read(&mut input, &mut |next| {
+        found = Some(match (next, &found) {
+            (Finding::Record(record), None) => {
+                let board = record.board.clone().map(|board| board.map_storage(Vec::from));
+                Record { note: record.note.take(), ..Record::new(Place::Line(0), board) }
+            }
+            _ => Record::malformed(0, "the text holds several boards, or a line that is no row"),
+        });
+        Ok(())
+    });
+    found.unwrap_or_else(|| Record::new(Place::Line(0), bare))
 }
 
 /// A size line.
@@ -121,6 +147,8 @@ struct Reader<'a, 'b> {
     sink: &'a mut Sink<'b>,
     block: Option<Block>,
     held: Option<Held>,
+    /// The line before, if it was like `#00`: a row if the next has its shape, or else a comment.
+    hashed: Option<(u64, Line)>,
     size: Option<Size>,
     notes: Vec<String>,
     previous: Option<Previous>,
@@ -158,23 +186,31 @@ impl Reader<'_, '_> {
             _ => return Ok(()),
         };
         if is_size {
-            self.sink.record(&mut Record::malformed(
-                line,
-                "the input ends after this size, with no board",
-            ))
-        } else {
-            self.sink.warn(
-                line,
-                "the last line was taken for an answer; if it is a size, its board is missing"
-                    .into(),
-            )
+            let cause = "the input ends after this size, with no board";
+            return (self.sink)(Finding::Record(&mut Record::malformed(line, cause)));
         }
+        let warning =
+            "the last line was taken for an answer; if it is a size, its board is missing";
+        (self.sink)(Finding::Warning(line, warning.into()))
     }
 
     fn take(&mut self, number: u64, line: &Line) -> io::Result<()> {
-        let fits = self.block.as_ref().is_some_and(|block| block.width == line.cells.len());
-        if line.kind == Kind::Comment || (line.may_be_comment && !fits) {
+        if line.kind == Kind::Comment {
             return Ok(());
+        }
+        if let Some((number, mut first)) =
+            self.hashed.take_if(|(_, first)| line.kind == Kind::Cells && first.is_shaped_as(line))
+        {
+            first.may_be_comment = false;
+            self.take(number, &first)?;
+        }
+        self.hashed = None;
+        if line.may_be_comment && !self.block.as_ref().is_some_and(|block| block.fits(line)) {
+            let held = self.held.as_ref().map(|held| &held.line);
+            if !held.is_some_and(|held| held.kind == Kind::Cells && held.is_shaped_as(line)) {
+                self.hashed = (line.kind == Kind::Cells).then(|| (number, line.clone()));
+                return Ok(());
+            }
         }
         let completed = self.completed.take();
         if line.kind == Kind::Blank {
@@ -232,7 +268,11 @@ impl Reader<'_, '_> {
             Meaning::UnfittingSize => self.notes.push(format!(
                 "line {number} is not the size of the grid after it, and was skipped"
             )),
-            Meaning::Title => {}
+            Meaning::Title => {
+                if let Some(warning) = held.line.warning {
+                    (self.sink)(Finding::Warning(number, warning))?;
+                }
+            }
             Meaning::Row => {
                 self.push(number, &held.line)?;
                 if held.blank_after && !self.awaits_rows() {
@@ -294,6 +334,6 @@ impl Reader<'_, '_> {
         let mut record =
             Record::new(place, block.finish(std::mem::take(&mut self.is_indexed), &mut self.notes));
         self.notes.drain(..).for_each(|note| record.add_note(note));
-        self.sink.record(&mut record)
+        (self.sink)(Finding::Record(&mut record))
     }
 }

@@ -1,6 +1,7 @@
 //! What one pair of brackets holds, and so what it is: a row, a board, or neither.
 
 use crate::formats::faults::{not_a_cell, on_line};
+use crate::formats::unused;
 use crate::formats::value::cell_value;
 use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker, all_cells, is_cell, quoted};
 
@@ -271,6 +272,9 @@ impl Group {
         }
         // Rust's `[T; N]`.
         if self.bracket == b'[' && self.has_semicolon && !self.has_commas {
+            if (self.numeric_rows, self.row_count, scalars) == (1, 1, 1) && self.width > 1 {
+                return Shape::Board(self.line, Err(unused::operator(b';')));
+            }
             let parts = scalars + self.row_count + usize::from(self.stray.is_some());
             if parts <= 2 && scalars > 0 && (scalars == 1 || self.scalars.has_names) {
                 return Shape::Declaration;

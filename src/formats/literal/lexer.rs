@@ -2,7 +2,7 @@
 
 use crate::formats::encoding::ODD_SPACES;
 use crate::formats::input::{Input, RECORD_BYTES};
-use crate::formats::value::is_null;
+use crate::formats::value::{is_null, opens};
 
 /// What to make of whatever is not a board.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,15 +45,26 @@ pub(super) struct Lexer<'a, 'b> {
     pub before: u8,
     /// The name before the latest `=`, up to the bracket that its value opens with.
     pub assigned: Vec<u8>,
+    /// The `*` or `+` between the latest token and an operand before it, on the same line.
+    pub sign_before: Option<u8>,
+    /// The latest token, and the one before it if that was on the same line.
+    latest: [Token; 2],
     last_byte: u8,
     at_line_start: bool,
-    after_number: bool,
     /// The quote around a literal that is being read out of a string.
     open_quote: Option<u8>,
 }
 
 pub(super) fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || byte >= 0x80
+}
+
+/// The operator that `text` begins with, if an operand follows it. Markdown's `**` has none.
+pub(super) fn binary_sign(text: &[u8]) -> Option<u8> {
+    let (&sign, rest) = text.trim_ascii_start().split_first()?;
+    let is_operand = |&next: &u8| is_word_byte(next) || opens(&next);
+    let has_operand = rest.trim_ascii_start().first().is_none_or(is_operand);
+    (b"*+@^".contains(&sign) && has_operand).then_some(sign)
 }
 
 impl<'a, 'b> Lexer<'a, 'b> {
@@ -67,9 +78,10 @@ impl<'a, 'b> Lexer<'a, 'b> {
             line_ends: 0,
             before: b' ',
             assigned: Vec::new(),
+            sign_before: None,
+            latest: [Token::End; 2],
             last_byte: b' ',
             at_line_start: true,
-            after_number: false,
             open_quote: None,
         }
     }
@@ -88,6 +100,9 @@ impl<'a, 'b> Lexer<'a, 'b> {
         } else if matches!(self.last_byte, b',' | b';') {
             self.assigned.clear();
         }
+        let follows_operand =
+            matches!(self.latest, [Token::Operator, Token::Number | Token::Word | Token::Close(_)]);
+        let sign = Some(self.last_byte).filter(|sign| follows_operand && b"*+".contains(sign));
         self.text.clear();
         loop {
             let byte = match self.input.peek(0) {
@@ -97,7 +112,9 @@ impl<'a, 'b> Lexer<'a, 'b> {
             (self.line, self.before) = (self.input.line, self.last_byte);
             self.line_ends = self.line - previous_line;
             if let Some(token) = self.token(byte) {
-                (self.at_line_start, self.after_number) = (false, token == Token::Number);
+                self.sign_before = sign.filter(|_| !self.at_line_start);
+                self.latest = [token, if self.at_line_start { Token::End } else { self.latest[0] }];
+                self.at_line_start = false;
                 return token;
             }
         }
@@ -138,7 +155,9 @@ impl<'a, 'b> Lexer<'a, 'b> {
         match (byte, after) {
             // As in `Case #1`.
             (b'#', b'0'..=b'9')
-                if !self.at_line_start && self.last_byte == b' ' && self.line_has_bracket() =>
+                if !self.at_line_start
+                    && self.last_byte == b' '
+                    && self.rest_of_line().iter().any(|byte| b"[{".contains(byte)) =>
             {
                 self.skip(1)
             }
@@ -182,7 +201,7 @@ impl<'a, 'b> Lexer<'a, 'b> {
                 Some(self.run(Token::Number))
             }
             (b'!' | b'<' | b'>' | b'&' | b'|' | b'\\' | b'.', _)
-                if self.after_number && self.is_cell_next() =>
+                if self.latest[0] == Token::Number && self.is_cell_next() =>
             {
                 Some(self.run(Token::Number))
             }
@@ -224,14 +243,14 @@ impl<'a, 'b> Lexer<'a, 'b> {
         self.skip(closing.len())
     }
 
-    fn line_has_bracket(&mut self) -> bool {
-        let rest = (1..16).map_while(|ahead| self.input.peek(ahead).filter(|&byte| byte != b'\n'));
-        rest.into_iter().any(|byte| byte == b'[' || byte == b'{')
+    /// The next few bytes of this line. It consumes nothing.
+    pub fn rest_of_line(&mut self) -> Vec<u8> {
+        (0..16).map_while(|ahead| self.input.peek(ahead).filter(|&byte| byte != b'\n')).collect()
     }
 
     /// Whether a word has just been read, and `=` or `:=` follows.
     fn is_equals_next(&mut self) -> bool {
-        let after_word = is_word_byte(self.last_byte) && !self.after_number;
+        let after_word = is_word_byte(self.last_byte) && self.latest[0] != Token::Number;
         after_word
             && (0..8).map_while(|ahead| self.input.peek(ahead)).find(|byte| !b" :".contains(byte))
                 == Some(b'=')

@@ -19,13 +19,13 @@ mod lexer;
 mod parser;
 mod plain;
 mod record;
-mod text;
 
 pub(super) use lexer::Dialect;
 
+use super::grid;
 use super::input::Input;
-use super::record::{Place, Record};
-use super::sink::{Found, Reader, Sink};
+use super::record::{Finding, Place, Record, Sink};
+use super::value::opens;
 use lexer::Token;
 use parser::Parser;
 use plain::PlainLine;
@@ -41,7 +41,7 @@ pub(super) fn read(input: &mut Input, dialect: Dialect, sink: &mut Sink) -> io::
             && let Some(PlainLine { id, board, length }) = plain::read(input.buffered(), &mut walls)
         {
             let record = Record::lending(Place::Line(input.line), Ok(board));
-            parser.sink.record(&mut Record { id: id.into(), ..record })?;
+            (parser.sink)(Finding::Record(&mut Record { id: id.into(), ..record }))?;
             input.advance(length - 1);
             input.next_byte();
         }
@@ -60,13 +60,10 @@ pub(super) fn read(input: &mut Input, dialect: Dialect, sink: &mut Sink) -> io::
 
 /// Reads the one board in a table's cell or in a Python string: a literal, or rows of text.
 pub fn board_from_text(text: &[u8]) -> Record<'static> {
-    if !text.iter().any(|byte| b"[{(".contains(byte)) {
-        return text::rows_from_text(text);
+    if !text.iter().any(opens) {
+        return grid::board_from_text(text);
     }
-    let (mut input, mut reader, mut visit) =
-        (Input::of(text), Reader::default(), |_: Found| Ok(()));
-    let mut sink = Sink::new(&mut reader, &mut visit);
-    match Parser::new(&mut input, Dialect::Json, &mut sink).board_value() {
+    match Parser::new(&mut Input::of(text), Dialect::Json, &mut |_| Ok(())).board_value() {
         Ok((Token::End, Some(board))) => board,
         _ => Record::malformed(0, "the text is not one board"),
     }

@@ -1,12 +1,12 @@
 //! Reads groups of brackets, and passes on each board as its last bracket closes.
 
 use super::group::{self, Group, ROOT, Row, Shape};
-use super::lexer::{Dialect, Lexer, Token, is_word_byte};
+use super::lexer::{Dialect, Lexer, Token, binary_sign, is_word_byte};
 use crate::formats::faults::too_long;
 use crate::formats::input::{Input, RECORD_BYTES};
-use crate::formats::record::{Place, Record};
-use crate::formats::sink::Sink;
-use crate::formats::value::{cell_value, is_two_cells, looks_like_place, plain};
+use crate::formats::record::{Finding, Place, Record, Sink};
+use crate::formats::unused;
+use crate::formats::value::cell_value;
 use crate::puzzle::{Board, Invalid, quoted};
 use std::io;
 
@@ -75,6 +75,14 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
                 Token::Close(_) if self.lexer.is_json => {
                     syntax_error = Some((line, "a bracket is closed that was never opened"))
                 }
+                // A place with no brackets, as in `goal = 4, 2`.
+                Token::Number | Token::Text if !self.lexer.assigned.is_empty() => {
+                    let name = std::mem::take(&mut self.lexer.assigned);
+                    let value = [self.lexer.text.clone(), self.lexer.rest_of_line()].concat();
+                    if let Some(warning) = unused::setting(&name, &value, false) {
+                        (self.sink)(Finding::Warning(line, warning))?;
+                    }
+                }
                 Token::Ellipsis if self.lexer.is_json => {
                     self.emit_board(line, Err(group::cut_short()))?
                 }
@@ -102,7 +110,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
             ),
             (None, None, None) => return Ok(()),
         };
-        self.sink.record(&mut record)
+        (self.sink)(Finding::Record(&mut record))
     }
 
     fn end_loose_rows(&mut self, syntax_error: &mut Option<(u64, &'static str)>) -> io::Result<()> {
@@ -139,7 +147,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
 
     /// Reads a group whose bracket has just opened, and adds it to the group around it.
     pub fn child(&mut self, bracket: u8) -> io::Result<()> {
-        let (line, before) = (self.lexer.line, self.lexer.before);
+        let (line, before, sign) = (self.lexer.line, self.lexer.before, self.lexer.sign_before);
         let after_name = is_word_byte(before);
         if !self.lexer.is_json && self.captured.is_empty() && self.skips_place(bracket)? {
             return Ok(());
@@ -154,7 +162,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         }
         match self.group(bracket)? {
             Shape::Row(row) => self.add_row(row, bracket, before)?,
-            Shape::Board(line, board) => self.emit_board(line, board)?,
+            Shape::Board(line, board) => self.emit_operand(line, board, sign)?,
             Shape::Cell(wall) => {
                 self.top().add_scalar(if wall { b"1" } else { b"0" }, false, false)
             }
@@ -174,35 +182,46 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
     /// A program may write out a start or a goal, and two cells look like a 2×2 board. If the group
     /// that has just opened is such a place, this skips it with a warning.
     fn skips_place(&mut self, bracket: u8) -> io::Result<bool> {
-        let name = plain(&std::mem::take(&mut self.lexer.assigned));
+        let name = std::mem::take(&mut self.lexer.assigned);
         let is_set = bracket == b'{' && self.lexer.input.peek(0) == Some(b'(');
-        let is_named =
-            ["start", "robot", "pos", "goal", "target"].iter().any(|word| name.contains(word))
-                && !name.contains("board")
-                || name == "end";
-        let Some(text) = (is_set || is_named || bracket == b'(')
+        let Some(text) = (is_set || bracket == b'(' || unused::names_an_end(&name))
             .then(|| self.lexer.rest_of_short_list(bracket))
             .flatten()
         else {
             return Ok(false);
         };
         // A pose of tuples inside another list, as in `deque([((0, 0), (0, 1))])`.
-        let is_inner_pose = bracket == b'('
-            && text.starts_with(b"((")
+        let is_inner_pose = text.starts_with(b"((")
             && name.is_empty()
             && self.open.len() > 1
             && !is_word_byte(self.lexer.before);
-        let is_place = (is_set || is_named || is_inner_pose) && is_two_cells(&text)
-            || is_named && !text.contains(&b':') && looks_like_place(&text);
-        if is_place {
-            let doubt = format!(
-                "{} looks like a start or a goal, and was skipped; give --start or --goal",
-                quoted(&text)
-            );
-            self.sink.warn(self.lexer.line, doubt)?;
-            self.lexer.skip_group();
+        let Some(warning) = unused::setting(&name, &text, is_set || is_inner_pose) else {
+            return Ok(false);
+        };
+        (self.sink)(Finding::Warning(self.lexer.line, warning))?;
+        self.lexer.skip_group();
+        Ok(true)
+    }
+
+    /// Passes on a board that has just closed, unless it is only a part of an expression.
+    /// `sign_before` is the operator that it follows.
+    fn emit_operand(
+        &mut self,
+        line: u64,
+        board: Result<Board, Invalid>,
+        sign_before: Option<u8>,
+    ) -> io::Result<()> {
+        let after = self.lexer.rest_of_line();
+        let mut record = self.record_of(line, board);
+        let beyond_calls = &after[after.iter().take_while(|&&byte| byte == b')').count()..];
+        if let Some(sign) = sign_before.or(binary_sign(&after)) {
+            record.board = record.board.and(Err(unused::operator(sign)));
+        } else if binary_sign(beyond_calls).is_some()
+            || matches!(beyond_calls, [b'.', b'A'..=b'Z' | b'a'..=b'z', ..] | [b'[', b':' | b'-' | b'0'..=b'9', ..])
+        {
+            record.add_note(unused::suffix(beyond_calls.trim_ascii()));
         }
-        Ok(is_place)
+        self.emit(record)
     }
 
     fn add_row(&mut self, row: Row, bracket: u8, before: u8) -> io::Result<()> {
@@ -228,7 +247,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
             let mut board = Group::new(b'[', row.line);
             board.add_row(row);
             match board.close(true, true) {
-                Shape::Board(line, board) => self.emit_board(line, board),
+                Shape::Board(line, board) => self.emit_operand(line, board, None),
                 _ => Ok(()),
             }
         } else if row.cells.is_empty() && self.in_json_batch() && self.open[1].row_count == 0 {
@@ -373,6 +392,10 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
     }
 
     fn emit_board(&mut self, line: u64, board: Result<Board, Invalid>) -> io::Result<()> {
+        self.emit(self.record_of(line, board))
+    }
+
+    fn record_of(&self, line: u64, board: Result<Board, Invalid>) -> Record<'static> {
         let mut record = Record::new(Place::Line(line), board);
         if let (Ok(board), false, true) =
             (&record.board, self.lexer.is_json, self.captured.is_empty())
@@ -383,7 +406,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
                 "this was read as a 2x2 board, but may be the two cells of a pose".into(),
             );
         }
-        self.emit(record)
+        record
     }
 
     pub fn emit(&mut self, record: Record<'static>) -> io::Result<()> {
@@ -439,6 +462,6 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         }
         self.record_start = self.lexer.input.consumed;
         let ready = if self.lexer.by_line { self.held.replace(record) } else { Some(record) };
-        ready.map_or(Ok(()), |mut record| self.sink.record(&mut record))
+        ready.map_or(Ok(()), |mut record| (self.sink)(Finding::Record(&mut record)))
     }
 }

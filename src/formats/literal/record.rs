@@ -3,12 +3,12 @@
 use super::group::{Group, ROOT, Shape};
 use super::lexer::Token;
 use super::parser::{MOST_IN_A_VALUE, Parser};
-use super::text::rows_from_text;
 use crate::formats::encoding::text_of;
 use crate::formats::faults::too_long;
+use crate::formats::grid;
 use crate::formats::input::RECORD_BYTES;
 use crate::formats::keys::{Draft, Key};
-use crate::formats::record::{Place, Record};
+use crate::formats::record::{Finding, Place, Record};
 use crate::puzzle::{Invalid, quoted};
 use std::io;
 
@@ -59,9 +59,10 @@ impl Parser<'_, '_, '_> {
             return Ok(Shape::Batch);
         }
         let used = if labelled.is_empty() { inherited_keys } else { draft.seen.len() };
-        if let Some(doubt) = draft.unused(used).filter(|_| holds_others || self.captured.is_empty())
+        if let Some(warning) =
+            draft.unused(used).filter(|_| holds_others || self.captured.is_empty())
         {
-            self.sink.warn(line, doubt)?;
+            (self.sink)(Finding::Warning(line, warning))?;
         }
         for mut record in labelled {
             record.inherit(&draft.record);
@@ -226,7 +227,7 @@ impl Parser<'_, '_, '_> {
                 Some(Record::malformed(0, "a record holds one board, but this one has several"))
             }
             (0, Some(board)) => Some(Record::new(Place::Line(0), board)),
-            (0, None) if rest.is_empty() => text.map(|text| rows_from_text(&text)),
+            (0, None) if rest.is_empty() => text.map(|text| grid::board_from_text(&text)),
             (0, None) => Some(Record::malformed(0, "the board is empty, or is not a list of rows")),
         };
         Ok((after, board))

@@ -205,7 +205,7 @@ fn compressed_files_are_read_and_damage_to_them_is_named() {
 
     let (whole, mut last) = (gzip(b"00\n00\n\n00\n00\n00\n"), None);
     let ended = Reader::default().read(&whole[..whole.len() - 11], Files::None, &mut |found| {
-        if let Found::Record(record) = found {
+        if let Finding::Record(record) = found {
             last = record.board.clone().err();
         }
         Ok(())

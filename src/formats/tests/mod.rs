@@ -1,5 +1,6 @@
 //! Each way of keeping a board, read whole and a byte at a time.
 
+mod dropped;
 mod misreads;
 
 use super::container::NPY_MAGIC;
@@ -22,11 +23,11 @@ fn records(source: impl Read, files: Files) -> io::Result<Vec<Record<'static>>> 
     let mut found = Vec::new();
     Reader::default().read(source, files, &mut |next| {
         let record = match next {
-            Found::Record(record) => record,
-            Found::Warning(line, doubt) => {
-                &mut Record::malformed(line, format!("warning: {doubt}"))
+            Finding::Record(record) => record,
+            Finding::Warning(line, warning) => {
+                &mut Record::malformed(line, format!("warning: {warning}"))
             }
-            Found::OtherConvention => return Ok(()),
+            Finding::OtherConvention => return Ok(()),
         };
         let Record { place, board, id, start, goal, with_path, attempt, shows_ends, note } =
             record.clone();

@@ -4,11 +4,11 @@
 //! choice in this module depends on that puzzle alone: never on its group or the vector's length.
 
 mod group;
+mod limits;
 mod marks;
-mod patience;
 mod row;
 mod schedule;
 mod sort;
 
-pub(super) use patience::Leftover;
+pub(super) use limits::Leftover;
 pub(super) use sort::Lanes;

@@ -2,19 +2,20 @@
 //! answer, and sends the boards that are too hard on to the one-board search.
 
 use super::group::{Group, MOST_LANES, each_lane};
+use super::limits::{self, History, Leftover};
 use super::marks::Marks;
-use super::patience::{self, LEVELS_BEFORE_SURVEY, Leftover, Patience};
 use super::row::Vector;
 use crate::puzzle::PuzzleRef;
-use crate::search::batch::{Query, Solutions};
 use crate::search::context::{Stop, Stopped, Tuning, check};
 use crate::search::cpu::dispatch;
 use crate::search::survey::{self, Terrain};
+use crate::search::thresholds::LEVELS_BEFORE_SURVEY;
+use crate::search::{Answers, Query};
 use fearless_simd::{Level, Simd};
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
 
-/// So many queries may skip their lane before the stop signal and the doubt are looked at again.
+/// So many queries may skip their lane before the stop signal and the history are looked at again.
 const MOST_OFFERED: usize = 128;
 
 /// What one width of lane keeps between batches.
@@ -23,7 +24,7 @@ pub(super) struct Memory {
     /// A `Group`. Its type depends on the instruction set, hence `Any`.
     group: Option<AssertUnwindSafe<Box<dyn Any + Send + Sync>>>,
     marks: Marks,
-    seats: Seats,
+    occupants: Occupants,
 }
 
 /// Queries for one width of lane, and where their answers go.
@@ -37,13 +38,13 @@ pub(super) struct List<'a, 'b> {
     pub cpu: Level,
     pub tuning: Tuning,
     pub stop: Stop<'a>,
-    pub patience: &'a mut Patience,
-    pub solutions: &'a mut Solutions,
+    pub history: &'a mut History,
+    pub answers: &'a mut Answers,
     pub leftovers: &'a mut Vec<Leftover>,
 }
 
 /// Which query is in each lane. The sets have a bit for each lane.
-struct Seats {
+struct Occupants {
     queries: [usize; MOST_LANES],
     /// The group's level when the query came.
     began: [usize; MOST_LANES],
@@ -53,7 +54,7 @@ struct Seats {
     surveyed: u64,
 }
 
-impl Default for Seats {
+impl Default for Occupants {
     fn default() -> Self {
         Self {
             queries: [0; MOST_LANES],
@@ -69,62 +70,68 @@ impl Default for Seats {
 pub(super) fn run<S: Simd, V: Vector<S>, const WORDS: usize>(
     simd: S,
     list: &mut List,
-    Memory { group, marks, seats }: &mut Memory,
+    Memory { group, marks, occupants }: &mut Memory,
 ) -> Result<(), Stopped> {
     let group =
         group.get_or_insert_with(|| AssertUnwindSafe(Box::new(Group::<S, V, WORDS>::new())));
     let group: &mut Group<S, V, WORDS> = group.downcast_mut().expect("a solver keeps its vectors");
     let all_lanes = u64::MAX >> (64 - V::LEN);
-    seats.searching = 0;
+    occupants.searching = 0;
     // `unused` counts a level for each lane that was idle during it.
     let (mut level, mut unused) = (0, 0);
     loop {
         // Refilling costs over a level, so it waits until idle lanes have wasted two. Lanes
         // with paths all begin at level 0, since their reviews must come at the same levels.
-        let is_fresh = seats.searching == 0;
+        let is_fresh = occupants.searching == 0;
         if is_fresh || (unused >= 2 * V::LEN && !list.with_path && !list.waiting.is_empty()) {
             if list.waiting.is_empty() {
                 return Ok(());
             }
             check(list.stop)?;
             (level, unused) = (if is_fresh { 0 } else { level }, 0);
-            let lanes = list.seat(seats, all_lanes & !seats.searching, level);
+            let lanes = list.fill_lanes(occupants, all_lanes & !occupants.searching, level);
             if lanes == 0 {
                 unused = usize::MAX / 2;
                 continue;
             }
             let puzzles =
-                each_lane(lanes).map(|lane| (lane, &list.queries[seats.queries[lane]].puzzle));
-            let rows = list.tallest(seats, lanes);
-            seats.searching |= group.load(simd, rows, level, lanes, puzzles, list.is_mixed);
+                each_lane(lanes).map(|lane| (lane, &list.queries[occupants.queries[lane]].puzzle));
+            debug_assert_eq!(lanes & occupants.searching, 0, "only idle lanes are filled");
+            let rows = list.tallest(occupants, lanes);
+            occupants.searching |= group.load(simd, rows, level, lanes, puzzles, list.is_mixed);
         }
 
         let (at_goal, growing) = group.advance(simd, level);
         if list.with_path {
-            group.mark(simd, level, seats.searching, marks);
+            group.mark(simd, level, occupants.searching, marks);
         }
-        let solved = seats.searching & at_goal;
+        let solved = occupants.searching & at_goal;
         if solved != 0 {
             let by_second_cell = group.covers_goal_with_second_cell(simd, level);
-            let move_counts = &mut list.solutions.move_counts[..];
+            let move_counts = &mut list.answers.move_counts[..];
             for lane in each_lane(solved) {
-                let detour = (level - seats.began[lane]) as u32;
+                let detour = (level - occupants.began[lane]) as u32;
+                debug_assert!(
+                    !list.with_path || occupants.began[lane] == 0,
+                    "paths begin at level 0"
+                );
                 let saved = (by_second_cell >> lane & 1) as u32;
-                move_counts[seats.queries[lane]] = Some(group.distance(lane) + detour - saved);
+                move_counts[occupants.queries[lane]] =
+                    (group.distance(lane) + detour - saved) as i32;
             }
             if list.with_path {
-                list.take_paths(seats, solved, marks);
+                list.take_paths(occupants, solved, marks);
             }
         }
-        let done = seats.searching & (at_goal | !growing);
-        list.patience.note_solved(done.count_ones());
-        list.patience.note_outcomes(solved.count_ones(), (done & !solved).count_ones());
-        seats.searching &= !done;
+        let done = occupants.searching & (at_goal | !growing);
+        list.history.note_solved(done.count_ones());
+        list.history.note_outcomes(solved.count_ones(), (done & !solved).count_ones());
+        occupants.searching &= !done;
 
         level += 1;
-        unused += V::LEN - seats.searching.count_ones() as usize;
-        if level >= seats.next_review && seats.searching != 0 {
-            list.review(seats, V::LEN, level);
+        unused += V::LEN - occupants.searching.count_ones() as usize;
+        if level >= occupants.next_review && occupants.searching != 0 {
+            list.review(occupants, V::LEN, level);
         }
     }
 }
@@ -132,16 +139,14 @@ pub(super) fn run<S: Simd, V: Vector<S>, const WORDS: usize>(
 impl List<'_, '_> {
     /// Gives the `idle` lanes to waiting queries, and returns those that it gave.
     #[inline(always)]
-    fn seat(&mut self, seats: &mut Seats, idle: u64, level: usize) -> u64 {
+    fn fill_lanes(&mut self, occupants: &mut Occupants, idle: u64, level: usize) -> u64 {
         let surveys_first =
-            self.patience.is_in_doubt() && !self.with_path && self.tuning.may_give_way;
+            self.history.most_boards_leave() && !self.with_path && self.tuning.may_give_way;
         // The first is the tallest.
         let is_large =
-            self.waiting.first().is_some_and(|&first| !patience::is_small(self.puzzle(first)));
+            self.waiting.first().is_some_and(|&first| !limits::is_small(self.puzzle(first)));
         let looks_first = surveys_first
-            || is_large
-                && self.tuning.may_give_way
-                && (self.with_path || self.patience.expects_unreachable());
+            || is_large && self.tuning.may_give_way && self.history.expects_unreachable();
         let offered = self.waiting.len().min(MOST_OFFERED);
         let (mut given, mut waiting) = (0, &self.waiting[..offered]);
         for lane in each_lane(idle) {
@@ -152,24 +157,24 @@ impl List<'_, '_> {
                 next = waiting.split_off_first();
             }
             let Some(&index) = next else { break };
-            (seats.queries[lane], seats.began[lane]) = (index, level);
+            (occupants.queries[lane], occupants.began[lane]) = (index, level);
             given |= 1 << lane;
         }
         self.waiting = &self.waiting[offered - waiting.len()..];
-        seats.surveyed =
-            if surveys_first { seats.surveyed | given } else { seats.surveyed & !given };
+        occupants.surveyed =
+            if surveys_first { occupants.surveyed | given } else { occupants.surveyed & !given };
         let first_review = level + LEVELS_BEFORE_SURVEY;
-        seats.next_review =
-            if level == 0 { first_review } else { first_review.min(seats.next_review) };
+        occupants.next_review =
+            if level == 0 { first_review } else { first_review.min(occupants.next_review) };
         given
     }
 
     /// The rows that the group needs, now that `new` lanes have joined it.
     #[inline(always)]
-    fn tallest(&self, seats: &Seats, new: u64) -> usize {
+    fn tallest(&self, occupants: &Occupants, new: u64) -> usize {
         // The first of the new ones is the tallest of them.
-        let lanes = new & new.wrapping_neg() | if self.is_mixed { seats.searching } else { 0 };
-        let height = |lane: usize| self.puzzle(seats.queries[lane]).board().height();
+        let lanes = new & new.wrapping_neg() | if self.is_mixed { occupants.searching } else { 0 };
+        let height = |lane: usize| self.puzzle(occupants.queries[lane]).board().height();
         each_lane(lanes).map(height).max().unwrap_or(0) as usize
     }
 
@@ -179,28 +184,28 @@ impl List<'_, '_> {
 
     /// Ends the search in lanes that cannot reach their goal, or would take too long to.
     #[inline(never)]
-    fn review(&mut self, seats: &mut Seats, lanes: usize, level: usize) {
-        seats.next_review = usize::MAX;
-        let boards = (seats.searching.count_ones() as usize + self.waiting.len()).min(lanes);
-        for lane in each_lane(if self.tuning.may_give_way { seats.searching } else { 0 }) {
-            let (index, began) = (seats.queries[lane], seats.began[lane]);
+    fn review(&mut self, occupants: &mut Occupants, lanes: usize, level: usize) {
+        occupants.next_review = usize::MAX;
+        let boards = (occupants.searching.count_ones() as usize + self.waiting.len()).min(lanes);
+        for lane in each_lane(if self.tuning.may_give_way { occupants.searching } else { 0 }) {
+            let (index, began) = (occupants.queries[lane], occupants.began[lane]);
             let puzzle = &self.queries[index].puzzle;
             let leaves_at = began
                 + match self.with_path {
-                    true => patience::most_levels_for_path(puzzle),
-                    false => self.patience.most_levels(puzzle, boards),
+                    true => limits::most_levels_for_path(puzzle),
+                    false => self.history.most_levels(puzzle, boards),
                 };
-            let survey_at = leaves_at.min(began + patience::levels_before_survey(puzzle));
-            let is_due = level >= survey_at && seats.surveyed >> lane & 1 == 0;
-            seats.surveyed |= u64::from(is_due) << lane;
+            let survey_at = leaves_at.min(began + limits::levels_before_survey(puzzle));
+            let is_due = level >= survey_at && occupants.surveyed >> lane & 1 == 0;
+            occupants.surveyed |= u64::from(is_due) << lane;
             if is_due && self.ends_by_survey(index) {
-                seats.searching &= !(1 << lane);
+                occupants.searching &= !(1 << lane);
             } else if level >= leaves_at {
                 self.leave(Leftover { index, is_among_corridors: false });
-                seats.searching &= !(1 << lane);
+                occupants.searching &= !(1 << lane);
             } else {
                 let due = if level < survey_at { survey_at } else { leaves_at };
-                seats.next_review = seats.next_review.min(due);
+                occupants.next_review = occupants.next_review.min(due);
             }
         }
     }
@@ -212,47 +217,43 @@ impl List<'_, '_> {
         // Dispatched for the instruction that counts bits.
         if dispatch!(self.cpu, _simd => survey::terrain(puzzle)) == Terrain::Corridors {
             // A large board goes by way of the sweep, which is quick to find an end shut in.
-            self.leave(Leftover { index, is_among_corridors: patience::is_small(puzzle) });
+            self.leave(Leftover { index, is_among_corridors: limits::is_small(puzzle) });
             return true;
         }
         let is_shut_in = survey::is_goal_shut_in(puzzle);
-        self.patience.note_outcomes(0, is_shut_in.into());
+        self.history.note_outcomes(0, is_shut_in.into());
         is_shut_in
     }
 
     /// Whether a board is answered, or sent on, without being tried in a lane.
     #[inline(never)]
-    fn skips_its_lane(&mut self, index: usize, is_in_doubt: bool) -> bool {
+    fn skips_its_lane(&mut self, index: usize, most_boards_leave: bool) -> bool {
         let puzzle = &self.queries[index].puzzle;
-        if patience::is_small(puzzle) {
-            return is_in_doubt && self.ends_by_survey(index);
+        if limits::is_small(puzzle) {
+            return most_boards_leave && self.ends_by_survey(index);
         }
-        if self.patience.expects_unreachable() && survey::is_an_end_shut_in(puzzle) {
-            self.patience.note_outcomes(0, 1);
+        if self.history.expects_unreachable() && survey::is_an_end_shut_in(puzzle) {
+            self.history.note_outcomes(0, 1);
             return true;
         }
-        // A path may depend on its own board alone, so each is looked at for the walls of a maze.
-        let is_maze =
-            || dispatch!(self.cpu, _simd => survey::wall_line_share(puzzle.board(), 4) > 0.5);
-        let leaves = is_in_doubt || self.with_path && is_maze();
-        if leaves {
+        if most_boards_leave {
             self.leave(Leftover { index, is_among_corridors: false });
         }
-        leaves
+        most_boards_leave
     }
 
     fn leave(&mut self, leftover: Leftover) {
-        self.patience.note_left();
+        self.history.note_left();
         self.leftovers.push(leftover);
     }
 
     #[inline(never)]
-    fn take_paths(&mut self, seats: &Seats, solved: u64, marks: &Marks) {
+    fn take_paths(&mut self, occupants: &Occupants, solved: u64, marks: &Marks) {
         for lane in each_lane(solved) {
-            let index = seats.queries[lane];
-            let move_count = self.solutions.move_counts[index].unwrap_or_default();
+            let index = occupants.queries[lane];
+            let move_count = self.answers.move_counts[index] as u32;
             let path = marks.path(lane, self.puzzle(index), move_count);
-            self.solutions.set_path(index, path);
+            self.answers.paths.push((index, path));
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Sorts a batch into lists that can share a vector, and runs each list at its width of lane.
 
 use super::group::MOST_ROWS;
-use super::patience::{Leftover, Patience, suits_a_lane};
+use super::limits::{History, Leftover};
 use super::schedule::{List, Memory, run};
 use crate::puzzle::PuzzleRef;
-use crate::search::batch::{Query, Solutions};
 use crate::search::context::{Stop, Stopped, Tuning};
 use crate::search::cpu::dispatch;
+use crate::search::{Answers, Query};
 use fearless_simd::{Level, Simd};
 
 /// Lanes are 8, 16, 32, 64 or 128 columns wide.
@@ -18,7 +18,7 @@ pub(crate) struct Lanes {
     /// For each width: the queries without a path, and those with one.
     lists: [[Members; 2]; WIDTHS],
     memories: [Memory; WIDTHS],
-    patience: [Patience; WIDTHS],
+    history: [History; WIDTHS],
 }
 
 #[derive(Default)]
@@ -44,7 +44,7 @@ impl Lanes {
         queries: &[Query],
         first: usize,
         stop: Stop,
-        solutions: &mut Solutions,
+        answers: &mut Answers,
     ) -> Result<Vec<Leftover>, Stopped> {
         let mut leftovers = Vec::new();
         let mut used = self.sort(queries, first, tuning, &mut leftovers);
@@ -65,8 +65,8 @@ impl Lanes {
                 cpu,
                 tuning,
                 stop,
-                patience: &mut self.patience[width],
-                solutions,
+                history: &mut self.history[width],
+                answers,
                 leftovers: &mut leftovers,
             };
             run_at_width(width, &mut list, &mut self.memories[width])?;
@@ -93,7 +93,7 @@ impl Lanes {
 
             let width = puzzle.board().row_bytes().next_power_of_two().trailing_zeros() as usize;
             let fits = width < WIDTHS && puzzle.board().height() as usize <= MOST_ROWS;
-            if !(fits && tuning.lanes.unwrap_or_else(|| suits_a_lane(puzzle))) {
+            if !(fits && tuning.lanes) {
                 leftovers.extend(alike.map(|index| Leftover { index, is_among_corridors: false }));
                 continue;
             }
@@ -125,8 +125,11 @@ fn run_at_width(width: usize, list: &mut List, memory: &mut Memory) -> Result<()
                     run::<S, S::$native, $words>(simd, list, memory)
                 }
             }
+            // AVX2 runs narrower lanes on vectors this long in any case.
             #[cfg(all(test, target_arch = "x86_64"))]
-            if let (true, Some(simd)) = (list.tuning.longest_vectors, list.cpu.as_sse2()) {
+            if const { $words == 2 }
+                && let (true, Some(simd)) = (list.tuning.longest_vectors, list.cpu.as_sse2())
+            {
                 return run::<_, fearless_simd::$longest<_>, $words>(simd, list, memory);
             }
             dispatch!(list.cpu, simd => on(simd, list, memory))

@@ -1,9 +1,12 @@
 //! A message on the wire: a flag for compression, its length in four bytes, then its bytes.
 
 use super::compression::Encoding;
-use std::ops::Range;
+use bytes::Bytes;
+use smallvec::SmallVec;
+use std::collections::VecDeque;
 
 pub const PREFIX_BYTES: usize = 5;
+const FRAME_BYTES: usize = 64 << 10;
 
 /// What comes before a message.
 #[derive(Clone, Copy)]
@@ -31,30 +34,87 @@ impl Prefix {
     }
 }
 
-/// A message that is ready to send.
+/// A message as it arrived, in the parts of the frames that held it.
+#[derive(Default)]
+pub struct Incoming {
+    pub is_compressed: bool,
+    parts: SmallVec<[Bytes; 1]>,
+    /// Copies of the latest short parts. Each would keep one of h2's buffers alive.
+    short_parts: Vec<u8>,
+    length: usize,
+}
+
+impl Incoming {
+    const LEAST_KEPT_BYTES: usize = 4 << 10;
+
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
+    /// Takes the first `length` bytes of a frame.
+    pub(super) fn push(&mut self, frame: &mut Bytes, length: usize) {
+        self.length += length;
+        if length < Self::LEAST_KEPT_BYTES {
+            self.short_parts.extend_from_slice(&frame[..length]);
+            return bytes::Buf::advance(frame, length);
+        }
+        if !self.short_parts.is_empty() {
+            self.parts.push(std::mem::take(&mut self.short_parts).into());
+        }
+        self.parts.push(frame.split_to(length));
+    }
+
+    /// The bytes of some messages, back to back.
+    pub fn join(mut messages: Vec<Self>) -> Bytes {
+        if let [only] = &mut messages[..] {
+            match &only.parts[..] {
+                [] => return std::mem::take(&mut only.short_parts).into(),
+                [part] if only.short_parts.is_empty() => return part.clone(),
+                _ => {}
+            }
+        }
+        let mut joined = Vec::with_capacity(messages.iter().map(Self::len).sum());
+        for message in messages {
+            message.parts.into_iter().for_each(|part| joined.extend_from_slice(&part));
+            joined.extend_from_slice(&message.short_parts);
+        }
+        joined.into()
+    }
+}
+
+impl From<Vec<u8>> for Incoming {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { length: bytes.len(), short_parts: bytes, ..Self::default() }
+    }
+}
+
+/// A message that is ready to send, in frames. Each is a copy, since a slice would keep the whole
+/// message alive inside h2.
 pub struct Outgoing {
-    compressed: bool,
-    body: Vec<u8>,
+    frames: VecDeque<Vec<u8>>,
 }
 
 impl Outgoing {
     /// Compresses `message`, which takes a while. It goes as it is if that fails.
     pub fn new(message: Vec<u8>, encoding: Option<Encoding>) -> Self {
         let deflated = encoding.and_then(|encoding| encoding.deflate(&message).ok());
-        let (compressed, mut body) = (deflated.is_some(), deflated.unwrap_or(message));
-        body.shrink_to_fit();
-        Self { compressed, body }
+        let (compressed, body) = (deflated.is_some(), deflated.unwrap_or(message));
+        let prefix = Prefix { compressed, length: body.len() }.to_bytes();
+        let (first, rest) = body.split_at(body.len().min(FRAME_BYTES - PREFIX_BYTES));
+        let later = rest.chunks(FRAME_BYTES).map(Vec::from);
+        Self { frames: [[&prefix, first].concat()].into_iter().chain(later).collect() }
     }
 
-    /// Its bytes on the wire, the prefix included.
+    /// Its bytes on the wire that are still to be taken, the prefix included.
     pub fn len(&self) -> usize {
-        PREFIX_BYTES + self.body.len()
+        self.frames.iter().map(Vec::len).sum()
     }
 
-    /// A copy of some of those bytes. No range may begin or end inside the prefix.
-    pub(super) fn copy(&self, range: Range<usize>) -> Vec<u8> {
-        let prefix = Prefix { compressed: self.compressed, length: self.body.len() }.to_bytes();
-        let body = &self.body[range.start.saturating_sub(PREFIX_BYTES)..range.end - PREFIX_BYTES];
-        [if range.start == 0 { &prefix[..] } else { &[] }, body].concat()
+    pub(super) fn take_frame(&mut self) -> Option<Vec<u8>> {
+        self.frames.pop_front()
+    }
+
+    pub(super) fn is_taken(&self) -> bool {
+        self.frames.is_empty()
     }
 }

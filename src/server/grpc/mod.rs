@@ -11,7 +11,8 @@
 //!   be reserved, or refused, before any is read.
 //! - **Stalls that show.** [`Reader`] sees a client stop in mid-message, and [`Writer`] sees it
 //!   stop reading.
-//! - **Free I/O threads.** Compression is a plain function, which the caller runs in the pool.
+//! - **Free I/O threads.** Joining a message's frames, and compression, are plain functions, which the
+//!   caller runs in the pool.
 
 mod compression;
 mod headers;
@@ -21,7 +22,7 @@ mod status;
 mod writer;
 
 pub(super) use headers::{CallOptions, refuse_other_protocols, status_response};
-pub(super) use message::Outgoing;
+pub(super) use message::{Incoming, Outgoing};
 pub(super) use reader::{ReadError, Reader};
 pub(super) use status::{client_gone, undecodable};
 pub(super) use writer::{Stalled, Writer};

@@ -1,7 +1,7 @@
 //! Cuts a request body into messages. A prefix and its message are read in separate steps, so
 //! that the caller can reserve memory in between.
 
-use super::message::{PREFIX_BYTES, Prefix};
+use super::message::{Incoming, PREFIX_BYTES, Prefix};
 use super::status::{client_gone, undecodable};
 use bytes::{Buf, Bytes};
 use http_body_util::BodyExt;
@@ -57,13 +57,16 @@ impl Reader {
     }
 
     /// The message that follows `prefix`.
-    pub async fn message(&mut self, Prefix { length, .. }: Prefix) -> Result<Vec<u8>, ReadError> {
-        let mut bytes = Vec::with_capacity(length);
+    pub async fn message(
+        &mut self,
+        Prefix { length, compressed }: Prefix,
+    ) -> Result<Incoming, ReadError> {
+        let mut bytes = Incoming::default();
+        bytes.is_compressed = compressed;
         let (mut waited, mut longest_wait) = (Duration::ZERO, Duration::ZERO);
         loop {
             let part = self.unread.len().min(length - bytes.len());
-            bytes.extend_from_slice(&self.unread[..part]);
-            self.unread.advance(part);
+            bytes.push(&mut self.unread, part);
             if bytes.len() == length {
                 return Ok(bytes);
             }

@@ -4,7 +4,7 @@
 //! shows as a wait for a permit, and pins only those few frames inside h2.
 
 use super::message::Outgoing;
-use crate::pool::Grant;
+use crate::server::budget::Grant;
 use bytes::Bytes;
 use http_body::Frame;
 use std::pin::Pin;
@@ -16,8 +16,7 @@ use tokio::time::timeout;
 use tonic::Status;
 use tonic::body::Body;
 
-const FRAME_BYTES: usize = 32 << 10;
-const FRAMES_IN_FLIGHT: u32 = 4;
+const FRAMES_IN_FLIGHT: u32 = 2;
 
 /// The client took nothing in the time allowed.
 pub struct Stalled;
@@ -32,7 +31,7 @@ pub struct Writer {
 
 struct Sending {
     message: Outgoing,
-    sent: usize,
+    is_begun: bool,
     _grant: Arc<Grant>,
 }
 
@@ -65,25 +64,23 @@ impl Writer {
         grant: Arc<Grant>,
         stall_timeout: Duration,
     ) -> Result<(), Stalled> {
-        self.sending = Some(Sending { message, sent: 0, _grant: grant });
+        self.sending = Some(Sending { message, is_begun: false, _grant: grant });
         self.resume(stall_timeout).await
     }
 
     pub async fn resume(&mut self, stall_timeout: Duration) -> Result<(), Stalled> {
         while self.sending.is_some() {
             let room = timeout(stall_timeout, Arc::clone(&self.room).acquire_owned()).await;
-            self.push(FRAME_BYTES, room.map_err(|_| Stalled)?.ok());
+            self.push(room.map_err(|_| Stalled)?.ok());
         }
         Ok(())
     }
 
-    fn push(&mut self, most: usize, room: Option<OwnedSemaphorePermit>) {
+    fn push(&mut self, room: Option<OwnedSemaphorePermit>) {
         let Some(mut sending) = self.sending.take() else { return };
-        // A copy: a slice would keep the whole message alive inside h2.
-        let end = sending.message.len().min(sending.sent + most);
-        let bytes = sending.message.copy(sending.sent..end);
-        sending.sent = end;
-        self.sending = (end < sending.message.len()).then_some(sending);
+        let bytes = sending.message.take_frame().unwrap_or_default();
+        self.sending =
+            (!sending.message.is_taken()).then_some(Sending { is_begun: true, ..sending });
         let frame = InFlight { bytes, _room: room, _held: Arc::clone(&self.held) };
         let _ = self.frames.send(Frame::data(Bytes::from_owner(frame)));
     }
@@ -101,8 +98,8 @@ impl Writer {
 
     /// What is still to send of a message that has been begun.
     pub fn unfinished_bytes(&self) -> usize {
-        let begun = self.sending.as_ref().filter(|sending| sending.sent > 0);
-        begun.map_or(0, |sending| sending.message.len() - sending.sent)
+        let begun = self.sending.as_ref().filter(|sending| sending.is_begun);
+        begun.map_or(0, |sending| sending.message.len())
     }
 
     /// Waits until the connection has written all that was sent.
@@ -116,8 +113,8 @@ impl Writer {
 
     /// Queues the status, after the rest of a begun message if that is at most `most` bytes.
     pub fn end(&mut self, status: &Status, most: usize) {
-        if (1..=most).contains(&self.unfinished_bytes()) {
-            self.push(most, None);
+        while (1..=most).contains(&self.unfinished_bytes()) {
+            self.push(None);
         }
         self.sending = None;
         let mut trailers = http::HeaderMap::new();

@@ -4,13 +4,14 @@
 [7]
 """
 
-from blockmove._arrays import best_moves, distances, move_counts
+from blockmove._arrays import best_moves, distances, move_counts, shortest_paths
 from blockmove._backend import SolveError
 from blockmove._client import Client
 from blockmove._draw import Picture, draw
 from blockmove._engine import MOVES
+from blockmove._moves import Paths, move_names
 from blockmove._solve import solve
-from blockmove._sources import generate, read
+from blockmove._sources import PuzzleArrays, generate, generate_arrays, read
 from blockmove._tables import add_answers
 from blockmove._types import Answer, Board, LabelledPuzzle, Puzzle, Unreadable, Verdict
 
@@ -20,8 +21,10 @@ __all__ = [
     "Board",
     "Client",
     "LabelledPuzzle",
+    "Paths",
     "Picture",
     "Puzzle",
+    "PuzzleArrays",
     "SolveError",
     "Unreadable",
     "Verdict",
@@ -30,7 +33,10 @@ __all__ = [
     "distances",
     "draw",
     "generate",
+    "generate_arrays",
     "move_counts",
+    "move_names",
     "read",
+    "shortest_paths",
     "solve",
 ]

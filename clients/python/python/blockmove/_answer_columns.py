@@ -2,16 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import closing
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from blockmove._arrow import Column, solve_columns
-from blockmove._backend import Backend, report
-from blockmove._engine import MOVES, Answers, Batch
+from blockmove._backend import Backend
+from blockmove._engine import MOVES, Answers
+from blockmove._input_columns import InputColumns, Wanted
 
 _POSE = pa.struct({"row": pa.int32(), "col": pa.int32(), "vertical": pa.bool_()})
 _ANSWER = {
@@ -37,14 +35,14 @@ class AnswerColumns:
     def __init__(
         self,
         names: Sequence[Any],
-        wanted: tuple[str, str | None, str | None, str | None],
+        wanted: Wanted,
         with_path: bool,
+        invert: bool,
         prefix: str,
     ) -> None:
-        self.positions = [None if name is None else _position(names, name) for name in wanted]
-        """Of the boards, the starts, the goals and the attempts."""
-        self._with_path = with_path
-        has_attempts = wanted[3] is not None
+        self._inputs = InputColumns(names, wanted)
+        self._with_path, self._invert = with_path, invert
+        has_attempts = wanted.attempt is not None
         kinds = _ANSWER | (_PATH if with_path else {})
         kinds |= _VERDICT | _PARTIAL_CREDIT if has_attempts else {}
         known = {str(name).lower() for name in names}
@@ -58,15 +56,11 @@ class AnswerColumns:
         self._kinds = {name: kind for name, kind in kinds.items() if name not in taken}
         self.schema = pa.schema({prefix + name: kind for name, kind in self._kinds.items()})
 
-    def solve(self, backend: Backend, columns: "list[Column | None]") -> Any:
+    def solve(self, backend: Backend, table: Any) -> Any:
         """An Arrow table of the new columns."""
-        new_batch = partial(Batch, None, None, self._with_path, backend.connection is not None)
-        batches, answered = [], 0
-        with closing(solve_columns(backend, new_batch, *columns)) as results:
-            for answers in results:
-                batches.append(self._record_batch(answers))
-                report(answers, answered)
-                answered += answers.taken
+        parts = self._inputs.read(table).parts(backend.rules(self._invert), self._with_path)
+        with backend.job(parts) as job:
+            batches = [self._record_batch(answers) for answers in job]
         return pa.Table.from_batches(batches, self.schema)
 
     def _record_batch(self, answers: Answers) -> Any:
@@ -93,14 +87,3 @@ class AnswerColumns:
             for field, name in enumerate(names)
             if name in self._kinds
         }
-
-
-def _position(names: Sequence[Any], wanted: str) -> int:
-    """A name that is spelled just so, or else in any case."""
-    found = [index for index, name in enumerate(names) if name == wanted] or [
-        index for index, name in enumerate(names) if str(name).lower() == str(wanted).lower()
-    ]
-    if len(found) != 1:
-        how_many = "more than one" if found else "no"
-        raise ValueError(f"the table has {how_many} column {wanted!r}; it has {list(names)}")
-    return found[0]

@@ -1,168 +1,149 @@
-"""Arrays in and arrays out: move counts, distance fields and best moves."""
+"""Arrays in and arrays out: move counts, paths, distance fields and best moves."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from blockmove import _engine
-from blockmove._backend import Backend, Result, raise_failure
-from blockmove._cells import cell_bytes, is_numeric
-from blockmove._engine import Stop
-from blockmove._places import Places, part_of, puzzle_count
-from blockmove._solve import solve_on
-from blockmove._types import Board, Goal, Puzzle, Start
+from blockmove._backend import Backend
+from blockmove._boards import Boards, Stack, one_or_many_boards
+from blockmove._ends import Ends
+from blockmove._engine import Part, Rules, fill_fields
+from blockmove._moves import Paths, padded
+from blockmove._parts import Columns
+from blockmove._types import Board, Goal, Start
 
+ManyBoards = ArrayLike | Board | Iterable[Board | None]
 Starts = ArrayLike | Start | Iterable[Start | None] | None
 Goals = ArrayLike | Goal | Iterable[Goal | None] | None
 Value = TypeVar("Value", np.int32, np.uint8)
 
-# Up to this many cells in all, a call is over too soon to be worth a thread or a Ctrl-C.
-_CELLS_SOLVED_IN_PLACE = 1 << 18
 _CELLS_PER_FIELD_JOB = 1 << 19
 
 
 def move_counts(
-    boards: ArrayLike | Iterable[Board | None],
+    boards: ManyBoards,
     starts: Starts = None,
     goals: Goals = None,
     *,
+    invert: bool = False,
     threads: int | None = None,
 ) -> NDArray[np.int32]:
     """The least moves for each puzzle: -1 where the goal is unreachable, and -2 where the puzzle is
     invalid, for which `solve` gives the reason.
 
+    The three arguments broadcast as NumPy's do, so `move_counts(board, starts[:, None],
+    goals[None])` is the table of all pairs. The result has at least one axis.
+
     Args:
-        boards: An array of (N, H, W), or one board of (H, W) that the queries share.
-        starts: A row, a column and perhaps whether it is vertical: one each, or one for all.
-        goals: A row and a column: one each, or one for all.
+        boards: An array of (N, H, W), a list or a column; or one board that the queries share.
+        starts: A row, a column and perhaps whether it is vertical, for each.
+        goals: A row and a column for each.
+        invert: 1 is free and 0 is a wall.
         threads: One for each core by default.
     """
-    return move_counts_on(Backend.in_process(threads), boards, starts, goals)
+    return move_counts_on(Backend(threads), boards, starts, goals, invert)
 
 
-def move_counts_on(backend: Backend, boards: Any, starts: Any, goals: Any) -> NDArray[np.int32]:
-    starts, goals = Places("starts", starts), Places("goals", goals)
-    array = _as_array(boards)
-    if array is None:
-        return _move_counts_of_any_boards(backend, list(boards), starts, goals)
-    stack = array if array.ndim == 3 else array[None]
-    count, (_, height, width) = puzzle_count(len(stack), starts, goals), stack.shape
+def shortest_paths(
+    boards: ManyBoards,
+    starts: Starts = None,
+    goals: Goals = None,
+    *,
+    invert: bool = False,
+    threads: int | None = None,
+) -> Paths:
+    """As `move_counts`, with a shortest path for each puzzle. `move_names` names a path's moves."""
+    return shortest_paths_on(Backend(threads), boards, starts, goals, invert)
 
-    def work(part: slice, stop: Stop) -> tuple[NDArray[np.int32], tuple[str, int] | None]:
-        cells, length = cell_bytes(part_of(stack, part)), part.stop - part.start
-        ends = starts.numbers(part, height, width), goals.numbers(part, height, width)
-        return _engine.move_counts(cells, length, *ends, backend.connection, stop)
 
-    counts, answered = np.empty(count, np.int32), 0
+def _columns(boards: Any, starts: Any, goals: Any) -> Columns:
+    ends = Ends("starts", starts, are_starts=True), Ends("goals", goals, are_starts=False)
+    return Columns(one_or_many_boards(boards), *(one.understood() for one in ends))
 
-    def store(result: tuple[NDArray[np.int32], tuple[str, int] | None]) -> None:
-        nonlocal answered
-        found, failure = result
-        counts[answered : answered + len(found)] = found
-        answered += len(found)
-        raise_failure(failure, answered)
 
-    longest = _engine.stack_batch_length(height, width, len(stack) == 1, False)
-    _run(backend, work, store, count, height * width, longest)
-    return counts
+def move_counts_on(
+    backend: Backend, boards: Any, starts: Any, goals: Any, invert: bool
+) -> NDArray[np.int32]:
+    columns = _columns(boards, starts, goals)
+    counts, answered = np.empty(columns.count, np.int32), 0
+    with backend.job(columns.parts(backend.rules(invert), with_path=False)) as job:
+        for answers in job:
+            found = answers.move_counts()
+            counts[answered : answered + len(found)] = found
+            answered += len(found)
+    return counts.reshape(columns.shape or 1)
+
+
+def shortest_paths_on(
+    backend: Backend, boards: Any, starts: Any, goals: Any, invert: bool
+) -> Paths:
+    columns = _columns(boards, starts, goals)
+    with backend.job(columns.parts(backend.rules(invert), with_path=True)) as job:
+        found = [answers.columns() for answers in job]
+    counts = np.concatenate([np.empty(0, np.int32), *(some[0] for some in found)])
+    counts = counts.reshape(columns.shape or 1)
+    return Paths(counts, padded(counts, [some[1] for some in found]))
 
 
 def distances(
-    boards: ArrayLike | Board, goal: Goals = None, *, threads: int | None = None
+    boards: ManyBoards, goal: Goals = None, *, invert: bool = False, threads: int | None = None
 ) -> NDArray[np.int32]:
     """The least moves to the goal from every pose, as `[vertical, row, col]`: -1 where the goal is
     unreachable, and -2 where the pose does not fit.
 
-    One board gives (2, H, W). A stack of boards, or several goals on one, gives (N, 2, H, W); the
+    One board gives (2, H, W). Boards of one size, or several goals on one, give (N, 2, H, W); the
     field of an invalid one is all -2, with a warning.
 
     Raises:
         ValueError: The one board or its goal is invalid.
     """
-    return _fields(boards, goal, threads, np.int32)
+    return _fields(boards, goal, Backend(threads), invert, np.int32)
 
 
 def best_moves(
-    boards: ArrayLike | Board, goal: Goals = None, *, threads: int | None = None
+    boards: ManyBoards, goal: Goals = None, *, invert: bool = False, threads: int | None = None
 ) -> NDArray[np.uint8]:
     """For every pose, the set of moves that begin a shortest path: bit `i` stands for `MOVES[i]`.
 
     It is empty at the goal and wherever `distances` is negative, and is shaped as that is.
     """
-    return _fields(boards, goal, threads, np.uint8)
+    return _fields(boards, goal, Backend(threads), invert, np.uint8)
 
 
-def _fields(boards: Any, goal: Any, threads: int | None, kind: type[Value]) -> NDArray[Value]:
-    array, goals = _as_array(boards), Places("goals", goal)
-    if array is None:
-        array = np.stack([_engine.board_array(board) for board in boards])
-    stack = array if array.ndim == 3 else array[None]
-    count, (_, height, width) = puzzle_count(len(stack), goals), stack.shape
-    fields = np.empty((count, 2, height, width), kind)
+def _fields(
+    boards: Any, goal: Any, backend: Backend, invert: bool, kind: type[Value]
+) -> NDArray[Value]:
+    goals, rules = Ends("goals", goal, are_starts=False).understood(), backend.rules(invert)
+    columns = Columns(one_or_many_boards(boards), goals=goals)
+    height, width = _size(columns.boards, rules)
+    fields = np.empty((columns.count, 2, height, width), kind)
 
-    def work(part: slice, stop: Stop) -> list[tuple[int, str]]:
-        some, ends = part_of(stack, part), goals.numbers(part, height, width)
-        found = _engine.fill_fields(cell_bytes(some), some, ends, fields[part], stop)
-        return [(part.start + index, error) for index, error in found]
+    def inputs() -> Iterator[tuple[Part, int, NDArray[Value]]]:
+        first = 0
+        for part in columns.parts(rules, False, _CELLS_PER_FIELD_JOB // (height * width) + 1):
+            yield part, first, fields[first : first + part.count]
+            first += part.count
 
-    faults: list[tuple[int, str]] = []
-    longest = _CELLS_PER_FIELD_JOB // (height * width + 1)
-    _run(Backend.in_process(threads), work, faults.extend, count, height * width, longest)
-    if array.ndim == 2 and goals.is_single:
-        if faults:
-            raise ValueError(faults[0][1])
-        return fields.reshape(2, height, width)
-    if faults:
-        index, error = faults[0]
+    if faults := fill_fields(inputs(), fields.size // 2, backend.threads):
+        (index, error), count = faults[0], columns.count
+        if not columns.shape:
+            raise ValueError(error)
         message = f"{len(faults)} of {count} puzzles are invalid, such as number {index}: {error}"
         warnings.warn(message, stacklevel=3)
-    return fields
+    return fields.reshape(*columns.shape, 2, height, width)
 
 
-def _run(
-    backend: Backend,
-    work: Callable[[slice, Stop], Result],
-    take: Callable[[Result], None],
-    count: int,
-    cells: int,
-    longest: int,
-) -> None:
-    if count and backend.connection is None and count * cells <= _CELLS_SOLVED_IN_PLACE:
-        return take(work(slice(0, count), Stop()))
-    with closing(backend.map(work, backend.slices(count, longest))) as results:
-        for result in results:
-            take(result)
-
-
-def _as_array(boards: Any) -> NDArray[Any] | None:
-    """A stack of numbers, or one board in any form. None for any other collection of boards."""
-    if isinstance(boards, str):
-        return _engine.board_array(boards)
-    if isinstance(boards, Iterator):
-        raise TypeError("give the boards in an array or a list; solve takes any iterable")
-    # NumPy refuses boards of several sizes.
-    with suppress(ValueError):
-        array = np.asarray(boards)
-        if is_numeric(array, 2, 3):
-            return array
-        if array.ndim == 0 or (array.size and array.dtype.kind in "buif"):
-            raise TypeError(f"boards have the shape (N, H, W) or (H, W), not {array.shape}")
-        return _engine.board_array(boards)
-    return None
-
-
-def _move_counts_of_any_boards(
-    backend: Backend, boards: list[Any], starts: Places, goals: Places
-) -> NDArray[np.int32]:
-    count = puzzle_count(len(boards), starts, goals)
-    puzzles = (
-        Puzzle(boards[index % len(boards)], start=starts.one(index), goal=goals.one(index))
-        for index in range(count)
-    )
-    codes = {"unreachable": -1, "invalid": -2}
-    answers = solve_on(backend, puzzles, None, None, False)
-    return np.fromiter((codes.get(one.outcome, one.move_count) for one in answers), np.int32)
+def _size(boards: Boards, rules: Rules) -> tuple[int, int]:
+    """Of a stack's boards, or of the first board that can be read."""
+    if isinstance(boards, Stack):
+        return rules.checked_size(*boards.stack.shape[1:])
+    first_error = None
+    for run in boards.runs(rules, 1):
+        size, error = run.first_size()
+        if size is not None:
+            return size
+        first_error = first_error or error
+    raise ValueError(first_error or "boards is empty, so the fields have no size")

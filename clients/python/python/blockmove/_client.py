@@ -4,13 +4,15 @@ import os
 from collections.abc import Generator, Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from blockmove._arrays import Goals, Starts, move_counts_on
+from blockmove._arrays import Goals, ManyBoards, Starts, move_counts_on, shortest_paths_on
 from blockmove._backend import Backend
 from blockmove._engine import Connection
+from blockmove._moves import Paths
 from blockmove._solve import solve_on
 from blockmove._types import Answer, Board, Goal, Puzzle, Start
 
@@ -25,19 +27,21 @@ def _read(pem: Pem) -> bytes:
 class Client:
     """Solves boards on one or more workers, and resends what a broken stream left unanswered.
 
-    After a fork it connects anew.
+    After a fork it connects anew. It pickles as its settings, which include any token and key.
 
     Args:
         servers: Workers or load balancers, each `HOST:PORT`, `http://HOST:PORT`,
-            `https://HOST:PORT` or `unix:PATH`.
+            `https://HOST:PORT`, `dns:///HOST:PORT` or `unix:PATH`.
         token: A bearer token.
         tls_ca: The authority to trust instead of the system's.
         tls_cert: A client certificate, for mutual TLS.
         tls_key: Its private key.
         tls_name: The name to expect in a worker's certificate instead of the URL's host.
         gzip: Whether to compress requests and responses.
-        streams: How many streams to keep under way; by default four for each worker.
+        streams: How many streams to keep under way; by default four for each worker, and more
+            for one that is far away or has many cores.
         retry_for: For how many seconds a batch may keep failing before `solve` gives up.
+        timeout: For how many seconds one call may run before it raises `SolveError`.
     """
 
     def __init__(
@@ -52,6 +56,7 @@ class Client:
         gzip: bool = False,
         streams: int | None = None,
         retry_for: float = 10.0,
+        timeout: float | None = None,
     ) -> None:
         urls = [servers] if isinstance(servers, str) else list(servers)
         if not urls or (streams is not None and streams < 1):
@@ -69,13 +74,21 @@ class Client:
             gzip=bool(gzip),
             streams=streams,
             retry_for=retry_for,
+            timeout=timeout,
         )
+        self._connection = self._connect()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_connection"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
         self._connection = self._connect()
 
     def _backend(self) -> Backend:
         if not self._connection.is_ours():
             self._connection = self._connect()
-        return Backend.on_workers(self._connection)
+        return Backend(connection=self._connection)
 
     def solve(
         self,
@@ -84,6 +97,8 @@ class Client:
         start: Start | None = None,
         goal: Goal | None = None,
         with_path: bool = False,
+        invert: bool = False,
+        read_ahead: bool = True,
     ) -> Generator[Answer, None, None]:
         """As `blockmove.solve`, on the workers.
 
@@ -91,17 +106,33 @@ class Client:
             SolveError: The workers refused the work, or none could be reached.
             BaseException: Whatever `boards` raised, after the answers to the boards before it.
         """
-        return solve_on(self._backend(), boards, start, goal, with_path)
+        return solve_on(self._backend(), boards, start, goal, with_path, invert, read_ahead)
 
     def move_counts(
-        self, boards: ArrayLike | Iterable[Board | None], starts: Starts = None, goals: Goals = None
+        self,
+        boards: ManyBoards,
+        starts: Starts = None,
+        goals: Goals = None,
+        *,
+        invert: bool = False,
     ) -> NDArray[np.int32]:
         """As `blockmove.move_counts`, on the workers.
 
         Raises:
             SolveError: The workers refused the work, or none could be reached.
         """
-        return move_counts_on(self._backend(), boards, starts, goals)
+        return move_counts_on(self._backend(), boards, starts, goals, invert)
+
+    def shortest_paths(
+        self,
+        boards: ManyBoards,
+        starts: Starts = None,
+        goals: Goals = None,
+        *,
+        invert: bool = False,
+    ) -> Paths:
+        """As `blockmove.shortest_paths`, on the workers. It raises as `move_counts` does."""
+        return shortest_paths_on(self._backend(), boards, starts, goals, invert)
 
     def close(self) -> None:
         """Ends the calls that are under way, and the connections."""

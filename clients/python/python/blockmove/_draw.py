@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from blockmove._cells import push
-from blockmove._engine import Batch
+from blockmove._backend import Backend
+from blockmove._ends import one_end
+from blockmove._engine import Puzzles
+from blockmove._solve import push
 from blockmove._types import Board, Goal, Moves, Puzzle, Start
 
 
@@ -28,16 +30,17 @@ def draw(
     goal: Goal | None = None,
     attempt: Moves | None = None,
     steps: bool = False,
+    invert: bool = False,
 ) -> Picture:
     """Draws a board with a shortest path, or with an attempt up to where it fails.
 
-    With `steps` it is drawn move by move.
+    With `steps` it is drawn move by move. With `invert`, 1 is free and 0 is a wall.
 
     Raises:
         ValueError: The puzzle is invalid.
     """
     puzzle = board if isinstance(board, Puzzle) else Puzzle(board)
     attempt = puzzle.attempt if attempt is None else attempt
-    batch = Batch(start, goal, True, False)
-    push(batch, replace(puzzle, attempt=attempt, with_path=True))
-    return Picture(*batch.draw(steps))
+    puzzles = Puzzles(Backend().rules(invert), one_end(start), one_end(goal), True)
+    push(puzzles, replace(puzzle, attempt=attempt, with_path=True))
+    return Picture(*puzzles.draw(steps))

@@ -1,20 +1,23 @@
 """An `Answer` for each board."""
 
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
-from functools import partial
+import threading
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from blockmove._backend import Backend, report
-from blockmove._cells import cell_bytes, is_numeric
-from blockmove._engine import Answers, Batch, Stop, stack_batch_length
-from blockmove._read_ahead import solve_iterable
+from blockmove._backend import Backend
+from blockmove._boards import Boards, board_column, one_board
+from blockmove._ends import Ends, one_end
+from blockmove._engine import Part, Puzzles
+from blockmove._parts import Columns
 from blockmove._types import Answer, Board, Goal, Puzzle, Start
 
-_MOST_PUZZLES_PER_JOB = 4096
+Answers = Generator[Answer, None, None]
+
+# A source that blocks cannot be interrupted, and must not hang `close`.
+_SECONDS_TO_AWAIT_THE_SOURCE = 1.0
 
 
 def solve(
@@ -23,57 +26,104 @@ def solve(
     start: Start | None = None,
     goal: Goal | None = None,
     with_path: bool = False,
+    invert: bool = False,
+    read_ahead: bool = True,
     threads: int | None = None,
-) -> Generator[Answer, None, None]:
-    """Lazily yields one answer for each board, in order and in bounded memory.
+) -> Answers:
+    """Lazily yields one answer for each board, in order and in bounded memory. A bad board gets an
+    invalid answer, and the rest go on. Closing the generator cancels the work.
 
-    `boards` is any iterable, a 3-D array, or a column of pandas, Polars or Arrow. It is read on
-    another thread, a few batches ahead. A bad board gets an invalid answer, and the rest go on.
-    Closing the generator cancels the work. `threads` is one for each core by default.
+    Args:
+        boards: Any iterable, a 3-D array, or a column of pandas, Polars or Arrow.
+        start: For each board that is no `Puzzle` with one of its own; likewise `goal`.
+        invert: 1 is free and 0 is a wall.
+        read_ahead: Whether to read an iterator on another thread, a few batches ahead. If not, an
+            item is taken on your thread when you ask for its answer, and is solved alone.
+        threads: One for each core by default.
 
     Raises:
         BaseException: Whatever `boards` raised, after the answers to the boards before it.
     """
-    return solve_on(Backend.in_process(threads), boards, start, goal, with_path)
+    return solve_on(Backend(threads), boards, start, goal, with_path, invert, read_ahead)
 
 
 def solve_on(
-    backend: Backend, boards: Any, start: Start | None, goal: Goal | None, with_path: bool
-) -> Generator[Answer, None, None]:
-    if isinstance(boards, str | Puzzle) or (
+    backend: Backend,
+    boards: Any,
+    start: Any,
+    goal: Any,
+    with_path: bool,
+    invert: bool,
+    read_ahead: bool,
+) -> Answers:
+    if isinstance(boards, str | Puzzle | Mapping) or (
         isinstance(boards, np.ndarray) and boards.ndim != 3 and boards.dtype.kind not in "OU"
     ):
         raise TypeError("solve takes many boards; put a single one in a list")
     if hasattr(boards, "columns"):
         raise TypeError("solve takes one column of boards; give a whole table to add_answers")
-    new_batch = partial(Batch, start, goal, bool(with_path), backend.connection is not None)
-    if is_numeric(boards, 3):
-        return _one_by_one(_solve_stack(backend, new_batch, boards, bool(with_path)))
-    if type(boards).__module__.startswith(("polars", "pyarrow")):
-        from blockmove._arrow import column_of, solve_columns
-
-        return _one_by_one(solve_columns(backend, new_batch, column_of(boards)))
-    return _one_by_one(solve_iterable(backend, new_batch, boards))
-
-
-def _solve_stack(
-    backend: Backend, new_batch: Callable[[], Batch], stack: NDArray[Any], with_path: bool
-) -> Generator[Answers, None, None]:
-    def work(part: slice, stop: Stop) -> Answers:
-        batch = new_batch()
-        batch.extend((cell_bytes(stack[part]), stack[part]), None, None, None)
-        return batch.solve(backend.connection, stop)
-
-    count, height, width = stack.shape
-    longest = min(_MOST_PUZZLES_PER_JOB, stack_batch_length(height, width, False, with_path))
-    return backend.map(work, backend.slices(count, longest))
+    starts, goals = Ends("start", start, are_starts=True), Ends("goal", goal, are_starts=False)
+    rules, column = backend.rules(invert), board_column("boards", boards)
+    puzzles = Puzzles(rules, starts.single(), goals.single(), bool(with_path))
+    if isinstance(column, Boards):
+        return _answers(backend, Columns(column, starts, goals).parts(rules, with_path))
+    boards = boards if column is None else column
+    if isinstance(boards, list | tuple | np.ndarray):
+        return _answers(backend, _filled(puzzles, boards))
+    if not isinstance(boards, Iterable) and not hasattr(boards, "__getitem__"):
+        raise TypeError(f"boards cannot be a {type(boards).__name__}")
+    return (_reading_ahead if read_ahead else _one_at_a_time)(backend, puzzles, boards)
 
 
-def _one_by_one(batches: Generator[Answers, None, None]) -> Generator[Answer, None, None]:
-    index = 0
-    with closing(batches):
-        for answers in batches:
-            answers.first_index = index
-            yield from answers
-            report(answers, index)
-            index += answers.taken
+def push(puzzles: Puzzles, item: Any) -> bool:
+    """Adds a board or a `Puzzle`. Returns whether more are wanted."""
+    if not isinstance(item, Puzzle):
+        return puzzles.push(one_board(item))
+    ends, with_path = (one_end(item.start), one_end(item.goal)), item.with_path
+    with_path = None if with_path is None else bool(with_path)
+    return puzzles.push(one_board(item.board), str(item.id), *ends, item.attempt, with_path)
+
+
+def _filled(puzzles: Puzzles, items: Iterable[Any]) -> Iterator[Puzzles]:
+    """Yields them whenever they make a batch, which the job then takes out."""
+    try:
+        yield from (puzzles for item in items if not push(puzzles, item))
+    except Exception:
+        yield puzzles
+        raise
+    yield puzzles
+
+
+def _answers(backend: Backend, source: Iterator[Part | Puzzles]) -> Answers:
+    with backend.job(source) as job:
+        yield from chain.from_iterable(job)
+
+
+def _one_at_a_time(backend: Backend, puzzles: Puzzles, source: Iterable[Any]) -> Answers:
+    for index, item in enumerate(source):
+        push(puzzles, item)
+        with backend.job(iter([puzzles]), index) as job:
+            yield from chain.from_iterable(job)
+
+
+def _reading_ahead(backend: Backend, puzzles: Puzzles, source: Iterable[Any]) -> Answers:
+    errors: list[BaseException] = []
+
+    def read() -> None:
+        try:
+            all(push(puzzles, item) for item in source)
+        except BaseException as error:
+            errors.append(error)
+        finally:
+            puzzles.close()
+
+    reader = threading.Thread(target=read, name="blockmove-read-ahead", daemon=True)
+    try:
+        with backend.job(puzzles) as job:
+            reader.start()
+            yield from chain.from_iterable(job)
+    finally:
+        if reader.is_alive() and reader is not threading.current_thread():
+            reader.join(_SECONDS_TO_AWAIT_THE_SOURCE)
+    if errors:
+        raise errors[0]

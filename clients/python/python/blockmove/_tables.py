@@ -1,70 +1,93 @@
-"""Adds answer columns to a pandas, Polars or pyarrow table."""
+"""Adds answer columns to a table, or to a stream of them."""
 
-import sys
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from blockmove._backend import Backend
 from blockmove._client import Client
-
-Table = TypeVar("Table")
+from blockmove._containers import column_names, is_a, is_table
+from blockmove._input_columns import IF_PRESENT, IfPresent, Wanted
 
 
 def add_answers(
-    table: Table,
+    table: Any,
     client: Client | None = None,
     *,
     board: str = "board",
-    start: str | None = None,
-    goal: str | None = None,
+    start: str | IfPresent | None = IF_PRESENT,
+    goal: str | IfPresent | None = IF_PRESENT,
     attempt: str | None = None,
     with_path: bool = False,
+    invert: bool = False,
     prefix: str = "",
     threads: int | None = None,
-) -> Table:
+) -> Any:
     """Returns a table of the same kind, with `outcome`, `move_count`, `reason` and `error` added.
 
     A null or bad board gives an invalid row.
 
     Args:
-        table: A pandas or Polars DataFrame, or a pyarrow Table or RecordBatch.
+        table: A pandas or Polars DataFrame, a Polars LazyFrame, or a pyarrow Table or RecordBatch.
+            Any other Arrow stream, or a dataset, gives a lazy `pyarrow.RecordBatchReader`.
         client: Solves on its workers, not in this process.
-        board: A column of lists of lists of 0 and 1, lists of text rows, or lines of text.
-        start: A column of structs of `row`, `col` and perhaps `vertical`, or lists of those.
-        goal: A column of structs of `row` and `col`, or lists of those.
+        board: A column of nested lists, tensors, lists of text rows, or lines of text.
+        start: A column of poses. By default `start`, if there is one that holds poses; None for
+            the usual start. Likewise `goal`, of cells. Unless both are given, any other column
+            that looks like cells draws a warning.
         attempt: A column of moves. Adds `legal`, `reaches_goal`, `shortest`, `failed_move`,
             `fault`, `end` and `moves_left`.
         with_path: Adds `path`.
+        invert: 1 is free and 0 is a wall.
         prefix: Put before the name of each new column.
         threads: In this process; one for each core by default.
     """
     # pyarrow is slow to import, and only tables need it.
+    import pyarrow as pa
+
     from blockmove._answer_columns import AnswerColumns
-    from blockmove._arrow import column_of
 
-    names, column_at, join = _adapt(table)
-    added = AnswerColumns(names, (board, start, goal, attempt), bool(with_path), prefix)
-    backend = Backend.in_process(threads) if client is None else client._backend()
-    columns = [None if at is None else column_of(column_at(at)) for at in added.positions]
-    joined: Table = join(table, added.solve(backend, columns))
-    return joined
+    is_lazy_frame = is_a(table, "polars", "LazyFrame")
+    if is_lazy_frame:
+        names = table.collect_schema().names()
+    elif is_table(table):
+        names = column_names(table)
+    else:
+        table = _stream(table)
+        names = table.schema.names
+    wanted = Wanted(board, start, goal, attempt)
+    added = AnswerColumns(names, wanted, bool(with_path), invert, prefix)
+    in_process = Backend(threads)
+
+    def labelled(rows: Any) -> Any:
+        new = added.solve(in_process if client is None else client._backend(), rows)
+        if is_a(rows, "pandas", "DataFrame"):
+            return _join_pandas(rows, new)
+        return (_join_polars if is_a(rows, "polars", "DataFrame") else join_arrow)(rows, new)
+
+    if is_lazy_frame:
+        schema = _join_polars(table.clear().collect(), added.schema.empty_table()).schema
+        # A filter or a choice of columns may name the new ones, so it must come afterwards.
+        kept_after = {"predicate_pushdown": False, "projection_pushdown": False}
+        return table.map_batches(labelled, schema=schema, streamable=True, **kept_after)
+    if is_table(table):
+        return labelled(table)
+    schema = pa.schema([*table.schema, *added.schema], table.schema.metadata)
+    return pa.RecordBatchReader.from_batches(schema, map(labelled, table))
 
 
-def _adapt(table: Any) -> tuple[list[Any], Callable[[int], Any], Callable[[Any, Any], Any]]:
-    """A table's column names, how to take a column, and how to add an Arrow table's to it."""
+def _stream(source: Any) -> Any:
+    import pyarrow as pa
 
-    def is_a(module: str, name: str) -> bool:
-        return isinstance(table, getattr(sys.modules.get(module), name, ()))
-
-    if is_a("pyarrow", "Table") or is_a("pyarrow", "RecordBatch"):
-        return table.schema.names, table.column, join_arrow
-    if is_a("polars", "DataFrame"):
-        return table.columns, table.to_series, _join_polars
-    if is_a("pandas", "DataFrame"):
-        return list(table.columns), lambda position: table.iloc[:, position], _join_pandas
+    if is_a(source, "pyarrow.dataset", "Dataset"):
+        source = source.scanner()
+    if is_a(source, "pyarrow.dataset", "Scanner"):
+        source = source.to_reader()
+    if isinstance(source, pa.RecordBatchReader):
+        return source
+    if hasattr(source, "__arrow_c_stream__") and not hasattr(type(source), "dtype"):
+        return pa.RecordBatchReader.from_stream(source)
     raise TypeError(
-        "add_answers takes a pandas or Polars DataFrame, or a pyarrow Table or RecordBatch, "
-        f"not a {type(table).__name__}"
+        "add_answers takes a table of pandas, Polars or pyarrow, or an Arrow stream of rows, "
+        f"not a {type(source).__name__}"
     )
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -13,6 +12,7 @@ from pyspark.sql.types import StructType
 from blockmove._answer_columns import AnswerColumns
 from blockmove._backend import Backend
 from blockmove._client import Client
+from blockmove._input_columns import IF_PRESENT, IfPresent, Wanted
 from blockmove._tables import join_arrow
 
 __all__ = ["add_answers"]
@@ -23,10 +23,11 @@ def add_answers(
     servers: str | Sequence[str] | None = None,
     *,
     board: str = "board",
-    start: str | None = None,
-    goal: str | None = None,
+    start: str | IfPresent | None = IF_PRESENT,
+    goal: str | IfPresent | None = IF_PRESENT,
     attempt: str | None = None,
     with_path: bool = False,
+    invert: bool = False,
     prefix: str = "",
     **client_options: Any,
 ) -> DataFrame:
@@ -37,19 +38,19 @@ def add_answers(
     """
     if servers is None and client_options:
         raise TypeError(f"{sorted(client_options)} are for a client, but no servers were given")
-    added = AnswerColumns(frame.columns, (board, start, goal, attempt), with_path, prefix)
+    added = AnswerColumns(
+        frame.columns, Wanted(board, start, goal, attempt), with_path, invert, prefix
+    )
 
     def label(batches: Iterable[Any]) -> Iterator[Any]:
         with ExitStack() as stack:
             if servers is None:
                 task = TaskContext.get()
-                backend = Backend.in_process(task.cpus() if task else None)
+                backend = Backend(task.cpus() if task else None)
             else:
                 backend = stack.enter_context(Client(servers, **client_options))._backend()
             for batch in batches:
-                table = pa.Table.from_batches([batch])
-                columns = [None if at is None else table.column(at) for at in added.positions]
-                yield from join_arrow(table, added.solve(backend, columns)).to_batches()
+                yield join_arrow(batch, added.solve(backend, batch))
 
     # Spark would read a dot in a name as a struct's field, so the columns travel under other names.
     plain = frame.toDF(*(f"_{position}" for position in range(len(frame.columns))))

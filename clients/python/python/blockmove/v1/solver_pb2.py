@@ -16,13 +16,19 @@ def _contract() -> bytes:
     """Without what protoc leaves out, so that a user's own stubs can be imported too."""
     (contract,) = descriptor_pb2.FileDescriptorSet.FromString(DESCRIPTORS).file
     contract.ClearField("source_code_info")
+    # These are for other languages, and stubs that users made from earlier releases lack them.
+    contract.ClearField("options")
     for message in contract.message_type:
         for field in message.field:
             field.ClearField("json_name")
     return contract.SerializeToString()
 
 
-DESCRIPTOR = descriptor_pool.Default().AddSerializedFile(_contract())
+try:
+    # A user's own stubs may have been imported first, from any release's contract.
+    DESCRIPTOR = descriptor_pool.Default().FindFileByName("blockmove/v1/solver.proto")
+except KeyError:
+    DESCRIPTOR = descriptor_pool.Default().AddSerializedFile(_contract())
 builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, __name__, globals())
 

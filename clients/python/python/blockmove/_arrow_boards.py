@@ -1,0 +1,88 @@
+"""A column of boards in Arrow's memory."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from blockmove import _engine
+from blockmove._arrow import flatten, is_list, is_number, joined, numbers, objects
+from blockmove._boards import Boards, Objects, depth_of, plain_cells
+from blockmove._engine import Rules, rows_per_part
+
+
+class ArrowBoards(Boards):
+    def __init__(self, name: str, column: Any, metadata: dict[bytes, bytes] | None = None) -> None:
+        """`metadata` is the column's, in which Arrow leaves an extension type that it lacks."""
+        self._name, self._column = name, column
+        kind, metadata = column.type, metadata or {}
+        extension = metadata.get(b"ARROW:extension:name", b"").decode(errors="replace")
+        self._is_tensor = "tensor" in getattr(kind, "extension_name", extension)
+        described = metadata.get(b"ARROW:extension:metadata", b"")
+        if isinstance(kind, pa.ExtensionType):
+            described = kind.__arrow_ext_serialize__()
+        fields: dict[str, Any] = {}
+        with suppress(ValueError):
+            # Ray's types hold a bare shape.
+            found = json.loads(described)
+            fields = found if isinstance(found, dict) else {"shape": found}
+        self._shape: Any = getattr(kind, "shape", fields.get("shape"))
+        self._is_transposed = getattr(kind, "permutation", fields.get("permutation")) == [1, 0]
+
+    def __len__(self) -> int:
+        return len(self._column)
+
+    def as_rows(self) -> list[Any] | None:
+        is_row = not self._is_tensor and self and depth_of(self._column[0].as_py()) in (0, 1)
+        return objects(self._column) if is_row else None
+
+    def runs(self, rules: Rules, most: int) -> Iterator[_engine.Boards]:
+        board_bytes = self._column.nbytes // (8 * len(self) + 1)
+        length = min(most, rows_per_part(board_bytes, False))
+        for first in range(0, len(self), length):
+            boards = joined(self._column[first : first + length])
+            if is_list(boards.type) and (viewed := self._view(boards, rules)) is not None:
+                yield viewed
+            else:
+                yield from Objects(self._objects(boards)).runs(rules, most)
+
+    def _view(self, boards: Any, rules: Rules) -> _engine.Boards | None:
+        """For tensors, lists of lists of numbers, and lists of text rows."""
+        rows, first_rows = flatten(boards)
+        is_text = pa.types.is_string(rows.type) or pa.types.is_large_string(rows.type)
+        if self._is_tensor and is_number(rows.type):
+            stack = self._stack(numbers(rows), np.diff(first_rows))
+            cells, width = plain_cells(stack).ravel(), max(stack.shape[2], 1)
+            first_rows, first_cells = first_rows // width, np.arange(0, len(cells) + 1, width)
+        elif is_list(rows.type) and is_number(rows.type.value_type):
+            items, first_cells = flatten(rows)
+            cells = plain_cells(numbers(items))
+        elif is_text and len(rows) and not rows.null_count:
+            rows = rows.cast(pa.large_string())
+            _, offsets, text = rows.buffers()
+            given = np.frombuffer(offsets, np.int64, len(rows) + 1, 8 * rows.offset)
+            cells = np.frombuffer(text or b"", np.uint8)[given[0] : given[-1]]
+            first_cells = given - given[0]
+        else:
+            return None
+        missing = np.flatnonzero(numbers(boards.is_null())).tolist() if boards.null_count else []
+        first_cells = first_cells.astype(np.int64, copy=False)
+        return _engine.Boards.of_lists(cells, is_text, first_rows, first_cells, missing, rules)
+
+    def _stack(self, cells: Any, lengths: Any) -> Any:
+        if np.shape(self._shape) != (2,):
+            raise TypeError(f"{self._name} must hold tensors of (H, W), not of {self._shape}")
+        if not np.isin(lengths, [0, np.prod(self._shape)]).all():
+            raise ValueError(f"{self._name} holds a tensor that is not of the shape {self._shape}")
+        stack = cells.reshape(np.count_nonzero(lengths), *self._shape)
+        return stack.transpose(0, 2, 1) if self._is_transposed else stack
+
+    def _objects(self, boards: Any) -> list[Any]:
+        if not (self._is_tensor and pa.types.is_struct(boards.type)):
+            return objects(boards)
+        # Each tensor has a shape of its own.
+        arrays = (one and np.reshape(one["data"], one["shape"]) for one in objects(boards))
+        return [one.T if self._is_transposed and one is not None else one for one in arrays]

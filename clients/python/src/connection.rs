@@ -1,0 +1,75 @@
+//! The Rust client, and the thread that does its I/O.
+
+use crate::process::Threaded;
+use blockmove::{Client, Compression};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use std::time::Duration;
+use tokio::runtime::{Handle, Runtime};
+
+#[pyclass(frozen, module = "blockmove._engine")]
+pub struct Connection(Threaded<(Client, Runtime)>);
+
+fn seconds(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX)
+}
+
+#[pymethods]
+impl Connection {
+    #[new]
+    #[pyo3(signature = (urls, *, token, tls_ca, tls_identity, tls_name, gzip, streams, retry_for, timeout))]
+    #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
+    fn new(
+        urls: Vec<String>,
+        token: Option<String>,
+        tls_ca: Option<Vec<u8>>,
+        tls_identity: Option<(Vec<u8>, Vec<u8>)>,
+        tls_name: Option<String>,
+        gzip: bool,
+        streams: Option<usize>,
+        retry_for: f64,
+        timeout: Option<f64>,
+    ) -> PyResult<Self> {
+        let mut builder = Client::builder(urls).retry_for(seconds(retry_for));
+        builder =
+            timeout.into_iter().fold(builder, |builder, limit| builder.timeout(seconds(limit)));
+        builder = token.into_iter().fold(builder, |builder, token| builder.token(token));
+        builder = tls_ca.into_iter().fold(builder, |builder, pem| builder.tls_ca(pem));
+        builder = tls_identity
+            .into_iter()
+            .fold(builder, |builder, (cert, key)| builder.tls_identity(cert, key));
+        builder = tls_name.into_iter().fold(builder, |builder, name| builder.tls_name(name));
+        builder = streams.into_iter().fold(builder, |builder, streams| builder.streams(streams));
+        if gzip {
+            builder = builder.compression(Compression::Gzip);
+        }
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .thread_name("blockmove-io")
+            .enable_all()
+            .build()?;
+        let built = runtime.block_on(async { builder.build() });
+        let client = built.map_err(|error| PyValueError::new_err(error.to_string()))?;
+        Ok(Self(Threaded::new((client, runtime))))
+    }
+
+    /// False after a fork, which leaves the I/O thread behind.
+    fn is_ours(&self) -> bool {
+        self.0.is_ours()
+    }
+
+    /// Ends the calls that are under way, and the connections.
+    fn close(&self, py: Python) {
+        self.0.close(py);
+    }
+}
+
+impl Connection {
+    /// Fails once it is closed.
+    pub fn client(&self, py: Python) -> PyResult<(Client, Handle)> {
+        match &*self.0.lock(py)? {
+            Some((client, runtime)) => Ok((client.clone(), runtime.handle().clone())),
+            None => Err(PyValueError::new_err("the client is closed")),
+        }
+    }
+}

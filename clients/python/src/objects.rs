@@ -1,0 +1,102 @@
+//! One board from Python's own objects: text, or a list of rows.
+
+use crate::values::{is_missing, is_plain, unwrapped};
+use blockmove::binding::{self, BoardLimits, RowPacker, malformed, not_a_cell};
+use blockmove::{Board, Invalid, Reason};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict, PyInt, PyString};
+
+pub fn missing() -> Invalid {
+    malformed("the board is missing")
+}
+
+pub fn owned(board: &Board<impl AsRef<[u8]>>) -> Result<Board, Invalid> {
+    Board::from_bitmap(board.height(), board.width(), board.bitmap().to_vec())
+}
+
+fn shown(value: &Bound<PyAny>) -> String {
+    value
+        .repr()
+        .map_or_else(|_| "?".into(), |text| text.to_string_lossy().chars().take(40).collect())
+}
+
+pub fn from_object(
+    value: &Bound<PyAny>,
+    limits: BoardLimits,
+    notes: &mut Vec<String>,
+) -> PyResult<Result<Board, Invalid>> {
+    static UNREADABLE: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
+    let value = &if is_plain(value) { value.clone() } else { unwrapped(value)? };
+    if let Ok(text) = value.cast::<PyString>() {
+        let text = text.to_string_lossy();
+        // One board's rows, given where a list of boards belongs, must not pass for boards.
+        if !text.contains(['\n', '/', '[', '{', '(']) {
+            return Ok(Err(malformed("a board is a list of rows, but this is one line of text")));
+        }
+        let record = binding::board_from_text(text.as_bytes());
+        notes.extend(record.note);
+        Ok(record.board.and_then(|board| owned(&board)))
+    } else if value.is_none() || !is_plain(value) && is_missing(value) {
+        Ok(Err(missing()))
+    } else if value.is_instance_of::<PyDict>() {
+        Ok(Err(malformed("a board is a list of rows, but this is a dict")))
+    } else if !is_plain(value)
+        && value.is_instance(UNREADABLE.import(value.py(), "blockmove._types", "Unreadable")?)?
+    {
+        let name: String = value.getattr("reason")?.extract()?;
+        let reasons = [Reason::TooLarge, Reason::OffBoard, Reason::StartBlocked];
+        let reason =
+            reasons.into_iter().find(|known| known.name() == name).unwrap_or(Reason::Malformed);
+        Ok(Err(binding::invalid(reason, value.getattr("error")?.extract()?)))
+    } else {
+        from_rows(value, limits)
+    }
+}
+
+fn from_rows(rows: &Bound<PyAny>, limits: BoardLimits) -> PyResult<Result<Board, Invalid>> {
+    let (mut packer, mut cells) = (RowPacker::new(limits), Vec::new());
+    for (number, row) in rows.try_iter()?.enumerate() {
+        let row = row?;
+        let row = if is_plain(&row) { row } else { unwrapped(&row)? };
+        cells.clear();
+        let pushed = if let Ok(text) = row.cast::<PyString>() {
+            packer.push_text(text.to_string_lossy().as_bytes())
+        } else if let Some(text) =
+            row.cast::<PyBytes>().ok().filter(|text| text.as_bytes().first() > Some(&1))
+        {
+            packer.push_text(text.as_bytes())
+        } else if let (Ok(items), false) = (row.try_iter(), row.is_instance_of::<PyDict>()) {
+            for (col, cell) in items.take(limits.side as usize + 1).enumerate() {
+                let cell = cell?;
+                match is_wall(&cell) {
+                    Some(is_wall) => cells.push(is_wall.into()),
+                    None => return Ok(Err(not_a_cell(number, col, &shown(&cell)))),
+                }
+            }
+            packer.push_low_bits(&cells)
+        } else {
+            Err(malformed(format!(
+                "a board is a rectangle of cells in two dimensions, but row {number} is {}",
+                shown(&row)
+            )))
+        };
+        if let Err(invalid) = pushed {
+            return Ok(Err(invalid));
+        }
+    }
+    Ok(packer.finish())
+}
+
+fn is_wall(cell: &Bound<PyAny>) -> Option<bool> {
+    let number = if cell.is_instance_of::<PyInt>() {
+        cell.extract::<u8>().ok()?.into()
+    } else if let Ok(text) = cell.cast::<PyString>() {
+        return Board::from_rows([text.to_str().ok()?])
+            .ok()
+            .filter(|board| board.width() == 1)
+            .map(|board| board.bitmap() == [1]);
+    } else {
+        cell.extract::<f64>().ok()?
+    };
+    (number == 0.0 || number == 1.0).then_some(number == 1.0)
+}

@@ -1,0 +1,107 @@
+//! Batches from a caller's stacks, and stacks from a batch for a worker.
+
+use super::weight::{BATCH_BYTES, BATCH_BYTES_ON_ONE_BOARD};
+use super::{Batch, BatchBuilder, End, Puzzles, Run};
+use crate::puzzle::{BoardLimits, Cell, GOAL_BYTES, Pose, START_BYTES, Stack};
+
+/// More than a stack request takes beside its arrays.
+const STACK_OVERHEAD: usize = 40;
+const ENDS_BYTES: usize = START_BYTES + GOAL_BYTES;
+
+/// How many puzzles of an array make a batch, given the bytes of a board.
+pub fn rows_per_batch(board_bytes: usize, shares_board: bool) -> usize {
+    match shares_board {
+        true => BATCH_BYTES_ON_ONE_BOARD / ENDS_BYTES,
+        false => (BATCH_BYTES / board_bytes.saturating_add(ENDS_BYTES)).max(1),
+    }
+}
+
+impl Stack {
+    /// A worker's limits on boards are left to the worker.
+    pub(crate) fn into_batches(self) -> impl Iterator<Item = Batch> {
+        let (count, board_bytes) = (self.count as usize, self.board_bytes() as usize);
+        let length = rows_per_batch(board_bytes, self.walls.len() == board_bytes);
+        (0..count).step_by(length).map(move |first| {
+            let mut builder = BatchBuilder::default();
+            builder.push_stack(
+                &self.part(first..count.min(first + length)),
+                BoardLimits::HIGHEST,
+                |_| true,
+            );
+            builder.finish()
+        })
+    }
+}
+
+impl Batch {
+    /// The first rows as one stack: at least one, and as many as fit. `usual_bytes` bounds boards that
+    /// are not shared. The batch must hold only valid puzzles, and no attempt.
+    pub(crate) fn leading_stack(
+        &self,
+        most_puzzles: usize,
+        most_bytes: usize,
+        usual_bytes: usize,
+    ) -> Stack {
+        let puzzles_of = |run: &Run| run.puzzles.expect("only valid puzzles are sent");
+        let shares_board = |run: &Run, next: Option<&Run>| match run.len() {
+            1 => next.is_some_and(|next| puzzles_of(next).walls == puzzles_of(run).walls),
+            _ => puzzles_of(run).step == 0,
+        };
+        let mut later = self.runs().peekable();
+        let mut runs = vec![later.next().expect("the batch is not empty")];
+        let (first, is_shared) = (puzzles_of(&runs[0]), shares_board(&runs[0], later.peek()));
+        let board_bytes = first.board_bytes();
+        let fitting = match is_shared {
+            true => most_bytes.saturating_sub(STACK_OVERHEAD + board_bytes) / ENDS_BYTES,
+            false => {
+                most_bytes.min(usual_bytes).saturating_sub(STACK_OVERHEAD)
+                    / (board_bytes + ENDS_BYTES)
+            }
+        };
+        let (most, mut count) = (fitting.clamp(1, most_puzzles), runs[0].len());
+        while let Some(run) = later.next().filter(|_| count < most) {
+            let outline = |puzzles: Puzzles| (puzzles.height, puzzles.width, puzzles.with_path);
+            let belongs = match is_shared {
+                true => {
+                    puzzles_of(&run).walls == first.walls
+                        && (run.len() == 1 || shares_board(&run, None))
+                }
+                false => !shares_board(&run, later.peek()),
+            };
+            if !belongs || outline(puzzles_of(&run)) != outline(first) {
+                break;
+            }
+            count += run.len();
+            runs.push(run);
+        }
+        let rows = self.slice(0..count.min(most));
+
+        let mut walls = Vec::new();
+        for run in rows.runs().take(if is_shared { 1 } else { usize::MAX }) {
+            let (puzzles, boards) = (puzzles_of(&run), if is_shared { 1 } else { run.len() });
+            let bytes = self.store.bytes(puzzles.walls, &self.store.copied);
+            match puzzles.step as usize {
+                step if step == board_bytes => walls.extend_from_slice(&bytes[..boards * step]),
+                step => (0..boards)
+                    .for_each(|index| walls.extend(&bytes[index * step..][..board_bytes])),
+            }
+        }
+        let corner = Cell::new(first.height - 1, first.width - 1);
+        let starts = match first.start {
+            End::Same(start) if runs.iter().all(|run| puzzles_of(run).start == first.start) => {
+                Vec::from_iter((start != Pose::default()).then_some(start))
+            }
+            _ => rows.queries().map(|query| query.puzzle.start()).collect(),
+        };
+        let goals = match first.goal {
+            End::Same(goal) if runs.iter().all(|run| puzzles_of(run).goal == first.goal) => {
+                Vec::from_iter((goal != corner).then_some(goal))
+            }
+            _ => rows.queries().map(|query| query.puzzle.goal()).collect(),
+        };
+        let stack = Stack::new(rows.len() as u32, first.height, first.width, walls)
+            .and_then(|stack| stack.with_starts(&starts)?.with_goals(&goals))
+            .expect("each array has an item for each puzzle, or one, or none");
+        Stack { with_path: first.with_path, ..stack }
+    }
+}

@@ -1,0 +1,117 @@
+//! What puzzles cost, as far as that can be known before they are solved.
+
+use super::{Batch, End, Run};
+use crate::puzzle::{GOAL_BYTES, START_BYTES};
+use crate::search::scratch_bytes;
+
+/// Work is counted in cells. Any puzzle costs about this many, however small it is.
+pub(super) const WORK_PER_PUZZLE: usize = 256;
+/// The most that an encoded answer takes beside its id, its path and its words.
+const ANSWER_BYTES: usize = 40;
+/// The most that a verdict adds to that.
+const VERDICT_BYTES: usize = 280;
+
+/// A door gathers about this much into a batch, and a worker is sent this much at a time.
+#[cfg(feature = "client")]
+pub const BATCH_BYTES: usize = 512 << 10;
+/// Queries on one board are gathered for longer, since those with one goal may be far apart.
+#[cfg(feature = "client")]
+pub(super) const BATCH_BYTES_ON_ONE_BOARD: usize = 24 << 20;
+/// What a door keeps for a row, from where it came from to its answer.
+#[cfg(feature = "client")]
+pub(super) const GATHERED_BYTES_PER_ROW: usize = 160;
+
+/// The most that some puzzles may take.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Weight {
+    /// To send them to a worker.
+    pub bytes_in: usize,
+    /// To search them, in cells.
+    pub work: usize,
+    /// To answer them, with every path as long as a path can be.
+    pub bytes_out: usize,
+    /// The scratch memory of the largest search among them.
+    pub search_bytes: usize,
+}
+
+/// What one piece may weigh. It takes one puzzle in any case, and all that share its search.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Capacity {
+    pub bytes_in: usize,
+    pub work: usize,
+    pub bytes_out: usize,
+    /// A shared board is sent again with each piece. So a piece goes on past the limits above until
+    /// it has a query for each this many bytes of that board.
+    pub board_bytes_per_query: usize,
+}
+
+impl Capacity {
+    pub const UNLIMITED: Self = Self {
+        bytes_in: usize::MAX,
+        work: usize::MAX,
+        bytes_out: usize::MAX,
+        board_bytes_per_query: usize::MAX,
+    };
+
+    /// How many puzzles of one weight, up to `most`, fit beside what is `used`.
+    #[inline]
+    pub(super) fn room(&self, used: &Weight, each: &Weight, most: usize) -> usize {
+        let limits = [
+            (self.bytes_in, used.bytes_in, each.bytes_in),
+            (self.work, used.work, each.work),
+            (self.bytes_out, used.bytes_out, each.bytes_out),
+        ];
+        limits.into_iter().fold(most, |most, (limit, used, each)| {
+            let left = limit.saturating_sub(used);
+            if each.saturating_mul(most) <= left { most } else { left / each }
+        })
+    }
+}
+
+impl Weight {
+    #[inline]
+    pub(super) fn add(&mut self, each: &Self, count: usize) {
+        self.bytes_in += count * each.bytes_in;
+        self.work += count * each.work;
+        self.bytes_out += count * each.bytes_out;
+        self.search_bytes = self.search_bytes.max(each.search_bytes);
+    }
+}
+
+impl Batch {
+    /// What each row of a run weighs. A board that `is_shared` is left out.
+    #[inline]
+    pub(super) fn weigh_row(&self, run: &Run, is_shared: bool) -> Weight {
+        let bytes_out = ANSWER_BYTES + run.id_bytes as usize;
+        let puzzles = match run.puzzles {
+            Ok(puzzles) => puzzles,
+            Err(index) => {
+                let words = self.store.refusals[index as usize].message.len();
+                return Weight { bytes_out: bytes_out + words, ..Weight::default() };
+            }
+        };
+        let (height, width) = (puzzles.height as usize, puzzles.width as usize);
+        let (cells, board_bytes) = (height * width, puzzles.board_bytes());
+        let shares_ends =
+            run.len() > 1 && matches!((puzzles.start, puzzles.goal), (End::Same(_), End::Same(_)));
+        let mut weight = Weight {
+            bytes_in: if shares_ends { 1 } else { START_BYTES + GOAL_BYTES },
+            work: WORK_PER_PUZZLE + cells,
+            // A path has fewer moves than its board has cells.
+            bytes_out: bytes_out + if puzzles.with_path { cells } else { 0 },
+            search_bytes: scratch_bytes(height, width, puzzles.with_path),
+        };
+        // Only `SolveBatch` takes an attempt, and it has no way to share a board.
+        if !is_shared || puzzles.attempt.is_some() {
+            weight.bytes_in += board_bytes;
+        }
+        if let Some(index) = puzzles.attempt {
+            let moves = self.store.attempts[index as usize].moves.len();
+            weight.bytes_in += moves;
+            // It may take a second search, from where it ends.
+            weight.work += cells + moves;
+            weight.bytes_out += VERDICT_BYTES;
+        }
+        weight
+    }
+}

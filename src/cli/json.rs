@@ -1,0 +1,54 @@
+//! Writes JSON a piece at a time, since a serializer would take longer than a small board's search.
+
+use crate::draw::joined;
+use crate::puzzle::{Cell, Move, Pose};
+
+/// JSON being written.
+pub(super) struct Json<'a>(pub &'a mut Vec<u8>);
+
+impl Json<'_> {
+    #[inline(always)]
+    pub fn raw(&mut self, text: &str) -> &mut Self {
+        self.0.extend_from_slice(text.as_bytes());
+        self
+    }
+
+    #[inline(always)]
+    pub fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
+        self.raw(itoa::Buffer::new().format(number))
+    }
+
+    pub fn pose(&mut self, pose: Pose) -> &mut Self {
+        self.raw("{\"row\":").number(pose.row).raw(",\"col\":").number(pose.col);
+        self.raw(if pose.vertical { ",\"vertical\":true}" } else { ",\"vertical\":false}" })
+    }
+
+    /// The keys `start` and `goal`, after a comma.
+    pub fn ends(&mut self, start: Pose, goal: Cell) -> &mut Self {
+        self.raw(",\"start\":").pose(start);
+        self.raw(",\"goal\":{\"row\":").number(goal.row).raw(",\"col\":").number(goal.col).raw("}")
+    }
+
+    /// The key `path`, after a comma.
+    pub fn path(&mut self, path: &[Move]) -> &mut Self {
+        let quote = if path.is_empty() { "" } else { "\"" };
+        self.raw(",\"path\":[").raw(quote).raw(&joined(path, "\",\"")).raw(quote).raw("]")
+    }
+
+    #[inline]
+    pub fn text(&mut self, text: &str) -> &mut Self {
+        if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\')) {
+            return self.raw("\"").raw(text).raw("\"");
+        }
+        for c in serde_json::Value::from(text).to_string().chars() {
+            match c {
+                // JSON allows these unescaped, but terminals and line splitters act on them.
+                '\u{7F}'..='\u{9F}' | '\u{2028}'..='\u{202E}' => {
+                    self.raw(&format!("\\u{:04x}", c as u32))
+                }
+                _ => self.raw(c.encode_utf8(&mut [0; 4])),
+            };
+        }
+        self
+    }
+}

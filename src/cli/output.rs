@@ -1,0 +1,277 @@
+//! Writes answers as text, JSON Lines or CSV.
+
+use super::json::Json;
+use crate::draw::{in_words, joined, printable};
+use crate::formats::Place;
+use crate::puzzle::{Cell, Invalid, Pose, Verdict};
+use crate::search::Solution;
+use std::fmt;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+const CSV_COLUMNS: [&str; 26] = [
+    "index",
+    "id",
+    "outcome",
+    "move_count",
+    "path",
+    "reason",
+    "error",
+    "height",
+    "width",
+    "source",
+    "note",
+    "legal",
+    "reaches_goal",
+    "shortest",
+    "failed_move",
+    "fault",
+    "attempt_error",
+    "end_row",
+    "end_col",
+    "end_vertical",
+    "moves_left",
+    "start_row",
+    "start_col",
+    "start_vertical",
+    "goal_row",
+    "goal_col",
+];
+
+/// How answers are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum AnswerFormat {
+    /// A line an answer, for people
+    Text,
+    /// A JSON object a line
+    Jsonl,
+    /// A header, then a row an answer
+    Csv,
+}
+
+/// What an answer says about where its board came from.
+#[derive(Clone, Copy)]
+pub(super) struct Origin<'a> {
+    pub file: &'a Arc<str>,
+    pub place: Place,
+    /// Height and width, when the board could be read.
+    pub size: Option<(u32, u32)>,
+    /// The start and the goal, when the input does not show them as they were used.
+    pub ends: Option<&'a (Pose, Cell)>,
+    pub note: Option<&'a str>,
+}
+
+impl fmt::Display for Origin<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.place {
+            Place::Line(line) => write!(f, "{}:{line}", self.file),
+            Place::Element(index) => write!(f, "{}[{index}]", self.file),
+        }
+    }
+}
+
+fn outcome_name(found: Result<&Solution, &Invalid>) -> &'static str {
+    match found {
+        Ok(Solution { move_count: Some(_), .. }) => "solved",
+        Ok(_) => "unreachable",
+        Err(_) => "invalid",
+    }
+}
+
+/// Gathers answers in memory until they are flushed.
+pub(super) struct AnswerWriter {
+    format: AnswerFormat,
+    out: Vec<u8>,
+    /// The next answer's.
+    index: u64,
+    /// The latest file's name, and the same as JSON without its closing quote.
+    file: (Arc<str>, Vec<u8>),
+}
+
+impl AnswerWriter {
+    /// Only a run that begins at index 0 has a header, so that a later one can be appended to it.
+    pub fn new(format: AnswerFormat, first_index: u64) -> Self {
+        Self { format, out: Vec::new(), index: first_index, file: ("".into(), Vec::new()) }
+    }
+
+    #[inline]
+    pub fn write(&mut self, origin: &Origin, id: &str, found: Result<&Solution, &Invalid>) {
+        match self.format {
+            AnswerFormat::Text => self.out.extend((text_line(origin, id, found) + "\n").bytes()),
+            AnswerFormat::Jsonl => self.write_json(origin, id, found),
+            AnswerFormat::Csv => self.write_csv(origin, id, found).expect("memory takes any write"),
+        }
+        self.index += 1;
+    }
+
+    /// Whether it holds enough for one write. A path's text is several times its length.
+    pub fn is_full(&self) -> bool {
+        self.out.len() >= 256 << 10
+    }
+
+    pub fn flush_to(&mut self, out: &mut impl Write) -> io::Result<()> {
+        out.write_all(&self.out)?;
+        self.out.clear();
+        out.flush()
+    }
+
+    fn write_json(&mut self, origin: &Origin, id: &str, found: Result<&Solution, &Invalid>) {
+        if !Arc::ptr_eq(&self.file.0, origin.file) {
+            self.file = (Arc::clone(origin.file), Vec::new());
+            Json(&mut self.file.1).text(origin.file).0.pop();
+        }
+        let mut json = Json(&mut self.out);
+        json.raw("{\"index\":").number(self.index).raw(",\"id\":").text(id);
+        match found {
+            Ok(Solution { move_count: Some(move_count), path, .. }) => {
+                json.raw(",\"outcome\":\"solved\",\"move_count\":").number(*move_count);
+                if let Some(path) = path {
+                    json.path(path);
+                }
+            }
+            Ok(_) => drop(json.raw(",\"outcome\":\"unreachable\"")),
+            Err(invalid) => {
+                json.raw(",\"outcome\":\"invalid\",\"reason\":").text(invalid.reason.name());
+                json.raw(",\"error\":").text(&format!("{origin}: {invalid}"));
+            }
+        }
+        if let Ok(Solution { verdict: Some(verdict), .. }) = found {
+            for (before, (key, flag)) in
+                [",\"verdict\":{", ",", ","].into_iter().zip(flags(verdict))
+            {
+                json.raw(before).text(key).raw(if flag { ":true" } else { ":false" });
+            }
+            if let Some(failure) = &verdict.failure {
+                json.raw(",\"failed_move\":").number(failure.index);
+                json.raw(",\"fault\":").text(failure.fault.name());
+                json.raw(",\"error\":").text(&failure.message);
+            }
+            json.raw(",\"end\":").pose(verdict.end);
+            if let Some(moves_left) = verdict.moves_left {
+                json.raw(",\"moves_left\":").number(moves_left);
+            }
+            json.raw("}");
+        }
+        if let Some((height, width)) = origin.size {
+            json.raw(",\"height\":").number(height).raw(",\"width\":").number(width);
+        }
+        if let Some(&(start, goal)) = origin.ends {
+            json.ends(start, goal);
+        }
+        // As `Origin` displays itself, which would take longer than all the rest.
+        json.raw(",\"source\":").0.extend_from_slice(&self.file.1);
+        match origin.place {
+            Place::Line(line) => json.raw(":").number(line).raw("\""),
+            Place::Element(index) => json.raw("[").number(index).raw("]\""),
+        };
+        if let Some(note) = origin.note {
+            json.raw(",\"note\":").text(note);
+        }
+        json.raw("}\n");
+    }
+
+    fn write_csv(
+        &mut self,
+        origin: &Origin,
+        id: &str,
+        found: Result<&Solution, &Invalid>,
+    ) -> io::Result<()> {
+        fn shown(value: Option<impl ToString>) -> String {
+            value.map(|value| value.to_string()).unwrap_or_default()
+        }
+        let (solution, invalid) = (found.ok(), found.err());
+        let path = solution.and_then(|solution| solution.path.as_ref());
+        let verdict = solution.and_then(|solution| solution.verdict.as_ref());
+        let failure = verdict.and_then(|verdict| verdict.failure.as_ref());
+        let flag = |index: usize| shown(verdict.map(|verdict| flags(verdict)[index].1));
+        let row: [String; CSV_COLUMNS.len()] = [
+            self.index.to_string(),
+            id_as_text(id),
+            outcome_name(found).into(),
+            shown(solution.and_then(|solution| solution.move_count)),
+            shown(path.map(|path| joined(path, " "))),
+            shown(invalid.map(|invalid| invalid.reason.name())),
+            no_formula(&shown(invalid.map(|invalid| format!("{origin}: {invalid}")))),
+            shown(origin.size.map(|size| size.0)),
+            shown(origin.size.map(|size| size.1)),
+            no_formula(&origin.to_string()),
+            no_formula(&shown(origin.note)),
+            flag(0),
+            flag(1),
+            flag(2),
+            shown(failure.map(|failure| failure.index)),
+            shown(failure.map(|failure| failure.fault.name())),
+            no_formula(&shown(failure.map(|failure| &failure.message))),
+            shown(verdict.map(|verdict| verdict.end.row)),
+            shown(verdict.map(|verdict| verdict.end.col)),
+            shown(verdict.map(|verdict| verdict.end.vertical)),
+            shown(verdict.and_then(|verdict| verdict.moves_left)),
+            shown(origin.ends.map(|(start, _)| start.row)),
+            shown(origin.ends.map(|(start, _)| start.col)),
+            shown(origin.ends.map(|(start, _)| start.vertical)),
+            shown(origin.ends.map(|(_, goal)| goal.row)),
+            shown(origin.ends.map(|(_, goal)| goal.col)),
+        ];
+        let mut csv = csv::WriterBuilder::new().buffer_capacity(256).from_writer(&mut self.out);
+        if self.index == 0 {
+            csv.write_record(CSV_COLUMNS)?;
+        }
+        csv.write_record(row)?;
+        csv.flush()
+    }
+}
+
+/// An answer in words, safe for a terminal.
+pub(super) fn text_line(origin: &Origin, id: &str, found: Result<&Solution, &Invalid>) -> String {
+    let mut line = origin.to_string();
+    if !id.is_empty() {
+        line += &format!(" {id}");
+    }
+    if let Some((height, width)) = origin.size {
+        line += &format!(" ({height}x{width})");
+    }
+    if let Some((start, goal)) = origin.ends {
+        let lie = if start.vertical { 'v' } else { 'h' };
+        line += &format!(" from {},{},{lie} to {},{}", start.row, start.col, goal.row, goal.col);
+    }
+    format!("{}: {}", printable(&line), in_words(found))
+}
+
+fn flags(verdict: &Verdict) -> [(&'static str, bool); 3] {
+    [
+        ("legal", verdict.failure.is_none()),
+        ("reaches_goal", verdict.reaches_goal),
+        ("shortest", verdict.shortest),
+    ]
+}
+
+/// A leading apostrophe keeps a spreadsheet from running a cell as a formula.
+fn no_formula(text: &str) -> String {
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@', '\'']) { "'" } else { "" };
+    format!("{guard}{}", printable(text))
+}
+
+/// Also keeps an id from becoming a number, a date or a truth value, as `007` and `MAR1` would.
+fn id_as_text(id: &str) -> String {
+    const MONTHS: [&str; 12] = [
+        "january",
+        "february",
+        "march",
+        "april",
+        "may",
+        "june",
+        "july",
+        "august",
+        "september",
+        "october",
+        "november",
+        "december",
+    ];
+    let lower = id.trim().to_ascii_lowercase();
+    let word = lower.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    let has_digit = lower.contains(|c: char| c.is_ascii_digit());
+    let is_date =
+        has_digit && word.len() >= 3 && MONTHS.iter().any(|month| month.starts_with(word));
+    let converts = (has_digit && word.is_empty()) || is_date || lower == "true" || lower == "false";
+    if converts { format!("'{}", printable(id)) } else { no_formula(id) }
+}

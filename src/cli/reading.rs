@@ -1,0 +1,141 @@
+//! `solve`'s reading thread: gathers records into batches, each with what its answers will say of
+//! where they came from.
+
+use super::inputs::{self, InputArgs};
+use super::output::Origin;
+use crate::engine::Gatherer;
+use crate::formats::{Finding, Place, Reader, Record};
+use crate::puzzle::{Cell, Pose};
+use indicatif::ProgressBar;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+/// What the reader says between two records.
+pub(super) enum Remark {
+    /// An input could not be read to its end.
+    Unreadable(String),
+    Warning(String),
+}
+
+/// What goes with a batch to the writing thread.
+#[derive(Default)]
+pub(super) struct Sources {
+    files: Vec<Arc<str>>,
+    rows: Vec<RowSource>,
+    /// It follows the last row.
+    pub remark: Option<Remark>,
+}
+
+struct RowSource {
+    file: u32,
+    place: Place,
+    size: Option<(u32, u32)>,
+    ends: Option<(Pose, Cell)>,
+    note: Option<Box<str>>,
+}
+
+impl Sources {
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    #[inline]
+    pub fn origin(&self, row: usize) -> Origin<'_> {
+        let RowSource { file, place, size, ends, note } = &self.rows[row];
+        Origin {
+            file: &self.files[*file as usize],
+            place: *place,
+            size: *size,
+            ends: ends.as_ref(),
+            note: note.as_deref(),
+        }
+    }
+}
+
+fn flush_if(is_due: bool, gatherer: &mut Gatherer<Sources>) -> io::Result<()> {
+    if is_due {
+        gatherer.flush();
+    }
+    if gatherer.is_wanted() { Ok(()) } else { Err(io::ErrorKind::BrokenPipe.into()) }
+}
+
+#[inline]
+fn add_record(
+    gatherer: &mut Gatherer<Sources>,
+    file: &Arc<str>,
+    record: &mut Record,
+) -> io::Result<()> {
+    let is_full = gatherer.add(|batch, Sources { files, rows, .. }| {
+        match record.query() {
+            Ok(query) => batch.push(record.id.as_bytes(), Ok(query)),
+            Err((id, invalid)) => batch.push(id.as_bytes(), Err(invalid)),
+        }
+        if !files.last().is_some_and(|last| Arc::ptr_eq(last, file)) {
+            files.push(Arc::clone(file));
+        }
+        let (size, ends, note) =
+            (record.size(), record.shown_ends(), record.note.take().map(Into::into));
+        rows.push(RowSource {
+            file: files.len() as u32 - 1,
+            place: record.place,
+            size,
+            ends,
+            note,
+        });
+    });
+    flush_if(is_full, gatherer)
+}
+
+fn add_remark(gatherer: &mut Gatherer<Sources>, remark: Remark) -> io::Result<()> {
+    gatherer.add(|_, sources| sources.remark = Some(remark));
+    flush_if(true, gatherer)
+}
+
+/// Reads every input. One that cannot be read costs the others nothing.
+pub(super) fn read_all(
+    args: &InputArgs,
+    mut reader: Reader,
+    with_path: bool,
+    mut gatherer: Gatherer<Sources>,
+    progress: &ProgressBar,
+) -> io::Result<()> {
+    for path in args.paths() {
+        // Opening a named pipe waits too.
+        gatherer.set_may_pause(*path == *"-" || !path.is_file())?;
+        if let Err(error) = read_one(&path, &mut reader, with_path, &mut gatherer, progress) {
+            add_remark(
+                &mut gatherer,
+                Remark::Unreadable(format!("{}: {error}", inputs::display_name(&path))),
+            )?;
+        }
+    }
+    match reader.skip {
+        0 => Ok(()),
+        more => add_remark(
+            &mut gatherer,
+            Remark::Warning(format!("--skip is {more} past the end of the input")),
+        ),
+    }
+}
+
+fn read_one(
+    path: &Path,
+    reader: &mut Reader,
+    with_path: bool,
+    gatherer: &mut Gatherer<Sources>,
+    progress: &ProgressBar,
+) -> io::Result<()> {
+    let inputs::Source { name, reader: bytes, regular_file } = inputs::open(path)?;
+    reader.read(progress.wrap_read(bytes), inputs::files(regular_file.as_deref()), &mut |found| {
+        let warning = match found {
+            Finding::Record(record) => {
+                record.with_path |= with_path;
+                return add_record(gatherer, &name, record);
+            }
+            Finding::Warning(line, warning) => format!("{name}:{line}: {warning}"),
+            Finding::OtherConvention => inputs::OTHER_CONVENTION.into(),
+        };
+        add_remark(gatherer, Remark::Warning(warning))
+    })
+}

@@ -1,0 +1,92 @@
+//! The engine's backend that searches on workers.
+
+use super::delivery::{Dispatcher, deliver};
+use super::error::ClientError;
+use super::solve::Client;
+use crate::batch::{BATCH_BYTES, Batch, Capacity, Piece};
+use crate::engine::{Backend, Boxed, Job, JobError, Progress};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::runtime::Handle;
+use tokio::time::Instant;
+use tokio_stream::Stream;
+use tokio_util::task::AbortOnDropHandle;
+
+/// A piece is about a second of one core's work on mazes. Its paths are seldom a tenth as long as
+/// they could be, and those that are have `PATH_BYTES_HELD` to stop them.
+const PIECE: Capacity = Capacity {
+    bytes_in: BATCH_BYTES,
+    work: 1 << 28,
+    bytes_out: 48 << 20,
+    board_bytes_per_query: 16 << 10,
+};
+/// A job's pieces share this much for the paths that the caller has not taken yet. One that has
+/// used its share ends its stream, and opens another for the rest when its turn comes.
+const PATH_BYTES_HELD: usize = 16 << 20;
+const LEAST_PATH_BYTES_PER_PIECE: usize = 512 << 10;
+
+struct Remote {
+    dispatcher: Arc<Dispatcher>,
+    runtime: Handle,
+    /// The job's timeout, and when it passes.
+    deadline: Option<(Duration, Instant)>,
+}
+
+impl Client {
+    /// Solves batches on the workers, with the calls on `runtime`.
+    #[doc(hidden)]
+    pub fn job<T: Send + 'static>(
+        &self,
+        runtime: Handle,
+        batches: impl Stream<Item = (Batch, T)> + Send + 'static,
+    ) -> Job<T> {
+        let dispatcher = Arc::clone(&self.dispatcher);
+        let deadline = dispatcher
+            .timeout
+            .and_then(|timeout| Some((timeout, Instant::now().checked_add(timeout)?)));
+        Job::new(Remote { dispatcher, runtime, deadline }, batches)
+    }
+}
+
+async fn out_of_time(deadline: Option<(Duration, Instant)>) -> ClientError {
+    let Some((timeout, deadline)) = deadline else { return std::future::pending().await };
+    tokio::time::sleep_until(deadline).await;
+    ClientError::TimedOut { timeout }
+}
+
+impl Remote {
+    /// `failed` stands for the result of a task that panicked, or whose runtime has gone.
+    fn spawn<T: Send + 'static>(
+        &self,
+        task: impl Future<Output = T> + Send + 'static,
+        failed: fn(JobError) -> T,
+    ) -> Boxed<T> {
+        let task = AbortOnDropHandle::new(self.runtime.spawn(task));
+        Box::pin(async move { task.await.unwrap_or_else(|error| failed(error.into())) })
+    }
+}
+
+impl Backend for Remote {
+    fn capacity(&self) -> Capacity {
+        PIECE
+    }
+
+    fn depth(&self) -> usize {
+        self.dispatcher.streams.unwrap_or_else(|| self.dispatcher.fleet.streams_wanted())
+    }
+
+    fn start(&self, piece: Piece) -> Boxed<Progress> {
+        let (dispatcher, expiry) = (Arc::clone(&self.dispatcher), out_of_time(self.deadline));
+        let path_bytes = (PATH_BYTES_HELD / self.depth()).max(LEAST_PATH_BYTES_PER_PIECE);
+        let task = async move {
+            let (searched, ended) = deliver(dispatcher, &piece, path_bytes, expiry).await;
+            (piece.answers(searched).await, ended.err().map(Into::into))
+        };
+        self.spawn(task, |error| (Default::default(), Some(error)))
+    }
+
+    fn expiry(&self) -> Boxed<JobError> {
+        let expiry = out_of_time(self.deadline);
+        self.spawn(async { expiry.await.into() }, |error| error)
+    }
+}

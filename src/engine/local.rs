@@ -1,0 +1,58 @@
+//! The backend that searches on this process's own threads.
+
+use super::{Backend, Boxed, Job, JobError, Progress};
+use crate::batch::{Batch, Capacity, Piece};
+use crate::pool::{Caller, Pool, Sizer};
+use std::sync::Arc;
+use tokio_stream::Stream;
+
+/// One job's use of a pool.
+pub struct Local {
+    pool: Arc<Pool>,
+    caller: Caller,
+    sizer: Arc<Sizer>,
+}
+
+impl Local {
+    /// Solves batches on the pool's threads.
+    pub fn job<T: Send + 'static>(
+        pool: Arc<Pool>,
+        batches: impl Stream<Item = (Batch, T)> + Send + 'static,
+    ) -> Job<T> {
+        let sizer = Arc::new(Sizer::new(Arc::default()));
+        Job::new(Self { caller: pool.caller(), pool, sizer }, batches)
+    }
+
+    /// Solves a batch on this thread, which is quicker for one that is very small.
+    #[cfg(feature = "_binding")]
+    pub fn solve_in_place(batch: Batch) -> Result<crate::search::Answers, JobError> {
+        let piece = crate::batch::Cutter::new(batch).next(&Capacity::UNLIMITED);
+        let searched =
+            crate::pool::with_solver(|solver| solver.solve(&piece.to_search, &|| false))?;
+        Ok(super::wait(piece.answers(searched), None).unwrap_or_default())
+    }
+}
+
+impl Backend for Local {
+    fn capacity(&self) -> Capacity {
+        self.sizer.capacity()
+    }
+
+    fn depth(&self) -> usize {
+        self.pool.depth()
+    }
+
+    fn start(&self, piece: Piece) -> Boxed<Progress> {
+        let sizer = Arc::clone(&self.sizer);
+        let ticket = self.caller.spawn(|stop| async move {
+            let searched = sizer.search(&piece, &stop)?;
+            Ok::<_, JobError>(piece.answers(searched).await)
+        });
+        Box::pin(async {
+            match ticket.await.unwrap_or_else(|failed| Err(failed.into())) {
+                Ok(answers) => (answers, None),
+                Err(error) => (Default::default(), Some(error)),
+            }
+        })
+    }
+}

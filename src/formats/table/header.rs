@@ -1,0 +1,120 @@
+//! Tells a table's header from a title or a line of code, and says what its columns hold.
+
+use super::rows::{Row, Splitter};
+use crate::formats::input::Input;
+use crate::formats::keys::Key;
+use crate::formats::value::{
+    cell_value, closes, is_missing, is_nested_list, is_words, looks_like_board, opens,
+};
+use crate::puzzle::all_cells;
+
+const SEPARATORS: &[u8] = b"\t;,| :";
+/// How much of the header and of the first row is looked at.
+const PREVIEW_BYTES: usize = 1 << 20;
+
+pub(in crate::formats) struct Header {
+    /// How far ahead in the input it is.
+    pub(super) ahead: usize,
+    pub(super) splitter: Splitter,
+    pub(super) names: Row,
+    pub(super) keys: Vec<Option<Key>>,
+    /// The column of boards.
+    pub(super) board: usize,
+}
+
+impl Header {
+    /// The header that the line `ahead` in the input is, if it is one. Where that line
+    /// `may_be_code`, it must name a column, and have a board under it.
+    pub fn at(input: &mut Input, ahead: usize, may_be_code: bool) -> Option<Self> {
+        let mut readings = Vec::new();
+        let length = input.measure_line(ahead, PREVIEW_BYTES)?.ok()?;
+        for &separator in SEPARATORS {
+            // After a quote, the first separator may be on a later line.
+            let line = &input.buffered()[ahead..][..length];
+            if separator != b',' && memchr::memchr2(separator, b'"', line).is_none() {
+                continue;
+            }
+            let (mut splitter, mut names) = (Splitter::new(separator), Row::default());
+            splitter.read(input, (ahead, PREVIEW_BYTES), &mut names, |_| true)?;
+            if names.len() > 1 || separator == b',' {
+                let keys = names.fields().map(Key::named).collect();
+                readings.push(Self { ahead, splitter, names, keys, board: 0 });
+            }
+        }
+        // The other separators may be text in a column's name.
+        let known = |header: &Self| header.keys.iter().flatten().count();
+        let most = readings.iter().map(known).max().filter(|&most| most > 0 || !may_be_code)?;
+        let mut best = readings.into_iter().filter(|header| known(header) == most);
+        best.find_map(|header| header.with_board_column(input, may_be_code))
+    }
+
+    fn with_board_column(mut self, input: &mut Input, may_be_code: bool) -> Option<Self> {
+        let (mut first, mut ahead) = (Row::default(), self.ahead + self.names.length);
+        while first.is_blank() && ahead < self.ahead + 2 * PREVIEW_BYTES {
+            let fits = |row: &Row| fits(row, &self.keys);
+            self.splitter.read(input, (ahead, PREVIEW_BYTES), &mut first, fits)?;
+            ahead += first.length;
+        }
+        let named = |key| self.keys.iter().position(|&found| found == Some(key));
+        let mut nested = (0..self.keys.len()).filter(|&column| is_nested_list(first.field(column)));
+        let only_nested = nested.next().filter(|_| nested.next().is_none());
+        // A number under `rows` is a height.
+        let is_height = |&column: &usize| first.field(column).iter().all(u8::is_ascii_digit);
+        let rows = named(Key::Rows).filter(|column| !is_height(column));
+        self.board = named(Key::Board)
+            .or(named(Key::Bitmap))
+            .or(rows)
+            .or(only_nested)
+            .or(named(Key::Rows))?;
+        let value = first.field(self.board);
+        let is_board =
+            looks_like_board(value) || is_missing(value) || value.len() > 1 && all_cells(value);
+        if !self.is_followed_by(&first) || may_be_code && !is_board {
+            return None;
+        }
+        if self.keys[self.board] != Some(Key::Bitmap) {
+            self.keys[self.board] = Some(Key::Board);
+        }
+        for key in &mut self.keys {
+            key.take_if(|key| {
+                matches!(key, Key::Puzzle | Key::Puzzles) || *key == Key::Rows && rows.is_none()
+            });
+        }
+        Some(self)
+    }
+
+    /// Whether `first` is a row of a table under this header.
+    fn is_followed_by(&self, first: &Row) -> bool {
+        let Self { keys, names, .. } = self;
+        let (value, is_named) = (first.field(self.board), keys[self.board].is_some());
+        let (is_even, is_board) = (first.len() == keys.len(), looks_like_board(value));
+        let has_settings = keys.iter().flatten().any(|&key| key == Key::Id || key.changes_answer());
+        match self.splitter.separator {
+            // These also part the words of a sentence.
+            b' ' | b':' => is_even && is_board && has_settings,
+            // Markdown is often part of a longer text, whose other boards only the literal reader finds.
+            b'|' if names.field(0).is_empty() => {
+                is_even && is_board && keys.len() > 4 || has_settings
+            }
+            _ if keys.len() == 1 => is_even && is_board && is_named && !is_nested_list(value),
+            _ if is_even => {
+                // Unlike the title over a grid, as in `Board,,`.
+                let has_names = names.fields().filter(|name| !name.is_empty()).count() > 1;
+                is_board
+                    || has_settings
+                    || has_names && !is_words(value) && cell_value(value).is_none()
+            }
+            _ => is_board && is_named && first.len() < keys.len(),
+        }
+    }
+}
+
+/// Whether a row has a field for each column, and no separator has cut a list that is needed.
+pub(super) fn fits(row: &Row, keys: &[Option<Key>]) -> bool {
+    let is_cut = |(field, key): (&[u8], &Option<Key>)| {
+        key.is_some_and(|key| key != Key::Id)
+            && field.first().is_some_and(opens)
+            && !field.last().is_some_and(closes)
+    };
+    row.len() == keys.len() && !row.fields().zip(keys).any(is_cut)
+}

@@ -1,0 +1,293 @@
+//! The search threads. They belong to a tokio runtime of their own, so that no search ever holds up
+//! a thread that does I/O. A job is a future, and gives its thread back whenever it waits.
+
+use super::turns::Turns;
+use crate::search::Solver;
+use async_task::{FallibleTask, Runnable};
+use std::cell::Cell;
+use std::num::NonZeroUsize;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
+
+thread_local! {
+    static SOLVER: Cell<Option<Solver>> = const { Cell::new(None) };
+    /// Set while a thread runs a job that prepares others. It will take one of those itself.
+    static TAKES_NEXT_JOB: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Lends this thread's solver. One that a panic left half written is not used again.
+pub fn with_solver<T>(work: impl FnOnce(&mut Solver) -> T) -> T {
+    let mut solver = SOLVER.take().unwrap_or_default();
+    let result = work(&mut solver);
+    SOLVER.set(Some(solver));
+    result
+}
+
+/// A job panicked, or its pool was dropped.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a search failed unexpectedly")]
+pub struct Failed;
+
+/// Tells a job that its result is no longer wanted.
+#[derive(Default)]
+pub struct Stop(Arc<AtomicBool>);
+
+impl Stop {
+    /// Whether the job should end.
+    pub fn is_set(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+}
+
+/// Resolves to a job's result. Dropping it cancels the job, even in the middle of a search.
+pub struct Ticket<T> {
+    task: FallibleTask<T>,
+    stop: Stop,
+}
+
+impl<T> Future for Ticket<T> {
+    type Output = Result<T, Failed>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Self::Output> {
+        Pin::new(&mut self.task).poll(cx).map(|result| result.ok_or(Failed))
+    }
+}
+
+impl<T> Drop for Ticket<T> {
+    fn drop(&mut self) {
+        self.stop.0.store(true, Relaxed);
+    }
+}
+
+struct Job {
+    runnable: Runnable,
+    prepares_others: bool,
+}
+
+#[derive(Default)]
+struct Queue {
+    turns: Turns<Job>,
+    idle_threads: usize,
+    is_closed: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    queue: Mutex<Queue>,
+    has_jobs: Condvar,
+    busy: AtomicUsize,
+    callers_made: AtomicU64,
+}
+
+impl Shared {
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn push(&self, caller: u64, job: Job) {
+        let mut queue = self.queue();
+        if queue.is_closed {
+            // Dropping the job may wake others, which takes the lock.
+            return drop(queue);
+        }
+        let goes_first = job.prepares_others;
+        queue.turns.push(caller, job, goes_first);
+        // Waking a thread costs as much as some hundreds of small boards.
+        let needs_a_thread = queue.turns.len() > usize::from(TAKES_NEXT_JOB.get());
+        let should_wake = needs_a_thread && queue.idle_threads > 0;
+        drop(queue);
+        if should_wake {
+            self.has_jobs.notify_one();
+        }
+    }
+
+    /// The next job, of `preferred` if that caller has one. `None` once the pool is dropped.
+    fn pop(&self, preferred: Option<u64>) -> Option<(u64, Job)> {
+        let mut queue = self.queue();
+        let mut next = preferred.and_then(|caller| queue.turns.pop_from(caller));
+        while next.is_none() && !queue.is_closed {
+            next = queue.turns.pop();
+            if next.is_none() {
+                queue.idle_threads += 1;
+                queue = self.has_jobs.wait(queue).unwrap_or_else(PoisonError::into_inner);
+                queue.idle_threads -= 1;
+            }
+        }
+        next
+    }
+
+    fn work(&self) {
+        let mut same_turn = None;
+        while let Some((caller, Job { runnable, prepares_others })) = self.pop(same_turn) {
+            // Preparing jobs and running the first of them are one turn, so that a small call waits
+            // for other callers once.
+            same_turn = (prepares_others && same_turn != Some(caller)).then_some(caller);
+            TAKES_NEXT_JOB.set(prepares_others);
+            self.busy.fetch_add(1, Relaxed);
+            // A job that panics is closed, which is how its ticket hears of it.
+            let _ = catch_unwind(AssertUnwindSafe(|| runnable.run()));
+            self.busy.fetch_sub(1, Relaxed);
+        }
+    }
+}
+
+/// Search threads, which end when this is dropped.
+pub struct Pool {
+    shared: Arc<Shared>,
+    threads: usize,
+    runtime: Option<tokio::runtime::Runtime>,
+}
+
+impl Pool {
+    /// Starts the threads, one for each core unless told otherwise.
+    pub fn new(threads: Option<NonZeroUsize>) -> std::io::Result<Self> {
+        let threads = threads
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, NonZeroUsize::get);
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .max_blocking_threads(threads)
+            .thread_name("search")
+            .build()?;
+        let shared = Arc::<Shared>::default();
+        for _ in 0..threads {
+            let shared = Arc::clone(&shared);
+            runtime.spawn_blocking(move || shared.work());
+        }
+        Ok(Self { shared, threads, runtime: Some(runtime) })
+    }
+
+    /// A new place among those who take turns.
+    pub fn caller(&self) -> Caller {
+        let id = self.shared.callers_made.fetch_add(1, Relaxed);
+        Caller { shared: Arc::clone(&self.shared), id }
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn threads(&self) -> usize {
+        self.threads
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn busy_threads(&self) -> usize {
+        self.shared.busy.load(Relaxed)
+    }
+
+    /// How many jobs one caller must have under way to keep every thread fed.
+    pub fn depth(&self) -> usize {
+        2 * self.threads + 2
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        let closed = Queue { is_closed: true, ..Queue::default() };
+        let mut queue = self.shared.queue();
+        let idle_threads = queue.idle_threads;
+        // Bound to a name, so that the jobs are dropped after the lock is released.
+        let _jobs = std::mem::replace(&mut *queue, Queue { idle_threads, ..closed });
+        drop(queue);
+        self.shared.has_jobs.notify_all();
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+/// One caller's place in the pool. Its queue has no bound: `ordered` sets one.
+#[derive(Clone)]
+pub struct Caller {
+    shared: Arc<Shared>,
+    id: u64,
+}
+
+impl Caller {
+    /// Queues a job.
+    pub fn spawn<F>(&self, job: impl FnOnce(Stop) -> F) -> Ticket<F::Output>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        self.queue(job, false)
+    }
+
+    /// Queues a job that prepares and spawns the caller's others, and so goes ahead of them.
+    #[cfg(feature = "server")]
+    pub(crate) fn spawn_preparing<F>(&self, job: F) -> Ticket<F::Output>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        self.queue(|_| job, true)
+    }
+
+    fn queue<F>(&self, job: impl FnOnce(Stop) -> F, prepares_others: bool) -> Ticket<F::Output>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        let (Self { shared, id }, stop) = (self.clone(), Stop::default());
+        let schedule = move |runnable| shared.push(id, Job { runnable, prepares_others });
+        let (runnable, task) = async_task::spawn(job(Stop(Arc::clone(&stop.0))), schedule);
+        runnable.schedule();
+        Ticket { task: task.fallible(), stop }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::time::Duration;
+    use tokio::sync::oneshot;
+
+    #[tokio::test]
+    async fn a_panic_costs_no_thread() {
+        let pool = Pool::new(NonZeroUsize::new(1)).unwrap();
+        let caller = pool.caller();
+        let panicked: Ticket<()> = caller.spawn(|_| async { panic!("on purpose") });
+        assert!(panicked.await.is_err());
+        assert_eq!(caller.spawn(|_| async { 7 }).await, Ok(7));
+    }
+
+    /// Whether the jobs come from outside the pool, or from a job that prepares them.
+    #[tokio::test]
+    async fn every_thread_runs_at_once() {
+        let pool = Pool::new(NonZeroUsize::new(4)).unwrap();
+        let (caller, all_running) = (pool.caller(), Arc::new(std::sync::Barrier::new(4)));
+        for round in 0..500 {
+            let (own, all_running) = (caller.clone(), Arc::clone(&all_running));
+            let spawn_all = async move {
+                [(); 4].map(|()| {
+                    let all_running = Arc::clone(&all_running);
+                    own.spawn(|_| async move { all_running.wait().is_leader() })
+                })
+            };
+            let tickets = match round % 2 {
+                0 => spawn_all.await,
+                _ => caller.spawn_preparing(spawn_all).await.unwrap(),
+            };
+            let mut leaders = 0;
+            for ticket in tickets {
+                let ended = tokio::time::timeout(Duration::from_secs(120), ticket).await;
+                leaders += usize::from(ended.expect("a thread stayed idle").unwrap());
+            }
+            assert_eq!(leaders, 1);
+        }
+    }
+
+    #[tokio::test]
+    async fn dropping_a_ticket_stops_a_running_job_and_drops_a_queued_one() {
+        let pool = Pool::new(NonZeroUsize::new(1)).unwrap();
+        let caller = pool.caller();
+        let ((started, has_started), (ran, has_run)) = (oneshot::channel(), oneshot::channel());
+        let running = caller.spawn(|stop| async move {
+            started.send(()).unwrap();
+            while !stop.is_set() {
+                std::thread::yield_now();
+            }
+        });
+        let queued = caller.spawn(|_| async { ran.send(()) });
+        has_started.await.unwrap();
+        drop((queued, running));
+        assert!(has_run.await.is_err());
+    }
+}

@@ -1,0 +1,84 @@
+//! Which boards take a lane, and how long they keep it.
+
+use crate::puzzle::PuzzleRef;
+use crate::search::thresholds::{
+    LEAVING_THRESHOLD, LEVELS_BEFORE_SURVEY, LEVELS_PER_BOARD, MOST_LEVELS_FOR_A_LARGE_BOARD,
+    RETRY_EVERY, SMALL_LANE_BYTES, SURVEY_COSTS_LANE_BYTES, UNREACHABLE_THRESHOLD,
+};
+
+/// A puzzle for the one-board search.
+pub(crate) struct Leftover {
+    pub index: usize,
+    pub is_among_corridors: bool,
+}
+
+#[inline(always)]
+fn lane_bytes(puzzle: &PuzzleRef) -> usize {
+    puzzle.board().height() as usize * puzzle.board().row_bytes().next_power_of_two()
+}
+
+#[inline(always)]
+pub(super) fn is_small(puzzle: &PuzzleRef) -> bool {
+    lane_bytes(puzzle) <= SMALL_LANE_BYTES
+}
+
+/// The smaller a board, the more levels can be had for the cost of a survey.
+pub(super) fn levels_before_survey(puzzle: &PuzzleRef) -> usize {
+    LEVELS_BEFORE_SURVEY.max(SURVEY_COSTS_LANE_BYTES >> lane_bytes(puzzle).ilog2())
+}
+
+/// The levels after which a puzzle that wants a path leaves its lane.
+pub(super) fn most_levels_for_path(puzzle: &PuzzleRef) -> usize {
+    if is_small(puzzle) { 256 } else { 2 * LEVELS_BEFORE_SURVEY }
+}
+
+/// How the latest boards of one width fared. It never changes which path a puzzle gets.
+#[derive(Default)]
+pub(super) struct History {
+    left_over_solved: u32,
+    left_since_retry: u32,
+    unreachable: u32,
+}
+
+impl History {
+    #[inline(always)]
+    pub fn most_boards_leave(&self) -> bool {
+        self.left_over_solved >= LEAVING_THRESHOLD
+    }
+
+    #[inline(always)]
+    pub fn note_solved(&mut self, boards: u32) {
+        self.left_over_solved = self.left_over_solved.saturating_sub(boards);
+    }
+
+    #[inline(always)]
+    pub fn expects_unreachable(&self) -> bool {
+        self.unreachable >= UNREACHABLE_THRESHOLD
+    }
+
+    #[inline(always)]
+    pub fn note_outcomes(&mut self, reached: u32, unreachable: u32) {
+        let lead = (self.unreachable + unreachable).saturating_sub(reached);
+        self.unreachable = lead.min(2 * UNREACHABLE_THRESHOLD);
+    }
+
+    pub fn note_left(&mut self) {
+        self.left_since_retry += 1;
+        self.left_over_solved = (self.left_over_solved + 1).min(2 * LEAVING_THRESHOLD);
+        if self.left_since_retry == RETRY_EVERY {
+            (self.left_since_retry, self.left_over_solved) = (0, LEAVING_THRESHOLD - 1);
+        }
+    }
+
+    /// The levels after which a board leaves, when that many `boards` share each level's cost.
+    pub fn most_levels(&self, puzzle: &PuzzleRef, boards: usize) -> usize {
+        if is_small(puzzle) {
+            // About twice what the one-board search would take for a maze of this size.
+            LEVELS_BEFORE_SURVEY + 2 * boards * puzzle.board().width().max(8) as usize
+        } else if self.most_boards_leave() {
+            0
+        } else {
+            (LEVELS_BEFORE_SURVEY + LEVELS_PER_BOARD * boards).min(MOST_LEVELS_FOR_A_LARGE_BOARD)
+        }
+    }
+}

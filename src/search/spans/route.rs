@@ -1,0 +1,214 @@
+//! One query on a board's graph. Both ends climb through the contracted spans, round by round, and
+//! then A* crosses those that are left.
+
+use super::graph::{Graph, ROUNDS, Span};
+use super::link::Link;
+use super::rows::{Extent, each_extent};
+use crate::search::context::{Search, Stopped};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// Ends a list of arrivals. The arrival of this number is not used.
+const END: u32 = 0;
+/// The work of following one link.
+const LINK_COSTS: usize = 4;
+const ARRIVALS_PER_POLL: usize = 1 << 12;
+
+/// A way from one end to a position in a span, and so to any other in it.
+#[derive(Clone, Copy, Default)]
+struct Arrival {
+    span: u32,
+    length: u32,
+    /// The one before it in the same span.
+    earlier: u32,
+    /// The one before it in the same round.
+    earlier_in_round: u32,
+    x: i16,
+    is_from_goal: bool,
+    /// Whether a later one is as short to everywhere in the span.
+    is_replaced: bool,
+}
+
+/// The search's memory, kept between queries.
+#[derive(Default)]
+pub(super) struct Store {
+    /// The latest arrival in each span.
+    latest: Vec<u32>,
+    arrivals: Vec<Arrival>,
+    /// The least length of a route by way of each arrival, and its number. Ties go to the latest.
+    queue: BinaryHeap<Reverse<u64>>,
+}
+
+impl Store {
+    pub fn bytes(&self) -> usize {
+        4 * self.latest.capacity()
+            + size_of::<Arrival>() * self.arrivals.capacity()
+            + 8 * self.queue.capacity()
+    }
+}
+
+struct Route<'a> {
+    graph: &'a Graph,
+    store: &'a mut Store,
+    /// The centres of the start and of the goal, as x and y.
+    ends: [(i16, i16); 2],
+    shortest: u32,
+    /// The rounds that have arrivals to go on from, and the latest in each.
+    due_rounds: u64,
+    latest_in_round: [u32; ROUNDS],
+    followed: usize,
+}
+
+/// The least number of moves to a goal that is free.
+pub(super) fn solve(
+    search: &Search,
+    graph: &Graph,
+    store: &mut Store,
+) -> Result<Option<u32>, Stopped> {
+    let (board, start, goal) = (search.puzzle.board(), search.puzzle.start(), search.puzzle.goal());
+    let (lying, standing) = (i16::from(!start.vertical), i16::from(start.vertical));
+    let (x, y) = (2 * start.col as i16 + lying, 2 * start.row as i16 + standing);
+    let (goal_x, goal_y) = (2 * goal.col as i16, 2 * goal.row as i16);
+    let cells_around = |row: u32, x: i16| {
+        let mut around = Extent::default();
+        let keep = |cells: Extent| around = if cells.holds(x) { cells } else { around };
+        each_extent(board, [row as usize; 2], keep);
+        around
+    };
+    let (start_cells, goal_cells) = (cells_around(start.row, x), cells_around(goal.row, goal_x));
+    if y == goal_y && goal_cells.holds(x) {
+        return Ok(Some(u32::from(x.abs_diff(goal_x)) / 2));
+    }
+
+    store.latest.resize(graph.spans.len(), END);
+    store.arrivals.drain(..).skip(1).for_each(|old| store.latest[old.span as usize] = END);
+    store.arrivals.push(Arrival::default());
+    store.queue.clear();
+    let mut route = Route {
+        graph,
+        store,
+        ends: [(x, y), (goal_x, goal_y)],
+        shortest: u32::MAX,
+        due_rounds: 0,
+        latest_in_round: [END; ROUNDS],
+        followed: 0,
+    };
+    route.begin_at_start(start.row as usize, start_cells);
+    route.begin_at_goal(goal.row as usize, goal_cells);
+    while route.due_rounds != 0 {
+        let mut number = route.latest_in_round[route.due_rounds.trailing_zeros() as usize];
+        route.due_rounds &= route.due_rounds - 1;
+        while number != END {
+            number = route.go_on_from(number, search)?.earlier_in_round;
+        }
+    }
+    while let Some(Reverse(key)) = route.store.queue.pop()
+        && ((key >> 32) as u32) < route.shortest
+    {
+        route.go_on_from(!key as u32, search)?;
+    }
+    search.count_work(LINK_COSTS * route.followed);
+    debug_assert!(route.shortest == u32::MAX || route.shortest.is_multiple_of(2));
+    Ok((route.shortest != u32::MAX).then_some(route.shortest / 2))
+}
+
+impl Route<'_> {
+    /// Gives `visit` the spans of vertical poses that cover some of a row's `cells`.
+    #[inline(always)]
+    fn each_span_on(&mut self, row: usize, cells: Extent, visit: impl Fn(&mut Self, u32, &Span)) {
+        for all in self.graph.covering(row) {
+            let in_row = &self.graph.spans[all.start as usize..all.end as usize];
+            let before = in_row.partition_point(|span| span.extent.first < cells.first);
+            let covering =
+                in_row[before..].iter().take_while(|span| span.extent.first <= cells.last);
+            for (number, span) in (all.start + before as u32..).zip(covering) {
+                visit(self, number, span);
+            }
+        }
+    }
+
+    fn begin_at_start(&mut self, row: usize, cells: Extent) {
+        let (x, y) = self.ends[0];
+        self.each_span_on(row, cells, |route, number, span| {
+            if span.y == y && span.extent.holds(x) {
+                route.arrive(number, x, 0, false);
+            } else if let (0, Some(Extent { first, last })) = (y % 2, span.extent.squares()) {
+                let (x, length) = Link::straight(first, last, 1).follow(x);
+                route.arrive(number, x, length, false);
+            }
+        });
+    }
+
+    fn begin_at_goal(&mut self, row: usize, cells: Extent) {
+        let (x, _) = self.ends[1];
+        self.each_span_on(row, cells, |route, number, span| {
+            if span.extent.holds(x) {
+                route.arrive(number, x, 0, true);
+            } else if let Some(Extent { first, last }) = span.extent.squares() {
+                // The horizontal pose on the goal is half a cell nearer, and the turn half a cell more.
+                let (x, length) = Link::straight(first, last, 0).follow(x);
+                route.arrive(number, x, length, true);
+            }
+        });
+    }
+
+    /// Follows the links from an arrival, and returns it.
+    #[inline(always)]
+    fn go_on_from(&mut self, number: u32, search: &Search) -> Result<Arrival, Stopped> {
+        let (from, graph) = (self.store.arrivals[number as usize], self.graph);
+        if (number as usize).is_multiple_of(ARRIVALS_PER_POLL) {
+            search.poll()?;
+        }
+        // An end that has gone this far can only find longer ways.
+        if !from.is_replaced && from.length < self.shortest {
+            for edge in graph.edges_of(from.span) {
+                let (x, length) = edge.link.follow(from.x);
+                self.arrive(edge.to, x, from.length + length, from.is_from_goal);
+                self.followed += 1;
+            }
+        }
+        Ok(from)
+    }
+
+    #[inline(always)]
+    fn arrive(&mut self, span: u32, x: i16, length: u32, is_from_goal: bool) {
+        let Store { latest, arrivals, queue } = &mut *self.store;
+        let earlier = latest[span as usize];
+        let mut number = earlier;
+        while number != END {
+            let other = &mut arrivals[number as usize];
+            let apart = u32::from(other.x.abs_diff(x));
+            if other.is_from_goal != is_from_goal {
+                self.shortest = self.shortest.min(length + apart + other.length);
+            } else if other.length + apart <= length {
+                return;
+            } else {
+                other.is_replaced |= length + apart <= other.length;
+            }
+            number = other.earlier;
+        }
+        let (number, Span { round, y, .. }) =
+            (arrivals.len() as u32, self.graph.spans[span as usize]);
+        let earlier_in_round =
+            std::mem::replace(&mut self.latest_in_round[usize::from(round)], number);
+        arrivals.push(Arrival {
+            span,
+            length,
+            earlier,
+            earlier_in_round,
+            x,
+            is_from_goal,
+            is_replaced: false,
+        });
+        latest[span as usize] = number;
+        self.due_rounds |= 1 << round & !1;
+        // The spans that are left are crossed from the start alone.
+        if round == 0 && !is_from_goal {
+            let (goal_x, goal_y) = self.ends[1];
+            // A pose covers the goal from half a cell away.
+            let apart = u32::from(x.abs_diff(goal_x)) + u32::from(y.abs_diff(goal_y));
+            let least = (length + apart).saturating_sub(1);
+            queue.push(Reverse(u64::from(least) << 32 | u64::from(!number)));
+        }
+    }
+}

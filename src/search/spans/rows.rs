@@ -1,0 +1,58 @@
+//! Reads the spans of a board's rows.
+
+use crate::puzzle::Board;
+
+/// Free cells side by side. Positions are in half cells: a column's centre is twice its number.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Extent {
+    pub first: i16,
+    pub last: i16,
+}
+
+impl Extent {
+    pub fn holds(self, x: i16) -> bool {
+        (self.first..=self.last).contains(&x)
+    }
+
+    pub fn overlap(self, other: Self) -> Option<Self> {
+        let (first, last) = (self.first.max(other.first), self.last.min(other.last));
+        (first <= last).then_some(Self { first, last })
+    }
+
+    /// For vertical poses: where they can turn, from the centre of the first 2×2 square to the last.
+    pub fn squares(self) -> Option<Self> {
+        (self.first < self.last).then(|| Self { first: self.first + 1, last: self.last - 1 })
+    }
+}
+
+/// For each 64 columns: a bit wherever being free in both rows differs from the column before.
+fn changes(board: &Board<&[u8]>, rows: [usize; 2]) -> impl Iterator<Item = (usize, u64)> {
+    let (width, mut carry) = (board.width() as usize, 0);
+    (0..width / 64 + 1).map(move |word| {
+        let [upper, lower] = rows.map(|row| board.walls_from(row * board.row_bytes() + 8 * word));
+        let free = !(upper | lower) & !u64::MAX.unbounded_shl((width - 64 * word) as u32);
+        (64 * word, free ^ (free << 1 | std::mem::replace(&mut carry, free >> 63)))
+    })
+}
+
+/// Gives each longest extent that is free in both `rows`, from the left.
+#[inline]
+pub(super) fn each_extent(board: &Board<&[u8]>, rows: [usize; 2], mut found: impl FnMut(Extent)) {
+    let mut begun = None;
+    for (left, mut bits) in changes(board, rows) {
+        while bits != 0 {
+            let x = 2 * (left + bits.trailing_zeros() as usize) as i16;
+            bits &= bits - 1;
+            match begun.take() {
+                Some(first) => found(Extent { first, last: x - 2 }),
+                None => begun = Some(x),
+            }
+        }
+    }
+}
+
+/// How many spans of vertical poses a board has.
+pub(super) fn count_spans(board: &Board<&[u8]>) -> usize {
+    let all = (1..board.height() as usize).flat_map(|row| changes(board, [row - 1, row]));
+    all.map(|(_, bits)| bits.count_ones() as usize).sum::<usize>() / 2
+}

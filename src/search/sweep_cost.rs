@@ -1,0 +1,84 @@
+//! When the sweep gives way to another strategy. It counts work, never time, so a puzzle takes
+//! the same course on every machine.
+
+use super::context::{Search, Strategy};
+use super::survey::{self, Terrain};
+use super::sweep::Flooded;
+use super::thresholds::{
+    CELL_SAVES, CELLS_PER_UNIT_AT_FIRST, CELLS_PER_UNIT_AT_MOST, CELLS_PER_UNIT_IN_CORRIDORS,
+    FIRST_ALLOWANCE, LONG_DETOUR, PASS_COSTS, ROW_COSTS,
+};
+
+/// What a sweep has cost, beside what the wave would have.
+pub(super) struct SweepCost {
+    /// How much more it may spend before the wave would have been cheaper.
+    allowance: isize,
+    spent: usize,
+    cells_found: usize,
+    /// Whether it has gone far out of its way in the open, where the wave is at its best.
+    has_strayed: bool,
+    /// Surveyed when it first matters.
+    terrain: Option<Terrain>,
+}
+
+impl SweepCost {
+    pub fn new(search: &Search) -> Self {
+        let allowance =
+            FIRST_ALLOWANCE + search.puzzle.board().cell_count() / CELLS_PER_UNIT_AT_FIRST;
+        Self {
+            allowance: allowance as isize,
+            spent: 0,
+            cells_found: 0,
+            has_strayed: false,
+            terrain: None,
+        }
+    }
+
+    #[inline(always)]
+    fn spend(&mut self, search: &Search, work: usize) {
+        (self.allowance, self.spent) = (self.allowance - work as isize, self.spent + work);
+        search.count_work(work);
+    }
+
+    #[inline(always)]
+    pub fn count_tile(&mut self, search: &Search, found: Flooded) {
+        self.spend(search, found.rows_visited * ROW_COSTS + PASS_COSTS);
+        self.allowance += if self.has_strayed { 0 } else { (CELL_SAVES * found.cells) as isize };
+        self.cells_found += found.cells;
+    }
+
+    /// Pays for a level, and returns the strategy to give way to, if it is time.
+    #[inline(always)]
+    pub fn end_level(
+        &mut self,
+        search: &Search,
+        detour: usize,
+        scanned: usize,
+    ) -> Option<Strategy> {
+        let board = search.puzzle.board();
+        let is_long = detour >= LONG_DETOUR + (board.height() + board.width()) as usize / 8;
+        self.has_strayed = is_long && self.terrain(search) == Terrain::Open;
+        let most = FIRST_ALLOWANCE + board.cell_count() / CELLS_PER_UNIT_AT_MOST;
+        self.allowance = self.allowance.min(most as isize);
+        self.spend(search, PASS_COSTS + scanned);
+
+        // Corridors are crossed so much faster by runs that none of the allowance should go on them.
+        let may_be_corridors = self.spent
+            > FIRST_ALLOWANCE.max(2 * self.cells_found)
+                + board.cell_count() / CELLS_PER_UNIT_IN_CORRIDORS;
+        if !(self.allowance < 0 || may_be_corridors) || !search.tuning.may_give_way {
+            return None;
+        }
+        match self.terrain(search) {
+            Terrain::Corridors => Some(Strategy::Runs),
+            _ if self.allowance >= 0 => None,
+            Terrain::Passages => Some(Strategy::Wave),
+            Terrain::Open => Some(Strategy::BroadWave),
+        }
+    }
+
+    #[inline(always)]
+    fn terrain(&mut self, search: &Search) -> Terrain {
+        *self.terrain.get_or_insert_with(|| survey::terrain(&search.puzzle))
+    }
+}

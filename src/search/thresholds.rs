@@ -1,0 +1,74 @@
+//! Every tuned number that chooses among the searches. Each was taken out, halved and doubled over
+//! the whole benchmark, and stays for the reason given. None changes an answer.
+//!
+//! Work is counted, never timed, in units of about 2 ns.
+
+// Lanes. A level costs in proportion to the bytes of a lane.
+
+/// A lane of at most this many bytes solves even a maze faster than the one-board search. At half
+/// of it, spirals of side 25 take four times as long.
+pub(super) const SMALL_LANE_BYTES: usize = 160;
+/// Most ordinary boards are done within this many levels. The others are then surveyed.
+pub(super) const LEVELS_BEFORE_SURVEY: usize = 4;
+/// A survey costs about as much as levels over this many bytes, so a small board gets more of them
+/// first. Without that, mazes of side 16 take twice as long.
+pub(super) const SURVEY_COSTS_LANE_BYTES: usize = 2048;
+/// What a large board gets for each board that shares the cost of its levels.
+pub(super) const LEVELS_PER_BOARD: usize = 32;
+/// Enough for 100×100 with 30% walls, which is half as slow again with half of it.
+pub(super) const MOST_LEVELS_FOR_A_LARGE_BOARD: usize = 132;
+/// Boards skip their lanes once this many more have left one than were solved in one. Without
+/// that, mazes of side 100 take 1.8 times as long.
+pub(super) const LEAVING_THRESHOLD: u32 = 6;
+/// The lanes are tried again after this many have skipped them, in case the boards have changed.
+pub(super) const RETRY_EVERY: u32 = 512;
+/// A large board's ends are looked at before it takes a lane, once this many more were unreachable
+/// than not. Always looking halves the speed on solvable boards, and never looking costs raw ones 40%.
+pub(super) const UNREACHABLE_THRESHOLD: u32 = 8;
+
+// The survey. A free cell has about one free 2×2 square in the open, and half of one in a maze.
+
+/// On a board this small, one look covers much of it, and a second costs corridors a twentieth more.
+pub(super) const CELLS_FOR_ONE_LOOK: usize = 1024;
+/// With fewer squares than this to a hundred free cells, runs are up to three times as fast as any
+/// other search. At 33, boards with 30% walls would be taken for corridors.
+pub(super) const SQUARES_IN_PASSAGES: u32 = 20;
+/// From this many, the wave's frontier is long, and its broad form is a quarter faster.
+pub(super) const SQUARES_IN_THE_OPEN: u32 = 75;
+
+// The sweep.
+
+/// How many cells past the other end a side's first window reaches. With no window, near ends on a
+/// large board take 80 times as long.
+pub(super) const FIRST_MARGIN: usize = 32;
+/// The measured work of a row, and of a tile or a level beside their rows.
+pub(super) const ROW_COSTS: usize = 2;
+pub(super) const PASS_COSTS: usize = 24;
+/// What settling a cell saves the wave. At half of it, cluttered boards give way, and take 2.7 times as long.
+pub(super) const CELL_SAVES: usize = 4;
+/// What any sweep may spend before its board is looked at.
+pub(super) const FIRST_ALLOWANCE: usize = 512;
+/// It may also spend a unit for this many cells, which is what setting up the wave would cost.
+pub(super) const CELLS_PER_UNIT_AT_FIRST: usize = 32;
+/// The allowance never passes a unit for this many cells, so that what an open area saved is not
+/// spent on a maze behind it.
+pub(super) const CELLS_PER_UNIT_AT_MOST: usize = 8;
+/// In the open, cells save nothing once the detour passes this and an eighth of the board's two
+/// sides. Without that, wide rings and snakes take 1.8 times as long.
+pub(super) const LONG_DETOUR: usize = 64;
+/// Corridors are looked for once the sweep has spent a unit for this many cells and found few.
+/// Without that, they take a third longer.
+pub(super) const CELLS_PER_UNIT_IN_CORRIDORS: usize = 256;
+
+// Many queries on one board.
+
+/// Queries with one goal are tried alone until they have cost this fraction of a shared search.
+/// That is all that is lost when sharing wins, and one hard query cannot speak for many easy ones.
+pub(super) const TRIAL_FRACTION: usize = 8;
+/// The measured work of building a board's graph, for each span.
+pub(super) const SPAN_COSTS: usize = 50;
+/// The graph is built only if this many queries cost as much as it does. At four times as many, it
+/// is built for warehouses, where the sweep is twice as fast.
+pub(super) const QUERIES_TO_REPAY_SPANS: usize = 64;
+/// A span with more links stays in the graph. With half of it, caves with many islands take 40% longer.
+pub(super) const MOST_LINKS_TO_CONTRACT: usize = 6;

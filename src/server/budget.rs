@@ -1,0 +1,270 @@
+//! Bounds the bytes that work in flight may hold, for each caller and in all.
+
+use std::sync::Arc;
+use std::sync::atomic::{
+    AtomicUsize,
+    Ordering::{Relaxed, SeqCst},
+};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+
+/// Permits count units of this many bytes, so that a `u32` covers any budget.
+const UNIT: usize = 256;
+
+/// A number of bytes shared by all callers, first come, first served.
+///
+/// A sixth is kept back for small callers. Each may hold one grant from it at a time, of at
+/// most an eighth of what is left, so callers who never let go cannot use it up.
+pub(super) struct Budget {
+    general: Arc<Semaphore>,
+    general_units: usize,
+    kept: Arc<Semaphore>,
+    kept_units: usize,
+    waiting: AtomicUsize,
+}
+
+impl Budget {
+    pub fn new(bytes: usize) -> Self {
+        let units = (bytes / UNIT).clamp(1, u32::MAX as usize);
+        let (general_units, kept_units) = (units - units / 6, units / 6);
+        Self {
+            general: Arc::new(Semaphore::new(general_units)),
+            general_units,
+            kept: Arc::new(Semaphore::new(kept_units)),
+            kept_units,
+            waiting: AtomicUsize::new(0),
+        }
+    }
+
+    /// One caller's access, which can hold at most `bytes` at once.
+    pub fn share(self: &Arc<Self>, bytes: usize) -> Share {
+        let units = (bytes / UNIT).clamp(1, self.general_units);
+        Share {
+            budget: Arc::clone(self),
+            own: Arc::new(Semaphore::new(units)),
+            own_units: units,
+            kept_turn: Arc::new(Semaphore::new(1)),
+            holdings: Arc::default(),
+        }
+    }
+
+    pub fn bytes_in_use(&self) -> usize {
+        let free = self.general.available_permits() + self.kept.available_permits();
+        (self.general_units + self.kept_units).saturating_sub(free) * UNIT
+    }
+
+    /// Whether a caller is waiting for others to let go.
+    pub fn is_contended(&self) -> bool {
+        self.waiting.load(Relaxed) > 0
+    }
+}
+
+pub(super) struct Share {
+    budget: Arc<Budget>,
+    own: Arc<Semaphore>,
+    own_units: usize,
+    kept_turn: Arc<Semaphore>,
+    holdings: Arc<Holdings>,
+}
+
+/// What one caller holds, in units.
+#[derive(Default)]
+struct Holdings {
+    held: AtomicUsize,
+    /// Of that, in grants that have been shrunk: their work is done, and only waits to be taken.
+    finished: AtomicUsize,
+    /// When a grant is shrunk, when a shrunk one is dropped, and when nothing is held any more.
+    /// Most grants are a message's, and drop without the cost of this.
+    changed: Notify,
+}
+
+impl Holdings {
+    /// Waits until `is_met`, which is checked at each change.
+    async fn until(&self, is_met: impl Fn(usize, usize) -> bool) {
+        loop {
+            let changed = self.changed.notified();
+            if is_met(self.held.load(SeqCst), self.finished.load(SeqCst)) {
+                return;
+            }
+            changed.await;
+        }
+    }
+}
+
+impl Share {
+    /// Waits until `bytes` may be spent. More than the whole share is granted alone, and more
+    /// than the whole budget likewise, so that no work waits for ever.
+    pub async fn take(&self, bytes: usize) -> Grant {
+        let Budget { general, general_units, kept, waiting, .. } = &*self.budget;
+        let units = bytes.div_ceil(UNIT).min(*general_units);
+        let own = acquire(&self.own, units.min(self.own_units)).await;
+        if let Ok(shared) = Arc::clone(general).try_acquire_many_owned(units as u32) {
+            return self.grant(own, shared, None);
+        }
+
+        let from_kept = async {
+            let turn = acquire(&self.kept_turn, 1).await;
+            if units > kept.available_permits() / 8 {
+                std::future::pending::<()>().await;
+            }
+            (acquire(kept, units).await, Some(turn))
+        };
+        let _waiting = Counted::new(waiting);
+        let (shared, kept_turn) = tokio::select! {
+            biased;
+            shared = acquire(general, units) => (shared, None),
+            small = from_kept => small,
+        };
+        self.grant(own, shared, kept_turn)
+    }
+
+    /// As [`Share::take`], for memory that stays held until a client takes the results. A caller
+    /// gets no further ahead of a slow client, and while the budget is over half spent, it works
+    /// on one large piece at a time. So slow clients leave room for the others.
+    pub async fn take_sparingly(&self, bytes: usize) -> Grant {
+        let Budget { general, general_units, .. } = &*self.budget;
+        let has_plenty = || general.available_permits() >= bytes.div_ceil(UNIT) + general_units / 2;
+        let may_take = |held, finished| {
+            finished <= general_units / 16 && (held <= general_units / 64 || has_plenty())
+        };
+        self.holdings.until(may_take).await;
+        self.take(bytes).await
+    }
+
+    /// Waits until the caller holds nothing.
+    pub async fn released(&self) {
+        self.holdings.until(|held, _| held == 0).await;
+    }
+
+    fn grant(
+        &self,
+        own: OwnedSemaphorePermit,
+        shared: OwnedSemaphorePermit,
+        kept_turn: Option<OwnedSemaphorePermit>,
+    ) -> Grant {
+        self.holdings.held.fetch_add(shared.num_permits(), SeqCst);
+        Grant {
+            own,
+            shared,
+            _kept_turn: kept_turn,
+            holdings: Arc::clone(&self.holdings),
+            finished: 0,
+        }
+    }
+}
+
+async fn acquire(semaphore: &Arc<Semaphore>, units: usize) -> OwnedSemaphorePermit {
+    // Trying first spares tokio's cooperative yield, which a reader would take for a lull.
+    match Arc::clone(semaphore).try_acquire_many_owned(units as u32) {
+        Ok(permit) => permit,
+        Err(_) => {
+            let permit = Arc::clone(semaphore).acquire_many_owned(units as u32).await;
+            permit.expect("a budget's semaphores are never closed")
+        }
+    }
+}
+
+struct Counted<'a>(&'a AtomicUsize);
+
+impl<'a> Counted<'a> {
+    fn new(count: &'a AtomicUsize) -> Self {
+        count.fetch_add(1, Relaxed);
+        Self(count)
+    }
+}
+
+impl Drop for Counted<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}
+
+/// Bytes that may be spent until this is dropped.
+pub(super) struct Grant {
+    own: OwnedSemaphorePermit,
+    shared: OwnedSemaphorePermit,
+    _kept_turn: Option<OwnedSemaphorePermit>,
+    holdings: Arc<Holdings>,
+    /// What it counts for in the holdings' `finished`.
+    finished: usize,
+}
+
+impl Grant {
+    /// Gives back all but `bytes`, once the work is done and its real size is known.
+    pub fn shrink_to(&mut self, bytes: usize) {
+        let before = self.shared.num_permits();
+        for permit in [&mut self.own, &mut self.shared] {
+            drop(permit.split(permit.num_permits().saturating_sub(bytes.div_ceil(UNIT))));
+        }
+        let after = self.shared.num_permits();
+        self.holdings.finished.fetch_add(after, SeqCst);
+        self.holdings.finished.fetch_sub(std::mem::replace(&mut self.finished, after), SeqCst);
+        self.holdings.held.fetch_sub(before - after, SeqCst);
+        self.holdings.changed.notify_waiters();
+    }
+}
+
+impl Drop for Grant {
+    fn drop(&mut self) {
+        let units = self.shared.num_permits();
+        if self.finished > 0 {
+            self.shrink_to(0);
+        } else if self.holdings.held.fetch_sub(units, SeqCst) == units {
+            self.holdings.changed.notify_waiters();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::search::scratch_bytes;
+    use crate::server::config::{Budgets, Limits};
+
+    const MIB: usize = 1 << 20;
+
+    async fn at_once(grant: impl Future<Output = Grant>) -> Option<Grant> {
+        tokio::select! {
+            biased;
+            grant = tokio::task::unconstrained(grant) => Some(grant),
+            () = async {} => None,
+        }
+    }
+
+    #[tokio::test]
+    async fn hoarders_cannot_shut_out_a_small_caller() {
+        let budget = Arc::new(Budget::new(96 * MIB));
+        let mut hoard = Vec::new();
+        for size in [32 * MIB, 4 * MIB, MIB].into_iter().flat_map(|size| [size; 40]) {
+            let share = budget.share(32 * MIB);
+            while let Some(grant) = at_once(share.take(size)).await {
+                hoard.push(grant);
+            }
+        }
+        assert!((80 * MIB..96 * MIB).contains(&budget.bytes_in_use()));
+        let small = budget.share(32 * MIB);
+        for _ in 0..3 {
+            assert!(at_once(small.take(MIB / 2)).await.is_some());
+        }
+        hoard.clear();
+        assert_eq!(budget.bytes_in_use(), 0);
+    }
+
+    #[tokio::test]
+    async fn by_default_two_of_the_largest_boards_are_searched_at_once_with_paths() {
+        let shares = Budgets::new(&Limits::DEFAULT, 2).shares(&Limits::DEFAULT);
+        let take = || at_once(shares.search.take(scratch_bytes(4096, 4096, true)));
+        let grants = [take().await, take().await, take().await];
+        assert_eq!(grants.each_ref().map(Option::is_some), [true, true, false]);
+    }
+
+    #[tokio::test]
+    async fn an_oversized_grant_goes_alone_until_it_shrinks() {
+        let budget = Arc::new(Budget::new(6 * MIB));
+        let share = budget.share(MIB);
+        let mut huge = at_once(share.take(100 * MIB)).await.unwrap();
+        assert!(at_once(share.take(1)).await.is_none());
+        huge.shrink_to(1024);
+        assert_eq!(budget.bytes_in_use(), 1024);
+        assert!(at_once(share.take(1)).await.is_some());
+    }
+}
