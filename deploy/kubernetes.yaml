@@ -7,6 +7,9 @@ metadata:
   name: blockmove
 spec:
   replicas: 2
+  # Clients may keep a name's addresses for 30 seconds. So no old worker goes until a new one has
+  # been listed for longer than that.
+  minReadySeconds: 35
   strategy:
     rollingUpdate:
       maxUnavailable: 0
@@ -18,8 +21,8 @@ spec:
       labels:
         app: blockmove
     spec:
-      # Above the drain timeout, so that a worker ends its streams itself.
-      terminationGracePeriodSeconds: 35
+      # Above the preStop sleep and the drain timeout together, so that a worker ends its streams itself.
+      terminationGracePeriodSeconds: 70
       # Service links would add BLOCKMOVE_* variables of their own.
       enableServiceLinks: false
       automountServiceAccountToken: false
@@ -42,6 +45,12 @@ spec:
               containerPort: 50051
             - name: metrics
               containerPort: 9090
+          # A worker that is no longer listed goes on serving until clients have heard so. This form
+          # needs no shell in the image, and needs Kubernetes 1.30.
+          lifecycle:
+            preStop:
+              sleep:
+                seconds: 35
           # Health needs no token. Kubernetes's gRPC probes cannot speak TLS: with TLS, probe
           # /ready on the metrics port instead.
           readinessProbe:
