@@ -1,0 +1,9 @@
+//! Runs `src/search/tests.rs`.
+#![allow(unused, unexpected_cfgs, reason = "these modules also serve the rest of the crate")]
+
+#[path = "../../src/generate/families.rs"]
+mod generate;
+#[path = "../../src/puzzle/mod.rs"]
+mod puzzle;
+#[path = "../../src/search/mod.rs"]
+mod search;
