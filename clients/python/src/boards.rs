@@ -2,10 +2,11 @@
 
 use crate::cells::{Cells, with_cells};
 use crate::objects::{from_object, missing, owned};
+use crate::runs::{self, Layout, Run};
 use crate::values::or_invalid;
 use blockmove::binding::{self, BATCH_BYTES, BoardLimits, CellLayout, RowPacker, malformed};
 use blockmove::{Board, Invalid};
-use numpy::{PyArray1, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
@@ -54,22 +55,8 @@ pub struct Boards {
 
 enum Source {
     Packed(Vec<Result<Board, Invalid>>),
-    Stack {
-        cells: Py<PyAny>,
-        height: usize,
-        width: usize,
-    },
-    /// As Arrow nests lists, with each board's first row and each row's first cell.
-    Lists {
-        cells: Py<PyAny>,
-        is_text: bool,
-        first_rows: Offsets,
-        first_cells: Offsets,
-        missing: Vec<usize>,
-    },
+    Cells { cells: Py<PyAny>, is_text: bool, runs: Vec<Run> },
 }
-
-type Offsets = Py<PyArray1<i64>>;
 
 /// Takes the rows of some boards of one size, and those boards one above the other.
 pub type Visit<'a> = &'a mut (dyn FnMut(Range<usize>, Result<Board<&[u8]>, Invalid>) + Send);
@@ -100,7 +87,9 @@ impl Boards {
     #[staticmethod]
     fn of_stack(stack: Bound<PyUntypedArray>, rules: Rules) -> PyResult<Self> {
         let ([count, height, width], cells) = (stack.shape().try_into()?, stack.len());
-        let source = Source::Stack { cells: stack.into_any().unbind(), height, width };
+        let layout = Layout::Rectangles { first: 0, size: [height, width] };
+        let runs = vec![Run { rows: 0..count, layout }];
+        let source = Source::Cells { cells: stack.into_any().unbind(), is_text: false, runs };
         Ok(Self { source, rules, count, cells })
     }
 
@@ -109,20 +98,16 @@ impl Boards {
     fn of_lists(
         cells: Bound<PyUntypedArray>,
         is_text: bool,
-        first_rows: Bound<PyArray1<i64>>,
-        first_cells: Offsets,
+        first_rows: PyReadonlyArray1<i64>,
+        first_cells: PyReadonlyArray1<i64>,
         missing: Vec<usize>,
         rules: Rules,
-    ) -> Self {
-        let (count, length, first_rows) = (first_rows.len() - 1, cells.len(), first_rows.unbind());
-        let source = Source::Lists {
-            cells: cells.into_any().unbind(),
-            is_text,
-            first_rows,
-            first_cells,
-            missing,
-        };
-        Self { source, rules, count, cells: length }
+    ) -> PyResult<Self> {
+        // The offsets can outweigh small boards, so they are not kept while these wait for a thread.
+        let runs = runs::of_lists(first_rows.as_slice()?, first_cells.as_slice()?, &missing);
+        let (count, length) = (first_rows.len() - 1, cells.len());
+        let source = Source::Cells { cells: cells.into_any().unbind(), is_text, runs };
+        Ok(Self { source, rules, count, cells: length })
     }
 
     pub fn __len__(&self) -> usize {
@@ -158,15 +143,9 @@ impl Boards {
                 });
                 Ok(())
             }
-            Source::Stack { cells, height, width } => with_cells(cells.bind(py), false, |cells| {
-                rules.pack(cells, 0, 0..self.count, [*height, *width], visit);
-            }),
-            Source::Lists { cells, is_text, first_rows, first_cells, missing } => {
-                let (first_rows, first_cells) =
-                    (first_rows.bind(py).readonly(), first_cells.bind(py).readonly());
-                let (first_rows, first_cells) = (first_rows.as_slice()?, first_cells.as_slice()?);
+            Source::Cells { cells, is_text, runs } => {
                 with_cells(cells.bind(py), *is_text, |cells| {
-                    rules.pack_lists(cells, first_rows, first_cells, missing, visit);
+                    runs.iter().for_each(|run| rules.pack_run(cells, run, visit));
                 })
             }
         }
@@ -233,43 +212,12 @@ impl Rules {
         }
     }
 
-    fn pack_lists(
-        self,
-        cells: &dyn Cells,
-        first_rows: &[i64],
-        first_cells: &[i64],
-        missing: &[usize],
-        visit: Visit,
-    ) {
-        let offsets =
-            |row: usize| &first_cells[first_rows[row] as usize..=first_rows[row + 1] as usize];
-        let size = |row: usize| {
-            let offsets = offsets(row);
-            let width = offsets.get(1)? - offsets[0];
-            let misfits = offsets
-                .iter()
-                .zip(&offsets[1..])
-                .fold(0, |all, (from, to)| all | (to - from) ^ width);
-            (misfits == 0 && width > 0).then_some([offsets.len() - 1, width as usize])
-        };
-        let (count, mut row) = (first_rows.len() - 1, 0);
-        while row < count {
-            let mut end = row + 1;
-            match size(row) {
-                Some(alike) => {
-                    end += (end..count).take_while(|&next| size(next) == Some(alike)).count();
-                    self.pack(cells, offsets(row)[0] as usize, row..end, alike, visit);
-                }
-                None if missing.binary_search(&row).is_ok() => {
-                    visit(row..end, Err(self::missing()))
-                }
-                None => {
-                    let rows =
-                        offsets(row).windows(2).map(|ends| ends[0] as usize..ends[1] as usize);
-                    visit(row..end, Err(self.fault(cells, rows)));
-                }
-            }
-            row = end;
+    fn pack_run(self, cells: &dyn Cells, run: &Run, visit: Visit) {
+        let rows = run.rows.clone();
+        match &run.layout {
+            Layout::Rectangles { first, size } => self.pack(cells, *first, rows, *size, visit),
+            Layout::Missing => visit(rows, Err(missing())),
+            Layout::Uneven(lines) => visit(rows, Err(self.fault(cells, lines.iter().cloned()))),
         }
     }
 

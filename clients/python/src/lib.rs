@@ -15,6 +15,7 @@ mod part;
 mod process;
 mod puzzles;
 mod read;
+mod runs;
 mod values;
 
 use pyo3::prelude::*;
