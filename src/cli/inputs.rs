@@ -4,6 +4,7 @@ use super::tell;
 use crate::formats::{Files, Finding, Format, Reader, Record, read_goal, read_start};
 use crate::puzzle::{Cell, Pose};
 use clap::builder::PossibleValue;
+use indicatif::ProgressBar;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
@@ -28,7 +29,7 @@ pub(super) struct InputArgs {
     invert: bool,
 }
 
-pub(super) const OTHER_CONVENTION: &str = "the boards have walls at their start and their goal; if 1 means free in this input, give --invert";
+const OTHER_CONVENTION: &str = "the boards have walls at their start and their goal; if 1 means free in this input, give --invert";
 
 fn parse_cell(text: &str) -> Result<Cell, &'static str> {
     let cell = read_goal(text.as_bytes()).ok().and_then(|(cell, _)| cell);
@@ -40,12 +41,11 @@ fn parse_pose(text: &str) -> Result<Pose, &'static str> {
     pose.ok_or("give a row and a column, counted from 0, then h (horizontal) or v (vertical), such as 4,2,v")
 }
 
-/// One open input.
-pub(super) struct Source {
-    pub name: Arc<str>,
-    pub reader: Box<dyn Read>,
-    /// Set for a regular file, whose reads never wait for a writer.
-    pub regular_file: Option<PathBuf>,
+/// What an input holds.
+pub(super) enum Found<'a, 'b> {
+    /// With the input's name.
+    Record(&'a Arc<str>, &'a mut Record<'b>),
+    Warning(String),
 }
 
 impl InputArgs {
@@ -73,38 +73,45 @@ impl InputArgs {
     }
 }
 
-pub(super) fn files(regular_file: Option<&Path>) -> Files<'_> {
-    regular_file.map_or(Files::WorkingDirectory, Files::Around)
-}
-
 pub(super) fn display_name(path: &Path) -> Arc<str> {
     if path == "-" { "stdin".into() } else { path.to_string_lossy().into() }
 }
 
-pub(super) fn open(path: &Path) -> io::Result<Source> {
+/// Hands `visit` all that one input holds, and counts its bytes in `progress`.
+pub(super) fn read(
+    reader: &mut Reader,
+    path: &Path,
+    progress: &ProgressBar,
+    mut visit: impl FnMut(Found) -> io::Result<()>,
+) -> io::Result<()> {
+    let (bytes, is_regular): (Box<dyn Read>, _) = if path == "-" {
+        (Box::new(io::stdin().lock()), false)
+    } else {
+        let file = File::open(path)?;
+        let is_regular = file.metadata()?.is_file();
+        (Box::new(file), is_regular)
+    };
     let name = display_name(path);
-    if path == "-" {
-        return Ok(Source { name, reader: Box::new(io::stdin().lock()), regular_file: None });
-    }
-    let file = File::open(path)?;
-    let regular_file = file.metadata()?.is_file().then(|| path.to_owned());
-    Ok(Source { name, reader: Box::new(file), regular_file })
+    let files = if is_regular { Files::Around(path) } else { Files::WorkingDirectory };
+    reader.read(progress.wrap_read(bytes), files, &mut |finding| {
+        visit(match finding {
+            Finding::Record(record) => Found::Record(&name, record),
+            Finding::Warning(line, warning) => Found::Warning(format!("{name}:{line}: {warning}")),
+            Finding::OtherConvention => Found::Warning(OTHER_CONVENTION.into()),
+        })
+    })
 }
 
-/// Hands `visit` each record of one input, with the input's name, and prints the other warnings.
+/// As `read`, but with no progress bar, and it prints the warnings itself.
 pub(super) fn each_record(
     reader: &mut Reader,
     path: &Path,
     mut visit: impl FnMut(&Arc<str>, &Record) -> io::Result<()>,
 ) -> io::Result<()> {
-    let Source { name, reader: source, regular_file } = open(path)?;
-    reader.read(source, files(regular_file.as_deref()), &mut |found| {
+    read(reader, path, &ProgressBar::hidden(), |found| {
         match found {
-            Finding::Record(record) => visit(&name, record)?,
-            Finding::Warning(line, warning) => {
-                tell(format_args!("warning: {name}:{line}: {warning}"))
-            }
-            Finding::OtherConvention => tell(format_args!("warning: {OTHER_CONVENTION}")),
+            Found::Record(name, record) => visit(name, record)?,
+            Found::Warning(warning) => tell(format_args!("warning: {warning}")),
         }
         Ok(())
     })

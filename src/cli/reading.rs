@@ -1,14 +1,13 @@
 //! `solve`'s reading thread: gathers records into batches, each with what its answers will say of
 //! where they came from.
 
-use super::inputs::{self, InputArgs};
+use super::inputs::{self, Found, InputArgs};
 use super::output::Origin;
 use crate::engine::Gatherer;
-use crate::formats::{Finding, Place, Reader, Record};
+use crate::formats::{Place, Reader, Record};
 use crate::puzzle::{Cell, Pose};
 use indicatif::ProgressBar;
 use std::io;
-use std::path::Path;
 use std::sync::Arc;
 
 /// What the reader says between two records.
@@ -103,7 +102,14 @@ pub(super) fn read_all(
     for path in args.paths() {
         // Opening a named pipe waits too.
         gatherer.set_may_pause(*path == *"-" || !path.is_file())?;
-        if let Err(error) = read_one(&path, &mut reader, with_path, &mut gatherer, progress) {
+        let read = inputs::read(&mut reader, &path, progress, |found| match found {
+            Found::Record(file, record) => {
+                record.with_path |= with_path;
+                add_record(&mut gatherer, file, record)
+            }
+            Found::Warning(warning) => add_remark(&mut gatherer, Remark::Warning(warning)),
+        });
+        if let Err(error) = read {
             add_remark(
                 &mut gatherer,
                 Remark::Unreadable(format!("{}: {error}", inputs::display_name(&path))),
@@ -117,25 +123,4 @@ pub(super) fn read_all(
             Remark::Warning(format!("--skip is {more} past the end of the input")),
         ),
     }
-}
-
-fn read_one(
-    path: &Path,
-    reader: &mut Reader,
-    with_path: bool,
-    gatherer: &mut Gatherer<Sources>,
-    progress: &ProgressBar,
-) -> io::Result<()> {
-    let inputs::Source { name, reader: bytes, regular_file } = inputs::open(path)?;
-    reader.read(progress.wrap_read(bytes), inputs::files(regular_file.as_deref()), &mut |found| {
-        let warning = match found {
-            Finding::Record(record) => {
-                record.with_path |= with_path;
-                return add_record(gatherer, &name, record);
-            }
-            Finding::Warning(line, warning) => format!("{name}:{line}: {warning}"),
-            Finding::OtherConvention => inputs::OTHER_CONVENTION.into(),
-        };
-        add_remark(gatherer, Remark::Warning(warning))
-    })
 }
