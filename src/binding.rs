@@ -52,6 +52,11 @@ pub fn unpack(board: &Board<impl AsRef<[u8]>>, cells: &mut Vec<u8>) {
     }
 }
 
+/// The usual goal of a board of this size.
+pub fn corner(height: u32, width: u32) -> Cell {
+    Cell::corner(height, width)
+}
+
 /// The same board, borrowed.
 pub fn view(board: &Board<impl AsRef<[u8]>>) -> Board<&[u8]> {
     board.view()

@@ -86,7 +86,7 @@ impl Batch {
                     .for_each(|index| walls.extend(&bytes[index * step..][..board_bytes])),
             }
         }
-        let corner = Cell::new(first.height - 1, first.width - 1);
+        let corner = Cell::corner(first.height, first.width);
         let starts = match first.start {
             End::Same(start) if runs.iter().all(|run| puzzles_of(run).start == first.start) => {
                 Vec::from_iter((start != Pose::default()).then_some(start))

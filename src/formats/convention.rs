@@ -27,7 +27,7 @@ impl Sample {
             && invalid.reason == Reason::StartBlocked
         {
             let [first, second] = record.start.unwrap_or_default().cells();
-            let goal = record.goal.unwrap_or(Cell::new(board.height() - 1, board.width() - 1));
+            let goal = record.goal.unwrap_or(Cell::corner(board.height(), board.width()));
             self.blocked += 1;
             self.fit_inverted +=
                 u32::from(![first, second, goal].iter().any(|&cell| board.is_free(cell)));

@@ -163,7 +163,7 @@ impl<S: AsRef<[u8]>> Board<S> {
     }
 
     pub(crate) fn goal_or_corner(&self, goal: Option<Cell>) -> Result<Cell, Invalid> {
-        match goal.unwrap_or(Cell::new(self.height - 1, self.width - 1)) {
+        match goal.unwrap_or(Cell::corner(self.height, self.width)) {
             goal if self.contains(goal) => Ok(goal),
             goal => Err(self.off_board(&format!("the goal ({goal})"))),
         }

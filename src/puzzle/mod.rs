@@ -72,7 +72,7 @@ impl<S: AsRef<[u8]>> Puzzle<S> {
     #[inline(always)]
     pub fn new(board: Board<S>, start: Option<Pose>, goal: Option<Cell>) -> Result<Self, Invalid> {
         let start = start.unwrap_or_default();
-        let goal = goal.unwrap_or(Cell::new(board.height() - 1, board.width() - 1));
+        let goal = goal.unwrap_or(Cell::corner(board.height(), board.width()));
         let puzzle = Self { board, start, goal };
         let [first, second] = start.cells();
         let board = &puzzle.board;

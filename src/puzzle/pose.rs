@@ -17,6 +17,12 @@ impl Cell {
         Self { row, col }
     }
 
+    /// The usual goal: the bottom-right cell of a board of this size.
+    #[inline]
+    pub(crate) const fn corner(height: u32, width: u32) -> Self {
+        Self::new(height - 1, width - 1)
+    }
+
     /// A step past the top or left edge wraps to a cell that no board holds.
     pub(crate) fn offset(self, rows: i32, cols: i32) -> Self {
         Self::new(self.row.wrapping_add_signed(rows), self.col.wrapping_add_signed(cols))

@@ -22,7 +22,7 @@ impl From<Query<'_>> for proto::Puzzle {
             rows: Vec::new(),
             bitmap: Some(proto::Bitmap { height, width, walls: board.bitmap().to_vec().into() }),
             start: (start != Pose::default()).then(|| start.into()),
-            goal: (goal != Cell::new(height - 1, width - 1))
+            goal: (goal != Cell::corner(height, width))
                 .then_some(proto::Cell { row: goal.row, col: goal.col }),
             with_path,
             attempt: attempt.map(|attempt| proto::Attempt {

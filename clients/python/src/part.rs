@@ -178,7 +178,7 @@ impl Part {
         let (height, width) = (boards.height() / given as u32, boards.width());
         let stack = Stack::new(rows.len() as u32, height, width, boards.bitmap().to_vec())?
             .with_starts(&self.starts.listed(rows.clone(), Pose::default()))?
-            .with_goals(&self.goals.listed(rows, Cell::new(height - 1, width - 1)))?;
+            .with_goals(&self.goals.listed(rows, binding::corner(height, width)))?;
         Ok(if self.with_path { stack.with_paths() } else { stack })
     }
 }
