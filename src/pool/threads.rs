@@ -183,11 +183,10 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        let closed = Queue { is_closed: true, ..Queue::default() };
         let mut queue = self.shared.queue();
-        let idle_threads = queue.idle_threads;
+        queue.is_closed = true;
         // Bound to a name, so that the jobs are dropped after the lock is released.
-        let _jobs = std::mem::replace(&mut *queue, Queue { idle_threads, ..closed });
+        let _jobs = std::mem::take(&mut queue.turns);
         drop(queue);
         self.shared.has_jobs.notify_all();
         if let Some(runtime) = self.runtime.take() {
