@@ -30,6 +30,7 @@ mod _engine {
         fields::fill_fields,
         generate::Generator,
         job::Job,
+        objects::is_board_text,
         part::{Part, rows_per_part},
         puzzles::Puzzles,
         read::Records,

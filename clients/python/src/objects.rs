@@ -20,6 +20,12 @@ fn shown(value: &Bound<PyAny>) -> String {
         .map_or_else(|_| "?".into(), |text| text.to_string_lossy().chars().take(40).collect())
 }
 
+/// Whether some text could be a whole board, rather than one row of it.
+#[pyfunction]
+pub fn is_board_text(text: &Bound<PyString>) -> bool {
+    text.to_string_lossy().contains(['\n', '/', '[', '{', '('])
+}
+
 pub fn from_object(
     value: &Bound<PyAny>,
     limits: BoardLimits,
@@ -28,12 +34,11 @@ pub fn from_object(
     static UNREADABLE: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
     let value = &if is_plain(value) { value.clone() } else { unwrapped(value)? };
     if let Ok(text) = value.cast::<PyString>() {
-        let text = text.to_string_lossy();
         // One board's rows, given where a list of boards belongs, must not pass for boards.
-        if !text.contains(['\n', '/', '[', '{', '(']) {
+        if !is_board_text(text) {
             return Ok(Err(malformed("a board is a list of rows, but this is one line of text")));
         }
-        let record = binding::board_from_text(text.as_bytes());
+        let record = binding::board_from_text(text.to_string_lossy().as_bytes());
         notes.extend(record.note);
         Ok(record.board.and_then(|board| owned(&board)))
     } else if value.is_none() || !is_plain(value) && is_missing(value) {

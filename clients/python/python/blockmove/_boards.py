@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from blockmove import _engine
 from blockmove._containers import as_column, is_a, is_numeric, is_table
-from blockmove._engine import Rules, is_missing, rows_per_part
+from blockmove._engine import Rules, is_board_text, is_missing, rows_per_part
 from blockmove._types import Puzzle
 
 
@@ -138,7 +138,7 @@ def depth_of(value: Any) -> int:
     if is_missing(value):
         return -1
     if isinstance(value, str):
-        return 2 if any(mark in value for mark in "\n/[{(") else int(len(value) != 1)
+        return 2 if is_board_text(value) else int(len(value) != 1)
     if isinstance(value, Number | np.bool_):
         return 0
     if is_numeric(value):
