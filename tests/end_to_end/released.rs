@@ -194,13 +194,17 @@ async fn the_released_client() {
 
 #[test]
 fn every_released_flag_variable_and_metric_remains() {
-    for line in String::from_utf8(stored("e6f15ca/flags.txt")).unwrap().lines() {
+    let of_each_release = |name| {
+        let lists = ["e6f15ca", "a237780"].map(|release| stored(&format!("{release}/{name}")));
+        String::from_utf8(lists.concat()).unwrap()
+    };
+    for line in of_each_release("flags.txt").lines() {
         let (command, name) = line.split_once(' ').unwrap();
         let help = String::from_utf8(output_of(&format!("{command} --help"), 0)).unwrap();
-        assert!(help.split([' ', '=', '\n']).any(|word| word == name), "{line}");
+        assert!(help.split([' ', ',', '=', '\n']).any(|word| word == name), "{line}");
     }
     let page = Worker::start(&[]).http_get("/metrics");
-    for sample in String::from_utf8(stored("e6f15ca/metrics.txt")).unwrap().lines() {
+    for sample in of_each_release("metrics.txt").lines() {
         assert!(page.contains(&format!("\n{sample} ")), "{sample}");
     }
 }
@@ -267,4 +271,16 @@ async fn the_released_stacks_and_embedded_worker() {
     let ended: std::io::Result<()> = serving.await.unwrap();
     assert!(ended.is_ok());
     let _ = |error| matches!(error, ClientError::Refused { code: 16, .. });
+}
+
+#[tokio::test]
+async fn the_released_timeout() {
+    let allowed = Duration::from_millis(1);
+    let builder = Client::builder([crate::support::process::dead_address()]);
+    let client = builder.timeout(allowed).build().unwrap();
+    let task = Task::from(Puzzle::new(Board::from_rows(["00"]).unwrap(), None, None).unwrap());
+    let ended = client.solve(tokio_stream::once(task)).next().await;
+    assert!(
+        matches!(ended, Some(Err(ClientError::TimedOut { timeout, .. })) if timeout == allowed)
+    );
 }

@@ -159,3 +159,25 @@ def test_the_stubs_of_stacks(worker):
         responses = solver_pb2_grpc.SolverServiceStub(channel).SolveStacks(iter([stack]))
         counts = b"".join(response.move_counts for response in responses)
     assert np.frombuffer(counts, "<i4").tolist() == [1, -1]
+
+
+def test_paths_and_puzzles_as_arrays(worker):
+    made = blockmove.generate_arrays(kind="maze", size=5, count=2, label=True, with_path=True)
+    assert isinstance(made, blockmove.PuzzleArrays)
+    assert made._fields == ("boards", "starts", "goals", "move_counts", "moves")
+    given = {"boards": 1 - made.boards, "starts": made.starts, "goals": made.goals, "invert": True}
+    paths = blockmove.shortest_paths(**given, threads=1)
+    assert isinstance(paths, blockmove.Paths) and paths._fields == ("move_counts", "moves")
+    assert (paths.moves.dtype, paths.move_counts.tolist()) == (np.int8, made.move_counts.tolist())
+    with Client(worker.address, timeout=60.0) as client:
+        assert client.shortest_paths(**given).moves.shape == made.moves.shape
+    assert blockmove.move_names(indices=[3, 0, -1]) == ["right", "up"]
+
+
+def test_the_calls_that_invert_boards_and_read_ahead():
+    arrays = [blockmove.move_counts, blockmove.distances, blockmove.best_moves, Client.move_counts]
+    others = [blockmove.solve, Client.solve, blockmove.add_answers, add_answers, blockmove.draw]
+    for call in arrays + others:
+        assert inspect.signature(call).parameters["invert"].default is False
+    for call in [blockmove.solve, Client.solve]:
+        assert inspect.signature(call).parameters["read_ahead"].default is True
