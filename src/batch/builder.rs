@@ -26,15 +26,20 @@ pub struct BatchBuilder {
     may_share_board: bool,
 }
 
+/// Where `part` lies among the viewed bytes, if it does.
+#[inline(always)]
+fn offset_in(viewed: &[u8], part: &[u8]) -> Option<u32> {
+    let offset = part.as_ptr().addr().wrapping_sub(viewed.as_ptr().addr());
+    (offset < viewed.len()).then_some(offset as u32)
+}
+
 /// Where `part` lies among the viewed bytes; or else where a copy of it is put.
 #[inline(always)]
 fn place(viewed: &[u8], copied: &mut Vec<u8>, part: &[u8]) -> u32 {
-    let offset = part.as_ptr().addr().wrapping_sub(viewed.as_ptr().addr());
-    if offset < viewed.len() {
-        return offset as u32;
-    }
-    copied.extend_from_slice(part);
-    (viewed.len() + copied.len() - part.len()) as u32
+    offset_in(viewed, part).unwrap_or_else(|| {
+        copied.extend_from_slice(part);
+        (viewed.len() + copied.len() - part.len()) as u32
+    })
 }
 
 impl BatchBuilder {
@@ -86,19 +91,12 @@ impl BatchBuilder {
             Ok(query) => query,
             Err(invalid) => return self.refuse(1, id.len(), invalid),
         };
-        let (store, board, bitmap) = (&mut self.store, puzzle.board(), puzzle.board().bitmap());
-        let is_shared = bitmap.len() >= LEAST_SHARED_BYTES && store.copied.ends_with(bitmap);
-        self.may_share_board =
-            is_shared || store.copied.is_empty() && bitmap.len() >= LEAST_SHARED_BYTES;
-        self.table.may_repeat_a_board |= is_shared;
-        let walls = match is_shared {
-            true => (store.viewed.len() + store.copied.len() - bitmap.len()) as u32,
-            false => place(&store.viewed, &mut store.copied, bitmap),
-        };
+        let (board, bitmap) = (puzzle.board(), puzzle.board().bitmap());
+        let walls = offset_in(&self.store.viewed, bitmap).unwrap_or_else(|| self.copy(bitmap));
         let attempt = attempt.map(|attempt| {
             self.heap_bytes += 2 * size_of_val(attempt) + attempt.moves.len();
-            store.attempts.push(attempt.clone());
-            store.attempts.len() as u32 - 1
+            self.store.attempts.push(attempt.clone());
+            self.store.attempts.len() as u32 - 1
         });
         let (height, width) = (board.height(), board.width());
         let (start, goal) = (End::Same(puzzle.start()), End::Same(puzzle.goal()));
@@ -106,8 +104,21 @@ impl BatchBuilder {
         self.add_run(1, id.len(), Ok(puzzles));
     }
 
-    /// Adds `count` more of the puzzle that was just pushed, each with its walls and its id `step`
-    /// bytes further on among the viewed bytes. The caller has checked them.
+    /// Where a copy of a board is put, unless the latest copy is the same.
+    #[inline]
+    fn copy(&mut self, bitmap: &[u8]) -> u32 {
+        let Store { viewed, copied, .. } = &mut self.store;
+        let is_shared = bitmap.len() >= LEAST_SHARED_BYTES && copied.ends_with(bitmap);
+        self.may_share_board = is_shared || copied.is_empty() && bitmap.len() >= LEAST_SHARED_BYTES;
+        self.table.may_repeat_a_board |= is_shared;
+        if !is_shared {
+            copied.extend_from_slice(bitmap);
+        }
+        (viewed.len() + copied.len() - bitmap.len()) as u32
+    }
+
+    /// Adds `count` more of the viewed puzzle that was just pushed, each with its walls and its id
+    /// `step` bytes further on. The caller has checked them.
     #[cfg(feature = "server")]
     pub(crate) fn repeat_last(&mut self, count: usize, step: usize) {
         let Some(last) = self.table.runs.last().filter(|_| count > 0) else { return };

@@ -14,6 +14,7 @@ mod fleet;
 mod limits;
 #[cfg(unix)]
 mod mixed_fleet;
+mod mixed_streams;
 mod observing;
 mod protocol;
 mod released;

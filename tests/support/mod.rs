@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 pub mod calls;
+pub mod mixed;
 pub mod oracle;
 pub mod process;
 pub mod relay;
