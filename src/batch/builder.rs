@@ -14,7 +14,7 @@ const LEAST_SHARED_BYTES: usize = 65;
 /// Ids of one run differ in length by less than this, so that one long id does not weigh for all.
 const ID_BYTES_STEP: usize = 64;
 
-/// Gathers the rows of a [`Batch`], which must stay under 4 GiB.
+/// Gathers the rows of a [`Batch`], which must stay under 4 GiB and 2³² rows.
 #[derive(Default)]
 pub struct BatchBuilder {
     store: Store,
@@ -43,6 +43,10 @@ fn place(viewed: &[u8], copied: &mut Vec<u8>, part: &[u8]) -> u32 {
 }
 
 impl BatchBuilder {
+    /// What each row takes once it, or a later one, has an id.
+    #[cfg(feature = "server")]
+    pub(crate) const BYTES_PER_ID: usize = size_of::<(u32, u32)>();
+
     /// Whatever is added from within `bytes` is viewed there, not copied.
     #[cfg(feature = "server")]
     pub(crate) fn viewing(bytes: bytes::Bytes) -> Self {
@@ -131,17 +135,17 @@ impl BatchBuilder {
     }
 
     /// Adds a stack whose lengths have been checked, without describing its puzzles one by one.
-    /// It gives up early, and returns false, once `may_go_on` says so.
+    /// It leaves out the rest of its rows once `may_go_on` says so.
     pub(crate) fn push_stack(
         &mut self,
         stack: &Stack<&[u8]>,
         limits: BoardLimits,
         may_go_on: impl Fn(&Self) -> bool,
-    ) -> bool {
+    ) {
         let Stack { height, width, with_path, .. } = *stack;
         let (count, board_bytes) = (stack.count as usize, stack.board_bytes() as usize);
         if count == 0 {
-            return true;
+            return;
         }
         let step = if stack.walls.len() > board_bytes { board_bytes } else { 0 };
         self.table.may_repeat_a_board |= step == 0 && count > 1;
@@ -151,8 +155,7 @@ impl BatchBuilder {
         if let Err(invalid) =
             checked.and_then(|()| if step == 0 { board(0).map(drop) } else { Ok(()) })
         {
-            self.refuse(count, 0, invalid);
-            return true;
+            return self.refuse(count, 0, invalid);
         }
         let [walls, starts, goals] = [stack.walls, stack.starts, stack.goals]
             .map(|array| place(&self.store.viewed, &mut self.store.copied, array));
@@ -196,7 +199,6 @@ impl BatchBuilder {
             self.add_run(1 + alike, 0, all.part(row..count).puzzles);
             row += 1 + alike;
         }
-        row == count
     }
 
     #[cold]

@@ -22,10 +22,14 @@ pub(crate) struct Cutter {
 }
 
 impl Cutter {
+    /// The memory that cutting takes for each row, if rows share a board.
+    #[cfg(feature = "server")]
+    pub const BYTES_PER_ROW: usize = Groups::BYTES_PER_ROW;
+
     /// The memory that cutting this batch takes.
     #[cfg(feature = "server")]
     pub fn memory_for(batch: &Batch) -> usize {
-        if batch.may_have_groups() { batch.len() * Groups::BYTES_PER_ROW } else { 0 }
+        if batch.may_have_groups() { batch.len() * Self::BYTES_PER_ROW } else { 0 }
     }
 
     pub fn new(batch: Batch) -> Self {

@@ -3,7 +3,6 @@
 use super::Invalid;
 #[cfg(feature = "client")]
 use super::{Cell, Pose};
-#[cfg(feature = "client")]
 use std::ops::Range;
 
 /// A start is three little-endian `u32`s, and a goal two.
@@ -80,7 +79,6 @@ impl<S: AsRef<[u8]>> Stack<S> {
     }
 
     /// Some of its puzzles, borrowed. The lengths must have been checked.
-    #[cfg(feature = "client")]
     pub(crate) fn part(&self, range: Range<usize>) -> Stack<&[u8]> {
         let arrays = [
             (self.walls.as_ref(), self.board_bytes() as usize),

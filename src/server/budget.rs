@@ -117,6 +117,14 @@ impl Share {
         self.grant(own, shared, kept_turn)
     }
 
+    /// As [`Share::take`], but only if all of `bytes` can be had at once.
+    pub fn try_take(&self, bytes: usize) -> Option<Grant> {
+        let units = u32::try_from(bytes.div_ceil(UNIT)).ok()?;
+        let [own, shared] = [&self.own, &self.budget.general]
+            .map(|semaphore| Arc::clone(semaphore).try_acquire_many_owned(units).ok());
+        Some(self.grant(own?, shared?, None))
+    }
+
     /// As [`Share::take`], for memory that stays held until a client takes the results. A caller
     /// gets no further ahead of a slow client, and while the budget is over half spent, it works
     /// on one large piece at a time. So slow clients leave room for the others.

@@ -68,6 +68,8 @@ impl Limits {
 /// and never waits for an earlier one, so no two streams can wait for each other.
 pub(super) struct Budgets {
     messages: Arc<Budget>,
+    /// For requests that are inflated and decoded before their turn. It is never waited for.
+    ahead: Arc<Budget>,
     inflated: Arc<Budget>,
     decoded: Arc<Budget>,
     pub answers: Arc<Budget>,
@@ -79,6 +81,7 @@ pub(super) struct Budgets {
 /// One stream's access to the budgets.
 pub(super) struct Shares {
     pub messages: Share,
+    pub ahead: Share,
     pub inflated: Share,
     pub decoded: Share,
     pub answers: Share,
@@ -87,19 +90,20 @@ pub(super) struct Shares {
 
 impl Budgets {
     pub fn new(limits: &Limits, threads: usize) -> Self {
-        let [messages, inflated, decoded, answers, search, kept] =
-            [5, 3, 2, 8, 12, 2].map(|parts| limits.in_flight_bytes / 32 * parts);
-        let [messages, inflated, decoded, answers, search] =
-            [messages, inflated, decoded, answers, search]
+        let [messages, ahead, inflated, decoded, answers, search, kept] =
+            [5, 1, 2, 2, 8, 12, 2].map(|parts| limits.in_flight_bytes / 32 * parts);
+        let [messages, ahead, inflated, decoded, answers, search] =
+            [messages, ahead, inflated, decoded, answers, search]
                 .map(|bytes| Arc::new(Budget::new(bytes)));
         let kept_per_thread = (kept / threads).clamp(LEAST_KEPT_BYTES, KEPT_BYTES);
-        Self { messages, inflated, decoded, answers, search, kept_per_thread }
+        Self { messages, ahead, inflated, decoded, answers, search, kept_per_thread }
     }
 
     pub fn shares(&self, limits: &Limits) -> Shares {
         let quarter = limits.stream_bytes / 4;
         Shares {
             messages: self.messages.share(quarter),
+            ahead: self.ahead.share(quarter / 2),
             inflated: self.inflated.share(quarter),
             decoded: self.decoded.share(quarter / 4),
             answers: self.answers.share(2 * quarter),
@@ -109,7 +113,7 @@ impl Budgets {
     }
 
     pub fn bytes_in_use(&self) -> usize {
-        [&self.messages, &self.inflated, &self.decoded, &self.answers, &self.search]
+        [&self.messages, &self.ahead, &self.inflated, &self.decoded, &self.answers, &self.search]
             .map(|budget| budget.bytes_in_use())
             .iter()
             .sum()

@@ -5,6 +5,7 @@ mod admission;
 mod budget;
 mod config;
 mod connection;
+mod decoding;
 mod grpc;
 mod intake;
 mod lifecycle;

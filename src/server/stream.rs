@@ -2,6 +2,7 @@
 
 use super::admission::Admission;
 use super::connection::OpenCall;
+use super::decoding::Decoding;
 use super::grpc::{self, Reader, Stalled, Writer};
 use super::intake::{Intake, Job};
 use super::method::Call;
@@ -130,7 +131,7 @@ async fn answer(
     tally: &mut Tally,
 ) -> Result<(), Status> {
     let (caller, (jobs, replies), (to_intake, arrivals)) =
-        (shared.pool.caller(), ordered(), mpsc::channel(1));
+        (shared.pool.caller(), ordered(), mpsc::channel(shared.pool.threads().max(2) - 1));
     let intake = Intake {
         shared: Arc::clone(shared),
         call: Arc::clone(call),
@@ -138,7 +139,8 @@ async fn answer(
         jobs,
         next_index: 0,
     };
-    let mut intake = caller.spawn_preparing(intake.run(arrivals));
+    let decoding = Decoding::new(Arc::clone(shared), Arc::clone(call), caller.clone(), arrivals);
+    let mut intake = caller.spawn_preparing(intake.run(decoding));
     // `try_join!` stops at the first `Err`. A bad request is wrapped in `Ok`, so that the answers
     // to the requests before it are written first. Only a client that has gone stops the writing.
     let reading = async {

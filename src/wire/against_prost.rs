@@ -2,11 +2,13 @@
 
 use super::numbers::puzzle::ROWS;
 use super::puzzle::PuzzleFields;
-use super::requests::{Decoder, Refusal, RequestLimits, decode_stack, each_puzzle};
-use super::{encode_answers, encode_stack_answers, proto};
+use super::requests::{Refusal, RequestLimits, decode_stack, each_puzzle};
+use super::{Decoder, RequestKind, encode_answers, encode_stack_answers, proto};
 use crate::batch::{Batch, Capacity, Cutter};
 use crate::engine::wait;
-use crate::puzzle::{Attempt, Board, Cell, Pose, Puzzle, Stack, check_id, numbers_at};
+use crate::puzzle::{
+    Attempt, Board, Cell, Invalid, Pose, Puzzle, PuzzleRef, Stack, check_id, numbers_at,
+};
 use crate::search::{Answers, Solver};
 use bytes::Bytes;
 use prost::Message;
@@ -25,12 +27,28 @@ pub fn check_against_prost(bytes: &[u8]) {
     check_as_stack(&bytes, first_index);
 }
 
-fn decode(
-    bytes: &Bytes,
-    add: fn(&mut Decoder, &[u8]) -> Result<(), Refusal>,
-) -> Result<Batch, Refusal> {
-    let mut decoder = Decoder::new(bytes.clone(), LIMITS, usize::MAX);
-    add(&mut decoder, bytes).map(|()| decoder.finish().0)
+/// Decodes a request in one batch. With the least room that the decoder asks for, it must give the
+/// same rows in several, and stay within that room.
+fn decode(bytes: &Bytes, kind: RequestKind) -> Result<Batch, Refusal> {
+    let decoder = || Decoder::new(kind, bytes.clone(), [bytes.len()], LIMITS);
+    let (mut at_once, mut in_parts, mut row) = (decoder(), decoder(), 0);
+    let (whole, _) = at_once.next_batch(usize::MAX);
+    while !in_parts.is_done() {
+        let room = in_parts.least_room() + bytes.len() % 4096;
+        let (part, memory) = in_parts.next_batch(room);
+        assert!(memory <= room && row + part.len() <= whole.len());
+        for index in 0..part.len() {
+            assert_eq!((asked(&part, index), part.id(index)), (asked(&whole, row), whole.id(row)));
+            row += 1;
+        }
+    }
+    let ended = at_once.finish();
+    assert_eq!((row, &in_parts.finish()), (whole.len(), &ended));
+    ended.map(|()| whole)
+}
+
+fn asked(batch: &Batch, row: usize) -> Result<(PuzzleRef<'_>, bool, Option<&Attempt>), &Invalid> {
+    batch.get(row).map(|query| (query.puzzle, query.with_path, query.attempt))
 }
 
 /// The answers, and the most bytes that were reserved for them.
@@ -51,7 +69,7 @@ fn check_as_stack(bytes: &Bytes, first_index: u64) {
             Ok(Stack { count, height, width, walls, starts, goals, with_path })
         );
     }
-    let (Ok(stack), Ok(batch)) = (decode_stack(bytes), decode(bytes, Decoder::add_stack)) else {
+    let (Ok(stack), Ok(batch)) = (decode_stack(bytes), decode(bytes, RequestKind::Stack)) else {
         return;
     };
     assert_eq!(batch.len(), stack.count as usize);
@@ -83,7 +101,7 @@ fn check_as_stack(bytes: &Bytes, first_index: u64) {
 }
 
 fn check_as_batch(bytes: &Bytes, first_index: u64) {
-    let ours = decode(bytes, Decoder::add_puzzles);
+    let ours = decode(bytes, RequestKind::Puzzles);
     // prost refuses more than we do: rows that are not UTF-8, say, make just one puzzle invalid.
     if let Ok(theirs) = proto::SolveBatchRequest::decode(&bytes[..]) {
         if theirs.puzzles.len() > LIMITS.puzzles {
@@ -136,7 +154,7 @@ fn compare_row(fields: PuzzleFields, batch: &Batch, row: usize) {
     let alone = check_id(fields.id.len(), LIMITS.id_bytes)
         .and_then(|()| fields.board(&mut packed, LIMITS.board))
         .and_then(|board| Puzzle::new(board, fields.start, fields.goal));
-    let found = batch.get(row).map(|query| (query.puzzle, query.with_path, query.attempt));
+    let found = asked(batch, row);
     assert_eq!(found, alone.as_ref().map(|&puzzle| (puzzle, fields.with_path, attempt.as_ref())));
     assert_eq!(batch.id(row), fields.id);
 }

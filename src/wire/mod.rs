@@ -9,6 +9,8 @@ mod against_prost;
 #[cfg(feature = "client")]
 mod client;
 #[cfg(feature = "server")]
+mod decoder;
+#[cfg(feature = "server")]
 mod fields;
 mod metadata;
 #[cfg(feature = "server")]
@@ -28,7 +30,8 @@ pub use against_prost::check_against_prost;
 pub(crate) use metadata::{BUSY, WorkerInfo};
 #[cfg(feature = "server")]
 pub(crate) use {
-    requests::{Decoder, Refusal, RequestLimits, merge_unary},
+    decoder::{Decoder, RequestKind},
+    requests::{Refusal, RequestLimits, merge_unary},
     responses::{encode_answers, encode_stack_answers},
 };
 

@@ -1,14 +1,19 @@
-//! Decodes requests of either streaming call into a batch that views their bytes.
+//! Adds requests of either streaming call to a batch that views their bytes, as far as they fit.
 
 use super::Undecodable;
 use super::fields::{Fields, put_header};
 use super::numbers::{request, stacks_request};
 use super::puzzle::PuzzleFields;
-use crate::batch::{Batch, BatchBuilder, Template};
+use crate::batch::{Batch, BatchBuilder, Cutter, Template};
 use crate::puzzle::{BoardLimits, Invalid, MAX_ID_BYTES, Puzzle, PuzzleRef, Stack, check_id};
 use crate::search::Query;
 use bytes::Bytes;
 
+/// A stack of a few bytes can have any number of rows. No batch has more than this, which is more
+/// than a request may have by default, so that its queries can share their searches.
+const MOST_ROWS: usize = 1 << 17;
+/// More than any one row takes beside its board and its attempt: its run, its id and its refusal.
+const MOST_BYTES_PER_ROW: usize = 1 << 10;
 /// After this many puzzles of one length, the rest are compared with the latest, not decoded.
 const ALIKE_BEFORE_TEMPLATE: usize = 3;
 /// When that finds none, it is tried again after this many more.
@@ -37,8 +42,6 @@ pub(crate) enum Refusal {
     TooManyPuzzles,
     /// A stack's arrays disagree in length.
     Inconsistent(Invalid),
-    /// It needs more memory than the decoder was given.
-    OutOfRoom,
 }
 
 impl From<Undecodable> for Refusal {
@@ -47,55 +50,104 @@ impl From<Undecodable> for Refusal {
     }
 }
 
-/// Decodes requests that lie in one buffer.
-pub(crate) struct Decoder {
-    builder: BatchBuilder,
-    /// The rows of the requests that were decoded whole.
-    rows: usize,
-    limits: RequestLimits,
-    room: usize,
+/// What is left of a request when its batch is full.
+pub(super) struct Rest {
+    /// How many bytes at its end are still to be read.
+    pub bytes: usize,
+    /// With this much room, an empty batch takes some of it.
+    pub least_room: usize,
 }
 
-impl Decoder {
-    /// It stops short of filling more than `room` bytes.
+/// A batch that is being filled from requests that lie in one buffer.
+pub(super) struct Filling {
+    builder: BatchBuilder,
+    limits: RequestLimits,
+    room: usize,
+    /// What each row may come to take because of a later one: by its id, or by sharing its board.
+    later_bytes: usize,
+}
+
+impl Filling {
+    /// The batch and its cutting take no more than `room` bytes.
     pub fn new(buffer: Bytes, limits: RequestLimits, room: usize) -> Self {
-        Self { builder: BatchBuilder::viewing(buffer), rows: 0, limits, room }
+        Self { builder: BatchBuilder::viewing(buffer), limits, room, later_bytes: 0 }
     }
 
-    /// The puzzles of every request before any that was refused, and the memory that they take.
-    pub fn finish(self) -> (Batch, usize) {
-        let memory = self.builder.memory();
-        (self.builder.finish().slice(0..self.rows), memory)
+    pub fn rows(&self) -> usize {
+        self.builder.rows()
     }
 
-    /// Adds a `SolveStacksRequest`.
-    pub fn add_stack(&mut self, message: &[u8]) -> Result<(), Refusal> {
+    /// The batch of its first rows, and the memory that it takes.
+    pub fn finish(self, rows: usize) -> (Batch, usize) {
+        let (memory, batch) = (self.builder.memory(), self.builder.finish().slice(0..rows));
+        let cutting = Cutter::memory_for(&batch);
+        (batch, memory + cutting)
+    }
+
+    /// What must stay free for so many more rows.
+    #[inline(always)]
+    fn set_aside(&self, rows: usize) -> usize {
+        (self.rows() + rows) * self.later_bytes + MOST_BYTES_PER_ROW
+    }
+
+    /// The room that would be left with so many more rows, if they fit.
+    #[inline(always)]
+    fn spare(&self, rows: usize) -> Option<usize> {
+        let spare = self.room.checked_sub(self.builder.memory() + self.set_aside(rows));
+        spare.filter(|_| self.rows() + rows <= MOST_ROWS)
+    }
+
+    /// Adds a `SolveStacksRequest`, but for the rows that earlier batches have `taken`.
+    pub fn add_stack(&mut self, message: &[u8], taken: usize) -> Result<Option<Rest>, Refusal> {
         let stack = decode_stack(message)?;
         if stack.count as usize > self.limits.puzzles {
             return Err(Refusal::TooManyPuzzles);
         }
         stack.check_lengths().map_err(Refusal::Inconsistent)?;
-        if !self.builder.push_stack(&stack, self.limits.board, |built| built.memory() <= self.room)
-        {
-            return Err(Refusal::OutOfRoom);
+        let (left, before) = (stack.count as usize - taken, self.rows());
+        if left > 1 && stack.walls.len() as u64 == stack.board_bytes() {
+            self.later_bytes = Cutter::BYTES_PER_ROW;
         }
-        self.rows = self.builder.rows();
-        Ok(())
+        // It rather waits for the next batch than parts queries that could share a search.
+        let count = left.min(MOST_ROWS);
+        if count > 0 && self.spare(count).is_some() {
+            let (part, most) =
+                (stack.part(taken..taken + count), self.room - self.set_aside(count));
+            self.builder.push_stack(&part, self.limits.board, |built| built.memory() <= most);
+        }
+        let left = left - (self.rows() - before);
+        let least_room = left.min(MOST_ROWS) * self.later_bytes + MOST_BYTES_PER_ROW;
+        Ok((left > 0).then_some(Rest { bytes: message.len(), least_room }))
     }
 
-    /// Adds a `SolveBatchRequest`.
-    pub fn add_puzzles(&mut self, message: &[u8]) -> Result<(), Refusal> {
+    /// Adds a `SolveBatchRequest`, or what is left of one after the rows that were `taken`.
+    pub fn add_puzzles(&mut self, message: &[u8], taken: usize) -> Result<Option<Rest>, Refusal> {
         let (mut fields, mut packed) = (Fields(message), None);
         let (mut latest_length, mut alike, mut alike_needed) = (0, 0, ALIKE_BEFORE_TEMPLATE);
+        let first_row = self.rows();
+        let last_row = first_row.saturating_add(self.limits.puzzles - taken);
         loop {
             let before = fields.0;
-            let Some((number, value)) = fields.next()? else { break };
+            let Some((number, value)) = fields.next()? else { return Ok(None) };
             if number != request::PUZZLES {
                 continue;
             }
             let read = PuzzleFields::decode(value.bytes()?)?;
-            if self.builder.memory() + read.unpacked_bytes() > self.room {
-                return Err(Refusal::OutOfRoom);
+            if self.rows() == last_row {
+                return Err(Refusal::TooManyPuzzles);
+            }
+            // Boards that are packed from rows are copied, and like copies are shared.
+            if read.row_count > 0 {
+                self.later_bytes = Cutter::BYTES_PER_ROW + BatchBuilder::BYTES_PER_ID;
+            } else if !read.id.is_empty() {
+                self.later_bytes = self.later_bytes.max(BatchBuilder::BYTES_PER_ID);
+            }
+            if self.spare(1).is_none_or(|spare| spare < read.unpacked_bytes()) {
+                if taken == 0 && self.rows() > first_row {
+                    check_rest(before, last_row - self.rows())?;
+                }
+                let least_room = read.unpacked_bytes() + self.later_bytes + MOST_BYTES_PER_ROW;
+                return Ok(Some(Rest { bytes: before.len(), least_room }));
             }
             let puzzle = check_id(read.id.len(), self.limits.id_bytes)
                 .and_then(|()| read.board(&mut packed, self.limits.board))
@@ -112,25 +164,27 @@ impl Decoder {
                     alike = if record.len() == latest_length { alike + 1 } else { 1 };
                     latest_length = record.len();
                     if alike >= alike_needed && read.bitmap.is_some() && attempt.is_none() {
-                        let more = self.add_alike(record, read.id, puzzle, fields.0);
+                        let more = self.add_alike(record, read.id, puzzle, fields.0, last_row);
                         fields.0 = &fields.0[more * record.len()..];
                         alike = 0;
                         alike_needed = if more < 8 { ALIKE_BEFORE_RETRY } else { 1 };
                     }
                 }
             }
-            if self.builder.rows() - self.rows > self.limits.puzzles {
-                return Err(Refusal::TooManyPuzzles);
-            }
         }
-        self.rows = self.builder.rows();
-        Ok(())
     }
 
     /// Adds the puzzles at the start of `rest` that are valid, and are encoded as `record` is but
     /// for their walls and an ASCII id. Returns how many.
     #[inline(never)]
-    fn add_alike(&mut self, record: &[u8], id: &[u8], puzzle: PuzzleRef, rest: &[u8]) -> usize {
+    fn add_alike(
+        &mut self,
+        record: &[u8],
+        id: &[u8],
+        puzzle: PuzzleRef,
+        rest: &[u8],
+        last_row: usize,
+    ) -> usize {
         if record.len() > Template::MOST_RECORD_BYTES || !id.is_ascii() {
             return 0;
         }
@@ -141,15 +195,32 @@ impl Decoder {
         let (board, mut mask) = (puzzle.board(), vec![0xFF; record.len()]);
         mask[within(board.bitmap())]
             .copy_from_slice(&Template::mask_for(board, &puzzle.start().cells()));
-        let mut most = self.limits.puzzles.saturating_sub(self.builder.rows() - self.rows);
+        let mut row_bytes = self.later_bytes;
         if !id.is_empty() {
             mask[within(id)].fill(0x80);
-            most = most.min(self.room.saturating_sub(self.builder.memory()) / size_of::<u64>());
+            row_bytes += BatchBuilder::BYTES_PER_ID;
         }
-        let count = Template::new(record, &mask).count_matching(rest).min(most);
+        let fitting = self.spare(0).unwrap_or(0).checked_div(row_bytes).unwrap_or(usize::MAX);
+        let most = fitting.min(last_row.min(MOST_ROWS) - self.rows());
+        let rest = &rest[..rest.len().min(most * record.len())];
+        let count = Template::new(record, &mask).count_matching(rest);
         self.builder.repeat_last(count, record.len());
         count
     }
+}
+
+/// No puzzle of a refused request is answered. So before its first rows go on without the rest, that
+/// is checked to be decodable, and to hold at most so many puzzles.
+#[cold]
+fn check_rest(rest: &[u8], mut most: usize) -> Result<(), Refusal> {
+    let mut fields = Fields(rest);
+    while let Some((number, value)) = fields.next()? {
+        if number == request::PUZZLES {
+            PuzzleFields::decode(value.bytes()?)?;
+            most = most.checked_sub(1).ok_or(Refusal::TooManyPuzzles)?;
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn decode_stack(message: &[u8]) -> Result<Stack<&[u8]>, Undecodable> {

@@ -107,10 +107,10 @@ fn a_task_survives_the_wire() {
 }
 
 fn decode(message: Vec<u8>) -> (crate::batch::Batch, Result<(), Refusal>) {
-    let message = bytes::Bytes::from(message);
-    let mut decoder = Decoder::new(message.clone(), RequestLimits::DEFAULT, usize::MAX);
-    let ended = decoder.add_puzzles(&message);
-    (decoder.finish().0, ended)
+    let lengths = [message.len()];
+    let mut decoder =
+        Decoder::new(RequestKind::Puzzles, message.into(), lengths, RequestLimits::DEFAULT);
+    (decoder.next_batch(usize::MAX).0, decoder.finish())
 }
 
 #[test]
@@ -128,4 +128,25 @@ fn like_puzzles_are_one_run_that_views_the_request() {
     let (batch, _) =
         decode(proto::SolveBatchRequest { puzzles: puzzles.collect() }.encode_to_vec());
     assert_eq!((batch.len(), batch.runs().count(), batch.id(999)), (1000, 1, &b"1999"[..]));
+}
+
+#[test]
+fn no_count_of_rows_wraps_or_outgrows_its_room() {
+    let (count, walls) = (u32::MAX, vec![0; 32].into());
+    let stack =
+        proto::SolveStacksRequest { count, height: 16, width: 16, walls, ..Default::default() };
+    let (message, limits) = (
+        stack.encode_to_vec(),
+        RequestLimits { puzzles: count as usize, ..RequestLimits::DEFAULT },
+    );
+    let mut decoder =
+        Decoder::new(RequestKind::Stack, message.repeat(3).into(), [message.len(); 3], limits);
+    let mut rows = 0;
+    while !decoder.is_done() {
+        let room = decoder.room_wanted();
+        let (batch, memory) = decoder.next_batch(room);
+        assert!(memory <= room && room < 5 << 20);
+        rows += batch.len() as u64;
+    }
+    assert_eq!((rows, decoder.finish()), (3 * u64::from(count), Ok(())));
 }

@@ -3,7 +3,8 @@
 use crate::support::calls::*;
 use crate::support::process::{Worker, wait_for};
 use blockmove::internals::Family;
-use blockmove::internals::proto::{Outcome, Puzzle, Reason};
+use blockmove::internals::proto::{Outcome, Puzzle, Reason, SolveStacksRequest};
+use prost::Message;
 use std::iter::{repeat, repeat_n};
 use tokio::io::AsyncReadExt;
 use tonic::Code;
@@ -264,5 +265,41 @@ async fn a_few_connections_at_a_time_get_a_wide_window() {
     drop(opened);
     while open_with_window().await.0 != 1024 {
         worker.reaches("open_connections", 0.0).await;
+    }
+}
+
+#[tokio::test]
+async fn tiny_stacks_of_many_rows_stay_within_the_budget() {
+    let board = Family::Scatter(0.0).board(16, 16, 0, 0);
+    let stack = stack_of(&[blockmove::Puzzle::new(board, None, None).unwrap()]);
+    for (count, messages) in [(100_000, 300), (30_000_000, 1)] {
+        let worker = Worker::start(&["--max-in-flight-bytes=64MiB", "--max-puzzles=4294967295"]);
+        let stacks = vec![SolveStacksRequest { count, ..stack.clone() }; messages];
+        let call = connect(&worker).await.solve_stacks(tokio_stream::iter(stacks)).await;
+        let (mut responses, mut answered) = (call.unwrap().into_inner(), 0);
+        while let Some(response) = responses.message().await.unwrap() {
+            let counts = move_counts(&response);
+            assert!(response.first_index == answered && counts.iter().all(|&moves| moves == 29));
+            answered += counts.len() as u64;
+        }
+        assert_eq!(answered, 30_000_000);
+        assert_peak_under(&worker, 128.0);
+    }
+}
+
+/// Later requests are decoded beside it, and its own first puzzles before its last are seen.
+#[tokio::test]
+async fn a_long_request_that_is_refused_at_its_end_gets_no_answer_and_nor_does_any_after_it() {
+    let worker = Worker::start(&["--workers", "4", "--max-puzzles", "50000"]);
+    let connection = RawConnection::open(&worker).await;
+    // Their refusals take far more room than their bytes suggest.
+    let pair = request([from_rows(&["2"]), from_rows(&["3"])]).encode_to_vec();
+    let good = framed(false, &pair.repeat(20_000));
+    for (end, code) in [(pair.clone(), Code::ResourceExhausted), (vec![0x0A], Code::Internal)] {
+        let (sender, receiver) = connection.call(&[]).await;
+        let bad = framed(false, &[pair.repeat(25_000), end].concat());
+        sender.send_all(repeat_n(good.clone(), 3).chain([bad]).chain(repeat_n(good.clone(), 3)));
+        let (answers, status) = receiver.read_all().await;
+        assert_eq!((status.code(), answers.len()), (code, 120_000));
     }
 }

@@ -52,7 +52,7 @@ impl Incoming {
     }
 
     /// Takes the first `length` bytes of a frame.
-    pub(super) fn push(&mut self, frame: &mut Bytes, length: usize) {
+    pub fn push(&mut self, frame: &mut Bytes, length: usize) {
         self.length += length;
         if length < Self::LEAST_KEPT_BYTES {
             self.short_parts.extend_from_slice(&frame[..length]);
@@ -82,9 +82,9 @@ impl Incoming {
     }
 }
 
-impl From<Vec<u8>> for Incoming {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self { length: bytes.len(), short_parts: bytes, ..Self::default() }
+impl From<Bytes> for Incoming {
+    fn from(bytes: Bytes) -> Self {
+        Self { length: bytes.len(), parts: [bytes].into(), ..Self::default() }
     }
 }
 

@@ -1,0 +1,327 @@
+//! Inflates and decodes a stream's messages on the pool, and gives their batches in order. Memory is
+//! reserved before each step.
+//!
+//! When requests queue up, other threads decode them ahead of their turn. Such a request keeps its
+//! memory until the earlier ones are answered, so they must never wait for that memory. It therefore
+//! comes from a budget of its own, and only when it is at hand. What does not fit waits for its turn.
+
+use super::admission::Arrival;
+use super::budget::Grant;
+use super::grpc::{Incoming, undecodable};
+use super::method::{Call, Method};
+use super::metrics::Limit;
+use super::shared::Shared;
+use crate::batch::Batch;
+use crate::pool::{Caller, Ticket};
+use crate::wire::{self, Decoder, Refusal, RequestKind, RequestLimits};
+use bytes::Bytes;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use tokio::sync::mpsc;
+use tonic::Status;
+
+/// A stream's first message is expected to inflate to this many times its length.
+const FIRST_INFLATED_PER_BYTE: usize = 8;
+const LEAST_INFLATED_BYTES: usize = 64 << 10;
+/// Fewer bytes are decoded sooner than another thread could be woken for them.
+const LEAST_BYTES_AHEAD: usize = 32 << 10;
+
+/// The memory of a batch: that of the messages which it views, and its own.
+pub(super) type BatchGrants = (Arc<Vec<Grant>>, Option<Grant>);
+
+/// Messages that are decoded together, and their memory.
+struct Requests {
+    messages: Messages,
+    grants: Vec<Grant>,
+}
+
+enum Messages {
+    Plain(Vec<Incoming>),
+    Compressed(Incoming),
+}
+
+/// Requests whose decoding has begun.
+struct Begun {
+    decoder: Decoder,
+    grants: Arc<Vec<Grant>>,
+    /// Their length before and after inflating, if they were compressed.
+    inflation: Option<(usize, usize)>,
+}
+
+enum Queued {
+    Waiting(Requests),
+    /// With the first batch. The requests come back if they could not be inflated in their room.
+    Ahead(Ticket<Result<(Begun, Batch), Requests>>),
+}
+
+pub(super) struct Decoding {
+    shared: Arc<Shared>,
+    call: Arc<Call>,
+    caller: Caller,
+    arrivals: mpsc::Receiver<Vec<Arrival>>,
+    current: Option<Begun>,
+    queue: VecDeque<Queued>,
+    /// A little more than the latest compressed message grew by.
+    inflated_per_byte: usize,
+}
+
+impl Decoding {
+    pub fn new(
+        shared: Arc<Shared>,
+        call: Arc<Call>,
+        caller: Caller,
+        arrivals: mpsc::Receiver<Vec<Arrival>>,
+    ) -> Self {
+        let (current, queue, inflated_per_byte) = (None, VecDeque::new(), FIRST_INFLATED_PER_BYTE);
+        Self { shared, call, caller, arrivals, current, queue, inflated_per_byte }
+    }
+
+    /// The next batch, until the messages end or one is refused.
+    pub async fn next(&mut self) -> Result<Option<(Batch, BatchGrants)>, Status> {
+        loop {
+            if let Some(ended) = self.current.take_if(|begun| begun.decoder.is_done()) {
+                ended.decoder.finish().map_err(|refusal| self.refuse(refusal))?;
+            }
+            if let Some(Begun { decoder, grants, .. }) = &mut self.current {
+                let room = decoder.room_wanted();
+                let mut grant = self.call.shares.decoded.take(room).await;
+                let (batch, memory) = decoder.next_batch(room);
+                grant.shrink_to(memory);
+                return Ok(Some((batch, (Arc::clone(grants), Some(grant)))));
+            }
+            let requests = match self.next_queued().await {
+                None => return Ok(None),
+                Some(Queued::Waiting(requests)) => requests,
+                Some(Queued::Ahead(job)) => match job.await? {
+                    Err(requests) => requests,
+                    Ok((begun, batch)) => {
+                        let grants = (Arc::clone(&begun.grants), None);
+                        self.go_on_with(begun);
+                        return Ok(Some((batch, grants)));
+                    }
+                },
+            };
+            let begun = self.begin_in_turn(requests).await?;
+            self.go_on_with(begun);
+        }
+    }
+
+    fn go_on_with(&mut self, begun: Begun) {
+        if let Some((compressed, inflated)) = begun.inflation {
+            self.inflated_per_byte = 1 + (inflated + inflated / 4) / compressed.max(1);
+        }
+        self.current = Some(begun);
+    }
+
+    /// The requests whose turn it is. If others wait behind them, a thread each begins on them all.
+    async fn next_queued(&mut self) -> Option<Queued> {
+        if self.queue.is_empty() {
+            let arrivals = self.arrivals.recv().await?;
+            self.enqueue(arrivals);
+        }
+        let threads = self.shared.pool.threads();
+        while self.queue.len() < threads
+            && let Ok(arrivals) = self.arrivals.try_recv()
+        {
+            self.enqueue(arrivals);
+        }
+        if let count @ 2.. = self.queue.len().min(threads) {
+            for _ in 0..count {
+                let queued = match self.queue.pop_front()? {
+                    Queued::Waiting(requests) => self.begin_ahead(requests),
+                    ahead => ahead,
+                };
+                self.queue.push_back(queued);
+            }
+            self.queue.rotate_right(count);
+        }
+        self.queue.pop_front()
+    }
+
+    /// Plain messages in a row are decoded together.
+    fn enqueue(&mut self, arrivals: Vec<Arrival>) {
+        let mut arrivals = arrivals.into_iter().peekable();
+        while let Some((first, grant)) = arrivals.next() {
+            let requests = if first.is_compressed {
+                Requests { messages: Messages::Compressed(first), grants: vec![grant] }
+            } else {
+                let later = std::iter::from_fn(|| arrivals.next_if(|next| !next.0.is_compressed));
+                let (messages, grants) = std::iter::once((first, grant)).chain(later).unzip();
+                Requests { messages: Messages::Plain(messages), grants }
+            };
+            self.queue.push_back(Queued::Waiting(requests));
+        }
+    }
+
+    fn expected_length(&self, compressed: usize) -> usize {
+        compressed.saturating_mul(self.inflated_per_byte).min(self.shared.limits.message_bytes)
+    }
+
+    /// Starts a job for requests that are worth one, if their memory is at hand.
+    fn begin_ahead(&self, requests: Requests) -> Queued {
+        let (length, inflated_room) = match &requests.messages {
+            Messages::Plain(messages) => (messages.iter().map(Incoming::len).sum(), 0),
+            Messages::Compressed(message) => [self.expected_length(message.len()); 2].into(),
+        };
+        let room = Decoder::usual_room(length);
+        let reserve = || self.call.shares.ahead.try_take(inflated_room + room);
+        let Some(mut grant) = (length >= LEAST_BYTES_AHEAD).then(reserve).flatten() else {
+            return Queued::Waiting(requests);
+        };
+        let (call, limits) = (Arc::clone(&self.call), self.shared.limits.request);
+        Queued::Ahead(self.caller.spawn(|_| async move {
+            let Requests { messages, mut grants } = requests;
+            let (messages, inflation) = match messages {
+                Messages::Plain(messages) => (messages, None),
+                Messages::Compressed(message) => {
+                    let compressed = Incoming::join(vec![message]);
+                    let Ok(Some(inflated)) = inflate(&call, &compressed, inflated_room) else {
+                        return Err(Requests {
+                            messages: Messages::Compressed(compressed.into()),
+                            grants,
+                        });
+                    };
+                    let inflation = (compressed.len(), inflated.len());
+                    (vec![inflated.into()], Some(inflation))
+                }
+            };
+            let mut decoder = decoder_of(call.method, messages, limits);
+            let (batch, memory) = decoder.next_batch(room);
+            grant.shrink_to(inflation.map_or(0, |(_, inflated)| inflated) + memory);
+            grants.push(grant);
+            Ok((Begun { decoder, grants: Arc::new(grants), inflation }, batch))
+        }))
+    }
+
+    async fn begin_in_turn(&self, requests: Requests) -> Result<Begun, Status> {
+        let (mut messages, grants, inflation) = match requests.messages {
+            Messages::Plain(messages) => (messages, requests.grants, None),
+            Messages::Compressed(message) => {
+                let compressed = Incoming::join(vec![message]);
+                let (inflated, grant) = self.inflate_in_turn(&compressed).await?;
+                let inflation = (compressed.len(), inflated.len());
+                (vec![inflated.into()], vec![grant], Some(inflation))
+            }
+        };
+        if self.call.method == Method::Solve {
+            let merged = wire::merge_unary(Incoming::join(messages)).map_err(undecodable)?;
+            messages = vec![merged.into()];
+        }
+        let decoder = decoder_of(self.call.method, messages, self.shared.limits.request);
+        Ok(Begun { decoder, grants: Arc::new(grants), inflation })
+    }
+
+    /// A message need not state its inflated length. To wait for more room while holding some could
+    /// deadlock, so one that outgrows the guess gives its room back and begins again.
+    async fn inflate_in_turn(&self, compressed: &[u8]) -> Result<(Bytes, Grant), Status> {
+        let limit = self.shared.limits.message_bytes;
+        let mut room = self.expected_length(compressed.len()).max(LEAST_INFLATED_BYTES).min(limit);
+        loop {
+            let mut grant = self.call.shares.inflated.take(room).await;
+            if let Some(inflated) = inflate(&self.call, compressed, room)? {
+                grant.shrink_to(inflated.len());
+                return Ok((inflated, grant));
+            } else if room == limit {
+                self.shared.metrics.refuse(Limit::MessageBytes);
+                return Err(Status::resource_exhausted(format!(
+                    "a message is past the limit of {limit} bytes (--max-message-bytes) after decompression"
+                )));
+            }
+            room = room.saturating_mul(3).min(limit);
+        }
+    }
+
+    fn refuse(&self, refusal: Refusal) -> Status {
+        match refusal {
+            Refusal::Undecodable(cause) => undecodable(cause),
+            Refusal::Inconsistent(invalid) => Status::invalid_argument(invalid.message),
+            Refusal::TooManyPuzzles => {
+                self.shared.metrics.refuse(Limit::Puzzles);
+                Status::resource_exhausted(format!(
+                    "a request is past the limit of {} puzzles (--max-puzzles); send smaller requests",
+                    self.shared.limits.request.puzzles
+                ))
+            }
+        }
+    }
+}
+
+/// `None` if it needs more than `room` bytes.
+fn inflate(call: &Call, compressed: &[u8], room: usize) -> Result<Option<Bytes>, Status> {
+    let unnamed = || undecodable("it is compressed, but grpc-encoding is not set");
+    let encoding = call.options.request_encoding.ok_or_else(unnamed)?;
+    Ok(encoding.inflate(compressed, room).map_err(undecodable)?.map(Bytes::from))
+}
+
+fn decoder_of(method: Method, messages: Vec<Incoming>, limits: RequestLimits) -> Decoder {
+    let kind = match method {
+        Method::Solve | Method::SolveBatch => RequestKind::Puzzles,
+        Method::SolveStacks => RequestKind::Stack,
+    };
+    let lengths: Vec<_> = messages.iter().map(Incoming::len).collect();
+    Decoder::new(kind, Incoming::join(messages), lengths, limits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pool::{Pool, Sizer};
+    use crate::server::config::Limits;
+    use crate::server::grpc::CallOptions;
+    use crate::wire::proto;
+    use prost::Message;
+    use std::sync::Barrier;
+
+    /// A frame that waits for the others as it is dropped, which is in the middle of its decoding.
+    struct Frame(Vec<u8>, Arc<Barrier>);
+
+    impl AsRef<[u8]> for Frame {
+        fn as_ref(&self) -> &[u8] {
+            &self.0
+        }
+    }
+
+    impl Drop for Frame {
+        fn drop(&mut self) {
+            self.1.wait();
+        }
+    }
+
+    #[tokio::test]
+    async fn every_thread_decodes_one_of_a_streams_requests_at_once_and_order_is_kept() {
+        const THREADS: usize = 3;
+        let pool = Pool::new(THREADS.try_into().ok()).unwrap();
+        let shared = Arc::new(Shared::new(Limits::DEFAULT, pool, None));
+        let call = Arc::new(Call {
+            method: Method::SolveBatch,
+            options: CallOptions::parse(&http::HeaderMap::new()).unwrap(),
+            sizer: Sizer::new(Arc::default()),
+            shares: shared.budgets.shares(&shared.limits),
+        });
+        let ((sender, arrivals), all_decoding) =
+            (mpsc::channel(THREADS), Arc::new(Barrier::new(THREADS)));
+        for number in 0..THREADS {
+            let (id, rows) = (number.to_string(), vec!["0".repeat(LEAST_BYTES_AHEAD)]);
+            let puzzles = vec![proto::Puzzle { id, rows, ..Default::default() }];
+            let bytes = proto::SolveBatchRequest { puzzles }.encode_to_vec();
+            let (mut message, length) = (Incoming::default(), bytes.len());
+            let mut frame = Bytes::from_owner(Frame(bytes, Arc::clone(&all_decoding)));
+            // In two parts, so that they are copied together and the frame is dropped.
+            message.push(&mut frame, length / 2);
+            message.push(&mut frame, length - length / 2);
+            sender.try_send(vec![(message, call.shares.messages.take(length).await)]).unwrap();
+        }
+        drop(sender);
+        let caller = shared.pool.caller();
+        let mut decoding = Decoding::new(Arc::clone(&shared), call, caller.clone(), arrivals);
+        let ids = caller.spawn_preparing(async move {
+            let mut ids = Vec::new();
+            while let Some((batch, _)) = decoding.next().await.unwrap() {
+                ids.extend_from_slice(batch.id(0));
+            }
+            ids
+        });
+        let ended = tokio::time::timeout(std::time::Duration::from_secs(120), ids).await;
+        assert_eq!(ended.expect("they were decoded one after another").unwrap(), b"012");
+    }
+}

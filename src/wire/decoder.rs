@@ -1,0 +1,98 @@
+//! Decodes the requests in one buffer a batch at a time. Each batch stays within the room that it is
+//! given, and the next goes on where it stopped.
+
+use super::requests::{Filling, Refusal, RequestLimits};
+use crate::batch::Batch;
+use bytes::Bytes;
+use std::collections::VecDeque;
+
+/// Most requests take less than this many times their bytes once they are decoded.
+const DECODED_PER_BYTE: usize = 4;
+/// The bounds of that guess.
+const USUAL_ROOM: [usize; 2] = [4 << 10, 4 << 20];
+
+#[derive(Clone, Copy)]
+pub(crate) enum RequestKind {
+    /// `SolveBatchRequest`.
+    Puzzles,
+    /// `SolveStacksRequest`.
+    Stack,
+}
+
+pub(crate) struct Decoder {
+    kind: RequestKind,
+    limits: RequestLimits,
+    buffer: Bytes,
+    /// Where what is still to be read begins, and its length in each request.
+    offset: usize,
+    lengths: VecDeque<usize>,
+    /// The rows of the first of those requests that earlier batches have.
+    taken: usize,
+    least_room: usize,
+    refusal: Option<Refusal>,
+}
+
+impl Decoder {
+    /// The requests lie back to back in `buffer`, and have these `lengths`.
+    pub fn new(
+        kind: RequestKind,
+        buffer: Bytes,
+        lengths: impl Into<VecDeque<usize>>,
+        limits: RequestLimits,
+    ) -> Self {
+        let lengths = lengths.into();
+        Self { kind, limits, buffer, offset: 0, lengths, taken: 0, least_room: 0, refusal: None }
+    }
+
+    /// Room that usually holds all the puzzles in so many bytes.
+    pub fn usual_room(bytes: usize) -> usize {
+        bytes.saturating_mul(DECODED_PER_BYTE).clamp(USUAL_ROOM[0], USUAL_ROOM[1])
+    }
+
+    /// What the next puzzles were found to need. With less, the next batch may be empty.
+    pub fn least_room(&self) -> usize {
+        self.least_room
+    }
+
+    pub fn room_wanted(&self) -> usize {
+        self.least_room() + Self::usual_room(self.buffer.len() - self.offset)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.lengths.is_empty() || self.refusal.is_some()
+    }
+
+    /// The next puzzles that fit in `room` bytes, and the bytes that they take. No batch has a puzzle
+    /// of a refused request, or of any after it.
+    pub fn next_batch(&mut self, room: usize) -> (Batch, usize) {
+        let (mut filling, mut rows) = (Filling::new(self.buffer.clone(), self.limits, room), 0);
+        while let Some(length) = self.lengths.pop_front() {
+            let message = &self.buffer[self.offset..][..length];
+            let added = match self.kind {
+                RequestKind::Puzzles => filling.add_puzzles(message, self.taken),
+                RequestKind::Stack => filling.add_stack(message, self.taken),
+            };
+            match added {
+                Ok(None) => (self.offset, self.taken) = (self.offset + length, 0),
+                Ok(Some(rest)) => {
+                    self.offset += length - rest.bytes;
+                    self.lengths.push_front(rest.bytes);
+                    self.taken += filling.rows() - rows;
+                    (self.least_room, rows) = (rest.least_room, filling.rows());
+                    break;
+                }
+                Err(refusal) => {
+                    self.refusal = Some(refusal);
+                    break;
+                }
+            }
+            rows = filling.rows();
+        }
+        filling.finish(rows)
+    }
+
+    /// Why it ended early, if it did.
+    pub fn finish(self) -> Result<(), Refusal> {
+        self.refusal.map_or(Ok(()), Err)
+    }
+}
