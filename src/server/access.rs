@@ -1,15 +1,16 @@
 //! Who may use the worker: TLS, client certificates and the bearer token.
 
 use crate::pem;
-use anyhow::Result;
-use std::path::PathBuf;
+use anyhow::{Context, Result};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::WebPkiClientVerifier;
+use rustls::{RootCertStore, ServerConfig};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 use subtle::ConstantTimeEq;
-use tonic::transport::{Certificate, Identity, ServerTlsConfig};
+use tokio_rustls::TlsAcceptor;
 use tonic::{Request, Status};
-
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Tls {
     pub certificate: PathBuf,
@@ -22,19 +23,33 @@ impl Tls {
         self.client_ca.is_some()
     }
 
-    pub(super) fn server_config(&self) -> Result<ServerTlsConfig> {
-        let identity =
-            Identity::from_pem(pem::certificates(&self.certificate)?, pem::private_key(&self.key)?);
-        let config = ServerTlsConfig::new().identity(identity).timeout(HANDSHAKE_TIMEOUT);
-        Ok(match &self.client_ca {
-            Some(path) => config.client_ca_root(Certificate::from_pem(pem::certificates(path)?)),
-            None => config,
-        })
-    }
-
-    pub(super) fn describe(&self) -> String {
-        let (certificate, key) = (self.certificate.display(), self.key.display());
-        format!("cannot use the certificate {certificate} with the key {key}")
+    pub(super) fn acceptor(&self) -> Result<TlsAcceptor> {
+        let certificates = |path: &Path| -> Result<Vec<_>> {
+            Ok(CertificateDer::pem_slice_iter(&pem::certificates(path)?).flatten().collect())
+        };
+        let chain = certificates(&self.certificate)?;
+        let key = PrivateKeyDer::from_pem_slice(&pem::private_key(&self.key)?)?;
+        #[allow(deprecated, reason = "it is the provider that tonic uses")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let clients = match &self.client_ca {
+            None => WebPkiClientVerifier::no_client_auth(),
+            Some(path) => {
+                let mut roots = RootCertStore::empty();
+                roots.add_parsable_certificates(certificates(path)?);
+                WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
+                    .build()?
+            }
+        };
+        let mut config = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_client_cert_verifier(clients)
+            .with_single_cert(chain, key)
+            .with_context(|| {
+                let (certificate, key) = (self.certificate.display(), self.key.display());
+                format!("cannot use the certificate {certificate} with the key {key}")
+            })?;
+        config.alpn_protocols = vec![b"h2".into()];
+        Ok(Arc::new(config).into())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::metrics::{Counted, Limit};
 use super::shared::Shared;
+use super::short_frames::{Held, PREFACE_BYTES};
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -13,14 +14,12 @@ use tokio::sync::{OwnedSemaphorePermit, watch};
 use tokio::time::{Sleep, sleep, timeout};
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 use tokio_util::task::AbortOnDropHandle;
-use tonic::transport::server::{Connected, TlsConnectInfo};
 
 /// A connection past the limit is kept this long, so that its calls can be told so.
 const OVER_LIMIT_LIFETIME: Duration = Duration::from_secs(1);
 /// A connection that was sent GOAWAY is cut once it has had no call for this long.
 const TIME_TO_LEAVE: Duration = Duration::from_secs(1);
 /// A connection that does not send HTTP/2's preface in time gives up its place.
-const PREFACE_BYTES: usize = 24;
 const PREFACE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a connection that the worker has ended waits for its client to end it too.
 const LINGER: Duration = Duration::from_millis(500);
@@ -34,6 +33,7 @@ pub(super) struct Peer {
     pub address: String,
     pub over_limit: bool,
     pub work_per_piece: Arc<AtomicUsize>,
+    pub held: Held,
     calls: watch::Sender<usize>,
     has_begun: CancellationToken,
     /// Cancelled to send GOAWAY, and once the connection has gone.
@@ -43,9 +43,7 @@ pub(super) struct Peer {
 
 impl Peer {
     pub fn of(extensions: &http::Extensions) -> Arc<Self> {
-        let over_tls =
-            || extensions.get::<TlsConnectInfo<Arc<Self>>>().map(TlsConnectInfo::get_ref);
-        extensions.get::<Arc<Self>>().or_else(over_tls).cloned().unwrap_or_default()
+        extensions.get::<Arc<Self>>().cloned().unwrap_or_default()
     }
 
     /// The connection is not idle until this is dropped.
@@ -147,14 +145,6 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         self.peer.leaving.cancel();
-    }
-}
-
-impl Connected for Connection {
-    type ConnectInfo = Arc<Peer>;
-
-    fn connect_info(&self) -> Arc<Peer> {
-        Arc::clone(&self.peer)
     }
 }
 

@@ -7,7 +7,7 @@ use super::method::Method;
 use super::service::SolverService;
 use super::shared::Shared;
 use super::transport::Transport;
-use super::{grpc, monitor};
+use super::{footprint, grpc, monitor, short_frames};
 use crate::pool::Pool;
 use crate::wire::proto::solver_service_server::SERVICE_NAME;
 use anyhow::{Context, Result};
@@ -141,7 +141,9 @@ impl Server {
 
     fn announce(&self) -> Result<()> {
         let (address, workers) = (self.listener.address()?, self.shared.pool.threads());
-        tracing::info!(workers, tls = self.config.tls.is_some(), "listening on {address}");
+        let most_memory_mib = footprint::most_bytes(&self.config.limits, workers).div_ceil(1 << 20);
+        let tls = self.config.tls.is_some();
+        tracing::info!(workers, tls, most_memory_mib, "listening on {address}");
         if let Some(monitor) = &self.monitor {
             tracing::info!("metrics on http://{}/metrics", monitor.local_addr()?);
         }
@@ -177,6 +179,7 @@ async fn route(
     if let Some(refusal) = grpc::refuse_other_protocols(&request) {
         return Ok(refusal);
     }
+    let request = short_frames::hold_until_asked(request);
     if let Some(method) = Method::of_path(request.uri().path()) {
         return Ok(solver.respond(method, request));
     }

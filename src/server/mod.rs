@@ -6,6 +6,7 @@ mod budget;
 mod config;
 mod connection;
 mod decoding;
+mod footprint;
 mod grpc;
 mod intake;
 mod lifecycle;
@@ -16,6 +17,7 @@ mod monitor;
 mod record;
 mod service;
 mod shared;
+mod short_frames;
 mod stream;
 mod transport;
 

@@ -245,6 +245,29 @@ async fn back_pressure_on_every_stream_of_a_connection_does_not_drop_it() {
     assert!(stalled.iter().all(|(sending, _)| !sending.is_finished()));
 }
 
+/// It writes a frame for each tiny request, as Go and Python do, and reads only afterwards.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_careless_client_takes_little_memory_and_each_of_its_streams_is_told_to_read() {
+    let tiny = message([from_case(&case_of(&Family::Scatter(0.0).board(5, 5, 0, 0)), false)]);
+    for (connections, streams, requests) in [(1, 100, 100_000), (8, 64, 100_000)] {
+        let worker = Worker::start(&["--workers", "2", "--stall-timeout", "10s"]);
+        let (mut open, mut calls) = (Vec::new(), Vec::new());
+        for _ in 0..connections {
+            open.push(RawConnection::open(&worker).await);
+            for _ in 0..streams {
+                let (sender, receiver) = open[open.len() - 1].call(&[]).await;
+                calls.push((sender.send_all(repeat_n(tiny.clone(), requests)), receiver));
+            }
+        }
+        worker.reaches("refusals_total{limit=\"stall_timeout\"}", calls.len() as f64).await;
+        for (sending, receiver) in calls {
+            sending.abort();
+            assert_status(&receiver.read_all().await.1, Code::Unavailable, "read while writing");
+        }
+        assert_peak_under(&worker, 400.0);
+    }
+}
+
 /// A stream carries one window in each round trip.
 #[tokio::test]
 async fn a_few_connections_at_a_time_get_a_wide_window() {

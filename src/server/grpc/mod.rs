@@ -3,7 +3,7 @@
 //!
 //! # Why not tonic's generated server?
 //!
-//! tonic still runs the connections, TLS, health and reflection. But its generated server hands
+//! tonic still runs the connections, health and reflection. But its generated server hands
 //! over a message only after buffering, inflating and decoding all of it on an I/O thread, and
 //! takes a response without saying when it has left. Working on the HTTP body instead buys:
 //!

@@ -1,0 +1,32 @@
+//! The one figure that bounds a worker's memory. docs/operations.md has the same sum.
+
+use super::config::Limits;
+use super::transport::{LONGEST_FRAME, Windows};
+
+const MIB: u64 = 1 << 20;
+/// The program, its runtime and its log.
+const BASE_BYTES: u64 = 32 * MIB;
+/// A search thread's lanes, its stack and the piece in hand.
+const THREAD_BYTES: u64 = 4 * MIB;
+/// What h2 has yet to send on a stream, and on an ended one that has given it its place.
+const STREAM_BYTES: u64 = MIB / 2;
+/// h2 reads a frame whole. The rest is for writing, and for TLS.
+const CONNECTION_BYTES: u64 = LONGEST_FRAME as u64 + MIB / 8;
+
+pub(super) fn most_bytes(limits: &Limits, threads: usize) -> u64 {
+    let [threads, streams, connections] =
+        [threads, limits.streams, limits.connections].map(|count| count as u64);
+    // Work that is larger than its stage of the budget runs alone, and so passes that stage.
+    let largest = (limits.message_bytes as u64).max(2 * limits.request.board.cells);
+    let budget = (limits.in_flight_bytes as u64).max(8 * largest);
+    // A thread holds what it works on twice while it joins, inflates or encodes that.
+    let copies = budget.min(threads * 2 * largest);
+
+    let per_connection = limits.streams_per_connection;
+    let wide = streams.min(Windows::WIDE_CONNECTIONS as u64 * u64::from(per_connection));
+    let windows = wide * u64::from(Windows::WIDE.of_stream(per_connection))
+        + (streams - wide) * u64::from(Windows::USUAL.of_stream(per_connection));
+
+    let each = threads * THREAD_BYTES + streams * STREAM_BYTES + connections * CONNECTION_BYTES;
+    [budget, 2 * largest, copies, windows, each].into_iter().fold(BASE_BYTES, u64::saturating_add)
+}
