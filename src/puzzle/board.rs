@@ -225,17 +225,32 @@ impl<S: AsRef<[u8]>> Board<S> {
     pub(crate) fn transposed(&self) -> Board {
         let mut turned = Board::filled(self.width, self.height, false);
         let (row_bytes, turned_row_bytes) = (self.row_bytes(), turned.row_bytes());
-        for (band, rows) in self.bitmap().chunks(8 * row_bytes).enumerate() {
-            for byte in 0..row_bytes {
-                let column = rows.chunks(row_bytes).rev();
-                let block = column.fold(0, |block, row| block << 8 | u64::from(row[byte]));
-                for col in byte * 8..(byte * 8 + 8).min(self.width as usize) {
-                    turned.walls[col * turned_row_bytes + band] = pack_low_bits(block >> (col % 8));
+        for (byte, eight_rows) in turned.walls.chunks_mut(8 * turned_row_bytes).enumerate() {
+            for band in 0..turned_row_bytes {
+                let walls = |row: usize| self.bitmap().get((8 * band + row) * row_bytes + byte);
+                let block = std::array::from_fn(|row| walls(row).copied().unwrap_or(0));
+                for (row, walls) in transposed_block(block).into_iter().enumerate() {
+                    if let Some(place) = eight_rows.get_mut(row * turned_row_bytes + band) {
+                        *place = walls;
+                    }
                 }
             }
         }
         turned
     }
+}
+
+/// Eight rows of eight cells. It swaps the two corners of each square of side 2, then 4, then 8.
+#[inline(always)]
+fn transposed_block(rows: [u8; 8]) -> [u8; 8] {
+    let mut cells = u64::from_le_bytes(rows);
+    for (apart, corners) in
+        [(7, 0x00AA_00AA_00AA_00AA), (14, 0x0000_CCCC_0000_CCCC), (28, 0x0000_0000_F0F0_F0F0)]
+    {
+        let differing = (cells ^ cells >> apart) & corners;
+        cells ^= differing | differing << apart;
+    }
+    cells.to_le_bytes()
 }
 
 #[inline(always)]
