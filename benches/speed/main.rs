@@ -9,6 +9,7 @@ mod data_sets;
 mod files;
 mod fleet;
 mod goals;
+mod lattices;
 mod links;
 mod python;
 mod service;
@@ -67,6 +68,7 @@ impl Args {
 enum Part {
     Table,
     Hard,
+    Lattices,
     Maps,
     Growth,
     Service,
@@ -96,6 +98,9 @@ fn main() {
     }
     if wants(Part::Hard) {
         runtime.block_on(table::speed_table(&args, boards::hard()));
+    }
+    if wants(Part::Lattices) {
+        runtime.block_on(lattices::run(&args));
     }
     if let (true, Some(folder)) = (wants(Part::Maps), &args.maps) {
         runtime.block_on(table::maps(&args, folder));

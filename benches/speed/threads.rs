@@ -25,6 +25,8 @@ const ROWS: [&str; 5] = [
 const METHODS: [&str; 2] = ["SolveBatch", "SolveStacks"];
 /// The contract advises some hundreds of KiB. Rows are compared by the byte, so all have about this.
 const REQUEST_BYTES: usize = 260_000;
+/// The first row is sent in requests of this many boards too, which shows a request's fixed cost.
+const SMALL_REQUEST: usize = 1000;
 /// A stream repeats its boards until it has this many, or this many bytes.
 const PER_STREAM: (usize, usize) = (1_000_000, 100 << 20);
 
@@ -102,13 +104,19 @@ pub async fn run(args: &Args) {
         " ---: |".repeat(4 * workers.len())
     );
     let mut cases = Vec::new();
-    for row in usual().into_iter().filter(|row| ROWS.contains(&&*row.name) && args.keeps(&row.name))
-    {
+    let rows = usual();
+    let small = rows.iter().filter(|row| row.name == ROWS[0]).map(|row| (row, Some(SMALL_REQUEST)));
+    let large = rows.iter().filter(|row| ROWS.contains(&&*row.name)).map(|row| (row, None));
+    for (row, count) in small.chain(large).filter(|(row, _)| args.keeps(&row.name)) {
+        let name =
+            count.map_or(row.name.clone(), |count| format!("{}, {count} a request", row.name));
         let puzzles = (row.make)(args.seed);
         let unpacked: Vec<_> =
             puzzles.iter().map(|puzzle| Unpacked::from(puzzle.board())).collect();
-        let (count, mut baseline) =
-            (REQUEST_BYTES / puzzles[0].board().bitmap().len().max(13), Baseline::default());
+        let (count, mut baseline) = (
+            count.unwrap_or(REQUEST_BYTES / puzzles[0].board().bitmap().len().max(13)),
+            Baseline::default(),
+        );
         let (batches, stacks) = (requests(&puzzles, count, false), stacks(&puzzles, count, false));
         let mut run_baseline = move || -> Vec<_> {
             unpacked
@@ -118,7 +126,7 @@ pub async fn run(args: &Args) {
                 .collect()
         };
         cases.push((
-            row.name,
+            name,
             Load { batches, stacks, expected: run_baseline() },
             run_baseline,
             [vec![], vec![]],

@@ -1,6 +1,6 @@
-//! What every kernel is given: the puzzle, the tuning and the stop signal.
+//! What every kernel is given: the puzzle, the tuning, the stop signal and the count of its work.
 
-use super::thresholds::FIRST_MARGIN;
+use super::thresholds::{FIRST_MARGIN, POSE_COSTS};
 use crate::puzzle::PuzzleRef;
 use std::cell::Cell;
 
@@ -76,22 +76,75 @@ impl Tuning {
     };
 }
 
+/// The work between two looks at the stop signal.
+pub(super) const WORK_PER_POLL: usize = 1 << 15;
+
+/// Work in units of about 2 ns. It is counted, never timed, so that a puzzle takes the same course on
+/// every machine.
+#[derive(Default)]
+pub(super) struct Work {
+    done: Cell<usize>,
+    next_poll: Cell<usize>,
+}
+
+impl Work {
+    #[inline(always)]
+    pub fn done(&self) -> usize {
+        self.done.get()
+    }
+}
+
 /// The inputs of a search on one board.
 pub(super) struct Search<'a> {
     pub puzzle: PuzzleRef<'a>,
     pub tuning: Tuning,
     pub stop: Stop<'a>,
-    /// The work done so far, in units of about 2 ns.
-    pub work: &'a Cell<usize>,
+    pub work: &'a Work,
+    /// Once the work done passes this, a strategy gives way to the plain search.
+    pub last_work: usize,
 }
 
-impl Search<'_> {
-    pub fn poll(&self) -> Result<(), Stopped> {
-        check(self.stop)
+impl<'a> Search<'a> {
+    /// It looks at the stop signal first.
+    #[inline]
+    pub fn begin(
+        puzzle: PuzzleRef<'a>,
+        tuning: Tuning,
+        stop: Stop<'a>,
+        work: &'a Work,
+    ) -> Result<Self, Stopped> {
+        let search = Self { puzzle, tuning, stop, work, last_work: usize::MAX };
+        search.poll().map(|()| search)
+    }
+
+    /// The same search, with as much more work allowed as a plain one could take, or `most`.
+    #[inline]
+    pub fn allowing(&self, most: usize) -> Self {
+        let allowed = most.min(most_plain_work(self.puzzle.board().cell_count()));
+        let last_work = self.work.done() + allowed;
+        Self { last_work: if self.tuning.may_give_way { last_work } else { usize::MAX }, ..*self }
     }
 
     #[inline(always)]
-    pub fn count_work(&self, units: usize) {
-        self.work.set(self.work.get() + units);
+    pub fn should_give_way(&self) -> bool {
+        self.work.done() > self.last_work
     }
+
+    /// Counts work, and looks at the stop signal when that is due.
+    #[inline(always)]
+    pub fn spend(&self, units: usize) -> Result<(), Stopped> {
+        self.work.done.set(self.work.done() + units);
+        if self.work.done() < self.work.next_poll.get() { Ok(()) } else { self.poll() }
+    }
+
+    #[inline]
+    fn poll(&self) -> Result<(), Stopped> {
+        self.work.next_poll.set(self.work.done() + WORK_PER_POLL);
+        check(self.stop)
+    }
+}
+
+/// Of a search that visits every pose of a board with no walls. A small board gets enough to begin.
+pub(super) fn most_plain_work(cells: usize) -> usize {
+    2 * POSE_COSTS * cells + 4096
 }

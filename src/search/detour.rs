@@ -10,9 +10,6 @@ use super::word::BITS;
 use crate::puzzle::{Cell, Move, Pose};
 use fearless_simd::Simd;
 
-/// Rows swept between two looks at the stop signal.
-const ROWS_PER_POLL: usize = 4096;
-
 /// The least number of moves, with a shortest path in `path` when there is one to fill.
 #[inline(always)]
 pub(super) fn solve<S: Simd, const ROWS: usize>(
@@ -41,6 +38,7 @@ pub(super) fn solve<S: Simd, const ROWS: usize>(
             Side::new(forward, ahead, path.is_some(), simd),
             Side::new(backward, behind, path.is_some(), simd),
         ];
+        search.spend(2 * sides[0].set_up_cost())?;
         sides[0].seed(first, 0);
         for vertical in [false, true] {
             let pose = Pose::new(last.row, last.col, vertical);
@@ -93,7 +91,6 @@ fn search_until_met<S: Simd, const ROWS: usize>(
     let mut exact_below = confine(sides, targets, *margin);
     // The rows that each side swept in its latest two levels.
     let mut recent = [[0; 2]; 2];
-    let mut unpolled = 0;
     loop {
         let least = sides[0].level + sides[1].level;
         while least + 1 >= exact_below {
@@ -113,7 +110,7 @@ fn search_until_met<S: Simd, const ROWS: usize>(
             next_tile = tile + 1;
             let swept = own.sweep(tile);
             rows += swept.found.rows_visited;
-            cost.count_tile(search, swept.found);
+            cost.count_tile(search, swept.found)?;
             let found = meet::find(own, other, swept);
             debug_assert!(
                 found.is_none_or(|meeting| (least..=least + 1).contains(&meeting.detour())),
@@ -122,11 +119,6 @@ fn search_until_met<S: Simd, const ROWS: usize>(
             match found {
                 Some(meeting) if meeting.detour() == least => return Ok(End::Met(turn, meeting)),
                 found => one_over_least = one_over_least.or(found),
-            }
-            unpolled += swept.found.rows_visited;
-            if unpolled >= ROWS_PER_POLL {
-                unpolled = 0;
-                search.poll()?;
             }
         }
         // One more than the least, and the whole level showed that the least cannot be had.
@@ -144,9 +136,7 @@ fn search_until_met<S: Simd, const ROWS: usize>(
             *margin *= 4;
             return Ok(if own.clipped { End::WindowTooSmall } else { End::Unreachable });
         }
-        if let Some(next) = cost.end_level(search, least, own.scan_cost()) {
-            return Err(Halt::GiveWay(next));
-        }
+        cost.end_level(search, least, own.scan_cost())?;
     }
 }
 

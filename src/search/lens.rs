@@ -69,6 +69,11 @@ impl Planes {
         self.bits.capacity() * size_of::<u16>()
     }
 
+    /// What this board needs, whatever came before it.
+    pub fn used_bytes(&self) -> usize {
+        size_of_val(&self.bits[..])
+    }
+
     /// The lens whose centre has its corner on `centre`, a cell of the board.
     #[inline(always)]
     pub fn spot(&self, centre: Cell, reach: usize) -> Spot {

@@ -1,11 +1,14 @@
 //! The search. It needs no runtime and does no I/O; docs/search.md explains how it works.
 
 mod answers;
+#[cfg(all(test, feature = "server"))]
+mod bounds_tests;
 mod context;
 mod cpu;
 mod detour;
 mod distances;
 mod field;
+mod growth;
 mod lanes;
 mod layers;
 mod lens;

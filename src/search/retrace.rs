@@ -1,7 +1,8 @@
 //! Recovers a path by walking back through the levels that the sweep marked.
 
-use super::context::{Search, Stopped};
+use super::context::{Search, Stopped, WORK_PER_POLL};
 use super::side::{Marks, Side};
+use super::thresholds::POSE_COSTS;
 use super::view::View;
 use super::word::{BITS, has};
 use crate::puzzle::{Cell, Move, Pose};
@@ -54,8 +55,8 @@ pub(super) fn join<S: Simd, const ROWS: usize>(
         let side = &sides[end];
         let names = move_names(&side.view, end == 0);
         let (mut pose, mut level) = (side.view.pose(meeting), levels[end]);
-        for slots in slots.chunks_mut(1 << 16) {
-            search.poll()?;
+        for slots in slots.chunks_mut(WORK_PER_POLL / POSE_COSTS) {
+            search.spend(POSE_COSTS * slots.len())?;
             (pose, level) = walk(side, pose, level, names, slots);
         }
     }

@@ -2,17 +2,19 @@
 //! a vector has more than one pose to carry. A straight corridor is crossed in one step, and a
 //! dead end is never entered. It also finds how far many starts are from one goal.
 
-use super::context::{Search, Stopped};
+use super::context::{Search, Stopped, WORK_PER_POLL};
+use super::growth::grow_within;
+use super::thresholds::POSE_COSTS;
 use crate::puzzle::{Board, Move, Pose, PuzzleRef};
 use fearless_simd::prelude::*;
 use fearless_simd::{mask8x32, u8x32};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// Poses visited between two looks at the stop signal.
-const POSES_PER_POLL: usize = 1 << 16;
-/// The work of visiting one.
-pub(super) const POSE_COSTS: usize = 2;
+/// A longer frontier is expanded in parts, since room is made for all that a part could queue.
+const POSES_AT_ONCE: usize = 512;
+/// Looking along this many poses of a corridor is a unit of work.
+const CORRIDOR_POSES_PER_UNIT: usize = 4;
 /// The work of moving on to the next distance.
 const LEVEL_COSTS: usize = 8;
 /// Preparing this many cells is a unit of work.
@@ -140,6 +142,8 @@ struct Grid<'a, const WITH_PATH: bool> {
     /// The next frontier is the first `queued` of these. The rest is room.
     next: &'a mut [u32],
     queued: usize,
+    /// The poses of the corridors that it has looked along.
+    scanned: usize,
     exits: &'a mut BinaryHeap<Reverse<Exit>>,
 }
 
@@ -198,6 +202,7 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
         }
         let length = 1 + corridor_length::<VERTICAL>(self.flags, self.width, next, by);
         let end = from.wrapping_add(by.wrapping_mul(length));
+        self.scanned += length;
         debug_assert!(
             self.is_in_corridor(end.wrapping_sub(by), VERTICAL),
             "a run ends before any wanted pose"
@@ -212,18 +217,23 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
     }
 
     /// Fills `path` by following the recorded moves back from `end`.
-    fn retrace(&self, end: usize, path: &mut [Move]) {
+    fn retrace(&self, search: &Search, end: usize, path: &mut [Move]) -> Result<(), Stopped> {
         let (mut cell, mut vertical, mut step) = (end / 2, end % 2, Move::Up);
-        for slot in path.iter_mut().rev() {
-            // A corridor's poses record nothing: they were passed by the slide that left it.
-            if !self.is_in_corridor(cell, vertical) {
-                step = Move::ALL[usize::from(self.came_by[cell] >> (4 * vertical) & 15) - 1];
+        for part in path.rchunks_mut(WORK_PER_POLL / POSE_COSTS) {
+            search.spend(POSE_COSTS * part.len())?;
+            for slot in part.iter_mut().rev() {
+                // A corridor's poses record nothing: they were passed by the slide that left it.
+                if !self.is_in_corridor(cell, vertical) {
+                    step = Move::ALL[usize::from(self.came_by[cell] >> (4 * vertical) & 15) - 1];
+                }
+                vertical ^= usize::from(step.is_turn());
+                let (rows, cols) = step.shift(vertical == 1);
+                cell = cell
+                    .wrapping_add_signed(-(rows as isize) * self.width as isize - cols as isize);
+                *slot = step;
             }
-            vertical ^= usize::from(step.is_turn());
-            let (rows, cols) = step.shift(vertical == 1);
-            cell = cell.wrapping_add_signed(-(rows as isize) * self.width as isize - cols as isize);
-            *slot = step;
         }
+        Ok(())
     }
 }
 
@@ -282,11 +292,15 @@ pub(super) fn solve(
     let (puzzle, mut least) = (&search.puzzle, None);
     let (from, wanted) = ([number(puzzle.start(), puzzle.board())], covering_goal(puzzle));
     match path {
-        Some(path) => spread::<true>(search, store, &from, &wanted, &mut |grid, pose, distance| {
-            path.resize(distance as usize, Move::Up);
-            grid.retrace(pose, path);
-            least.replace(distance).is_some()
-        }),
+        Some(path) => {
+            let mut retraced = Ok(());
+            spread::<true>(search, store, &from, &wanted, &mut |grid, pose, distance| {
+                path.resize(distance as usize, Move::Up);
+                retraced = grid.retrace(search, pose, path);
+                least.replace(distance).is_some()
+            })
+            .and(retraced)
+        }
         None => spread::<false>(search, store, &from, &wanted, &mut |_, _, distance| {
             least.replace(distance).is_some()
         }),
@@ -341,21 +355,25 @@ fn spread<const WITH_PATH: bool>(
     }
     let (flags, came_by) = (&mut flags[..], &mut came_by[..]);
     let width = search.puzzle.board().width() as usize;
-    let (mut frontier, mut next, mut queued) = (frontier, next, 0);
-    let (mut distance, mut unpolled) = (0, 0);
+    let (mut frontier, mut next, mut distance) = (frontier, next, 0);
+    // The frontier's poses that are yet to be expanded, and how many the next one has.
+    let (mut waiting, mut queued) = (0..0, 0);
     exits.extend(from.iter().map(|&pose| Reverse(Exit::new(0, pose, false))));
     loop {
+        let part = waiting.start..waiting.end.min(waiting.start + POSES_AT_ONCE);
         // A pose has eight moves, and a visit writes one past those that it queues.
-        let room = 8 * queued + exits.len() + 1;
+        let room = queued + 8 * part.len() + exits.len() + 1;
         if next.len() < room {
+            grow_within(next, room, room + room / 4);
             next.resize(room, 0);
         }
-        let mut grid = Grid::<WITH_PATH> { flags, came_by, width, next, queued: 0, exits };
-        for pose in frontier[..queued].iter().map(|&pose| pose as usize) {
+        let mut grid = Grid::<WITH_PATH> { flags, came_by, width, next, queued, scanned: 0, exits };
+        for pose in frontier[part.clone()].iter().map(|&pose| pose as usize) {
             if grid.flags[pose / 2] & WANTED << (pose % 2) != 0 {
                 // A copy, so that the grid itself can stay in registers.
                 let Grid { flags, came_by, next, exits, .. } = &mut grid;
-                if !found(&Grid { flags, came_by, width, next, queued, exits }, pose, distance) {
+                let copy = Grid { flags, came_by, width, next, queued, scanned: 0, exits };
+                if !found(&copy, pose, distance) {
                     return Ok(());
                 }
             }
@@ -364,6 +382,12 @@ fn spread<const WITH_PATH: bool>(
             } else {
                 grid.expand::<0>(pose / 2, distance);
             }
+        }
+        let scanning = grid.scanned / CORRIDOR_POSES_PER_UNIT;
+        search.spend(LEVEL_COSTS + POSE_COSTS * part.len() + scanning)?;
+        if part.end < waiting.end {
+            (waiting.start, queued) = (part.end, grid.queued);
+            continue;
         }
 
         // With no frontier, time skips to when the next corridor is crossed.
@@ -378,13 +402,7 @@ fn spread<const WITH_PATH: bool>(
             grid.exits.pop();
             grid.visit(exit.pose() / 2, exit.pose() % 2, exit.slide() as u8);
         }
-        search.count_work(LEVEL_COSTS + POSE_COSTS * queued + (later - distance) as usize / 4);
-        unpolled += queued + (later - distance) as usize;
-        (distance, queued) = (later, grid.queued);
+        (distance, waiting, queued) = (later, 0..grid.queued, 0);
         (frontier, next) = (next, frontier);
-        if unpolled >= POSES_PER_POLL {
-            unpolled = 0;
-            search.poll()?;
-        }
     }
 }

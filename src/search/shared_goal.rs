@@ -1,12 +1,11 @@
 //! Queries that share a board and a goal, which one search back from the goal can answer.
 
-use super::context::{Search, Stop, Stopped, check};
+use super::context::{Search, Stop, Stopped, Work};
 use super::query::Query;
-use super::runs::{CELLS_PREPARED_PER_UNIT, POSE_COSTS};
+use super::runs::CELLS_PREPARED_PER_UNIT;
 use super::solver::Solver;
-use super::thresholds::TRIAL_FRACTION;
+use super::thresholds::{POSE_COSTS, TRIAL_FRACTION};
 use crate::puzzle::Board;
-use std::cell::Cell;
 use std::ops::Range;
 
 /// The fewest queries for which a shared search is considered.
@@ -63,12 +62,11 @@ impl Solver {
         stop: Stop,
         move_counts: &mut [i32],
     ) -> Result<(), Stopped> {
-        let (shared, work) = (shared_work(group[0].puzzle.board()), Cell::new(0));
+        let (shared, work) = (shared_work(group[0].puzzle.board()), Work::default());
         for (done, query) in group.iter().enumerate() {
-            check(stop)?;
-            let search = Search { puzzle: query.puzzle, tuning: self.tuning, stop, work: &work };
-            let rest_alone = work.get() / done.max(1) * (group.len() - done);
-            if work.get() >= shared / TRIAL_FRACTION && rest_alone > shared {
+            let search = Search::begin(query.puzzle, self.tuning, stop, &work)?;
+            let rest_alone = work.done() / done.max(1) * (group.len() - done);
+            if work.done() >= shared / TRIAL_FRACTION && rest_alone > shared {
                 let starts = group[done..].iter().map(|query| query.puzzle.start());
                 return self.single.solve_from_each(
                     self.cpu,
@@ -81,7 +79,7 @@ impl Solver {
                 move_counts[done] = move_count as i32;
             }
             // Even a search that ends at once has been set up.
-            search.count_work(64);
+            search.spend(64)?;
         }
         Ok(())
     }

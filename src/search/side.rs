@@ -1,5 +1,6 @@
 //! One end of the detour search: a grid of tiles, each set up when the search first touches it.
 
+use super::growth::grow_within;
 use super::sweep::{Column, Flooded, MOST_ROWS, Nodes, Poses, Tile};
 use super::view::View;
 use super::word::{ACROSS, BITS, Word, add, fours, has};
@@ -157,6 +158,12 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
         self.store.due_slots.iter().all(|&tiles| tiles == [0; 2])
     }
 
+    /// The work of clearing its slots.
+    #[inline(always)]
+    pub fn set_up_cost(&self) -> usize {
+        self.store.slots.len() / 8
+    }
+
     /// The words that a level reads to find its tiles.
     #[inline(always)]
     pub fn scan_cost(&self) -> usize {
@@ -258,11 +265,11 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
         let Store { tiles, marks, cells: [free, fits], .. } = &mut *self.store;
         let most = 1 + self.view.height.div_ceil(ROWS) * self.strips;
         if tiles.len() == self.tiles_used {
-            make_room(tiles, most);
+            grow_within(tiles, tiles.len() + 1, most);
             tiles.push(Tile::WALLS);
         }
         if self.with_path {
-            make_room(marks, most);
+            grow_within(marks, marks.len() + 1, most);
             marks.push([Poses::NONE; 3]);
         }
         let (tile, view) = (&mut tiles[self.tiles_used], &self.view);
@@ -318,13 +325,6 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
     pub fn settled(&self, row: usize) -> Nodes<Word> {
         let Nodes { horizontal, vertical, squares } = &self.store.settled;
         Nodes { horizontal: horizontal[row], vertical: vertical[row], squares: squares[row] }
-    }
-}
-
-/// Grows as a `Vec` does, but never past what the board can need.
-fn make_room<T>(items: &mut Vec<T>, most: usize) {
-    if items.len() == items.capacity() {
-        items.reserve_exact(items.len().min(most - items.len()));
     }
 }
 

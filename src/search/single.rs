@@ -3,6 +3,7 @@
 use super::context::{Halt, Search, Stopped, Strategy};
 use super::cpu::dispatch;
 use super::lens::{LONG_REACH, SHORT_REACH};
+use super::thresholds::CELLS_TO_FOLLOW_CORRIDOR;
 use super::{detour, runs, side, spans, survey, wave};
 use crate::puzzle::{Board, Move, Pose};
 use fearless_simd::Level;
@@ -10,12 +11,16 @@ use fearless_simd::Level;
 /// Scratch memory past this size is given back once boards no longer need it.
 pub(crate) const KEPT_BYTES: usize = 4 << 20;
 
+/// The strategies keep no more than this when they are new.
+const EMPTY_STORES_BYTES: usize = 12 << 10;
+
 /// The most scratch memory that any one strategy takes for a board, whatever its walls. A solver
-/// stays within this or [`KEPT_BYTES`], whichever is more.
+/// stays within this or what it may keep, whichever is more.
 #[inline]
 pub(crate) fn scratch_bytes(height: usize, width: usize, with_path: bool) -> usize {
     let (height, width) = if is_tall(height, width) { (width, height) } else { (height, width) };
-    let rows = height.next_multiple_of(if is_thin(height) { 4 } else { 32 });
+    // The wave's margins take as much as eight rows of tiles.
+    let rows = height.next_multiple_of(if is_thin(height) { 4 } else { 32 }).max(8);
     // The most is every tile, from both ends: eight bit planes each, and six more for a path.
     // With no path, `spans` may keep a copy of the board. The rest is for the tiles' index, and for
     // whatever a board of any size needs.
@@ -32,63 +37,74 @@ fn is_thin(height: usize) -> bool {
     height < 24
 }
 
-#[derive(Default)]
 pub(super) struct Scratch {
     pub spans: spans::Store,
-    /// How much may be kept between batches, if it is not [`KEPT_BYTES`].
-    most_kept: Option<usize>,
-    sides: [side::Store<32>; 2],
-    thin_sides: [side::Store<4>; 2],
-    wave: wave::Store,
-    runs: runs::Store,
+    stores: Stores,
+    /// How much may be kept between batches.
+    most_kept: usize,
     /// The cells of the largest board that this memory has served.
     largest: usize,
 }
 
+/// The memory of each strategy.
+#[derive(Default)]
+struct Stores {
+    sides: [side::Store<32>; 2],
+    thin_sides: [side::Store<4>; 2],
+    wave: wave::Store,
+    runs: runs::Store,
+}
+
+impl Default for Scratch {
+    fn default() -> Self {
+        let (spans, stores) = Default::default();
+        Self { spans, stores, most_kept: KEPT_BYTES, largest: 0 }
+    }
+}
+
 impl Scratch {
     pub fn bytes(&self) -> usize {
-        let sides = self.sides.iter().map(side::Store::bytes);
-        let thin_sides = self.thin_sides.iter().map(side::Store::bytes);
-        sides.chain(thin_sides).sum::<usize>()
-            + self.spans.bytes()
-            + self.wave.bytes()
-            + self.runs.bytes()
+        let Stores { sides, thin_sides, wave, runs } = &self.stores;
+        let sides = sides.iter().map(side::Store::bytes);
+        let thin_sides = thin_sides.iter().map(side::Store::bytes);
+        sides.chain(thin_sides).sum::<usize>() + self.spans.bytes() + wave.bytes() + runs.bytes()
     }
 
     pub fn keep_at_most(&mut self, bytes: usize) {
         if self.bytes() > bytes {
             self.spans.keep_only(bytes);
-            let spans = std::mem::take(&mut self.spans);
-            *self = Self { spans, largest: self.largest, ..Self::default() };
+            self.stores = Stores::default();
         }
-        self.most_kept = Some(bytes);
+        self.most_kept = bytes;
     }
 
-    /// Drops what the other strategies keep, unless it fits beside the `next` one's search.
-    fn make_room(&mut self, next: Strategy, board: &Board<&[u8]>, with_path: bool) {
+    /// Drops what the other strategies keep, unless it fits beside the `next` one's search. Returns
+    /// what that search may take beside two copies of the board: a transposed one, and that of `spans`.
+    fn make_room(&mut self, next: Strategy, board: &Board<&[u8]>, with_path: bool) -> usize {
         let needed = scratch_bytes(board.height() as usize, board.width() as usize, with_path);
-        if self.bytes() + needed <= KEPT_BYTES {
-            return;
+        if self.bytes() + needed > self.most_kept {
+            self.spans.keep_only(if with_path { 0 } else { board.bitmap().len() });
+            let Stores { sides, thin_sides, wave, runs } = &mut self.stores;
+            if next != Strategy::Sweep {
+                *sides = Default::default();
+            }
+            if next != Strategy::ThinSweep {
+                *thin_sides = Default::default();
+            }
+            if !matches!(next, Strategy::Wave | Strategy::BroadWave) {
+                *wave = Default::default();
+            }
+            if next != Strategy::Runs {
+                *runs = Default::default();
+            }
         }
-        self.spans.keep_only(if with_path { 0 } else { board.bitmap().len() });
-        if next != Strategy::Sweep {
-            self.sides = Default::default();
-        }
-        if next != Strategy::ThinSweep {
-            self.thin_sides = Default::default();
-        }
-        if !matches!(next, Strategy::Wave | Strategy::BroadWave) {
-            self.wave = Default::default();
-        }
-        if next != Strategy::Runs {
-            self.runs = Default::default();
-        }
+        needed - 2 * board.bitmap().len()
     }
 
     /// Gives back what a far larger board left behind.
     fn fit_to(&mut self, cells: usize) {
         if cells < self.largest / 16 {
-            self.keep_at_most(self.most_kept.unwrap_or(KEPT_BYTES));
+            self.keep_at_most(self.most_kept);
             self.largest = 0;
         }
         self.largest = self.largest.max(cells);
@@ -105,8 +121,8 @@ impl Scratch {
         let board = *search.puzzle.board();
         self.fit_to(board.cell_count());
         self.make_room(Strategy::Runs, &board, false);
-        prepare_runs(cpu, search, &mut self.runs);
-        runs::solve_from_each(search, &mut self.runs, starts, move_counts)
+        prepare_runs(cpu, search, &mut self.stores.runs)?;
+        runs::solve_from_each(search, &mut self.stores.runs, starts, move_counts)
     }
 
     /// The least number of moves, with a shortest path in `path` when there is one to fill.
@@ -128,13 +144,15 @@ impl Scratch {
         if path.is_some() || search.tuning.spans == Some(false) {
             return self.solve_alone(cpu, search, path);
         }
-        let (most_kept, before) = (self.most_kept.unwrap_or(KEPT_BYTES), search.work.get());
-        if let Some(least) = self.spans.solve(search, most_kept)? {
-            self.keep_at_most(most_kept);
+        let room = self.most_kept.saturating_sub(EMPTY_STORES_BYTES);
+        let make_room = || self.stores = Stores::default();
+        if let Some(least) = self.spans.solve(search, room, make_room)? {
+            self.keep_at_most(self.most_kept);
             return Ok(least);
         }
+        let before = search.work.done();
         let least = self.solve_alone(cpu, search, None)?;
-        self.spans.count_other(board, search.work.get() - before);
+        self.spans.count_other(board, search.work.done() - before);
         Ok(least)
     }
 
@@ -146,10 +164,18 @@ impl Scratch {
         mut path: Option<&mut Vec<Move>>,
     ) -> Result<Option<u32>, Stopped> {
         let board = search.puzzle.board();
+        if board.cell_count() >= CELLS_TO_FOLLOW_CORRIDOR
+            && search.tuning.strategy.is_none()
+            && survey::is_start_in_closed_corridor(search)?
+        {
+            return Ok(None);
+        }
         let tall = is_tall(board.height() as usize, board.width() as usize);
         if !search.tuning.transpose.unwrap_or(tall) {
             return self.solve_as_it_lies(cpu, search, path);
         }
+        // Transposing takes about a unit of work for each byte.
+        search.spend(board.bitmap().len())?;
         let transposed = search.puzzle.transposed();
         let search = Search { puzzle: transposed.view(), ..*search };
         let least = self.solve_as_it_lies(cpu, &search, path.as_deref_mut())?;
@@ -165,25 +191,26 @@ impl Scratch {
         search: &Search,
         mut path: Option<&mut Vec<Move>>,
     ) -> Result<Option<u32>, Stopped> {
-        let board = *search.puzzle.board();
+        let (board, search) = (*search.puzzle.board(), &search.allowing(usize::MAX));
         let first =
             if is_thin(board.height() as usize) { Strategy::ThinSweep } else { Strategy::Sweep };
         let mut strategy = search.tuning.strategy.unwrap_or(first);
         loop {
-            self.make_room(strategy, &board, path.is_some());
-            let path = path.as_deref_mut();
+            let room = self.make_room(strategy, &board, path.is_some());
+            let (Stores { sides, thin_sides, wave, runs }, path) =
+                (&mut self.stores, path.as_deref_mut());
             let ended = match strategy {
-                Strategy::Sweep => sweep(cpu, search, &mut self.sides, path),
-                Strategy::ThinSweep => sweep(cpu, search, &mut self.thin_sides, path),
+                Strategy::Sweep => sweep(cpu, search, sides, path),
+                Strategy::ThinSweep => sweep(cpu, search, thin_sides, path),
                 Strategy::Wave => {
-                    dispatch!(cpu, simd => wave::solve::<_, LONG_REACH>(simd, search, &mut self.wave, path))
+                    dispatch!(cpu, simd => wave::solve::<_, LONG_REACH>(simd, search, wave, room, path))
                 }
                 Strategy::BroadWave => {
-                    dispatch!(cpu, simd => wave::solve::<_, SHORT_REACH>(simd, search, &mut self.wave, path))
+                    dispatch!(cpu, simd => wave::solve::<_, SHORT_REACH>(simd, search, wave, room, path))
                 }
                 Strategy::Runs => {
-                    prepare_runs(cpu, search, &mut self.runs);
-                    return runs::solve(search, &mut self.runs, path);
+                    prepare_runs(cpu, search, runs)?;
+                    return runs::solve(search, runs, path);
                 }
             };
             match ended {
@@ -204,7 +231,7 @@ fn sweep<const ROWS: usize>(
     dispatch!(cpu, simd => detour::solve(simd, search, stores, path))
 }
 
-fn prepare_runs(cpu: Level, search: &Search, store: &mut runs::Store) {
-    search.count_work(search.puzzle.board().cell_count() / runs::CELLS_PREPARED_PER_UNIT);
-    dispatch!(cpu, simd => runs::prepare(simd, *search.puzzle.board(), store))
+fn prepare_runs(cpu: Level, search: &Search, store: &mut runs::Store) -> Result<(), Stopped> {
+    dispatch!(cpu, simd => runs::prepare(simd, *search.puzzle.board(), store));
+    search.spend(search.puzzle.board().cell_count() / runs::CELLS_PREPARED_PER_UNIT)
 }

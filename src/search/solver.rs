@@ -1,14 +1,13 @@
 //! The public solver: the batch call, and two short forms of it for one puzzle.
 
 use super::answers::{Answers, Solutions};
-use super::context::{Search, Stop, Stopped, Strategy, Tuning, check};
+use super::context::{Search, Stop, Stopped, Strategy, Tuning, Work};
 use super::field::Field;
 use super::lanes::{Lanes, Leftover};
 use super::query::{Query, Solution};
 use super::{shared_goal, single};
 use crate::puzzle::{Move, Puzzle, Verdict};
 use fearless_simd::Level;
-use std::cell::Cell;
 
 /// Solves puzzles on the calling thread, reusing its memory. Keep one for each thread.
 ///
@@ -171,10 +170,10 @@ impl Solver {
     ) -> Result<(), Stopped> {
         let leftovers = self.lanes.solve(self.cpu, self.tuning, queries, first, stop, answers)?;
         for Leftover { index, is_among_corridors } in leftovers {
-            check(stop)?;
             let (query, mut tuning) = (&queries[index], self.tuning);
             tuning.strategy = tuning.strategy.or(is_among_corridors.then_some(Strategy::Runs));
-            let search = Search { puzzle: query.puzzle, tuning, stop, work: &Cell::new(0) };
+            let work = Work::default();
+            let search = Search::begin(query.puzzle, tuning, stop, &work)?;
             let mut path = query.with_path.then(Vec::new);
             if let Some(move_count) = self.single.solve(self.cpu, &search, path.as_mut())? {
                 answers.move_counts[index] = move_count as i32;

@@ -1,5 +1,6 @@
 //! Quick looks at the board around a puzzle's two ends, which decide how its search goes on.
 
+use super::context::{Search, Stopped};
 use super::thresholds::{CELLS_FOR_ONE_LOOK, SQUARES_IN_PASSAGES, SQUARES_IN_THE_OPEN};
 use crate::puzzle::{Board, Cell, PuzzleRef};
 
@@ -80,6 +81,32 @@ pub(super) fn wall_line_share(board: &Board<&[u8]>, rows: u32) -> f32 {
 /// Whether either end is cut off in a small pocket.
 pub(super) fn is_an_end_shut_in(puzzle: &PuzzleRef) -> bool {
     is_goal_shut_in(puzzle) || is_shut_in(puzzle.board(), puzzle.start().cells()[0], puzzle.goal())
+}
+
+/// Whether the robot starts in a straight corridor with no room to turn anywhere, and the goal is not
+/// in it. The strategies would set up the whole board to learn that.
+pub(super) fn is_start_in_closed_corridor(search: &Search) -> Result<bool, Stopped> {
+    let (board, start, goal) = (search.puzzle.board(), search.puzzle.start(), search.puzzle.goal());
+    let [first, second] = start.cells();
+    // A cell's bit is the middle one, between those of the cells on either side of the corridor.
+    let across = |cell: Cell| match start.vertical {
+        true if cell.col == 0 => free_from(board, cell.row, 0) << 1,
+        true => free_from(board, cell.row, cell.col - 1),
+        false => (0..3).map(|row| u64::from(board.is_free(cell.offset(row - 1, 0))) << row).sum(),
+    };
+    let (down, right) = (i32::from(start.vertical), i32::from(!start.vertical));
+    for (mut cell, way) in [(first, 1), (second, -1)] {
+        let (mut before, mut free, mut length) = (0, across(cell), 0);
+        while free & 0b010 != 0 && free & before & 0b101 == 0 && cell != goal {
+            cell = cell.offset(way * down, way * right);
+            (before, free, length) = (free, across(cell), length + 1);
+        }
+        search.spend(length)?;
+        if free & 0b010 != 0 {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Whether the goal lies in a pocket that the start is outside of, and so cannot be reached. A

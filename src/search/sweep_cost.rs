@@ -1,7 +1,6 @@
-//! When the sweep gives way to another strategy. It counts work, never time, so a puzzle takes
-//! the same course on every machine.
+//! When the sweep gives way to another strategy.
 
-use super::context::{Search, Strategy};
+use super::context::{Halt, Search, Stopped, Strategy};
 use super::survey::{self, Terrain};
 use super::sweep::Flooded;
 use super::thresholds::{
@@ -35,46 +34,49 @@ impl SweepCost {
     }
 
     #[inline(always)]
-    fn spend(&mut self, search: &Search, work: usize) {
+    fn spend(&mut self, search: &Search, work: usize) -> Result<(), Stopped> {
         (self.allowance, self.spent) = (self.allowance - work as isize, self.spent + work);
-        search.count_work(work);
+        search.spend(work)
     }
 
     #[inline(always)]
-    pub fn count_tile(&mut self, search: &Search, found: Flooded) {
-        self.spend(search, found.rows_visited * ROW_COSTS + PASS_COSTS);
+    pub fn count_tile(&mut self, search: &Search, found: Flooded) -> Result<(), Stopped> {
         self.allowance += if self.has_strayed { 0 } else { (CELL_SAVES * found.cells) as isize };
         self.cells_found += found.cells;
+        self.spend(search, found.rows_visited * ROW_COSTS + PASS_COSTS)
     }
 
-    /// Pays for a level, and returns the strategy to give way to, if it is time.
+    /// Pays for a level, and gives way if it is time.
     #[inline(always)]
     pub fn end_level(
         &mut self,
         search: &Search,
         detour: usize,
         scanned: usize,
-    ) -> Option<Strategy> {
+    ) -> Result<(), Halt> {
         let board = search.puzzle.board();
         let is_long = detour >= LONG_DETOUR + (board.height() + board.width()) as usize / 8;
         self.has_strayed = is_long && self.terrain(search) == Terrain::Open;
         let most = FIRST_ALLOWANCE + board.cell_count() / CELLS_PER_UNIT_AT_MOST;
         self.allowance = self.allowance.min(most as isize);
-        self.spend(search, PASS_COSTS + scanned);
+        self.spend(search, PASS_COSTS + scanned)?;
+        if search.should_give_way() {
+            return Err(Halt::GiveWay(Strategy::Runs));
+        }
 
         // Corridors are crossed so much faster by runs that none of the allowance should go on them.
         let may_be_corridors = self.spent
             > FIRST_ALLOWANCE.max(2 * self.cells_found)
                 + board.cell_count() / CELLS_PER_UNIT_IN_CORRIDORS;
         if !(self.allowance < 0 || may_be_corridors) || !search.tuning.may_give_way {
-            return None;
+            return Ok(());
         }
-        match self.terrain(search) {
-            Terrain::Corridors => Some(Strategy::Runs),
-            _ if self.allowance >= 0 => None,
-            Terrain::Passages => Some(Strategy::Wave),
-            Terrain::Open => Some(Strategy::BroadWave),
-        }
+        Err(Halt::GiveWay(match self.terrain(search) {
+            Terrain::Corridors => Strategy::Runs,
+            _ if self.allowance >= 0 => return Ok(()),
+            Terrain::Passages => Strategy::Wave,
+            Terrain::Open => Strategy::BroadWave,
+        }))
     }
 
     #[inline(always)]

@@ -1,9 +1,9 @@
 //! Every strategy, forced in turn and on every instruction set, against the plain oracle.
 
 #[path = "../../tests/support/oracle.rs"]
-mod oracle;
+pub(super) mod oracle;
 #[path = "../../tests/support/shapes.rs"]
-mod shapes;
+pub(super) mod shapes;
 
 use super::context::{Strategy, Tuning};
 use super::single::{KEPT_BYTES, scratch_bytes};
@@ -225,6 +225,30 @@ fn corridors_spirals_combs_and_rings() {
     assert!(longest > 2000, "{longest}");
 }
 
+#[test]
+fn streets_one_cell_wide_with_few_places_to_turn() {
+    let (mut solvers, mut random) = (Solvers::new(&[Level::new()]), ChaCha8Rng::seed_from_u64(13));
+    let mut solved = 0;
+    for (height, width) in [(127, 129), (129, 129), (3, 5501), (5501, 3)] {
+        let is_wall = |row, col| row % 2 == 1 && col % 2 == 1;
+        let row = |row| (0..width).map(|col| is_wall(row, col)).collect();
+        let mut case = Case::corner_to_corner((0..height).map(row).collect());
+        for query in 0..60 {
+            let [row, col] = [height, width].map(|side| random.next_u32() as usize % side);
+            case.walls[row][col] ^= true;
+            place_at_random(&mut case, &mut random);
+            // Some goals are in the start's own street.
+            match query % 4 {
+                0 => case.goal.0 = case.start[0].0,
+                1 => case.goal.1 = case.start[0].1,
+                _ => {}
+            }
+            solved += usize::from(solvers.check(&case).is_some());
+        }
+    }
+    assert!((40..200).contains(&solved), "{solved}");
+}
+
 /// Solves the cases as one batch, in every way that lanes can. Each path must be the one that
 /// its puzzle gets alone.
 fn check_batch(cases: &[(Case, Option<u32>)]) {
@@ -400,7 +424,7 @@ fn many_queries_on_one_board_are_solved_on_its_spans() {
 fn a_search_is_shared_only_where_that_is_less_work() {
     for (family, should_share) in [(Family::Maze, true), (Family::Scatter(0.0), false)] {
         let board = family.board(600, 600, 1, 0);
-        let starts = (0..40).map(|index| Pose::new(15 * index, 3 * index, false));
+        let starts = (0..200).map(|index| Pose::new(3 * index, index / 3 * 3, false));
         let puzzles: Vec<_> =
             starts.filter_map(|start| Puzzle::new(board.view(), Some(start), None).ok()).collect();
         let queries: Vec<_> = puzzles.iter().map(Query::from).collect();

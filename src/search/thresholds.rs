@@ -3,6 +3,9 @@
 //!
 //! Work is counted, never timed, in units of about 2 ns.
 
+/// The work of visiting a pose in the plain search, or of writing a move of a path.
+pub(super) const POSE_COSTS: usize = 2;
+
 // Lanes. A level costs in proportion to the bytes of a lane.
 
 /// A lane of at most this many bytes solves even a maze faster than the one-board search. At half
@@ -30,6 +33,9 @@ pub(super) const UNREACHABLE_THRESHOLD: u32 = 8;
 
 /// On a board this small, one look covers much of it, and a second costs corridors a twentieth more.
 pub(super) const CELLS_FOR_ONE_LOOK: usize = 1024;
+/// From this many cells, the start's corridor is followed to its ends before any set-up. Without that,
+/// streets one cell wide take three times as long as a queue search.
+pub(super) const CELLS_TO_FOLLOW_CORRIDOR: usize = 1 << 14;
 /// With fewer squares than this to a hundred free cells, runs are up to three times as fast as any
 /// other search. At 33, boards with 30% walls would be taken for corridors.
 pub(super) const SQUARES_IN_PASSAGES: u32 = 20;
@@ -70,5 +76,8 @@ pub(super) const SPAN_COSTS: usize = 50;
 /// The graph is built only if this many queries cost as much as it does. At four times as many, it
 /// is built for warehouses, where the sweep is twice as fast.
 pub(super) const QUERIES_TO_REPAY_SPANS: usize = 64;
+/// A graph may spend what the other searches would have on its queries, and on this many more. Then it
+/// gives way, and is dropped.
+pub(super) const QUERIES_OF_GRACE: usize = 8;
 /// A span with more links stays in the graph. With half of it, caves with many islands take 40% longer.
 pub(super) const MOST_LINKS_TO_CONTRACT: usize = 6;

@@ -3,6 +3,7 @@
 //! reach without leaving the registers.
 
 use super::context::{Halt, Search, Strategy};
+use super::growth::grow_within;
 use super::layers::{self, Layers};
 use super::lens::{
     LONG_REACH, Lens, Planes, PosePatch, centre_side, covering, is_empty, occupied_rows, one_cell,
@@ -15,10 +16,12 @@ use fearless_simd::u16x16;
 const REACHED: usize = 1;
 /// When a path is wanted: three more pairs, for the poses of rounds 0, 1 and 2, modulo 3.
 const BY_ROUND: usize = 3;
-/// Lenses advanced between two looks at the stop signal.
-const LENSES_PER_POLL: usize = 2048;
-/// The work of advancing one.
+/// The work of advancing a lens.
 const LENS_COSTS: usize = 16;
+/// The memory for a lens: its advance, and the centres that it may queue.
+const LENS_BYTES: usize = size_of::<Advance>() + 12 * size_of::<Cell>();
+/// Setting up this many bytes of the planes is a unit of work.
+const PLANE_BYTES_PER_UNIT: usize = 16;
 
 /// What one lens reached in a round, waiting to be added to the planes.
 #[derive(Clone, Default)]
@@ -49,12 +52,14 @@ impl Store {
     }
 }
 
-/// The least number of moves, with a shortest path in `path` when there is one to fill.
+/// The least number of moves, with a shortest path in `path` when there is one to fill. It gives way
+/// before it would take over `most_bytes`.
 #[inline(always)]
 pub(super) fn solve<S: Simd, const REACH: usize>(
     simd: S,
     search: &Search,
     store: &mut Store,
+    most_bytes: usize,
     path: Option<&mut Vec<Move>>,
 ) -> Result<Option<u32>, Halt> {
     let reach = REACH;
@@ -65,6 +70,8 @@ pub(super) fn solve<S: Simd, const REACH: usize>(
         if path.is_some() { BY_ROUND + 6 } else { BY_ROUND },
         reach,
     );
+    search.spend(planes.used_bytes() / PLANE_BYTES_PER_UNIT)?;
+    let most_lenses = most_bytes.saturating_sub(planes.used_bytes()) / LENS_BYTES;
     let first = Cell::new(start.row, start.col);
     for plane in [REACHED].into_iter().chain(path.is_some().then_some(BY_ROUND)) {
         planes.add_poses(simd, plane, planes.spot(first, reach), lone(simd, start.vertical, reach));
@@ -73,7 +80,7 @@ pub(super) fn solve<S: Simd, const REACH: usize>(
     frontier.push(first);
 
     // After `round` rounds, REACHED holds exactly the poses within `round * reach` moves.
-    let (mut round, mut unpolled) = (0, 0);
+    let mut round = 0;
     // In a corridor one cell wide, a lens costs ten times what `runs.rs` would spend; elsewhere
     // it saves at least its cost. The savings, in lenses, begin at the cost of starting afresh.
     let mut savings = 8 + search.puzzle.board().cell_count() as isize / 256;
@@ -94,17 +101,16 @@ pub(super) fn solve<S: Simd, const REACH: usize>(
             frontier.iter().all(|&centre| search.puzzle.board().contains(centre)),
             "a centre's corner is on the row and the column of reached poses"
         );
-        search.count_work(LENS_COSTS * frontier.len());
-        unpolled += frontier.len();
-        if unpolled >= LENSES_PER_POLL {
-            unpolled = 0;
-            search.poll()?;
+        search.spend(LENS_COSTS * frontier.len())?;
+        if search.should_give_way() || frontier.len() > most_lenses {
+            return Err(Halt::GiveWay(Strategy::Runs));
         }
         round += 1;
 
         // Every lens reads before any writes, so that none starts from a later moment.
         let lenses = frontier.len();
         if advances.len() < lenses {
+            grow_within(advances, lenses, most_lenses);
             advances.resize(lenses, Advance::default());
         }
         for (advance, &centre) in advances.iter_mut().zip(frontier.iter()) {
@@ -142,9 +148,7 @@ pub(super) fn solve<S: Simd, const REACH: usize>(
         path.resize(round * reach, Move::Up);
         let mut latest = last_moves[0];
         for (round, moves) in path.chunks_exact_mut(reach).enumerate().rev() {
-            if round % LENSES_PER_POLL == 0 {
-                search.poll()?;
-            }
+            search.spend(2 * LENS_COSTS)?;
             let earlier = BY_ROUND + round % 3 * 2;
             if reach == LONG_REACH
                 && let Some(from) = straight_leg(simd, planes, pose, latest, earlier)

@@ -3,7 +3,11 @@
 pub type Walls = Vec<Vec<bool>>;
 
 fn drawn(side: usize, is_wall: impl Fn(usize, usize) -> bool) -> Walls {
-    (0..side).map(|row| (0..side).map(|col| is_wall(row, col)).collect()).collect()
+    oblong((side, side), is_wall)
+}
+
+fn oblong((height, width): (usize, usize), is_wall: impl Fn(usize, usize) -> bool) -> Walls {
+    (0..height).map(|row| (0..width).map(|col| is_wall(row, col)).collect()).collect()
 }
 
 pub fn transposed(walls: &Walls) -> Walls {
@@ -63,4 +67,62 @@ pub fn spiral(side: usize, width: usize) -> Walls {
         }
     }
     walls
+}
+
+/// Bays of shelves, `pitch` apart. After the first bay, and then after every so many, a wall runs
+/// across, with a gap at alternate ends.
+pub fn aisles(size: (usize, usize), pitch: usize, bay: usize, every: usize) -> Walls {
+    oblong(size, |row, col| {
+        let across = row.checked_sub(bay - 1).filter(|below| below % (bay * every) == 0);
+        match across.map(|below| below / (bay * every) % 2) {
+            Some(0) => col >= 4,
+            Some(_) => col + 4 < size.1,
+            None => row % bay >= 1 && col % pitch == pitch - 1,
+        }
+    })
+}
+
+/// Corridors two cells wide that fork again and again, so that all their ends are as far from the
+/// middle. No board has a much longer frontier.
+pub fn tree(side: usize) -> Walls {
+    let (mut walls, mut forks) = (drawn(side, |_, _| true), vec![(side / 2 - 1, side / 2 - 1)]);
+    let mut reach = side / 4;
+    while reach >= 2 {
+        for (rows, cols) in [(0, reach), (reach, 0)] {
+            for (row, col) in std::mem::take(&mut forks) {
+                let cells = &mut walls[row - rows..row + rows + 2];
+                cells.iter_mut().for_each(|cells| cells[col - cols..col + cols + 2].fill(false));
+                forks.extend([(row - rows, col - cols), (row + rows, col + cols)]);
+            }
+        }
+        reach /= 2;
+    }
+    walls
+}
+
+/// Aisles, pillars, a comb or ladders, of about so many cells, and its name. They have many ways
+/// that are equally short. `pick` gives a number below its argument, and makes every choice.
+pub fn lattice(cells: usize, pick: &mut dyn FnMut(usize) -> usize) -> (String, Walls) {
+    let height = [4 + pick(12), 12 + pick(24), 24 + pick(100), cells.isqrt()][pick(4)];
+    let size = (height, (cells / height).min(16_000));
+    let [free, walled, a, b] = [1 + pick(4), 1 + pick(3), 3 + pick(6), 1 + pick(4)];
+    let (pitch, is_between) = (free + walled, |at: usize| at % (free + walled) >= free);
+    let (name, walls) = match pick(4) {
+        0 => (format!("aisles {pitch}, {a}, {b}"), aisles(size, pitch, a, b)),
+        1 => {
+            // Each row of pillars may stand a little to the side of the one above.
+            let is_wall = |row, col| is_between(row) && is_between(col + row / pitch * (b - 1));
+            (format!("pillars {free}, {walled}, {b}"), oblong(size, is_wall))
+        }
+        2 => {
+            let is_wall = |row, col| row > b && is_between(col);
+            (format!("comb {free}, {walled}, {b}"), oblong(size, is_wall))
+        }
+        _ => {
+            let is_wall = |row, col| row % (a + b) >= b.max(2) && is_between(col);
+            (format!("ladders {free}, {walled}, {a}, {b}"), oblong(size, is_wall))
+        }
+    };
+    let walls = if pick(3) == 0 { transposed(&walls) } else { walls };
+    (format!("{}×{} {name}", walls.len(), walls[0].len()), walls)
 }

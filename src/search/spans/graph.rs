@@ -1,9 +1,9 @@
 //! A board's spans and the links between them, with most spans contracted.
 
 use super::link::Link;
-use super::rows::{Extent, each_extent};
+use super::rows::{Extent, each_extent, reading_costs};
 use crate::puzzle::Board;
-use crate::search::context::{Stop, Stopped, check};
+use crate::search::context::{Search, Stopped};
 use crate::search::thresholds::MOST_LINKS_TO_CONTRACT;
 use std::ops::Range;
 
@@ -11,8 +11,9 @@ use std::ops::Range;
 pub(super) const END: u32 = 0;
 /// So that a word holds a set of rounds.
 pub(super) const ROUNDS: usize = 64;
-/// Edges looked at between two looks at the stop signal.
-const STEPS_PER_POLL: usize = 1 << 16;
+/// Contracting ends after this much work for each span. One with thousands of links, as a comb's spine
+/// is, is slow to change.
+const MOST_WORK_PER_SPAN: usize = 256;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Span {
@@ -43,17 +44,14 @@ pub(super) struct Graph {
     row_starts: Vec<u32>,
     /// A list of the edges that were taken out.
     unused_edge: u32,
+    /// Edges looked at since work was last counted. Each is a unit.
     steps: usize,
 }
 
 impl Graph {
     /// `None` if it would take over `most_bytes`. The board has `spans` of vertical poses.
-    pub fn new(
-        board: &Board<&[u8]>,
-        spans: usize,
-        most_bytes: usize,
-        stop: Stop,
-    ) -> Result<Option<Self>, Stopped> {
+    pub fn new(search: &Search, spans: usize, most_bytes: usize) -> Result<Option<Self>, Stopped> {
+        let board = search.puzzle.board();
         let mut graph = Self { row_starts: vec![0, 0], ..Self::default() };
         graph.spans.reserve_exact(2 * spans);
         for row in 1..board.height() as usize {
@@ -68,17 +66,15 @@ impl Graph {
         graph.edges.reserve_exact(most_edges.min(8 * spans + 64));
         graph.edges.push(Edge::default());
         for row in 0..board.height() as usize {
-            if graph.steps > STEPS_PER_POLL {
-                graph.steps = 0;
-                check(stop)?;
-            }
+            let on_row = graph.covering(row).iter().map(Range::len).sum::<usize>();
+            search.spend(2 * reading_costs(board) + on_row + std::mem::take(&mut graph.steps))?;
             // Each span on the row adds at most two links.
-            if !graph.has_room(2 * graph.covering(row).iter().map(Range::len).sum::<usize>()) {
+            if !graph.has_room(2 * on_row) {
                 return Ok(None);
             }
             graph.link_across(board, row);
         }
-        graph.contract(stop)?;
+        graph.contract(search)?;
         graph.spans.shrink_to_fit();
         graph.edges.shrink_to_fit();
         Ok((graph.bytes() <= most_bytes).then_some(graph))
@@ -177,10 +173,9 @@ impl Graph {
     }
 
     /// Contracts spans in rounds, those with the fewest links first, for as long as a round gains much.
-    fn contract(&mut self, stop: Stop) -> Result<(), Stopped> {
+    fn contract(&mut self, search: &Search) -> Result<(), Stopped> {
         let mut left: Vec<u32> = (0..self.spans.len() as u32).collect();
-        // A span with thousands of links, as a comb's spine is, is slow to change.
-        let (mut most_links, mut steps_left) = (2, 256 * left.len());
+        let (mut most_links, last_work) = (2, search.work.done() + MOST_WORK_PER_SPAN * left.len());
         for round in 1..ROUNDS as u8 {
             for &span in &left {
                 if !self.spans[span as usize].is_passed_over
@@ -189,11 +184,9 @@ impl Graph {
                 {
                     self.contract_span(span, round);
                 }
-                if self.steps > STEPS_PER_POLL {
-                    check(stop)?;
-                    let steps = std::mem::take(&mut self.steps);
-                    let Some(fewer) = steps_left.checked_sub(steps) else { return Ok(()) };
-                    steps_left = fewer;
+                search.spend(1 + std::mem::take(&mut self.steps))?;
+                if search.work.done() > last_work {
+                    return Ok(());
                 }
             }
             let before = left.len();
@@ -232,7 +225,13 @@ impl Graph {
     #[inline]
     fn join(&mut self, from: u32, to: u32, link: Link) {
         // Nothing beats sliding along a span.
-        if from == to || self.edges_of(from).any(|edge| edge.to == to && edge.link.replaces(link)) {
+        if from == to {
+            return;
+        }
+        let as_short =
+            self.edges_of(from).position(|edge| edge.to == to && edge.link.replaces(link));
+        if let Some(passed) = as_short {
+            self.steps += passed;
             return;
         }
         if self.remove_edges(from, |edge| edge.to == to && link.replaces(edge.link)) {

@@ -7,7 +7,7 @@ mod route;
 mod rows;
 
 use super::context::{Search, Stopped};
-use super::thresholds::{QUERIES_TO_REPAY_SPANS, SPAN_COSTS};
+use super::thresholds::{QUERIES_OF_GRACE, QUERIES_TO_REPAY_SPANS, SPAN_COSTS};
 use crate::puzzle::Board;
 use graph::Graph;
 
@@ -15,9 +15,6 @@ use graph::Graph;
 const LONGEST_SIDE: u32 = 16_383;
 /// The graph and a query's memory take at least this much for each span of vertical poses.
 const LEAST_BYTES_PER_SPAN: usize = 56;
-
-/// The graph is dropped if, after this many queries, it has been the slower way.
-const QUERIES_TO_JUDGE: usize = 32;
 
 /// The latest board whose search was slow, and what is known of it.
 #[derive(Default)]
@@ -81,29 +78,42 @@ impl Store {
         }
     }
 
-    /// Solves a query that wants no path, if the graph of its board pays and fits `most_bytes`.
+    /// Solves a query that wants no path, if the graph of its board pays and fits `most_bytes`. It calls
+    /// `make_room` before it builds one.
     #[inline]
     pub fn solve(
         &mut self,
         search: &Search,
         most_bytes: usize,
+        make_room: impl FnOnce(),
     ) -> Result<Option<Option<u32>>, Stopped> {
-        let (board, before) = (search.puzzle.board(), search.work.get());
+        let board = search.puzzle.board();
         if !(self.knows(board) || search.tuning.spans == Some(true) && self.remember(board)) {
             return Ok(None);
         }
-        if let Stage::Seen | Stage::Counted(_) = self.stage {
-            self.build_if_due(search, most_bytes)?;
+        let room = most_bytes.saturating_sub(self.bitmap.capacity());
+        if let Stage::Seen | Stage::Counted(_) = self.stage
+            && let Some(spans) = self.spans_if_due(search, room)?
+        {
+            make_room();
+            self.route = route::Store::default();
+            self.stage = Graph::new(search, spans, room)?.map_or(Stage::Unsuited, Stage::Built);
         }
         let Stage::Built(graph) = &self.stage else { return Ok(None) };
-        let least = route::solve(search, graph, &mut self.route)?;
-        self.own.add(search.work.get() - before);
-        let is_slower =
-            self.own.queries >= QUERIES_TO_JUDGE && self.own.mean() > self.others.mean();
-        if is_slower && search.tuning.may_give_way || self.bytes() > most_bytes {
-            (self.stage, self.route) = (Stage::Unsuited, route::Store::default());
+        let earned = self.others.mean() * (self.own.queries + QUERIES_OF_GRACE);
+        let (search, before) =
+            (search.allowing(earned.saturating_sub(self.own.work)), search.work.done());
+        match route::solve(&search, graph, &mut self.route, room.saturating_sub(graph.bytes())) {
+            Ok(least) => {
+                self.own.add(search.work.done() - before);
+                Ok(Some(least))
+            }
+            Err(route::Halt::Stopped) => Err(Stopped),
+            Err(route::Halt::GiveWay) => {
+                (self.stage, self.route) = (Stage::Unsuited, route::Store::default());
+                Ok(None)
+            }
         }
-        Ok(Some(least))
     }
 
     /// Counts what another search spent on a query that `solve` has just left to it.
@@ -125,25 +135,22 @@ impl Store {
         fits
     }
 
+    /// How many spans the board has, if it is time to build its graph and that may fit in `room`.
     #[inline(never)]
-    fn build_if_due(&mut self, search: &Search, most_bytes: usize) -> Result<(), Stopped> {
-        let board = search.puzzle.board();
+    fn spans_if_due(&mut self, search: &Search, room: usize) -> Result<Option<usize>, Stopped> {
         let spans = match self.stage {
             Stage::Counted(spans) => spans,
-            _ => rows::count_spans(board),
+            _ => {
+                let board = search.puzzle.board();
+                search.spend(board.height() as usize * rows::reading_costs(board))?;
+                rows::count_spans(board)
+            }
         };
-        let (cost, room) = (SPAN_COSTS * spans, most_bytes.saturating_sub(self.bitmap.capacity()));
+        let (cost, fits) = (SPAN_COSTS * spans, LEAST_BYTES_PER_SPAN * spans <= room);
         let is_due =
             self.others.work >= cost / 2 && self.others.mean() >= cost / QUERIES_TO_REPAY_SPANS;
-        self.stage = if LEAST_BYTES_PER_SPAN * spans > room {
-            Stage::Unsuited
-        } else if search.tuning.spans.unwrap_or(is_due) {
-            self.route = route::Store::default();
-            Graph::new(board, spans, room, search.stop)?.map_or(Stage::Unsuited, Stage::Built)
-        } else {
-            Stage::Counted(spans)
-        };
-        Ok(())
+        self.stage = if fits { Stage::Counted(spans) } else { Stage::Unsuited };
+        Ok((fits && search.tuning.spans.unwrap_or(is_due)).then_some(spans))
     }
 }
 

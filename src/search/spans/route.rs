@@ -3,16 +3,35 @@
 
 use super::graph::{Graph, ROUNDS, Span};
 use super::link::Link;
-use super::rows::{Extent, each_extent};
+use super::rows::{Extent, each_extent, reading_costs};
 use crate::search::context::{Search, Stopped};
+use crate::search::growth::grow_within;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 /// Ends a list of arrivals. The arrival of this number is not used.
 const END: u32 = 0;
-/// The work of following one link.
+/// The work of following one link, beside a unit for each earlier arrival that it is compared with.
 const LINK_COSTS: usize = 4;
-const ARRIVALS_PER_POLL: usize = 1 << 12;
+/// The work of taking an arrival from the queue, for each level of its heap.
+const QUEUE_LEVEL_COSTS: usize = 2;
+/// Work is counted in sums of about this much.
+const WORK_AT_ONCE: usize = 1 << 10;
+/// An arrival, and its place in the queue.
+const ARRIVAL_BYTES: usize = size_of::<Arrival>() + size_of::<u64>();
+
+/// Why a query ended without an answer.
+pub(super) enum Halt {
+    Stopped,
+    /// It has taken all the work or the memory that it was allowed.
+    GiveWay,
+}
+
+impl From<Stopped> for Halt {
+    fn from(_: Stopped) -> Self {
+        Self::Stopped
+    }
+}
 
 /// A way from one end to a position in a span, and so to any other in it.
 #[derive(Clone, Copy, Default)]
@@ -48,6 +67,7 @@ impl Store {
 }
 
 struct Route<'a> {
+    search: &'a Search<'a>,
     graph: &'a Graph,
     store: &'a mut Store,
     /// The centres of the start and of the goal, as x and y.
@@ -56,58 +76,66 @@ struct Route<'a> {
     /// The rounds that have arrivals to go on from, and the latest in each.
     due_rounds: u64,
     latest_in_round: [u32; ROUNDS],
-    followed: usize,
+    most_arrivals: usize,
+    /// Not yet counted.
+    work: usize,
 }
 
-/// The least number of moves to a goal that is free.
+/// The least number of moves to a goal that is free. The store stays within `most_bytes`.
 pub(super) fn solve(
     search: &Search,
     graph: &Graph,
     store: &mut Store,
-) -> Result<Option<u32>, Stopped> {
+    most_bytes: usize,
+) -> Result<Option<u32>, Halt> {
     let (board, start, goal) = (search.puzzle.board(), search.puzzle.start(), search.puzzle.goal());
     let (lying, standing) = (i16::from(!start.vertical), i16::from(start.vertical));
     let (x, y) = (2 * start.col as i16 + lying, 2 * start.row as i16 + standing);
     let (goal_x, goal_y) = (2 * goal.col as i16, 2 * goal.row as i16);
     let cells_around = |row: u32, x: i16| {
-        let mut around = Extent::default();
-        let keep = |cells: Extent| around = if cells.holds(x) { cells } else { around };
-        each_extent(board, [row as usize; 2], keep);
-        around
+        let (mut around, mut extents) = (Extent::default(), 0);
+        each_extent(board, [row as usize; 2], |cells| {
+            (around, extents) = (if cells.holds(x) { cells } else { around }, extents + 1);
+        });
+        search.spend(reading_costs(board) + extents).map(|()| around)
     };
-    let (start_cells, goal_cells) = (cells_around(start.row, x), cells_around(goal.row, goal_x));
+    let (start_cells, goal_cells) = (cells_around(start.row, x)?, cells_around(goal.row, goal_x)?);
     if y == goal_y && goal_cells.holds(x) {
         return Ok(Some(u32::from(x.abs_diff(goal_x)) / 2));
     }
 
+    let room = most_bytes.checked_sub(size_of::<u32>() * graph.spans.len()).ok_or(Halt::GiveWay)?;
     store.latest.resize(graph.spans.len(), END);
     store.arrivals.drain(..).skip(1).for_each(|old| store.latest[old.span as usize] = END);
     store.arrivals.push(Arrival::default());
     store.queue.clear();
     let mut route = Route {
+        search,
         graph,
         store,
         ends: [(x, y), (goal_x, goal_y)],
         shortest: u32::MAX,
         due_rounds: 0,
         latest_in_round: [END; ROUNDS],
-        followed: 0,
+        most_arrivals: room / ARRIVAL_BYTES,
+        work: 0,
     };
-    route.begin_at_start(start.row as usize, start_cells);
-    route.begin_at_goal(goal.row as usize, goal_cells);
+    route.begin_at_start(start.row as usize, start_cells)?;
+    route.begin_at_goal(goal.row as usize, goal_cells)?;
     while route.due_rounds != 0 {
         let mut number = route.latest_in_round[route.due_rounds.trailing_zeros() as usize];
         route.due_rounds &= route.due_rounds - 1;
         while number != END {
-            number = route.go_on_from(number, search)?.earlier_in_round;
+            number = route.go_on_from(number)?.earlier_in_round;
         }
     }
     while let Some(Reverse(key)) = route.store.queue.pop()
         && ((key >> 32) as u32) < route.shortest
     {
-        route.go_on_from(!key as u32, search)?;
+        route.work += QUEUE_LEVEL_COSTS * (route.store.queue.len() + 1).ilog2() as usize;
+        route.go_on_from(!key as u32)?;
     }
-    search.count_work(LINK_COSTS * route.followed);
+    search.spend(route.work)?;
     debug_assert!(route.shortest == u32::MAX || route.shortest.is_multiple_of(2));
     Ok((route.shortest != u32::MAX).then_some(route.shortest / 2))
 }
@@ -115,73 +143,97 @@ pub(super) fn solve(
 impl Route<'_> {
     /// Gives `visit` the spans of vertical poses that cover some of a row's `cells`.
     #[inline(always)]
-    fn each_span_on(&mut self, row: usize, cells: Extent, visit: impl Fn(&mut Self, u32, &Span)) {
+    fn each_span_on(
+        &mut self,
+        row: usize,
+        cells: Extent,
+        visit: impl Fn(&mut Self, u32, &Span) -> Result<(), Halt>,
+    ) -> Result<(), Halt> {
         for all in self.graph.covering(row) {
             let in_row = &self.graph.spans[all.start as usize..all.end as usize];
             let before = in_row.partition_point(|span| span.extent.first < cells.first);
             let covering =
                 in_row[before..].iter().take_while(|span| span.extent.first <= cells.last);
             for (number, span) in (all.start + before as u32..).zip(covering) {
-                visit(self, number, span);
+                self.work += 1;
+                visit(self, number, span)?;
             }
         }
+        Ok(())
     }
 
-    fn begin_at_start(&mut self, row: usize, cells: Extent) {
+    fn begin_at_start(&mut self, row: usize, cells: Extent) -> Result<(), Halt> {
         let (x, y) = self.ends[0];
         self.each_span_on(row, cells, |route, number, span| {
             if span.y == y && span.extent.holds(x) {
-                route.arrive(number, x, 0, false);
+                route.arrive(number, x, 0, false)?;
             } else if let (0, Some(Extent { first, last })) = (y % 2, span.extent.squares()) {
                 let (x, length) = Link::straight(first, last, 1).follow(x);
-                route.arrive(number, x, length, false);
+                route.arrive(number, x, length, false)?;
             }
-        });
+            Ok(())
+        })
     }
 
-    fn begin_at_goal(&mut self, row: usize, cells: Extent) {
+    fn begin_at_goal(&mut self, row: usize, cells: Extent) -> Result<(), Halt> {
         let (x, _) = self.ends[1];
         self.each_span_on(row, cells, |route, number, span| {
             if span.extent.holds(x) {
-                route.arrive(number, x, 0, true);
+                route.arrive(number, x, 0, true)?;
             } else if let Some(Extent { first, last }) = span.extent.squares() {
                 // The horizontal pose on the goal is half a cell nearer, and the turn half a cell more.
                 let (x, length) = Link::straight(first, last, 0).follow(x);
-                route.arrive(number, x, length, true);
+                route.arrive(number, x, length, true)?;
             }
-        });
+            Ok(())
+        })
     }
 
     /// Follows the links from an arrival, and returns it.
     #[inline(always)]
-    fn go_on_from(&mut self, number: u32, search: &Search) -> Result<Arrival, Stopped> {
+    fn go_on_from(&mut self, number: u32) -> Result<Arrival, Halt> {
         let (from, graph) = (self.store.arrivals[number as usize], self.graph);
-        if (number as usize).is_multiple_of(ARRIVALS_PER_POLL) {
-            search.poll()?;
-        }
         // An end that has gone this far can only find longer ways.
         if !from.is_replaced && from.length < self.shortest {
             for edge in graph.edges_of(from.span) {
                 let (x, length) = edge.link.follow(from.x);
-                self.arrive(edge.to, x, from.length + length, from.is_from_goal);
-                self.followed += 1;
+                self.arrive(edge.to, x, from.length + length, from.is_from_goal)?;
             }
         }
         Ok(from)
     }
 
+    /// Counts the work so far, and makes room for an arrival.
+    #[inline(never)]
+    fn check_limits(&mut self) -> Result<(), Halt> {
+        self.search.spend(std::mem::take(&mut self.work))?;
+        let Store { arrivals, queue, .. } = &mut *self.store;
+        if self.search.should_give_way() || arrivals.len() >= self.most_arrivals {
+            return Err(Halt::GiveWay);
+        }
+        grow_within(arrivals, arrivals.len() + 1, self.most_arrivals);
+        queue.reserve_exact(arrivals.capacity() - queue.len());
+        Ok(())
+    }
+
     #[inline(always)]
-    fn arrive(&mut self, span: u32, x: i16, length: u32, is_from_goal: bool) {
+    fn arrive(&mut self, span: u32, x: i16, length: u32, is_from_goal: bool) -> Result<(), Halt> {
+        self.work += LINK_COSTS;
+        if self.work >= WORK_AT_ONCE || self.store.arrivals.len() == self.store.arrivals.capacity()
+        {
+            self.check_limits()?;
+        }
         let Store { latest, arrivals, queue } = &mut *self.store;
         let earlier = latest[span as usize];
         let mut number = earlier;
         while number != END {
+            self.work += 1;
             let other = &mut arrivals[number as usize];
             let apart = u32::from(other.x.abs_diff(x));
             if other.is_from_goal != is_from_goal {
                 self.shortest = self.shortest.min(length + apart + other.length);
             } else if other.length + apart <= length {
-                return;
+                return Ok(());
             } else {
                 other.is_replaced |= length + apart <= other.length;
             }
@@ -210,5 +262,6 @@ impl Route<'_> {
             let least = (length + apart).saturating_sub(1);
             queue.push(Reverse(u64::from(least) << 32 | u64::from(!number)));
         }
+        Ok(())
     }
 }

@@ -35,6 +35,11 @@ fn changes(board: &Board<&[u8]>, rows: [usize; 2]) -> impl Iterator<Item = (usiz
     })
 }
 
+/// The work of reading a row, beside a unit for each of its extents.
+pub(super) fn reading_costs(board: &Board<&[u8]>) -> usize {
+    board.width() as usize / 64 + 1
+}
+
 /// Gives each longest extent that is free in both `rows`, from the left.
 #[inline]
 pub(super) fn each_extent(board: &Board<&[u8]>, rows: [usize; 2], mut found: impl FnMut(Extent)) {

@@ -1,0 +1,123 @@
+//! The bounds that every search keeps, whatever the board: on its work, on the work between two looks
+//! at the stop signal, and on its memory.
+
+use super::context::{Search, Strategy, Tuning, WORK_PER_POLL, Work, most_plain_work};
+use super::cpu;
+use super::single::{KEPT_BYTES, Scratch, scratch_bytes};
+use super::tests::oracle::Case;
+use super::tests::shapes::{self, Walls};
+use crate::puzzle::{Board, Cell, Pose, Puzzle};
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{Rng, SeedableRng};
+
+const QUERIES: usize = 40;
+const PLAIN: Tuning =
+    Tuning { strategy: Some(Strategy::Runs), spans: Some(false), ..Tuning::DEFAULT };
+/// The least that a worker lets a search thread keep.
+const LEAST_KEPT: usize = 256 << 10;
+
+fn random_query<'a>(board: &'a Board, random: &mut ChaCha8Rng) -> Puzzle<&'a [u8]> {
+    loop {
+        let [row, col, goal_row, goal_col, way] =
+            [board.height(), board.width(), board.height(), board.width(), 2]
+                .map(|count| random.next_u32() % count);
+        let (start, goal) = (Pose::new(row, col, way == 1), Cell::new(goal_row, goal_col));
+        match Puzzle::new(board.view(), Some(start), Some(goal)) {
+            Ok(puzzle) if board.is_free(goal) => return puzzle,
+            _ => {}
+        }
+    }
+}
+
+/// Solves queries on one board in turn, and checks each against the bounds.
+fn check_bounds(name: &str, walls: Walls, tuning: Tuning, (with_path, kept): (bool, usize)) {
+    let (mut case, mut random) = (Case::corner_to_corner(walls), ChaCha8Rng::seed_from_u64(1));
+    let (board, mut scratch) = (Board::from_rows(case.rows()).unwrap(), Scratch::default());
+    let (cells, name) = (board.cell_count(), format!("{name}, {with_path}, {kept}"));
+    let reserved = kept.max(scratch_bytes(case.walls.len(), case.walls[0].len(), with_path));
+    scratch.keep_at_most(kept);
+
+    let (work, latest_look) = (Work::default(), std::cell::Cell::new(0));
+    let look = || {
+        // Setting up a board is one step.
+        let between = work.done() - latest_look.replace(work.done());
+        assert!(between <= 2 * WORK_PER_POLL + cells / 4, "{name}: {between} between looks");
+        false
+    };
+    let (mut has_built, plain_work, mut plain_scratch) =
+        (false, Work::default(), Scratch::default());
+    for query in 1..=QUERIES {
+        let (puzzle, mut path) = (random_query(&board, &mut random), with_path.then(Vec::new));
+        let (search, before) = (Search::begin(puzzle, tuning, &look, &work).unwrap(), work.done());
+        let (held, mut least) = (scratch.bytes(), None);
+        let allocated = allocation_counter::measure(|| {
+            least = scratch.solve(cpu::best(), &search, path.as_mut()).unwrap();
+        });
+        look();
+
+        // A graph that gives way, a strategy that does, and the plain search. The one query that
+        // builds the graph may cost more, but only a few times what the earlier ones did.
+        let (spent, plain) = (work.done() - before, most_plain_work(cells));
+        if tuning.may_give_way {
+            let mut may_build = || spent <= 12 * before && !std::mem::replace(&mut has_built, true);
+            assert!(spent <= 4 * plain || may_build(), "{name}: {spent} for {cells} cells");
+        }
+
+        assert!(scratch.bytes() <= reserved, "{name}: {} of {reserved} bytes", scratch.bytes());
+        // A vector that grows is held twice while it is copied.
+        let peak = held + allocated.bytes_max as usize - path.map_or(0, |path| path.capacity());
+        assert!(peak <= 2 * reserved, "{name}: a peak of {peak} for {reserved} bytes");
+
+        let plain_search = Search::begin(puzzle, PLAIN, &|| false, &plain_work).unwrap();
+        let plain_path = &mut with_path.then(Vec::new);
+        assert_eq!(Ok(least), plain_scratch.solve(cpu::best(), &plain_search, plain_path.as_mut()));
+        if query == QUERIES {
+            case.start = puzzle.start().cells().map(|cell| (cell.row as i32, cell.col as i32));
+            case.goal = (puzzle.goal().row as i32, puzzle.goal().col as i32);
+            assert_eq!(least, case.least_moves(), "{name}");
+        }
+    }
+    let times = work.done() as f64 / plain_work.done() as f64;
+    assert!(
+        times <= 4.0 || !tuning.may_give_way,
+        "{name}: {times:.1} times the plain search's work"
+    );
+}
+
+#[test]
+fn every_search_keeps_its_bounds_on_random_lattices() {
+    let mut random = ChaCha8Rng::seed_from_u64(11);
+    let rounds = std::env::var("ORACLE_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
+    for cells in [3000, 20_000, 60_000, 200_000].into_iter().cycle().take(80 * rounds) {
+        let (name, walls) = shapes::lattice(cells, &mut |count| random.next_u32() as usize % count);
+        for wanted in [(false, KEPT_BYTES), (false, LEAST_KEPT), (true, LEAST_KEPT)] {
+            check_bounds(&name, walls.clone(), Tuning::DEFAULT, wanted);
+        }
+    }
+}
+
+#[test]
+fn a_graph_of_long_aisles_gives_way_in_mid_query() {
+    for width in [1000, 4000, 16_000] {
+        let walls = shapes::aisles((12, width), 4, 5, 3);
+        check_bounds("aisles", walls, Tuning::DEFAULT, (false, KEPT_BYTES));
+    }
+}
+
+#[test]
+fn the_longest_frontiers_fit_in_what_is_reserved() {
+    for with_path in [false, true] {
+        check_bounds("tree", shapes::tree(1024), Tuning::DEFAULT, (with_path, LEAST_KEPT));
+    }
+}
+
+/// With no limit on its work, the graph's search is still exact, stoppable and within its memory.
+#[test]
+fn a_forced_graph_keeps_its_other_bounds() {
+    let mut random = ChaCha8Rng::seed_from_u64(12);
+    let forced = Tuning { spans: Some(true), may_give_way: false, ..Tuning::DEFAULT };
+    for kept in [LEAST_KEPT, KEPT_BYTES].into_iter().cycle().take(60) {
+        let (name, walls) = shapes::lattice(6000, &mut |count| random.next_u32() as usize % count);
+        check_bounds(&name, walls, forced, (false, kept));
+    }
+}
