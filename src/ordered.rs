@@ -1,20 +1,37 @@
 //! Results in the order that their jobs were started. The jobs wait in one bounded queue, which
 //! gives both order and back-pressure.
 
+use std::collections::VecDeque;
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
-use tokio::sync::{mpsc, watch};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Waker, ready};
+use tokio::sync::watch;
 use tokio_stream::Stream;
 
 /// The two ends of a queue of jobs. A job is a future of work that is already under way elsewhere.
 pub(crate) fn ordered<J>() -> (Starter<J>, Results<J>) {
-    // `Starter::room` bounds it, by a number that may change.
-    let ((jobs, queued), (taken, taken_so_far)) = (mpsc::unbounded_channel(), watch::channel(0));
-    (Starter { jobs, started: 0, taken: taken_so_far }, Results { queued, first: None, taken })
+    let queue =
+        Arc::new(Mutex::new(Queue { jobs: VecDeque::new(), waiting: None, is_closed: false }));
+    let (taken, taken_so_far) = watch::channel(0);
+    let starter = Starter { queue: Arc::clone(&queue), started: 0, taken: taken_so_far };
+    (starter, Results { queue, first: None, taken })
+}
+
+/// `Starter::room` bounds it, by a number that may change.
+struct Queue<J> {
+    jobs: VecDeque<J>,
+    /// Whoever waits for a result while there is no job.
+    waiting: Option<Waker>,
+    /// Whether either end has been dropped.
+    is_closed: bool,
+}
+
+fn lock<J>(queue: &Mutex<Queue<J>>) -> MutexGuard<'_, Queue<J>> {
+    queue.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) struct Starter<J> {
-    jobs: mpsc::UnboundedSender<J>,
+    queue: Arc<Mutex<Queue<J>>>,
     started: usize,
     taken: watch::Receiver<usize>,
 }
@@ -31,15 +48,37 @@ impl<J> Starter<J> {
         self.started - *self.taken.borrow()
     }
 
+    #[cfg(any(test, feature = "client"))]
     pub fn push(&mut self, job: J) {
+        self.start(|waiting| {
+            waiting.into_iter().for_each(Waker::wake_by_ref);
+            job
+        });
+    }
+
+    /// Adds the job that `start` begins. That must see to it that whoever is waiting is woken by the
+    /// time the job ends, which spares waking them only to learn of it.
+    pub fn start(&mut self, start: impl FnOnce(Option<&Waker>) -> J) {
         self.started += 1;
-        let _ = self.jobs.send(job);
+        let mut queue = lock(&self.queue);
+        if !queue.is_closed {
+            let job = start(queue.waiting.take().as_ref());
+            queue.jobs.push_back(job);
+        }
+    }
+}
+
+impl<J> Drop for Starter<J> {
+    fn drop(&mut self) {
+        let mut queue = lock(&self.queue);
+        queue.is_closed = true;
+        queue.waiting.take().into_iter().for_each(Waker::wake);
     }
 }
 
 /// Ends once the starter is dropped and every result is taken. Dropping it drops the jobs.
 pub(crate) struct Results<J> {
-    queued: mpsc::UnboundedReceiver<J>,
+    queue: Arc<Mutex<Queue<J>>>,
     first: Option<J>,
     taken: watch::Sender<usize>,
 }
@@ -53,12 +92,28 @@ impl<J> Results<J> {
     }
 }
 
+impl<J> Drop for Results<J> {
+    fn drop(&mut self) {
+        let mut queue = lock(&self.queue);
+        queue.is_closed = true;
+        // Bound to a name, so that the jobs are dropped after the lock is released.
+        let _jobs = std::mem::take(&mut queue.jobs);
+        drop(queue);
+    }
+}
+
 impl<J: Future + Unpin> Stream for Results<J> {
     type Item = J::Output;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Option<J::Output>> {
         if self.first.is_none() {
-            self.first = ready!(self.queued.poll_recv(cx));
+            let Self { queue, first, .. } = &mut *self;
+            let mut queue = lock(queue);
+            *first = queue.jobs.pop_front();
+            if first.is_none() && !queue.is_closed {
+                queue.waiting = Some(cx.waker().clone());
+                return Poll::Pending;
+            }
         }
         let Some(first) = &mut self.first else { return Poll::Ready(None) };
         let result = ready!(Pin::new(first).poll(cx));

@@ -9,8 +9,9 @@ use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::task::{Context, Poll};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Waker};
+use std::thread::{self, Thread};
 
 thread_local! {
     static SOLVER: Cell<Option<Solver>> = const { Cell::new(None) };
@@ -70,14 +71,14 @@ struct Job {
 #[derive(Default)]
 struct Queue {
     turns: Turns<Job>,
-    idle_threads: usize,
+    /// The last is woken first, since its caches are the warmest.
+    idle_threads: Vec<Thread>,
     is_closed: bool,
 }
 
 #[derive(Default)]
 struct Shared {
     queue: Mutex<Queue>,
-    has_jobs: Condvar,
     busy: AtomicUsize,
     callers_made: AtomicU64,
 }
@@ -97,10 +98,9 @@ impl Shared {
         queue.turns.push(caller, job, goes_first);
         // Waking a thread costs as much as some hundreds of small boards.
         let needs_a_thread = queue.turns.len() > usize::from(TAKES_NEXT_JOB.get());
-        let should_wake = needs_a_thread && queue.idle_threads > 0;
-        drop(queue);
-        if should_wake {
-            self.has_jobs.notify_one();
+        if let Some(idle) = queue.idle_threads.pop_if(|_| needs_a_thread) {
+            drop(queue);
+            idle.unpark();
         }
     }
 
@@ -111,9 +111,13 @@ impl Shared {
         while next.is_none() && !queue.is_closed {
             next = queue.turns.pop();
             if next.is_none() {
-                queue.idle_threads += 1;
-                queue = self.has_jobs.wait(queue).unwrap_or_else(PoisonError::into_inner);
-                queue.idle_threads -= 1;
+                let this = thread::current();
+                queue.idle_threads.push(this.clone());
+                drop(queue);
+                thread::park();
+                queue = self.queue();
+                // It may have woken by itself.
+                queue.idle_threads.retain(|idle| idle.id() != this.id());
             }
         }
         next
@@ -144,9 +148,8 @@ pub struct Pool {
 impl Pool {
     /// Starts the threads, one for each core unless told otherwise.
     pub fn new(threads: Option<NonZeroUsize>) -> std::io::Result<Self> {
-        let threads = threads
-            .or_else(|| std::thread::available_parallelism().ok())
-            .map_or(1, NonZeroUsize::get);
+        let threads =
+            threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let runtime = tokio::runtime::Builder::new_current_thread()
             .max_blocking_threads(threads)
             .thread_name("search")
@@ -187,8 +190,8 @@ impl Drop for Pool {
         queue.is_closed = true;
         // Bound to a name, so that the jobs are dropped after the lock is released.
         let _jobs = std::mem::take(&mut queue.turns);
+        queue.idle_threads.iter().for_each(Thread::unpark);
         drop(queue);
-        self.shared.has_jobs.notify_all();
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
@@ -208,7 +211,20 @@ impl Caller {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        self.queue(job, false)
+        self.queue(job, false, None)
+    }
+
+    /// Queues a job that wakes `waiting` when it ends, even if its ticket has not been polled by then.
+    #[cfg(feature = "server")]
+    pub(crate) fn spawn_waking<F>(
+        &self,
+        waiting: Option<&Waker>,
+        job: impl FnOnce(Stop) -> F,
+    ) -> Ticket<F::Output>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        self.queue(job, false, waiting)
     }
 
     /// Queues a job that prepares and spawns the caller's others, and so goes ahead of them.
@@ -217,16 +233,25 @@ impl Caller {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        self.queue(|_| job, true)
+        self.queue(|_| job, true, None)
     }
 
-    fn queue<F>(&self, job: impl FnOnce(Stop) -> F, prepares_others: bool) -> Ticket<F::Output>
+    fn queue<F>(
+        &self,
+        job: impl FnOnce(Stop) -> F,
+        prepares_others: bool,
+        waiting: Option<&Waker>,
+    ) -> Ticket<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
         let (Self { shared, id }, stop) = (self.clone(), Stop::default());
         let schedule = move |runnable| shared.push(id, Job { runnable, prepares_others });
-        let (runnable, task) = async_task::spawn(job(Stop(Arc::clone(&stop.0))), schedule);
+        let (runnable, mut task) = async_task::spawn(job(Stop(Arc::clone(&stop.0))), schedule);
+        if let Some(waker) = waiting {
+            // It has not been queued yet, so this only leaves the waker.
+            let _ = Pin::new(&mut task).poll(&mut Context::from_waker(waker));
+        }
         runnable.schedule();
         Ticket { task: task.fallible(), stop }
     }
@@ -281,7 +306,7 @@ mod tests {
         let running = caller.spawn(|stop| async move {
             started.send(()).unwrap();
             while !stop.is_set() {
-                std::thread::yield_now();
+                thread::yield_now();
             }
         });
         let queued = caller.spawn(|_| async { ran.send(()) });

@@ -66,7 +66,7 @@ impl Intake {
                 search_grant,
                 answers_grant,
             };
-            jobs.push(caller.spawn(|stop| reserved.answer(stop)));
+            jobs.start(|waiting| caller.spawn_waking(waiting, |stop| reserved.answer(stop)));
         }
     }
 }

@@ -19,6 +19,7 @@ mod headers;
 mod message;
 mod reader;
 mod status;
+mod timer;
 mod writer;
 
 pub(super) use headers::{CallOptions, refuse_other_protocols, status_response};

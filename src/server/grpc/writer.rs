@@ -4,6 +4,7 @@
 //! shows as a wait for a permit, and pins only those few frames inside h2.
 
 use super::message::Outgoing;
+use super::timer::Timer;
 use crate::server::budget::Grant;
 use bytes::Bytes;
 use http_body::Frame;
@@ -12,7 +13,6 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
-use tokio::time::timeout;
 use tonic::Status;
 use tonic::body::Body;
 
@@ -27,6 +27,7 @@ pub struct Writer {
     /// Shared with every frame, and so dropped with the last of them.
     held: Arc<OnceLock<OwnedSemaphorePermit>>,
     sending: Option<Sending>,
+    timer: Timer,
 }
 
 struct Sending {
@@ -52,7 +53,8 @@ impl Writer {
         // Bounded by the permits, and by `end`, which is called once.
         let (frames, receiver) = mpsc::unbounded_channel();
         let room = Arc::new(Semaphore::new(FRAMES_IN_FLIGHT as usize));
-        let writer = Self { frames, room, held: Arc::default(), sending: None };
+        let writer =
+            Self { frames, room, held: Arc::default(), sending: None, timer: Timer::default() };
         (writer, Body::new(ResponseBody(receiver)))
     }
 
@@ -70,8 +72,9 @@ impl Writer {
 
     pub async fn resume(&mut self, stall_timeout: Duration) -> Result<(), Stalled> {
         while self.sending.is_some() {
-            let room = timeout(stall_timeout, Arc::clone(&self.room).acquire_owned()).await;
-            self.push(room.map_err(|_| Stalled)?.ok());
+            let room =
+                self.timer.within(stall_timeout, Arc::clone(&self.room).acquire_owned()).await;
+            self.push(room.ok_or(Stalled)?.ok());
         }
         Ok(())
     }
@@ -103,10 +106,10 @@ impl Writer {
     }
 
     /// Waits until the connection has written all that was sent.
-    pub async fn flush(&self, stall_timeout: Duration) -> Result<(), Stalled> {
+    pub async fn flush(&mut self, stall_timeout: Duration) -> Result<(), Stalled> {
         let mut held = Vec::new();
         for _ in 0..FRAMES_IN_FLIGHT {
-            held.push(timeout(stall_timeout, self.room.acquire()).await.map_err(|_| Stalled)?);
+            held.push(self.timer.within(stall_timeout, self.room.acquire()).await.ok_or(Stalled)?);
         }
         Ok(())
     }

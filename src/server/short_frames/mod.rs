@@ -21,6 +21,8 @@ use tonic::transport::server::Connected;
 
 /// A frame this long costs h2 little beside its bytes, and passes as it is.
 const LONG_BYTES: usize = 16 << 10;
+/// So does one of this length that its reader is waiting for, which spares copying it.
+const LEAST_AWAITED_BYTES: usize = 1 << 10;
 const READ_BYTES: usize = 16 << 10;
 const STREAM_HEADER: &str = "blockmove-stream";
 
@@ -86,6 +88,18 @@ impl Held {
 }
 
 impl Streams {
+    /// Whether a DATA frame should go to h2 as it is.
+    fn passes(&mut self, head: Head) -> bool {
+        let is_awaited = |stream: &mut Stream| {
+            stream.has_reader
+                && stream.bytes.is_empty()
+                && !std::mem::replace(&mut stream.is_busy, true)
+        };
+        head.length >= LONG_BYTES
+            || head.length >= LEAST_AWAITED_BYTES
+                && self.by_id.get_mut(&head.stream).is_some_and(is_awaited)
+    }
+
     fn hold(&mut self, id: u32, bytes: &[u8], out: &mut BytesMut) {
         let stream = self.by_id.entry(id).or_default();
         if stream.bytes.is_empty() && !stream.is_busy {
@@ -178,9 +192,8 @@ impl Parser {
             let head = Head::parse(&self.partial_head);
             self.partial_head.clear();
             // Padding counts against the window, so it cannot be left out.
-            let is_short =
-                head.kind == DATA && head.length < LONG_BYTES && head.flags & PADDED == 0;
-            if !is_short || self.is_among_headers {
+            let may_wait = head.kind == DATA && head.flags & PADDED == 0 && !self.is_among_headers;
+            if !may_wait || streams.passes(head) {
                 return self.pass(head, streams);
             }
             self.short = Some(head);

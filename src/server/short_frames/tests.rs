@@ -76,7 +76,7 @@ proptest! {
 
     #[test]
     fn each_stream_keeps_its_bytes_in_order_and_is_named(
-        frames in vec((0..16u8, 0..3usize, prop_oneof![8 => 0..40usize, 1 => LONG_BYTES - 2..LONG_BYTES + 2]), 0..60),
+        frames in vec((0..16u8, 0..3usize, prop_oneof![8 => 0..40usize, 1 => LEAST_AWAITED_BYTES - 2..LEAST_AWAITED_BYTES + 2, 1 => LONG_BYTES - 2..LONG_BYTES + 2]), 0..60),
         parts in vec((prop_oneof![1..30usize, 1..40_000usize], 0..6usize), 1..9),
     ) {
         let mut sent = BytesMut::new();
