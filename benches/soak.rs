@@ -1,8 +1,9 @@
 //! The soak and fault run: `cargo bench --bench soak`. It needs Linux.
 //!
 //! It starts a worker on loopback and takes ten million answers from it over many streams,
-//! while other clients cancel, stall, idle, read slowly, vanish, pass deadlines and send garbage,
-//! and no one reads the log. Meanwhile our own client runs one job on a fleet of it, dead addresses,
+//! while other clients cancel, stall, idle, read slowly or only after writing, vanish, pass deadlines
+//! and send garbage, and no one reads the log.
+//! Meanwhile our own client runs one job on a fleet of it, dead addresses,
 //! a worker with low limits, and one that freezes and restarts. Then it drains the worker. Every
 //! answer is checked against the oracle, and every stream for order and for the right status.
 
@@ -28,6 +29,7 @@ const BOARDS: u64 = 10_000_000;
 const LONGEST_RUN: Duration = Duration::from_secs(20 * 60);
 const STEADY_CLIENTS: u64 = 24;
 const FAULTY_CLIENTS: u64 = 6;
+const CARELESS_STREAMS: usize = 100;
 
 struct Sample {
     puzzle: Puzzle,
@@ -163,6 +165,32 @@ impl Soak {
             let data = body.data().await.expect("a slow reader was cut off").unwrap();
             body.flow_control().release_capacity(data.len()).unwrap();
             sleep(Duration::from_millis(20)).await;
+        }
+    }
+
+    /// Writes a frame for each tiny request on many streams, as Go does, and reads only afterwards.
+    async fn careless(self: Arc<Self>) {
+        let tiny = message([generated(Family::Scatter(0.0), 5, false)]);
+        while self.checked.load(Relaxed) < BOARDS {
+            let (connection, mut calls) = (RawConnection::open(&self.worker).await, Vec::new());
+            for _ in 0..CARELESS_STREAMS {
+                let (sender, receiver) = connection.call(&[]).await;
+                calls.push((sender.send_all(repeat_n(tiny.clone(), 80_000)), receiver));
+            }
+            let mut unread = Vec::new();
+            for (sending, receiver) in calls {
+                sending.await.unwrap();
+                unread.push(receiver);
+            }
+            // One whose last requests fitted its window may be read in time.
+            for receiver in unread {
+                let (answers, status) = receiver.read_all().await;
+                assert!(answers.iter().all(|answer| answer.move_count == Some(7)));
+                if answers.len() < 80_000 {
+                    assert_status(&status, Code::Unavailable, "read while writing");
+                }
+                self.faults.fetch_add(1, Relaxed);
+            }
         }
     }
 
@@ -302,6 +330,7 @@ async fn main() {
     }
 
     clients.spawn(Arc::clone(&soak).read_slowly());
+    clients.spawn(Arc::clone(&soak).careless());
     clients.spawn(Arc::clone(&soak).mixed_fleet());
     let never_read = RawConnection::open(&soak.worker).await;
     let (sender, _unread) = never_read.call(&[]).await;
@@ -326,6 +355,9 @@ async fn main() {
     for idle in ["open_streams", "busy_workers", "in_flight_bytes"] {
         soak.worker.reaches(idle, 0.0).await;
     }
+    let peak = soak.worker.memory_mib("VmHWM");
+    assert!(peak < 640.0, "it peaked at {peak} MiB");
+    println!("{peak:.0} MiB at the peak, once every client had ended");
     println!("{} log lines were dropped", soak.worker.metric("dropped_log_lines_total"));
 
     // A drain sends its callers away, and lets an open stream finish.

@@ -33,7 +33,15 @@ spec:
       containers:
         - name: worker
           image: blockmove:0.1.0
-          args: [serve, --workers=2, --drain-timeout=25s, --metrics-listen=0.0.0.0:9090]
+          args:
+            - serve
+            - --drain-timeout=25s
+            - --metrics-listen=0.0.0.0:9090
+            # These bound its memory. Its first log line gives the figure, which must be under the limit.
+            - --workers=2
+            - --max-in-flight-bytes=256MiB
+            - --max-streams=128
+            - --max-connections=128
           env:
             - name: BLOCKMOVE_TOKEN
               valueFrom:

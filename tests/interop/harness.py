@@ -55,6 +55,7 @@ def generate(path, *flags):
 class Worker:
     def __init__(self, log, *flags, listen="127.0.0.1:0", env=None):
         command = [BINARY, "serve", "--listen", listen, "--metrics-listen=127.0.0.1:0", *flags]
+        self.log = log
         with log.open("w") as stderr:
             self.process = subprocess.Popen(command, stderr=stderr, env=env)
         self.metrics_url = wait_for(lambda: re.search(r"metrics on (\S+)", log.read_text()))[1]

@@ -1,12 +1,18 @@
 """Of the container files, what can be checked with no container engine."""
 
+import re
+
 import yaml
 
 from blockmove import Client
 from harness import ROOT, STANDARD, run, tool
 
 
-def test_the_manifest_is_valid_and_its_flags_start_a_worker(start_worker):
+def most_memory_mib(worker):
+    return int(re.search(r"most_memory_mib\W+(\d+)", worker.log.read_text())[1])
+
+
+def test_the_manifest_is_valid_and_its_flags_start_a_worker_that_fits_its_limit(start_worker):
     run(tool("kubernetes-validate"), "--strict", "deploy/kubernetes.yaml")
     deployment, service = yaml.safe_load_all((ROOT / "deploy/kubernetes.yaml").read_text())
     pod = deployment["spec"]["template"]["spec"]
@@ -22,6 +28,10 @@ def test_the_manifest_is_valid_and_its_flags_start_a_worker(start_worker):
     worker = start_worker(*map("=".join, flags.items()), env={container["env"][0]["name"]: "word"})
     with Client(worker.address, token="word") as client:
         assert next(client.solve([STANDARD])).move_count == 7
+    assert most_memory_mib(worker) <= int(container["resources"]["limits"]["memory"][:-2])
+    manual = (ROOT / "docs/operations.md").read_text()
+    for one in (worker, start_worker("--workers=2")):
+        assert f"{most_memory_mib(one):,} MiB" in manual
 
 
 def test_the_dockerfile_copies_files_that_exist_and_drops_root():
