@@ -61,7 +61,7 @@ impl Stream {
             place
         });
         drop(drain_token);
-        self.deliver_status(&status).await;
+        self.deliver_status(&status, has_no_place).await;
         if has_no_place && self.writer.has_unsent_frames() {
             open_call.0.close();
         }
@@ -92,7 +92,7 @@ impl Stream {
     }
 
     /// Sends the status, and waits until the client has it or has had long enough.
-    async fn deliver_status(&mut self, status: &Status) {
+    async fn deliver_status(&mut self, status: &Status, has_no_place: bool) {
         let Self { shared, reader, writer, .. } = self;
         let stall_timeout = shared.limits.stall_timeout;
         // A client that writes everything before it reads sees the status only if it can finish
@@ -109,17 +109,21 @@ impl Stream {
             () = time_to_read => {}
         }
         writer.end(status, MOST_QUEUED_WITH_STATUS);
-        let discarding = async {
-            reader.discard(stall_timeout).await;
-            pending().await
+        let delivered = async {
+            writer.closed().await;
+            // h2 may have taken the last frames without having written them.
+            while writer.flush(stall_timeout).await.is_err() {}
+        };
+        // A client that is still writing would wait for ever if its request were no longer read.
+        let time_to_read = async {
+            let longest = if has_no_place { stall_timeout } else { Duration::MAX };
+            tokio::join!(timeout(longest, reader.discard(stall_timeout)), sleep(stall_timeout))
         };
         tokio::select! {
             biased;
-            _ = timeout(stall_timeout, writer.closed()) => {}
-            () = discarding => {}
+            () = delivered => {}
+            _ = time_to_read => {}
         }
-        // h2 may have taken the last frames without having written them.
-        let _ = writer.flush(GRACE_TO_READ).await;
     }
 }
 

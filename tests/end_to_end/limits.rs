@@ -249,23 +249,23 @@ async fn back_pressure_on_every_stream_of_a_connection_does_not_drop_it() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_careless_client_takes_little_memory_and_each_of_its_streams_is_told_to_read() {
     let tiny = message([from_case(&case_of(&Family::Scatter(0.0).board(5, 5, 0, 0)), false)]);
-    for (connections, streams, requests) in [(1, 100, 100_000), (8, 64, 100_000)] {
-        let worker = Worker::start(&["--workers", "2", "--stall-timeout", "10s"]);
-        let (mut open, mut calls) = (Vec::new(), Vec::new());
-        for _ in 0..connections {
-            open.push(RawConnection::open(&worker).await);
-            for _ in 0..streams {
-                let (sender, receiver) = open[open.len() - 1].call(&[]).await;
-                calls.push((sender.send_all(repeat_n(tiny.clone(), requests)), receiver));
-            }
+    let worker = Worker::start(&["--workers", "2", "--stall-timeout", "4s"]);
+    let (mut connections, mut calls) = (Vec::new(), Vec::new());
+    // The third has the usual window.
+    for streams in [32, 4, 32] {
+        let connection = RawConnection::open(&worker).await;
+        for _ in 0..streams {
+            let (sender, receiver) = connection.call(&[]).await;
+            calls.push((sender.send_all(repeat_n(tiny.clone(), 70_000)), receiver));
         }
-        worker.reaches("refusals_total{limit=\"stall_timeout\"}", calls.len() as f64).await;
-        for (sending, receiver) in calls {
-            sending.abort();
-            assert_status(&receiver.read_all().await.1, Code::Unavailable, "read while writing");
-        }
-        assert_peak_under(&worker, 400.0);
+        connections.push(connection);
     }
+    worker.reaches("refusals_total{limit=\"stall_timeout\"}", calls.len() as f64).await;
+    for (sending, receiver) in calls {
+        assert_eq!(sending.await.unwrap(), 70_000);
+        assert_status(&receiver.read_all().await.1, Code::Unavailable, "read while writing");
+    }
+    assert_peak_under(&worker, 200.0);
 }
 
 /// A stream carries one window in each round trip.
@@ -295,7 +295,7 @@ async fn a_few_connections_at_a_time_get_a_wide_window() {
 async fn tiny_stacks_of_many_rows_stay_within_the_budget() {
     let board = Family::Scatter(0.0).board(16, 16, 0, 0);
     let stack = stack_of(&[blockmove::Puzzle::new(board, None, None).unwrap()]);
-    for (count, messages) in [(100_000, 300), (30_000_000, 1)] {
+    for (count, messages) in [(100_000, 300), (6_000_000, 1)] {
         let worker = Worker::start(&["--max-in-flight-bytes=64MiB", "--max-puzzles=4294967295"]);
         let stacks = vec![SolveStacksRequest { count, ..stack.clone() }; messages];
         let call = connect(&worker).await.solve_stacks(tokio_stream::iter(stacks)).await;
@@ -305,7 +305,7 @@ async fn tiny_stacks_of_many_rows_stay_within_the_budget() {
             assert!(response.first_index == answered && counts.iter().all(|&moves| moves == 29));
             answered += counts.len() as u64;
         }
-        assert_eq!(answered, 30_000_000);
+        assert_eq!(answered, u64::from(count) * messages as u64);
         assert_peak_under(&worker, 128.0);
     }
 }

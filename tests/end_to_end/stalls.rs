@@ -1,7 +1,7 @@
 //! Clients that stall, read slowly or sit idle, and what they may cost the others.
 
 use crate::support::calls::*;
-use crate::support::process::Worker;
+use crate::support::process::{LONGEST_WAIT, Worker};
 use blockmove::internals::Family;
 use std::iter::repeat_n;
 use std::time::Duration;
@@ -37,6 +37,23 @@ async fn a_client_that_never_reads_gives_up_its_slot_and_its_memory() {
     }
     // It is still told why, whenever it does read.
     assert_status(&stalled.remove(0).1.read_all().await.1, Code::Unavailable, "read while writing");
+}
+
+#[tokio::test]
+async fn a_client_may_go_on_writing_for_many_stall_timeouts_and_is_then_told_to_read() {
+    let worker = Worker::start(&["--stall-timeout", "500ms"]);
+    let connection = RawConnection::open(&worker).await;
+    let (mut sender, receiver) = connection.call(&[]).await;
+    let request = message(vec![generated(Family::Snake, 100, true); 100]);
+    let writing = async {
+        for _ in 0..300 {
+            assert!(sender.send(request.clone()).await);
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(LONGEST_WAIT, writing).await.expect("its request was no longer read");
+    sender.send_all([]);
+    assert_status(&receiver.read_all().await.1, Code::Unavailable, "read while writing");
 }
 
 #[tokio::test]
@@ -99,7 +116,7 @@ async fn slow_readers_of_huge_paths_leave_room_for_another_caller() {
     }
     let mut stub = connect(&worker).await;
     let answer = unary(&mut stub, generated(Family::Snake, 2048, true));
-    let answer = tokio::time::timeout(crate::support::process::LONGEST_WAIT, answer).await;
+    let answer = tokio::time::timeout(LONGEST_WAIT, answer).await;
     assert!(answer.expect("it was starved").unwrap().path.len() > 1_000_000);
 }
 
