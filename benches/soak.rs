@@ -330,7 +330,12 @@ async fn main() {
     }
 
     clients.spawn(Arc::clone(&soak).read_slowly());
-    clients.spawn(Arc::clone(&soak).careless());
+    // On a thread of its own, or its streams would keep the other clients from writing.
+    let (careless, runtime) = (
+        Arc::clone(&soak).careless(),
+        tokio::runtime::Builder::new_current_thread().enable_all().build(),
+    );
+    clients.spawn_blocking(|| runtime.unwrap().block_on(careless));
     clients.spawn(Arc::clone(&soak).mixed_fleet());
     let never_read = RawConnection::open(&soak.worker).await;
     let (sender, _unread) = never_read.call(&[]).await;

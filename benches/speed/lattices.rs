@@ -2,7 +2,7 @@
 
 use crate::baseline::{Baseline, Unpacked};
 use crate::boards::random_ends;
-use crate::support::calls::{board_of, connect, stack_of};
+use crate::support::calls::{board_of, connect, stack_of, standard, unary};
 use crate::support::process::Worker;
 use crate::support::shapes;
 use crate::table::{stack_and_check, three_figures, timed};
@@ -40,7 +40,10 @@ pub async fn run(args: &Args) {
             let base = timed(|| assert!(run_baseline() == expected));
             let mut round = vec![1e3 * base];
             for worker in [Worker::start(&[])].into_iter().chain(args.other_worker()) {
-                let (mut stub, before) = (connect(&worker).await, worker.cpu_time());
+                // A process's first call costs about a millisecond, whatever its board.
+                let mut stub = connect(&worker).await;
+                unary(&mut stub, standard()).await.unwrap();
+                let before = worker.cpu_time();
                 let turn = stack_and_check(&mut stub, &stacks, 1, &expected);
                 let _ = tokio::time::timeout(LONGEST_TURN, turn).await;
                 round.push(base / (worker.cpu_time() - before).as_secs_f64());
