@@ -172,7 +172,7 @@ impl ClientBuilder {
             _ if wants_tls => format!("https://{url}"),
             _ => format!("http://{url}"),
         };
-        // The large connection window is for h2's budget of small frames, as in the server.
+        // h2 drops a connection whose unread short frames cost half its window, so that is large.
         let mut endpoint = Endpoint::from_shared(full.clone())?
             .initial_connection_window_size((1 << 31) - 1)
             .initial_stream_window_size(1 << 20)

@@ -1,8 +1,16 @@
 //! Any frames, read in any parts, with readers that ask at any time.
 
-use super::*;
+use super::frame::*;
+use super::held::{LEAST_AWAITED_BYTES, LONG_BYTES};
+use super::{Joined, STREAM_HEADER};
+use crate::server::connection::Peer;
+use bytes::BytesMut;
 use proptest::collection::vec;
 use proptest::prelude::*;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Waker};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 const WINDOW_UPDATE: u8 = 8;
 const STREAMS: [u32; 3] = [1, 3, 5];

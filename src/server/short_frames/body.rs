@@ -1,0 +1,49 @@
+//! Tells a connection when a request's reader wants more.
+
+use super::STREAM_HEADER;
+use crate::server::connection::Peer;
+use bytes::Bytes;
+use http_body::Frame;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use tonic::body::Body;
+
+/// A request's body, which asks for its stream's short frames when it has nothing else to give.
+struct AskingBody {
+    body: Body,
+    peer: Arc<Peer>,
+    stream: u32,
+}
+
+/// Makes a request's short frames wait until its body asks for them.
+pub fn hold_until_asked(request: http::Request<Body>) -> http::Request<Body> {
+    // The last is ours, even if the client sent one too.
+    let named = request.headers().get_all(STREAM_HEADER).iter().next_back();
+    let Some(stream) = named.and_then(|id| id.to_str().ok()?.parse().ok()) else { return request };
+    let peer = Peer::of(request.extensions());
+    peer.held.streams().ask(stream, true);
+    request.map(|body| Body::new(AskingBody { body, peer, stream }))
+}
+
+impl http_body::Body for AskingBody {
+    type Data = Bytes;
+    type Error = tonic::Status;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, tonic::Status>>> {
+        let frame = Pin::new(&mut self.body).poll_frame(cx);
+        if frame.is_pending() {
+            self.peer.held.streams().ask(self.stream, true);
+        }
+        frame
+    }
+}
+
+impl Drop for AskingBody {
+    fn drop(&mut self) {
+        self.peer.held.streams().ask(self.stream, false);
+    }
+}

@@ -1,0 +1,98 @@
+//! The bytes that wait for each stream of a connection, and when they go on to h2.
+
+use super::frame::{DATA, Head};
+use bytes::{BufMut, BytesMut};
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
+
+/// A frame this long costs h2 little beside its bytes, and passes as it is.
+pub const LONG_BYTES: usize = 16 << 10;
+/// So does one of this length that its reader is waiting for, which spares copying it.
+pub const LEAST_AWAITED_BYTES: usize = 1 << 10;
+
+/// The bytes that wait on one connection. It and the bodies of its requests share this.
+#[derive(Default)]
+pub struct Held(Mutex<Streams>);
+
+#[derive(Default)]
+pub struct Streams {
+    pub by_id: BTreeMap<u32, Stream>,
+    /// Those whose bytes are wanted now.
+    due: Vec<u32>,
+    pub connection: Option<Waker>,
+}
+
+#[derive(Default)]
+pub struct Stream {
+    pub bytes: Vec<u8>,
+    /// Without one, nothing would ever ask for its bytes.
+    has_reader: bool,
+    /// Whether its reader has yet to ask for more since it was last given some.
+    is_busy: bool,
+}
+
+impl Held {
+    pub fn streams(&self) -> MutexGuard<'_, Streams> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Streams {
+    /// Whether a DATA frame should go to h2 as it is.
+    pub fn passes(&mut self, head: Head) -> bool {
+        let is_awaited = |stream: &mut Stream| {
+            stream.has_reader
+                && stream.bytes.is_empty()
+                && !std::mem::replace(&mut stream.is_busy, true)
+        };
+        head.length >= LONG_BYTES
+            || head.length >= LEAST_AWAITED_BYTES
+                && self.by_id.get_mut(&head.stream).is_some_and(is_awaited)
+    }
+
+    pub fn hold(&mut self, id: u32, bytes: &[u8], out: &mut BytesMut) {
+        let stream = self.by_id.entry(id).or_default();
+        if stream.bytes.is_empty() && !stream.is_busy {
+            self.due.push(id);
+        }
+        stream.bytes.extend_from_slice(bytes);
+        if stream.bytes.len() >= LONG_BYTES {
+            self.release(id, 0, out);
+        }
+    }
+
+    /// Writes a stream's bytes as one frame, unless that would say nothing.
+    pub fn release(&mut self, id: u32, flags: u8, out: &mut BytesMut) {
+        let bytes = match self.by_id.get_mut(&id) {
+            Some(stream) if stream.has_reader => {
+                stream.is_busy |= !stream.bytes.is_empty();
+                std::mem::take(&mut stream.bytes)
+            }
+            _ => self.by_id.remove(&id).unwrap_or_default().bytes,
+        };
+        if !bytes.is_empty() || flags != 0 {
+            Head { length: bytes.len(), kind: DATA, flags, stream: id }.put(out);
+            out.put_slice(&bytes);
+        }
+    }
+
+    pub fn release_due(&mut self, out: &mut BytesMut) {
+        while let Some(id) = self.due.pop() {
+            self.release(id, 0, out);
+        }
+    }
+
+    /// Notes that a stream's reader waits for bytes, or that it has gone.
+    pub fn ask(&mut self, id: u32, has_reader: bool) {
+        let stream = self.by_id.entry(id).or_default();
+        let was_busy = std::mem::take(&mut stream.is_busy);
+        stream.has_reader = has_reader;
+        if was_busy && !stream.bytes.is_empty() {
+            self.due.push(id);
+            self.connection.take().into_iter().for_each(Waker::wake);
+        } else if !has_reader && stream.bytes.is_empty() {
+            self.by_id.remove(&id);
+        }
+    }
+}
