@@ -6,6 +6,7 @@ use super::cpu;
 use super::single::{KEPT_BYTES, Scratch, scratch_bytes};
 use super::tests::oracle::Case;
 use super::tests::shapes::{self, Walls};
+use super::thresholds::FIRST_ALLOWANCE;
 use crate::puzzle::{Board, Cell, Pose, Puzzle};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
@@ -77,7 +78,9 @@ fn check_bounds(name: &str, walls: Walls, tuning: Tuning, (with_path, kept): (bo
             assert_eq!(least, case.least_moves(), "{name}");
         }
     }
-    let times = work.done() as f64 / plain_work.done() as f64;
+    // Any sweep may spend a little before its board is looked at.
+    let times =
+        work.done().saturating_sub(QUERIES * FIRST_ALLOWANCE) as f64 / plain_work.done() as f64;
     assert!(
         times <= 4.0 || !tuning.may_give_way,
         "{name}: {times:.1} times the plain search's work"
@@ -107,7 +110,18 @@ fn a_graph_of_long_aisles_gives_way_in_mid_query() {
 #[test]
 fn the_longest_frontiers_fit_in_what_is_reserved() {
     for with_path in [false, true] {
-        check_bounds("tree", shapes::tree(1024), Tuning::DEFAULT, (with_path, LEAST_KEPT));
+        check_bounds("tree", shapes::tree(1536), Tuning::DEFAULT, (with_path, LEAST_KEPT));
+
+        // From the middle, all the ends are reached at once. The goal is cut off, so that they are.
+        let mut case = Case::corner_to_corner(shapes::tree(1536));
+        case.walls[1535][1535] = false;
+        let board = Board::from_rows(case.rows()).unwrap();
+        let puzzle = Puzzle::new(board.view(), Some(Pose::new(767, 767, false)), None).unwrap();
+        let (mut scratch, work) = (Scratch::default(), Work::default());
+        let search = Search::begin(puzzle, PLAIN, &|| false, &work).unwrap();
+        scratch.solve(cpu::best(), &search, with_path.then(Vec::new).as_mut()).unwrap();
+        let share = scratch.bytes() as f64 / scratch_bytes(1536, 1536, with_path) as f64;
+        assert!((0.6..=1.0).contains(&share), "{share}");
     }
 }
 

@@ -83,11 +83,11 @@ pub fn aisles(size: (usize, usize), pitch: usize, bay: usize, every: usize) -> W
 }
 
 /// Corridors two cells wide that fork again and again, so that all their ends are as far from the
-/// middle. No board has a much longer frontier.
+/// middle. No board has a much longer frontier. The side is three times a power of two.
 pub fn tree(side: usize) -> Walls {
     let (mut walls, mut forks) = (drawn(side, |_, _| true), vec![(side / 2 - 1, side / 2 - 1)]);
     let mut reach = side / 4;
-    while reach >= 2 {
+    while reach >= 3 {
         for (rows, cols) in [(0, reach), (reach, 0)] {
             for (row, col) in std::mem::take(&mut forks) {
                 let cells = &mut walls[row - rows..row + rows + 2];
