@@ -29,6 +29,8 @@ pub(crate) struct Decoder {
     /// The rows of the first of those requests that earlier batches have.
     taken: usize,
     least_room: usize,
+    /// The room of the latest batch, which was too little if any request is left.
+    latest_room: usize,
     refusal: Option<Refusal>,
 }
 
@@ -41,7 +43,17 @@ impl Decoder {
         limits: RequestLimits,
     ) -> Self {
         let lengths = lengths.into();
-        Self { kind, limits, buffer, offset: 0, lengths, taken: 0, least_room: 0, refusal: None }
+        Self {
+            kind,
+            limits,
+            buffer,
+            offset: 0,
+            lengths,
+            taken: 0,
+            least_room: 0,
+            latest_room: 0,
+            refusal: None,
+        }
     }
 
     /// Room that usually holds all the puzzles in so many bytes.
@@ -55,7 +67,9 @@ impl Decoder {
     }
 
     pub fn room_wanted(&self) -> usize {
-        self.least_room() + Self::usual_room(self.buffer.len() - self.offset)
+        // After a batch that was full, the next gets several times as much.
+        let bytes = (self.buffer.len() - self.offset).max(self.latest_room);
+        self.least_room() + Self::usual_room(bytes)
     }
 
     pub fn is_done(&self) -> bool {
@@ -66,6 +80,7 @@ impl Decoder {
     /// of a refused request, or of any after it.
     pub fn next_batch(&mut self, room: usize) -> (Batch, usize) {
         let (mut filling, mut rows) = (Filling::new(self.buffer.clone(), self.limits, room), 0);
+        self.latest_room = room;
         while let Some(length) = self.lengths.pop_front() {
             let message = &self.buffer[self.offset..][..length];
             let added = match self.kind {

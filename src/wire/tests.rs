@@ -145,7 +145,7 @@ fn no_count_of_rows_wraps_or_outgrows_its_room() {
     while !decoder.is_done() {
         let room = decoder.room_wanted();
         let (batch, memory) = decoder.next_batch(room);
-        assert!(memory <= room && room < 5 << 20);
+        assert!(memory <= room && room < 9 << 20);
         rows += batch.len() as u64;
     }
     assert_eq!((rows, decoder.finish()), (3 * u64::from(count), Ok(())));
