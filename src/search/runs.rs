@@ -356,11 +356,12 @@ fn spread<const WITH_PATH: bool>(
     let (flags, came_by) = (&mut flags[..], &mut came_by[..]);
     let width = search.puzzle.board().width() as usize;
     let (mut frontier, mut next, mut distance) = (frontier, next, 0);
-    // The frontier's poses that are yet to be expanded, and how many the next one has.
-    let (mut waiting, mut queued) = (0..0, 0);
+    // How many of the frontier's poses are yet to be expanded, and how many the next one has.
+    let (mut waiting, mut queued) = (0usize, 0);
     exits.extend(from.iter().map(|&pose| Reverse(Exit::new(0, pose, false))));
     loop {
-        let part = waiting.start..waiting.end.min(waiting.start + POSES_AT_ONCE);
+        let left = waiting.saturating_sub(POSES_AT_ONCE);
+        let part = &frontier[left..waiting];
         // A pose has eight moves, and a visit writes one past those that it queues.
         let room = queued + 8 * part.len() + exits.len() + 1;
         if next.len() < room {
@@ -368,7 +369,7 @@ fn spread<const WITH_PATH: bool>(
             next.resize(room, 0);
         }
         let mut grid = Grid::<WITH_PATH> { flags, came_by, width, next, queued, scanned: 0, exits };
-        for pose in frontier[part.clone()].iter().map(|&pose| pose as usize) {
+        for pose in part.iter().map(|&pose| pose as usize) {
             if grid.flags[pose / 2] & WANTED << (pose % 2) != 0 {
                 // A copy, so that the grid itself can stay in registers.
                 let Grid { flags, came_by, next, exits, .. } = &mut grid;
@@ -385,8 +386,8 @@ fn spread<const WITH_PATH: bool>(
         }
         let scanning = grid.scanned / CORRIDOR_POSES_PER_UNIT;
         search.spend(LEVEL_COSTS + POSE_COSTS * part.len() + scanning)?;
-        if part.end < waiting.end {
-            (waiting.start, queued) = (part.end, grid.queued);
+        if left > 0 {
+            (waiting, queued) = (left, grid.queued);
             continue;
         }
 
@@ -402,7 +403,7 @@ fn spread<const WITH_PATH: bool>(
             grid.exits.pop();
             grid.visit(exit.pose() / 2, exit.pose() % 2, exit.slide() as u8);
         }
-        (distance, waiting, queued) = (later, 0..grid.queued, 0);
+        (distance, waiting, queued) = (later, grid.queued, 0);
         (frontier, next) = (next, frontier);
     }
 }
