@@ -14,7 +14,7 @@ use std::collections::BinaryHeap;
 /// A longer frontier is expanded in parts, since room is made for all that a part could queue.
 const POSES_AT_ONCE: usize = 512;
 /// Looking along this many poses of a corridor is a unit of work.
-const CORRIDOR_POSES_PER_UNIT: usize = 4;
+const CORRIDOR_POSES_PER_UNIT: usize = 8;
 /// The work of moving on to the next distance.
 const LEVEL_COSTS: usize = 8;
 /// Preparing this many cells is a unit of work.
