@@ -25,6 +25,8 @@ const FIRST_INFLATED_PER_BYTE: usize = 8;
 const LEAST_INFLATED_BYTES: usize = 64 << 10;
 /// Fewer bytes are decoded sooner than another thread could be woken for them.
 const LEAST_BYTES_AHEAD: usize = 32 << 10;
+/// So are plain requests that decode to less than this, as large or like bitmaps do.
+const LEAST_DECODED_AHEAD: usize = 8 << 10;
 
 /// The memory of a batch: that of the messages which it views, and its own.
 pub(super) type BatchGrants = (Arc<Vec<Grant>>, Option<Grant>);
@@ -50,8 +52,8 @@ struct Begun {
 
 enum Queued {
     Waiting(Requests),
-    /// With the first batch. The requests come back if they could not be inflated in their room.
-    Ahead(Ticket<Result<(Begun, Batch), Requests>>),
+    /// With the first batch and its bytes. The requests come back if they could not be inflated in their room.
+    Ahead(Ticket<Result<(Begun, Batch, usize), Requests>>),
 }
 
 pub(super) struct Decoding {
@@ -63,6 +65,8 @@ pub(super) struct Decoding {
     queue: VecDeque<Queued>,
     /// A little more than the latest compressed message grew by.
     inflated_per_byte: usize,
+    /// What the latest batch took.
+    decoded_bytes: usize,
 }
 
 impl Decoding {
@@ -73,7 +77,16 @@ impl Decoding {
         arrivals: mpsc::Receiver<Vec<Arrival>>,
     ) -> Self {
         let (current, queue, inflated_per_byte) = (None, VecDeque::new(), FIRST_INFLATED_PER_BYTE);
-        Self { shared, call, caller, arrivals, current, queue, inflated_per_byte }
+        Self {
+            shared,
+            call,
+            caller,
+            arrivals,
+            current,
+            queue,
+            inflated_per_byte,
+            decoded_bytes: usize::MAX,
+        }
     }
 
     /// The next batch, until the messages end or one is refused.
@@ -87,6 +100,7 @@ impl Decoding {
                 let mut grant = self.call.shares.decoded.take(room).await;
                 let (batch, memory) = decoder.next_batch(room);
                 grant.shrink_to(memory);
+                self.decoded_bytes = memory;
                 return Ok(Some((batch, (Arc::clone(grants), Some(grant)))));
             }
             let requests = match self.next_queued().await {
@@ -94,7 +108,8 @@ impl Decoding {
                 Some(Queued::Waiting(requests)) => requests,
                 Some(Queued::Ahead(job)) => match job.await? {
                     Err(requests) => requests,
-                    Ok((begun, batch)) => {
+                    Ok((begun, batch, memory)) => {
+                        self.decoded_bytes = memory;
                         let grants = (Arc::clone(&begun.grants), None);
                         self.go_on_with(begun);
                         return Ok(Some((batch, grants)));
@@ -163,9 +178,11 @@ impl Decoding {
             Messages::Plain(messages) => (messages.iter().map(Incoming::len).sum(), 0),
             Messages::Compressed(message) => [self.expected_length(message.len()); 2].into(),
         };
+        let is_worth_it = length >= LEAST_BYTES_AHEAD
+            && (inflated_room > 0 || self.decoded_bytes >= LEAST_DECODED_AHEAD);
         let room = Decoder::usual_room(length);
         let reserve = || self.call.shares.ahead.try_take(inflated_room + room);
-        let Some(mut grant) = (length >= LEAST_BYTES_AHEAD).then(reserve).flatten() else {
+        let Some(mut grant) = is_worth_it.then(reserve).flatten() else {
             return Queued::Waiting(requests);
         };
         let (call, limits) = (Arc::clone(&self.call), self.shared.limits.request);
@@ -189,7 +206,7 @@ impl Decoding {
             let (batch, memory) = decoder.next_batch(room);
             grant.shrink_to(inflation.map_or(0, |(_, inflated)| inflated) + memory);
             grants.push(grant);
-            Ok((Begun { decoder, grants: Arc::new(grants), inflation }, batch))
+            Ok((Begun { decoder, grants: Arc::new(grants), inflation }, batch, memory))
         }))
     }
 
