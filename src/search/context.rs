@@ -30,13 +30,13 @@ pub(super) enum Strategy {
 }
 
 /// Why a strategy ended without an answer.
-pub(super) enum Halt {
+pub(super) enum Halt<Next = Strategy> {
     Stopped,
     /// It does not pay on this board, and this one should do better.
-    GiveWay(Strategy),
+    GiveWay(Next),
 }
 
-impl From<Stopped> for Halt {
+impl<Next> From<Stopped> for Halt<Next> {
     fn from(_: Stopped) -> Self {
         Self::Stopped
     }

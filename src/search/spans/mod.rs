@@ -109,7 +109,7 @@ impl Store {
                 Ok(Some(least))
             }
             Err(route::Halt::Stopped) => Err(Stopped),
-            Err(route::Halt::GiveWay) => {
+            Err(route::Halt::GiveWay(())) => {
                 (self.stage, self.route) = (Stage::Unsuited, route::Store::default());
                 Ok(None)
             }

@@ -4,7 +4,7 @@
 use super::graph::{Graph, ROUNDS, Span};
 use super::link::Link;
 use super::rows::{Extent, each_extent, reading_costs};
-use crate::search::context::{Search, Stopped};
+use crate::search::context::{self, Search};
 use crate::search::growth::grow_within;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -20,18 +20,9 @@ const WORK_AT_ONCE: usize = 1 << 10;
 /// An arrival, and its place in the queue.
 const ARRIVAL_BYTES: usize = size_of::<Arrival>() + size_of::<u64>();
 
-/// Why a query ended without an answer.
-pub(super) enum Halt {
-    Stopped,
-    /// It has taken all the work or the memory that it was allowed.
-    GiveWay,
-}
-
-impl From<Stopped> for Halt {
-    fn from(_: Stopped) -> Self {
-        Self::Stopped
-    }
-}
+/// A query gives way once it has taken all the work or the memory that it was allowed. It names no
+/// successor, since the other searches choose among themselves.
+pub(super) type Halt = context::Halt<()>;
 
 /// A way from one end to a position in a span, and so to any other in it.
 #[derive(Clone, Copy, Default)]
@@ -104,7 +95,8 @@ pub(super) fn solve(
         return Ok(Some(u32::from(x.abs_diff(goal_x)) / 2));
     }
 
-    let room = most_bytes.checked_sub(size_of::<u32>() * graph.spans.len()).ok_or(Halt::GiveWay)?;
+    let room =
+        most_bytes.checked_sub(size_of::<u32>() * graph.spans.len()).ok_or(Halt::GiveWay(()))?;
     store.latest.resize(graph.spans.len(), END);
     store.arrivals.drain(..).skip(1).for_each(|old| store.latest[old.span as usize] = END);
     store.arrivals.push(Arrival::default());
@@ -209,7 +201,7 @@ impl Route<'_> {
         self.search.spend(std::mem::take(&mut self.work))?;
         let Store { arrivals, queue, .. } = &mut *self.store;
         if self.search.should_give_way() || arrivals.len() >= self.most_arrivals {
-            return Err(Halt::GiveWay);
+            return Err(Halt::GiveWay(()));
         }
         grow_within(arrivals, arrivals.len() + 1, self.most_arrivals);
         queue.reserve_exact(arrivals.capacity() - queue.len());
