@@ -248,7 +248,7 @@ async fn back_pressure_on_every_stream_of_a_connection_does_not_drop_it() {
 /// It writes a frame for each tiny request, as Go and Python do, and reads only afterwards.
 #[tokio::test(flavor = "multi_thread")]
 async fn a_careless_client_takes_little_memory_and_each_of_its_streams_is_told_to_read() {
-    let tiny = message([from_case(&case_of(&Family::Scatter(0.0).board(5, 5, 0, 0)), false)]);
+    let tiny = message([generated(Family::Scatter(0.0), 5, false)]);
     let worker = Worker::start(&["--workers", "2", "--stall-timeout", "4s"]);
     let (mut connections, mut calls) = (Vec::new(), Vec::new());
     // The third has the usual window.

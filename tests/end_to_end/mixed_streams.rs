@@ -15,7 +15,6 @@ use prost::Message;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use serde_json::{Value, json};
-use std::io::Write;
 use std::sync::LazyLock;
 use tokio_stream::StreamExt;
 use tonic::Code;
@@ -114,14 +113,9 @@ async fn check_stream(
 ) {
     let mut pick = choices(seed);
     let (encoding, share) = (["gzip", "zstd"][pick(2)], [0, 0, 1, 2][pick(4)]);
-    let frame = |message: Vec<u8>| match encoding {
-        _ if pick(2) >= share => framed(false, &message),
-        "zstd" => framed(true, &zstd::bulk::compress(&message, 1).unwrap()),
-        _ => {
-            let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-            gzip.write_all(&message).unwrap();
-            framed(true, &gzip.finish().unwrap())
-        }
+    let frame = |message: Vec<u8>| match pick(2) < share {
+        true => framed(true, &compressed(encoding, &message)),
+        false => framed(false, &message),
     };
     let mut frames: Vec<Bytes> = messages.into_iter().map(frame).collect();
     // Messages that arrive at once are decoded together.
@@ -217,11 +211,10 @@ async fn through_the_worker_in_huge_requests() {
     let short: Vec<_> = STREAMS.iter().flatten().filter(is_short).cycle().take(300_000).collect();
     let is_alike = |expected: &&Expected| {
         let Item { sent, case } = &expected.item;
-        case.as_ref().is_some_and(|case| case.walls.len() == 5) && !sent.with_path
+        let is_5x5 = |case: &Case| (case.walls.len(), case.walls[0].len()) == (5, 5);
+        case.as_ref().is_some_and(is_5x5) && !sent.with_path
     };
-    let is_5x5 = |expected: &&Expected| expected.item.case.as_ref().unwrap().walls[0].len() == 5;
-    let alike: Vec<_> = short.iter().copied().filter(is_alike).filter(is_5x5).collect();
-    let alike: Vec<_> = alike.into_iter().cycle().take(300_000).collect();
+    let alike: Vec<_> = short.iter().copied().filter(is_alike).cycle().take(300_000).collect();
     for (seed, most) in [(0, 5000), (1, 1_000_000), (2, 1_000_000)] {
         check_stream(&connection, as_batches(&short, most, seed), &short, seed).await;
         check_stream(&connection, as_stacks(&alike, most, seed), &alike, seed).await;

@@ -11,6 +11,7 @@ use blockmove::internals::proto::{
 };
 use bytes::{Buf, Bytes, BytesMut};
 use prost::Message;
+use std::io::Write;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::transport::{Channel, Endpoint};
@@ -146,6 +147,16 @@ pub fn assert_status(status: &Status, code: Code, words: &str) {
 
 pub fn framed(compressed: bool, message: &[u8]) -> Bytes {
     [&[u8::from(compressed)][..], &(message.len() as u32).to_be_bytes(), message].concat().into()
+}
+
+/// In gzip or in zstd.
+pub fn compressed(encoding: &str, message: &[u8]) -> Vec<u8> {
+    if encoding == "zstd" {
+        return zstd::bulk::compress(message, 1).unwrap();
+    }
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(message).unwrap();
+    gzip.finish().unwrap()
 }
 
 /// A connection with HTTP/2's small default windows, on which each write is a frame of its own,
@@ -300,15 +311,12 @@ pub fn message(puzzles: impl Into<Vec<Puzzle>>) -> Bytes {
 /// Requests that would take far more memory than their size, if they were decoded as they came:
 /// each with its name, its encoding and its message.
 pub fn hostile_requests() -> Vec<(&'static str, &'static str, Bytes)> {
-    use std::io::Write;
     let puzzle = |rows: usize| {
         let mut bytes = vec![0x0A];
         prost::encode_length_delimiter(2 * rows, &mut bytes).unwrap();
         [bytes, [0x12, 0].repeat(rows)].concat()
     };
     let zeros = vec![0; 1_000_000];
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    gzip.write_all(&zeros).unwrap();
     vec![
         ("30 MB of empty puzzles", "identity", framed(false, &puzzle(0).repeat(15_000_000))),
         ("30 MB of empty rows in one puzzle", "identity", framed(false, &puzzle(15_000_000))),
@@ -317,11 +325,7 @@ pub fn hostile_requests() -> Vec<(&'static str, &'static str, Bytes)> {
             "identity",
             framed(false, &puzzle(300).repeat(50_000)),
         ),
-        ("200 MB in gzip", "gzip", framed(true, &gzip.finish().unwrap().repeat(200))),
-        (
-            "200 MB in zstd",
-            "zstd",
-            framed(true, &zstd::bulk::compress(&zeros, 1).unwrap().repeat(200)),
-        ),
+        ("200 MB in gzip", "gzip", framed(true, &compressed("gzip", &zeros).repeat(200))),
+        ("200 MB in zstd", "zstd", framed(true, &compressed("zstd", &zeros).repeat(200))),
     ]
 }
