@@ -2,10 +2,10 @@
 //!
 //! It starts a worker on loopback and takes ten million answers from it over many streams,
 //! while other clients cancel, stall, idle, read slowly or only after writing, vanish, pass deadlines
-//! and send garbage, and no one reads the log.
-//! Meanwhile our own client runs one job on a fleet of it, dead addresses,
-//! a worker with low limits, and one that freezes and restarts. Then it drains the worker. Every
-//! answer is checked against the oracle, and every stream for order and for the right status.
+//! and send garbage, and no one reads the log. Meanwhile our own client runs one job on a fleet of it,
+//! dead addresses, a worker with low limits, and one that freezes and restarts. Then it drains the
+//! worker. Every answer is checked against the oracle, and every stream for order and for the right
+//! status.
 
 #[path = "../tests/support/mod.rs"]
 mod support;

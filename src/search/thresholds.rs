@@ -1,5 +1,6 @@
-//! Every tuned number that chooses among the searches. Each was taken out, halved and doubled over
-//! the whole benchmark, and stays for the reason given. None changes an answer.
+//! Every tuned number that chooses among the searches. Each stays for the reason given. All but
+//! `POSE_COSTS`, `CELLS_TO_FOLLOW_CORRIDOR` and `QUERIES_OF_GRACE` were taken out, halved and doubled
+//! over the whole benchmark. None changes an answer.
 //!
 //! Work is counted, never timed, in units of about 2 ns.
 
