@@ -1,4 +1,4 @@
-//! Results in the order that their jobs were started. The jobs wait in one bounded queue, which
+//! Results in the order that their tasks were started. The tasks wait in one bounded queue, which
 //! gives both order and back-pressure.
 
 use std::collections::VecDeque;
@@ -8,36 +8,36 @@ use std::task::{Context, Poll, Waker, ready};
 use tokio::sync::watch;
 use tokio_stream::Stream;
 
-/// The two ends of a queue of jobs. A job is a future of work that is already under way elsewhere.
-pub(crate) fn ordered<J>() -> (Starter<J>, Results<J>) {
+/// The two ends of a queue of tasks. A task is a future of work that is already under way elsewhere.
+pub(crate) fn ordered<F>() -> (Starter<F>, Results<F>) {
     let queue =
-        Arc::new(Mutex::new(Queue { jobs: VecDeque::new(), waiting: None, is_closed: false }));
+        Arc::new(Mutex::new(Queue { tasks: VecDeque::new(), waiting: None, is_closed: false }));
     let (taken, taken_so_far) = watch::channel(0);
     let starter = Starter { queue: Arc::clone(&queue), started: 0, taken: taken_so_far };
     (starter, Results { queue, first: None, taken })
 }
 
 /// `Starter::room` bounds it, by a number that may change.
-struct Queue<J> {
-    jobs: VecDeque<J>,
-    /// Whoever waits for a result while there is no job.
+struct Queue<F> {
+    tasks: VecDeque<F>,
+    /// Whoever waits for a result while there is no task.
     waiting: Option<Waker>,
     /// Whether either end has been dropped.
     is_closed: bool,
 }
 
-fn lock<J>(queue: &Mutex<Queue<J>>) -> MutexGuard<'_, Queue<J>> {
+fn lock<F>(queue: &Mutex<Queue<F>>) -> MutexGuard<'_, Queue<F>> {
     queue.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(crate) struct Starter<J> {
-    queue: Arc<Mutex<Queue<J>>>,
+pub(crate) struct Starter<F> {
+    queue: Arc<Mutex<Queue<F>>>,
     started: usize,
     taken: watch::Receiver<usize>,
 }
 
-impl<J> Starter<J> {
-    /// Waits until fewer than `depth` jobs are under way. False once the results are not wanted.
+impl<F> Starter<F> {
+    /// Waits until fewer than `depth` tasks are under way. False once the results are not wanted.
     pub async fn room(&mut self, depth: impl Fn() -> usize) -> bool {
         let started = self.started;
         self.taken.wait_for(|taken| started - taken < depth()).await.is_ok()
@@ -49,26 +49,26 @@ impl<J> Starter<J> {
     }
 
     #[cfg(any(test, feature = "client"))]
-    pub fn push(&mut self, job: J) {
+    pub fn push(&mut self, task: F) {
         self.start(|waiting| {
             waiting.into_iter().for_each(Waker::wake_by_ref);
-            job
+            task
         });
     }
 
-    /// Adds the job that `start` begins. That must see to it that whoever is waiting is woken by the
-    /// time the job ends, which spares waking them only to learn of it.
-    pub fn start(&mut self, start: impl FnOnce(Option<&Waker>) -> J) {
+    /// Adds the task that `start` begins. That must see to it that whoever is waiting is woken by the
+    /// time the task ends, which spares waking them only to learn of it.
+    pub fn start(&mut self, start: impl FnOnce(Option<&Waker>) -> F) {
         self.started += 1;
         let mut queue = lock(&self.queue);
         if !queue.is_closed {
-            let job = start(queue.waiting.take().as_ref());
-            queue.jobs.push_back(job);
+            let task = start(queue.waiting.take().as_ref());
+            queue.tasks.push_back(task);
         }
     }
 }
 
-impl<J> Drop for Starter<J> {
+impl<F> Drop for Starter<F> {
     fn drop(&mut self) {
         let mut queue = lock(&self.queue);
         queue.is_closed = true;
@@ -76,40 +76,40 @@ impl<J> Drop for Starter<J> {
     }
 }
 
-/// Ends once the starter is dropped and every result is taken. Dropping it drops the jobs.
-pub(crate) struct Results<J> {
-    queue: Arc<Mutex<Queue<J>>>,
-    first: Option<J>,
+/// Ends once the starter is dropped and every result is taken. Dropping it drops the tasks.
+pub(crate) struct Results<F> {
+    queue: Arc<Mutex<Queue<F>>>,
+    first: Option<F>,
     taken: watch::Sender<usize>,
 }
 
-impl<J> Results<J> {
-    /// Puts a job in the place of the one whose result was just taken.
+impl<F> Results<F> {
+    /// Puts a task in the place of the one whose result was just taken.
     #[cfg(feature = "client")]
-    pub fn continue_with(&mut self, job: J) {
+    pub fn continue_with(&mut self, task: F) {
         self.taken.send_modify(|taken| *taken -= 1);
-        self.first = Some(job);
+        self.first = Some(task);
     }
 }
 
-impl<J> Drop for Results<J> {
+impl<F> Drop for Results<F> {
     fn drop(&mut self) {
         let mut queue = lock(&self.queue);
         queue.is_closed = true;
-        // Bound to a name, so that the jobs are dropped after the lock is released.
-        let _jobs = std::mem::take(&mut queue.jobs);
+        // Bound to a name, so that the tasks are dropped after the lock is released.
+        let _tasks = std::mem::take(&mut queue.tasks);
         drop(queue);
     }
 }
 
-impl<J: Future + Unpin> Stream for Results<J> {
-    type Item = J::Output;
+impl<F: Future + Unpin> Stream for Results<F> {
+    type Item = F::Output;
 
-    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Option<J::Output>> {
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Option<F::Output>> {
         if self.first.is_none() {
             let Self { queue, first, .. } = &mut *self;
             let mut queue = lock(queue);
-            *first = queue.jobs.pop_front();
+            *first = queue.tasks.pop_front();
             if first.is_none() && !queue.is_closed {
                 queue.waiting = Some(cx.waker().clone());
                 return Poll::Pending;
@@ -134,7 +134,7 @@ mod tests {
         #![proptest_config(crate::seeded_cases(200))]
 
         #[test]
-        fn results_come_in_order_however_jobs_finish_and_no_more_start_than_fit(
+        fn results_come_in_order_however_tasks_finish_and_no_more_start_than_fit(
             depth in 1..6usize,
             picks in proptest::collection::vec(any::<prop::sample::Index>(), 40),
         ) {
@@ -142,8 +142,8 @@ mod tests {
             let (mut running, mut started, mut taken) = (Vec::new(), 0, 0);
             for pick in picks {
                 while std::pin::pin!(starter.room(|| depth)).poll(cx).is_ready() {
-                    let (finish, job) = oneshot::channel();
-                    starter.push(job);
+                    let (finish, task) = oneshot::channel();
+                    starter.push(task);
                     running.push((finish, started));
                     started += 1;
                 }

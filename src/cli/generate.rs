@@ -214,7 +214,7 @@ fn write_boards(
     out: &mut dyn Write,
 ) -> Result<(u64, Result<Option<String>, GaveUp>)> {
     let (recipe, export) = &**plan;
-    let jobs = recipe.jobs(export.as_stacks.then_some(export.per_request)).map(|indices| {
+    let tasks = recipe.tasks(export.as_stacks.then_some(export.per_request)).map(|indices| {
         let plan = Arc::clone(plan);
         move |stop: &Stop| {
             let (drawn, made) =
@@ -222,7 +222,7 @@ fn write_boards(
             (plan.1.write(&drawn), drawn, made)
         }
     });
-    let (mut results, mut repeats) = (pool.caller().map(pool.depth(), jobs), Repeats::default());
+    let (mut results, mut repeats) = (pool.caller().map(pool.depth(), tasks), Repeats::default());
     let mut written = 0;
     while let Some((bytes, mut drawn, made)) = wait(results.next(), None).flatten().transpose()? {
         let (has_changed, admitted) = repeats.admit(recipe, &mut drawn, &|| false);

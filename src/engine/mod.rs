@@ -30,8 +30,8 @@ pub type JobError = Box<dyn std::error::Error + Send + Sync>;
 
 pub(crate) type Boxed<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 
-/// The answers to a piece's first rows. If they end early with no error, the backend held as many as
-/// it may, and wants the rest once these are taken.
+/// The answers to a piece, and the error that cut them short, if any. A backend may also stop early
+/// with no error, to limit the memory that paths take. The job then starts the remaining rows again.
 pub(crate) type Progress = (Answers, Option<JobError>);
 
 /// Where a job's pieces are searched.

@@ -11,7 +11,7 @@ use std::ops::{Range, RangeInclusive};
 const CELLS_TRIED: u64 = 1 << 29;
 /// A puzzle's later tries take their numbers from above any puzzle's own.
 const MOST_PUZZLES: u64 = 1 << 40;
-const CELLS_PER_JOB: u64 = 1 << 18;
+const CELLS_PER_TASK: u64 = 1 << 18;
 
 /// The heights and the widths to draw from.
 #[derive(Clone, Debug)]
@@ -156,9 +156,9 @@ impl Recipe {
     }
 
     /// The runs of puzzles to draw, in order. Those before `skip` are there only to be told apart from.
-    pub fn jobs(&self, length: Option<u64>) -> impl Iterator<Item = Range<u64>> + use<> {
+    pub fn tasks(&self, length: Option<u64>) -> impl Iterator<Item = Range<u64>> + use<> {
         let Settings { skip, count, unique, ref sizes, .. } = self.settings;
-        let length = length.unwrap_or((CELLS_PER_JOB / (sizes.most_cells() + 256)).max(1));
+        let length = length.unwrap_or((CELLS_PER_TASK / (sizes.most_cells() + 256)).max(1));
         let cut = move |all: Range<u64>| {
             all.clone()
                 .step_by(length as usize)

@@ -1,5 +1,5 @@
 //! The search threads. They belong to a tokio runtime of their own, so that no search ever holds up
-//! a thread that does I/O. A job is a future, and gives its thread back whenever it waits.
+//! a thread that does I/O. A task is a future, and gives its thread back whenever it waits.
 
 use super::turns::Turns;
 use crate::search::Solver;
@@ -15,8 +15,8 @@ use std::thread::{self, Thread};
 
 thread_local! {
     static SOLVER: Cell<Option<Solver>> = const { Cell::new(None) };
-    /// Set while a thread runs a job that prepares others. It will take one of those itself.
-    static TAKES_NEXT_JOB: Cell<bool> = const { Cell::new(false) };
+    /// Set while a thread runs a task that prepares others. It will take one of those itself.
+    static TAKES_NEXT_TASK: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Lends this thread's solver. One that a panic left half written is not used again.
@@ -27,25 +27,25 @@ pub fn with_solver<T>(work: impl FnOnce(&mut Solver) -> T) -> T {
     result
 }
 
-/// A job panicked, or its pool was dropped.
+/// A task panicked, or its pool was dropped.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a search failed unexpectedly")]
 pub struct Failed;
 
-/// Tells a job that its result is no longer wanted.
+/// Tells a task that its result is no longer wanted.
 #[derive(Default)]
 pub struct Stop(Arc<AtomicBool>);
 
 impl Stop {
-    /// Whether the job should end.
+    /// Whether the task should end.
     pub fn is_set(&self) -> bool {
         self.0.load(Relaxed)
     }
 }
 
-/// Resolves to a job's result. Dropping it cancels the job, even in the middle of a search.
+/// Resolves to a task's result. Dropping it cancels the task, even in the middle of a search.
 pub struct Ticket<T> {
-    task: FallibleTask<T>,
+    result: FallibleTask<T>,
     stop: Stop,
 }
 
@@ -53,7 +53,7 @@ impl<T> Future for Ticket<T> {
     type Output = Result<T, Failed>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Self::Output> {
-        Pin::new(&mut self.task).poll(cx).map(|result| result.ok_or(Failed))
+        Pin::new(&mut self.result).poll(cx).map(|result| result.ok_or(Failed))
     }
 }
 
@@ -63,14 +63,14 @@ impl<T> Drop for Ticket<T> {
     }
 }
 
-struct Job {
+struct QueuedTask {
     runnable: Runnable,
     prepares_others: bool,
 }
 
 #[derive(Default)]
 struct Queue {
-    turns: Turns<Job>,
+    turns: Turns<QueuedTask>,
     /// The last is woken first, since its caches are the warmest.
     idle_threads: Vec<Thread>,
     is_closed: bool,
@@ -88,24 +88,24 @@ impl Shared {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn push(&self, caller: u64, job: Job) {
+    fn push(&self, caller: u64, task: QueuedTask) {
         let mut queue = self.queue();
         if queue.is_closed {
-            // Dropping the job may wake others, which takes the lock.
+            // Dropping the task may wake others, which takes the lock.
             return drop(queue);
         }
-        let goes_first = job.prepares_others;
-        queue.turns.push(caller, job, goes_first);
+        let goes_first = task.prepares_others;
+        queue.turns.push(caller, task, goes_first);
         // Waking a thread costs as much as some hundreds of small boards.
-        let needs_a_thread = queue.turns.len() > usize::from(TAKES_NEXT_JOB.get());
+        let needs_a_thread = queue.turns.len() > usize::from(TAKES_NEXT_TASK.get());
         if let Some(idle) = queue.idle_threads.pop_if(|_| needs_a_thread) {
             drop(queue);
             idle.unpark();
         }
     }
 
-    /// The next job, of `preferred` if that caller has one. `None` once the pool is dropped.
-    fn pop(&self, preferred: Option<u64>) -> Option<(u64, Job)> {
+    /// The next task, of `preferred` if that caller has one. `None` once the pool is dropped.
+    fn pop(&self, preferred: Option<u64>) -> Option<(u64, QueuedTask)> {
         let mut queue = self.queue();
         let mut next = preferred.and_then(|caller| queue.turns.pop_from(caller));
         while next.is_none() && !queue.is_closed {
@@ -125,13 +125,13 @@ impl Shared {
 
     fn work(&self) {
         let mut same_turn = None;
-        while let Some((caller, Job { runnable, prepares_others })) = self.pop(same_turn) {
-            // Preparing jobs and running the first of them are one turn, so that a small call waits
+        while let Some((caller, QueuedTask { runnable, prepares_others })) = self.pop(same_turn) {
+            // Preparing tasks and running the first of them are one turn, so that a small call waits
             // for other callers once.
             same_turn = (prepares_others && same_turn != Some(caller)).then_some(caller);
-            TAKES_NEXT_JOB.set(prepares_others);
+            TAKES_NEXT_TASK.set(prepares_others);
             self.busy.fetch_add(1, Relaxed);
-            // A job that panics is closed, which is how its ticket hears of it.
+            // A task that panics is closed, which is how its ticket hears of it.
             let _ = catch_unwind(AssertUnwindSafe(|| runnable.run()));
             self.busy.fetch_sub(1, Relaxed);
         }
@@ -178,7 +178,7 @@ impl Pool {
         self.shared.busy.load(Relaxed)
     }
 
-    /// How many jobs one caller must have under way to keep every thread fed.
+    /// How many tasks one caller must have under way to keep every thread fed.
     pub fn depth(&self) -> usize {
         2 * self.threads + 2
     }
@@ -188,8 +188,8 @@ impl Drop for Pool {
     fn drop(&mut self) {
         let mut queue = self.shared.queue();
         queue.is_closed = true;
-        // Bound to a name, so that the jobs are dropped after the lock is released.
-        let _jobs = std::mem::take(&mut queue.turns);
+        // Bound to a name, so that the tasks are dropped after the lock is released.
+        let _tasks = std::mem::take(&mut queue.turns);
         queue.idle_threads.iter().for_each(Thread::unpark);
         drop(queue);
         if let Some(runtime) = self.runtime.take() {
@@ -206,39 +206,39 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// Queues a job.
-    pub fn spawn<F>(&self, job: impl FnOnce(Stop) -> F) -> Ticket<F::Output>
+    /// Queues a task.
+    pub fn spawn<F>(&self, task: impl FnOnce(Stop) -> F) -> Ticket<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        self.queue(job, false, None)
+        self.queue(task, false, None)
     }
 
-    /// Queues a job that wakes `waiting` when it ends, even if its ticket has not been polled by then.
+    /// Queues a task that wakes `waiting` when it ends, even if its ticket has not been polled by then.
     #[cfg(feature = "server")]
     pub(crate) fn spawn_waking<F>(
         &self,
         waiting: Option<&Waker>,
-        job: impl FnOnce(Stop) -> F,
+        task: impl FnOnce(Stop) -> F,
     ) -> Ticket<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        self.queue(job, false, waiting)
+        self.queue(task, false, waiting)
     }
 
-    /// Queues a job that prepares and spawns the caller's others, and so goes ahead of them.
+    /// Queues a task that prepares and spawns the caller's others, and so goes ahead of them.
     #[cfg(feature = "server")]
-    pub(crate) fn spawn_preparing<F>(&self, job: F) -> Ticket<F::Output>
+    pub(crate) fn spawn_preparing<F>(&self, task: F) -> Ticket<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        self.queue(|_| job, true, None)
+        self.queue(|_| task, true, None)
     }
 
     fn queue<F>(
         &self,
-        job: impl FnOnce(Stop) -> F,
+        task: impl FnOnce(Stop) -> F,
         prepares_others: bool,
         waiting: Option<&Waker>,
     ) -> Ticket<F::Output>
@@ -246,14 +246,14 @@ impl Caller {
         F: Future<Output: Send> + Send + 'static,
     {
         let (Self { shared, id }, stop) = (self.clone(), Stop::default());
-        let schedule = move |runnable| shared.push(id, Job { runnable, prepares_others });
-        let (runnable, mut task) = async_task::spawn(job(Stop(Arc::clone(&stop.0))), schedule);
+        let schedule = move |runnable| shared.push(id, QueuedTask { runnable, prepares_others });
+        let (runnable, mut result) = async_task::spawn(task(Stop(Arc::clone(&stop.0))), schedule);
         if let Some(waker) = waiting {
             // It has not been queued yet, so this only leaves the waker.
-            let _ = Pin::new(&mut task).poll(&mut Context::from_waker(waker));
+            let _ = Pin::new(&mut result).poll(&mut Context::from_waker(waker));
         }
         runnable.schedule();
-        Ticket { task: task.fallible(), stop }
+        Ticket { result: result.fallible(), stop }
     }
 }
 
@@ -272,7 +272,7 @@ mod tests {
         assert_eq!(caller.spawn(|_| async { 7 }).await, Ok(7));
     }
 
-    /// Whether the jobs come from outside the pool, or from a job that prepares them.
+    /// Whether the tasks come from outside the pool, or from a task that prepares them.
     #[tokio::test]
     async fn every_thread_runs_at_once() {
         let pool = Pool::new(NonZeroUsize::new(4)).unwrap();
@@ -299,7 +299,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn dropping_a_ticket_stops_a_running_job_and_drops_a_queued_one() {
+    async fn dropping_a_ticket_stops_a_running_task_and_drops_a_queued_one() {
         let pool = Pool::new(NonZeroUsize::new(1)).unwrap();
         let caller = pool.caller();
         let ((started, has_started), (ran, has_run)) = (oneshot::channel(), oneshot::channel());

@@ -1,21 +1,21 @@
-//! Whose job runs next.
+//! Whose task runs next.
 
 use std::collections::{HashMap, VecDeque};
 
-/// Callers take turns, a job each. Every other turn goes to a caller that had nothing queued, so a
+/// Callers take turns, a task each. Every other turn goes to a caller that had nothing queued, so a
 /// small caller does not wait behind each busy caller, nor can small callers starve the busy ones.
-pub(super) struct Turns<J> {
-    jobs: HashMap<u64, VecDeque<J>>,
+pub(super) struct Turns<T> {
+    tasks: HashMap<u64, VecDeque<T>>,
     newcomers: VecDeque<u64>,
     backlog: VecDeque<u64>,
     backlogs_turn: bool,
     len: usize,
 }
 
-impl<J> Default for Turns<J> {
+impl<T> Default for Turns<T> {
     fn default() -> Self {
         Self {
-            jobs: HashMap::new(),
+            tasks: HashMap::new(),
             newcomers: VecDeque::new(),
             backlog: VecDeque::new(),
             backlogs_turn: false,
@@ -24,26 +24,26 @@ impl<J> Default for Turns<J> {
     }
 }
 
-impl<J> Turns<J> {
+impl<T> Turns<T> {
     pub fn len(&self) -> usize {
         self.len
     }
 
-    pub fn push(&mut self, caller: u64, job: J, first: bool) {
-        let jobs = self.jobs.entry(caller).or_default();
-        if jobs.is_empty() {
+    pub fn push(&mut self, caller: u64, task: T, first: bool) {
+        let tasks = self.tasks.entry(caller).or_default();
+        if tasks.is_empty() {
             self.newcomers.push_back(caller);
         }
         if first {
-            jobs.push_front(job)
+            tasks.push_front(task)
         } else {
-            jobs.push_back(job)
+            tasks.push_back(task)
         }
         self.len += 1;
     }
 
-    /// The job whose turn it is, and its caller.
-    pub fn pop(&mut self) -> Option<(u64, J)> {
+    /// The task whose turn it is, and its caller.
+    pub fn pop(&mut self) -> Option<(u64, T)> {
         self.backlogs_turn =
             self.newcomers.is_empty() || !(self.backlogs_turn || self.backlog.is_empty());
         let caller =
@@ -51,23 +51,23 @@ impl<J> Turns<J> {
         self.take(caller)
     }
 
-    /// A caller's next job, out of turn.
-    pub fn pop_from(&mut self, caller: u64) -> Option<(u64, J)> {
+    /// A caller's next task, out of turn.
+    pub fn pop_from(&mut self, caller: u64) -> Option<(u64, T)> {
         self.newcomers.retain(|&other| other != caller);
         self.backlog.retain(|&other| other != caller);
         self.take(caller)
     }
 
-    fn take(&mut self, caller: u64) -> Option<(u64, J)> {
-        let jobs = self.jobs.get_mut(&caller)?;
-        let job = jobs.pop_front()?;
-        if jobs.is_empty() {
-            self.jobs.remove(&caller);
+    fn take(&mut self, caller: u64) -> Option<(u64, T)> {
+        let tasks = self.tasks.get_mut(&caller)?;
+        let task = tasks.pop_front()?;
+        if tasks.is_empty() {
+            self.tasks.remove(&caller);
         } else {
             self.backlog.push_back(caller);
         }
         self.len -= 1;
-        Some((caller, job))
+        Some((caller, task))
     }
 }
 
@@ -76,7 +76,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_newcomer_waits_for_one_job_however_many_callers_are_busy() {
+    fn a_newcomer_waits_for_one_task_however_many_callers_are_busy() {
         let mut turns = Turns::default();
         for caller in (0..100).cycle().take(1000) {
             turns.push(caller, caller, false);

@@ -106,7 +106,7 @@ impl Decoding {
             let requests = match self.next_queued().await {
                 None => return Ok(None),
                 Some(Queued::Waiting(requests)) => requests,
-                Some(Queued::Ahead(job)) => match job.await? {
+                Some(Queued::Ahead(task)) => match task.await? {
                     Err(requests) => requests,
                     Ok((begun, batch, memory)) => {
                         self.decoded_bytes = memory;
@@ -172,7 +172,7 @@ impl Decoding {
         compressed.saturating_mul(self.inflated_per_byte).min(self.shared.limits.message_bytes)
     }
 
-    /// Starts a job for requests that are worth one, if their memory is at hand.
+    /// Starts a task for requests that are worth one, if their memory is at hand.
     fn begin_ahead(&self, requests: Requests) -> Queued {
         let (length, inflated_room) = match &requests.messages {
             Messages::Plain(messages) => (messages.iter().map(Incoming::len).sum(), 0),

@@ -1,4 +1,4 @@
-//! Cuts a stream's batches into pieces, and starts a job for each once its memory is reserved.
+//! Cuts a stream's batches into pieces, and starts a task for each once its memory is reserved.
 
 use super::budget::Grant;
 use super::decoding::{BatchGrants, Decoding};
@@ -22,32 +22,32 @@ pub(super) struct Reply {
     pub grant: Grant,
 }
 
-pub(super) type Job = Ticket<Result<Reply, Stopped>>;
+pub(super) type PendingReply = Ticket<Result<Reply, Stopped>>;
 
 pub(super) struct Intake {
     pub shared: Arc<Shared>,
     pub call: Arc<Call>,
     pub caller: Caller,
-    pub jobs: Starter<Job>,
+    pub tasks: Starter<PendingReply>,
     /// The position in the stream of the next puzzle.
     pub next_index: u64,
 }
 
 impl Intake {
     /// Takes batches until there are no more, or a request is refused. Every puzzle before that gets
-    /// a job.
+    /// a task.
     pub async fn run(mut self, mut decoding: Decoding) -> Result<(), Status> {
         while let Some((batch, grants)) = decoding.next().await? {
-            self.start_jobs(batch, Arc::new(grants)).await;
+            self.start_tasks(batch, Arc::new(grants)).await;
         }
         Ok(())
     }
 
     /// `grants` are kept until the batch's last piece is answered.
-    async fn start_jobs(&mut self, batch: Batch, grants: Arc<BatchGrants>) {
-        let Self { shared, call, caller, jobs, next_index } = self;
+    async fn start_tasks(&mut self, batch: Batch, grants: Arc<BatchGrants>) {
+        let Self { shared, call, caller, tasks, next_index } = self;
         let mut cutter = Cutter::new(batch);
-        while !cutter.is_done() && jobs.room(|| shared.pool.depth()).await {
+        while !cutter.is_done() && tasks.room(|| shared.pool.depth()).await {
             let piece = cutter.next(&call.sizer.capacity());
             let answers_grant = call.shares.answers.take_sparingly(piece.weight.bytes_out).await;
             let search_grant = match piece.weight.search_bytes {
@@ -66,7 +66,7 @@ impl Intake {
                 search_grant,
                 answers_grant,
             };
-            jobs.start(|waiting| caller.spawn_waking(waiting, |stop| reserved.answer(stop)));
+            tasks.start(|waiting| caller.spawn_waking(waiting, |stop| reserved.answer(stop)));
         }
     }
 }

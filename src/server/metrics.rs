@@ -216,7 +216,7 @@ impl Metrics {
             search_time,
             queue_wait,
             workers: gauge("workers", "Search threads"),
-            busy_workers: gauge("busy_workers", "Search threads that are running a job"),
+            busy_workers: gauge("busy_workers", "Search threads that are running a task"),
             in_flight_bytes: gauge(
                 "in_flight_bytes",
                 "Bytes reserved for messages, searches and answers",

@@ -4,7 +4,7 @@ use super::admission::Admission;
 use super::connection::OpenCall;
 use super::decoding::Decoding;
 use super::grpc::{self, Reader, Stalled, Writer};
-use super::intake::{Intake, Job};
+use super::intake::{Intake, PendingReply};
 use super::method::Call;
 use super::metrics::{Limit, Tally};
 use super::record::CallRecord;
@@ -134,13 +134,13 @@ async fn answer(
     writer: &mut Writer,
     tally: &mut Tally,
 ) -> Result<(), Status> {
-    let (caller, (jobs, replies), (to_intake, arrivals)) =
+    let (caller, (tasks, replies), (to_intake, arrivals)) =
         (shared.pool.caller(), ordered(), mpsc::channel(shared.pool.threads().max(2) - 1));
     let intake = Intake {
         shared: Arc::clone(shared),
         call: Arc::clone(call),
         caller: caller.clone(),
-        jobs,
+        tasks,
         next_index: 0,
     };
     let decoding = Decoding::new(Arc::clone(shared), Arc::clone(call), caller.clone(), arrivals);
@@ -169,7 +169,7 @@ impl From<Failed> for Status {
 
 async fn write_replies(
     shared: &Shared,
-    mut replies: Results<Job>,
+    mut replies: Results<PendingReply>,
     writer: &mut Writer,
     tally: &mut Tally,
 ) -> Result<(), Status> {
@@ -226,10 +226,10 @@ mod tests {
         let shared = Shared::new(Limits::DEFAULT, Pool::new(1.try_into().ok()).unwrap(), None);
         let (caller, shares) = (shared.pool.caller(), shared.budgets.shares(&shared.limits));
         for _ in 0..3 {
-            let (mut jobs, replies) = ordered();
+            let (mut tasks, replies) = ordered();
             for text in ["a", "b", "panic", "c"] {
                 let grant = shares.answers.take(1).await;
-                jobs.push(caller.spawn(|_| async move {
+                tasks.push(caller.spawn(|_| async move {
                     assert_ne!(text, "panic");
                     let messages = vec![Outgoing::new(text.into(), None)];
                     Ok(Reply { messages, tally: Tally::default(), grant })

@@ -31,10 +31,10 @@ pub fn fill_fields(
         return Ok(faults);
     }
     let inputs: Vec<Input> = inputs.map(|input| input?.extract()).collect::<PyResult<_>>()?;
-    let jobs =
+    let tasks =
         inputs.into_iter().map(|input| move |stop: &Stop| attached(|py| fill(py, input, stop)));
     let pool = Pool::new(threads)?;
-    let mut filled = pool.caller().map(pool.depth(), jobs);
+    let mut filled = pool.caller().map(pool.depth(), tasks);
     while let Some(some) = next_of(py, &mut filled)? {
         faults.extend(some.map_err(unexpected)??);
     }

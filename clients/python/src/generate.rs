@@ -34,7 +34,7 @@ struct Arguments {
     with_path: bool,
 }
 
-/// One job's puzzles, and why it has no more.
+/// One task's puzzles, and why it has no more.
 type Drawing = (Vec<Drawn>, Result<(), GaveUp>);
 
 struct Running {
@@ -100,11 +100,11 @@ impl Generator {
         let (recipe, pool) =
             (Arc::new(recipe().map_err(PyValueError::new_err)?), Pool::new(threads)?);
         let shared = Arc::clone(&recipe);
-        let jobs = recipe.jobs(None).map(move |indices| {
+        let tasks = recipe.tasks(None).map(move |indices| {
             let recipe = Arc::clone(&shared);
             move |stop: &Stop| with_solver(|solver| recipe.draw(indices, solver, &|| stop.is_set()))
         });
-        let drawings = Box::new(pool.caller().map(pool.depth(), jobs));
+        let drawings = Box::new(pool.caller().map(pool.depth(), tasks));
         let running = Running { drawings, repeats: Repeats::default(), gave_up: None, _pool: pool };
         Ok(Self { recipe, running: Threaded::new(running) })
     }

@@ -58,8 +58,9 @@ pub fn attached<T>(work: impl FnOnce(Python) -> PyResult<T>) -> PyResult<T> {
     Python::try_attach(work).unwrap_or_else(|| Err(unexpected("the interpreter is ending")))
 }
 
-#[pyclass(frozen, module = "blockmove._engine")]
-pub struct Job {
+/// Python's handle on one of the engine's jobs.
+#[pyclass(frozen, name = "Job", module = "blockmove._engine")]
+pub struct PyJob {
     running: Threaded<Running>,
     connection: Option<Py<Connection>>,
     /// Why the input ended early. It is raised after the answers to what came before.
@@ -73,7 +74,7 @@ struct Running {
 }
 
 #[pymethods]
-impl Job {
+impl PyJob {
     /// `source` is an iterator of `Part`s or of filled `Puzzles`, or `Puzzles` that another thread fills.
     #[new]
     fn new(
@@ -163,7 +164,7 @@ impl Job {
     }
 }
 
-impl Job {
+impl PyJob {
     fn to_exception(&self, py: Python, error: JobError, answered: usize) -> PyResult<PyErr> {
         // Closing a client ends its jobs' tasks.
         self.connection.as_ref().map(|connection| connection.get().client(py)).transpose()?;
@@ -195,9 +196,9 @@ fn make_batches(
         .into_iter()
         .chain(rest)
         .map_while(move |input| input.map_err(|why| input_error.set(why)).ok());
-    let jobs = inputs.map(|input| move |_: &Stop| input.into_batch());
+    let tasks = inputs.map(|input| move |_: &Stop| input.into_batch());
     let made =
-        pool.caller().map(if shares_board { AHEAD_ON_ONE_BOARD } else { pool.depth() }, jobs);
+        pool.caller().map(if shares_board { AHEAD_ON_ONE_BOARD } else { pool.depth() }, tasks);
     Box::pin(made.map_while(move |made| {
         let _threads_live_on = &pool;
         made.unwrap_or_else(|failed| Err(unexpected(failed))).map_err(|why| error.set(why)).ok()

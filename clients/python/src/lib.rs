@@ -1,7 +1,7 @@
 //! `blockmove._engine`: the engine, for the Python package. `_engine.pyi` lists its calls.
 //!
 //! The Python side turns its arguments into [`part::Part`]s or [`puzzles::Puzzles`]. A
-//! [`job::Job`] makes batches of those, and gives back their answers.
+//! [`job::PyJob`] makes batches of those, and gives back their answers.
 
 mod answers;
 mod boards;
@@ -29,7 +29,7 @@ mod _engine {
         connection::Connection,
         fields::fill_fields,
         generate::Generator,
-        job::Job,
+        job::PyJob,
         objects::is_board_text,
         part::{Part, rows_per_part},
         puzzles::Puzzles,

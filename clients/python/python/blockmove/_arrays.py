@@ -20,7 +20,7 @@ Starts = ArrayLike | Start | Iterable[Start | None] | None
 Goals = ArrayLike | Goal | Iterable[Goal | None] | None
 Value = TypeVar("Value", np.int32, np.uint8)
 
-_CELLS_PER_FIELD_JOB = 1 << 19
+_CELLS_PER_FIELD_TASK = 1 << 19
 
 
 def move_counts(
@@ -123,7 +123,7 @@ def _fields(
 
     def inputs() -> Iterator[tuple[Part, int, NDArray[Value]]]:
         first = 0
-        for part in columns.parts(rules, False, _CELLS_PER_FIELD_JOB // (height * width) + 1):
+        for part in columns.parts(rules, False, _CELLS_PER_FIELD_TASK // (height * width) + 1):
             yield part, first, fields[first : first + part.count]
             first += part.count
 
