@@ -1,7 +1,7 @@
 //! Makes a batch from puzzles one at a time, or from whole stacks.
 
 use super::template::Template;
-use super::{Batch, End, Puzzles, Run, Store, Table};
+use super::{Batch, End, Puzzles, Segment, Store, Table};
 use crate::puzzle::{
     Board, BoardLimits, Cell, GOAL_BYTES, Invalid, Pose, Puzzle, START_BYTES, Stack, numbers_at,
 };
@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 /// A smaller board is as quick to copy as to compare with the one before it.
 const LEAST_SHARED_BYTES: usize = 65;
-/// Ids of one run differ in length by less than this, so that one long id does not weigh for all.
+/// Ids of one segment differ in length by less than this, so that one long id does not weigh for all.
 const ID_BYTES_STEP: usize = 64;
 
 /// Gathers the rows of a [`Batch`], which must stay under 4 GiB and 2³² rows.
@@ -60,9 +60,9 @@ impl BatchBuilder {
 
     /// The bytes that it has filled.
     pub(crate) fn memory(&self) -> usize {
-        let (Store { copied, copied_ids, .. }, Table { runs, ids, .. }) =
+        let (Store { copied, copied_ids, .. }, Table { segments, ids, .. }) =
             (&self.store, &self.table);
-        size_of_val(&runs[..])
+        size_of_val(&segments[..])
             + size_of_val(&ids[..])
             + copied.len()
             + copied_ids.len()
@@ -105,7 +105,7 @@ impl BatchBuilder {
         let (height, width) = (board.height(), board.width());
         let (start, goal) = (End::Same(puzzle.start()), End::Same(puzzle.goal()));
         let puzzles = Puzzles { height, width, walls, step: 0, start, goal, with_path, attempt };
-        self.add_run(1, id.len(), Ok(puzzles));
+        self.add_segment(1, id.len(), Ok(puzzles));
     }
 
     /// Where a copy of a board is put, unless the latest copy is the same.
@@ -125,13 +125,13 @@ impl BatchBuilder {
     /// `step` bytes further on. The caller has checked them.
     #[cfg(feature = "server")]
     pub(crate) fn repeat_last(&mut self, count: usize, step: usize) {
-        let Some(last) = self.table.runs.last().filter(|_| count > 0) else { return };
+        let Some(last) = self.table.segments.last().filter(|_| count > 0) else { return };
         let (last, step) = (last.part(last.len() - 1..last.len()), step as u32);
         if let Some(&(offset, length)) = self.table.ids.get(self.rows() - 1) {
             self.table.ids.extend((1..=count as u32).map(|later| (offset + later * step, length)));
         }
         let puzzles = last.puzzles.map(|last| Puzzles { walls: last.walls + step, step, ..last });
-        self.add_run(count, last.id_bytes as usize, puzzles);
+        self.add_segment(count, last.id_bytes as usize, puzzles);
     }
 
     /// Adds a stack whose lengths have been checked, without describing its puzzles one by one.
@@ -195,8 +195,8 @@ impl BatchBuilder {
             let goal = if lists[1] { End::Listed(goals) } else { End::Same(puzzle.goal()) };
             let step = step as u32;
             let all = Puzzles { height, width, walls, step, start, goal, with_path, attempt: None };
-            let all = Run { first_row: 0, count: stack.count, id_bytes: 0, puzzles: Ok(all) };
-            self.add_run(1 + alike, 0, all.part(row..count).puzzles);
+            let all = Segment { first_row: 0, count: stack.count, id_bytes: 0, puzzles: Ok(all) };
+            self.add_segment(1 + alike, 0, all.part(row..count).puzzles);
             row += 1 + alike;
         }
     }
@@ -207,19 +207,19 @@ impl BatchBuilder {
             self.heap_bytes += 2 * size_of::<Invalid>() + invalid.message.capacity();
             self.store.refusals.push(invalid);
         }
-        self.add_run(count, id_bytes, Err(self.store.refusals.len() as u32 - 1));
+        self.add_segment(count, id_bytes, Err(self.store.refusals.len() as u32 - 1));
     }
 
-    /// Adds rows to the last run if they continue it, and otherwise as a run of their own.
+    /// Adds rows to the last segment if they continue it, and otherwise as a segment of their own.
     #[inline(always)]
-    fn add_run(&mut self, count: usize, id_bytes: usize, mut puzzles: Result<Puzzles, u32>) {
+    fn add_segment(&mut self, count: usize, id_bytes: usize, mut puzzles: Result<Puzzles, u32>) {
         let (count, id_bytes) = (count as u32, id_bytes.next_multiple_of(ID_BYTES_STEP) as u32);
         self.rows += count;
         let is_viewed = |puzzles: Puzzles| (puzzles.walls as usize) < self.store.viewed.len();
-        if let Some(last) = self.table.runs.last_mut()
+        if let Some(last) = self.table.segments.last_mut()
             && (last.id_bytes, last.puzzles.map(is_viewed)) == (id_bytes, puzzles.map(is_viewed))
         {
-            // A run of one has no step yet, and takes whichever leads to the next.
+            // A segment of one has no step yet, and takes whichever leads to the next.
             if let (Ok(earlier), Ok(later)) = (&mut last.puzzles, &mut puzzles) {
                 if last.count == 1 {
                     earlier.step = later.walls.saturating_sub(earlier.walls);
@@ -233,7 +233,12 @@ impl BatchBuilder {
                 return;
             }
         }
-        self.table.runs.push(Run { first_row: self.rows - count, count, id_bytes, puzzles });
+        self.table.segments.push(Segment {
+            first_row: self.rows - count,
+            count,
+            id_bytes,
+            puzzles,
+        });
     }
 
     /// The batch of all that was added.

@@ -3,7 +3,7 @@
 use super::groups::Groups;
 use super::piece::{Piece, SharedAnswers};
 use super::weight::{Capacity, WORK_PER_PUZZLE, Weight};
-use super::{Batch, Run};
+use super::{Batch, Segment};
 use std::sync::Arc;
 use tokio::sync::oneshot;
 
@@ -49,21 +49,22 @@ impl Cutter {
     pub fn next(&mut self, capacity: &Capacity) -> Piece {
         let (first_row, mut filling) = (self.next_row, Filling::default());
         let groups = self.groups.as_ref().map(|(groups, _)| &**groups);
-        for run in self.batch.runs_of(first_row..self.batch.len()) {
+        for segment in self.batch.segments_of(first_row..self.batch.len()) {
             let added = match groups {
-                None => filling.add(&self.batch, &run, None, capacity),
+                None => filling.add(&self.batch, &segment, None, capacity),
                 Some(groups) => {
                     let first = first_row + filling.rows;
                     let fits = |&index: &usize| {
                         let led = groups.of(first + index).map(|rows| {
                             if rows[0] as usize == first + index { rows.len() } else { 0 }
                         });
-                        filling.add(&self.batch, &run.part(index..index + 1), led, capacity) == 1
+                        filling.add(&self.batch, &segment.part(index..index + 1), led, capacity)
+                            == 1
                     };
-                    (0..run.len()).take_while(fits).count()
+                    (0..segment.len()).take_while(fits).count()
                 }
             };
-            if added < run.len() {
+            if added < segment.len() {
                 break;
             }
         }
@@ -88,24 +89,30 @@ struct Filling {
 }
 
 impl Filling {
-    /// Adds the rows of a run that fit, and returns how many. For a row of a group, `led` is how
+    /// Adds the rows of a segment that fit, and returns how many. For a row of a group, `led` is how
     /// many queries are searched for its sake: the whole group for its first row, and else none.
     #[inline]
-    fn add(&mut self, batch: &Batch, run: &Run, led: Option<usize>, capacity: &Capacity) -> usize {
+    fn add(
+        &mut self,
+        batch: &Batch,
+        segment: &Segment,
+        led: Option<usize>,
+        capacity: &Capacity,
+    ) -> usize {
         let (mut is_shared, mut board_bytes, mut owed) = (false, 0, usize::from(self.rows == 0));
-        if let Ok(puzzles) = run.puzzles {
+        if let Ok(puzzles) = segment.puzzles {
             let continues = self.board.replace(puzzles.walls) == Some(puzzles.walls);
             self.sharing = if continues { self.sharing } else { 0 };
-            is_shared = if run.len() > 1 { puzzles.step == 0 } else { continues };
+            is_shared = if segment.len() > 1 { puzzles.step == 0 } else { continues };
             board_bytes = puzzles.board_bytes();
             if is_shared && puzzles.attempt.is_none() && (continues || self.rows == 0) {
                 let least = board_bytes / capacity.board_bytes_per_query;
                 owed = owed.max(least.saturating_sub(self.sharing));
             }
         }
-        let mut each = batch.weigh_row(run, is_shared);
+        let mut each = batch.weigh_row(segment, is_shared);
         if let Some(queries) = led {
-            each.bytes_in += queries.saturating_sub(1) * batch.weigh_row(run, true).bytes_in;
+            each.bytes_in += queries.saturating_sub(1) * batch.weigh_row(segment, true).bytes_in;
             each.work =
                 each.work * queries.min(SEARCHES_PER_SHARED_SEARCH) + queries * WORK_PER_PUZZLE;
             each.search_bytes += queries * BYTES_PER_SHARING_QUERY;
@@ -113,12 +120,12 @@ impl Filling {
                 each = Weight { bytes_out: each.bytes_out, ..Weight::default() };
             }
         }
-        // A board that a run shares counts once, even where it is new to the piece.
+        // A board that a segment shares counts once, even where it is new to the piece.
         let mut weight = self.weight;
         if is_shared && self.sharing == 0 {
             weight.bytes_in += board_bytes;
         }
-        let added = capacity.room(&weight, &each, run.len()).max(owed.min(run.len()));
+        let added = capacity.room(&weight, &each, segment.len()).max(owed.min(segment.len()));
         if added > 0 {
             weight.add(&each, added);
             (self.weight, self.rows) = (weight, self.rows + added);

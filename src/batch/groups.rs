@@ -33,8 +33,8 @@ impl Groups {
                 .extend(groups.map(|rows| rows.iter().map(|&key| key as u32).collect::<Vec<_>>()));
             keys.clear();
         };
-        for run in batch.runs() {
-            for (row, query) in (row..).zip(batch.queries_of(&run).into_iter().flatten()) {
+        for segment in batch.segments() {
+            for (row, query) in (row..).zip(batch.queries_of(&segment).into_iter().flatten()) {
                 let (board, goal) = (query.puzzle.board(), query.puzzle.goal());
                 let place = (std::ptr::from_ref(board.bitmap()), board.width());
                 if latest_board.replace(place) != Some(place) {
@@ -45,7 +45,7 @@ impl Groups {
                     keys.push(u64::from(goal.row * board.width() + goal.col) << 32 | row);
                 }
             }
-            row += u64::from(run.count);
+            row += u64::from(segment.count);
         }
         close_board(&mut keys, least);
         if members.is_empty() {
@@ -68,16 +68,16 @@ impl Batch {
     /// Whether enough rows in a row have one board, and no row wants a path.
     pub(super) fn may_have_groups(&self) -> bool {
         let (mut latest, mut sharing, mut has_enough) = (None, 0, false);
-        for run in self.runs().take_while(|_| self.table.may_repeat_a_board) {
-            let Ok(puzzles) = run.puzzles else { continue };
+        for segment in self.segments().take_while(|_| self.table.may_repeat_a_board) {
+            let Ok(puzzles) = segment.puzzles else { continue };
             if puzzles.with_path {
                 return false;
             }
             sharing =
                 if latest.replace(puzzles.walls) == Some(puzzles.walls) { sharing } else { 0 };
-            sharing += if puzzles.step == 0 { run.len() } else { 1 };
+            sharing += if puzzles.step == 0 { segment.len() } else { 1 };
             let is_enough = |query: crate::Query| sharing >= least_sharing(query.puzzle.board());
-            has_enough |= sharing > 1 && self.first_of(&run).is_ok_and(is_enough);
+            has_enough |= sharing > 1 && self.first_of(&segment).is_ok_and(is_enough);
         }
         has_enough
     }

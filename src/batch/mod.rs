@@ -39,7 +39,7 @@ pub struct Batch {
     rows: Range<usize>,
 }
 
-/// What the runs refer to.
+/// What the segments refer to.
 #[derive(Default)]
 struct Store {
     /// Bytes that are viewed where they lie. An offset past their end is into `copied`.
@@ -53,19 +53,19 @@ struct Store {
 
 #[derive(Default)]
 struct Table {
-    runs: Vec<Run>,
+    segments: Vec<Segment>,
     /// The offset and length of each row's id. It ends after the last row that has one.
     ids: Vec<(u32, u32)>,
     /// False only if no two rows have the same board.
     may_repeat_a_board: bool,
 }
 
-/// Rows that are described together. A whole stack is one run, if all of it is valid.
+/// Rows that are described together. A whole stack is one segment, if all of it is valid.
 #[derive(Clone, Copy)]
-pub(crate) struct Run {
+pub(crate) struct Segment {
     first_row: u32,
     count: u32,
-    /// No id of the run is longer.
+    /// No id of the segment is longer.
     id_bytes: u32,
     /// An error is the index of the refusal that all the rows share.
     puzzles: Result<Puzzles, u32>,
@@ -90,7 +90,7 @@ impl Puzzles {
     }
 }
 
-/// The start or the goal of a run's puzzles.
+/// The start or the goal of a segment's puzzles.
 #[derive(Clone, Copy, PartialEq)]
 enum End<T> {
     Same(T),
@@ -104,7 +104,7 @@ impl<T> End<T> {
     }
 }
 
-impl Run {
+impl Segment {
     pub fn len(&self) -> usize {
         self.count as usize
     }
@@ -195,7 +195,7 @@ impl Batch {
     /// What a row asks, or why it is invalid.
     #[cfg(feature = "client")]
     pub fn get(&self, row: usize) -> Result<Query<'_>, &Invalid> {
-        self.first_of(&self.run_at(row))
+        self.first_of(&self.segment_at(row))
     }
 
     pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
@@ -204,76 +204,79 @@ impl Batch {
     }
 
     #[inline]
-    pub(crate) fn runs(&self) -> impl Iterator<Item = Run> + Clone {
-        self.runs_of(0..self.len())
+    pub(crate) fn segments(&self) -> impl Iterator<Item = Segment> + Clone {
+        self.segments_of(0..self.len())
     }
 
     #[inline]
-    fn runs_of(&self, rows: Range<usize>) -> impl Iterator<Item = Run> + Clone {
-        let (runs, rows) =
-            (&self.table.runs, self.rows.start + rows.start..self.rows.start + rows.end);
-        let first = runs.partition_point(|run| run.first_row as usize + run.len() <= rows.start);
-        runs[first..].iter().map_while(move |run| {
-            let first = run.first_row as usize;
-            let own = rows.start.max(first)..rows.end.min(first + run.len());
+    fn segments_of(&self, rows: Range<usize>) -> impl Iterator<Item = Segment> + Clone {
+        let (segments, rows) =
+            (&self.table.segments, self.rows.start + rows.start..self.rows.start + rows.end);
+        let first = segments
+            .partition_point(|segment| segment.first_row as usize + segment.len() <= rows.start);
+        segments[first..].iter().map_while(move |segment| {
+            let first = segment.first_row as usize;
+            let own = rows.start.max(first)..rows.end.min(first + segment.len());
             match own.len() {
                 0 => None,
-                length if length == run.len() => Some(*run),
-                _ => Some(run.part(own.start - first..own.end - first)),
+                length if length == segment.len() => Some(*segment),
+                _ => Some(segment.part(own.start - first..own.end - first)),
             }
         })
     }
 
-    fn run_at(&self, row: usize) -> Run {
-        self.runs_of(row..row + 1).next().expect("the row is in the batch")
+    fn segment_at(&self, row: usize) -> Segment {
+        self.segments_of(row..row + 1).next().expect("the row is in the batch")
     }
 
     #[inline]
-    pub(crate) fn first_of(&self, run: &Run) -> Result<Query<'_>, &Invalid> {
-        let puzzles = run.puzzles.map_err(|index| &self.store.refusals[index as usize])?;
+    pub(crate) fn first_of(&self, segment: &Segment) -> Result<Query<'_>, &Invalid> {
+        let puzzles = segment.puzzles.map_err(|index| &self.store.refusals[index as usize])?;
         Ok(self.store.queries(puzzles, 1).next().expect("one was asked for"))
     }
 
-    /// A run's queries, if it is valid.
+    /// A segment's queries, if it is valid.
     #[inline(always)]
     pub(crate) fn queries_of(
         &self,
-        run: &Run,
+        segment: &Segment,
     ) -> Option<impl Iterator<Item = Query<'_>> + use<'_>> {
-        Some(self.store.queries(run.puzzles.ok()?, run.len()))
+        Some(self.store.queries(segment.puzzles.ok()?, segment.len()))
     }
 
-    /// As `queries_of`, but faster for the usual run, whose rows differ only in their walls.
+    /// As `queries_of`, but faster for the usual segment, whose rows differ only in their walls.
     #[cfg(feature = "_pool")]
     #[inline(always)]
-    pub(crate) fn append_queries<'a>(&'a self, run: &Run, queries: &mut Vec<Query<'a>>) {
-        let Ok(puzzles) = run.puzzles else { return };
-        match (puzzles.start, puzzles.goal, puzzles.step as usize, self.first_of(run)) {
+    pub(crate) fn append_queries<'a>(&'a self, segment: &Segment, queries: &mut Vec<Query<'a>>) {
+        let Ok(puzzles) = segment.puzzles else { return };
+        match (puzzles.start, puzzles.goal, puzzles.step as usize, self.first_of(segment)) {
             (End::Same(_), End::Same(_), step, Ok(first)) => {
                 let (walls, bytes) =
                     (self.store.bytes(puzzles.walls, &self.store.copied), puzzles.board_bytes());
                 let puzzle = |index| first.puzzle.with_storage(&walls[index * step..][..bytes]);
-                queries
-                    .extend((0..run.len()).map(|index| Query { puzzle: puzzle(index), ..first }));
+                queries.extend(
+                    (0..segment.len()).map(|index| Query { puzzle: puzzle(index), ..first }),
+                );
             }
-            _ => queries.extend(self.store.queries(puzzles, run.len())),
+            _ => queries.extend(self.store.queries(puzzles, segment.len())),
         }
     }
 
     /// The queries of its valid rows.
     #[cfg(feature = "client")]
     pub(crate) fn queries(&self) -> impl Iterator<Item = Query<'_>> {
-        self.runs().filter_map(|run| self.queries_of(&run)).flatten()
+        self.segments().filter_map(|segment| self.queries_of(&segment)).flatten()
     }
 
     /// Another batch from parts of this one, without their ids.
-    fn made_of(&self, runs: impl Iterator<Item = Run>) -> Self {
+    fn made_of(&self, segments: impl Iterator<Item = Segment>) -> Self {
         let mut rows = 0;
-        let renumbered = runs.map(|run| {
-            rows += run.count;
-            Run { first_row: rows - run.count, id_bytes: 0, ..run }
+        let renumbered = segments.map(|segment| {
+            rows += segment.count;
+            Segment { first_row: rows - segment.count, id_bytes: 0, ..segment }
         });
-        let table = Table { runs: renumbered.collect(), ids: Vec::new(), may_repeat_a_board: true };
+        let table =
+            Table { segments: renumbered.collect(), ids: Vec::new(), may_repeat_a_board: true };
         Self { store: Arc::clone(&self.store), table: Arc::new(table), rows: 0..rows as usize }
     }
 }

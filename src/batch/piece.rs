@@ -43,15 +43,15 @@ impl Piece {
         shared: Option<SharedAnswers>,
     ) -> Self {
         let (rows, first_row) = (batch.slice(range.clone()), range.start);
-        let is_valid = |run: &super::Run| run.puzzles.is_ok();
+        let is_valid = |segment: &super::Segment| segment.puzzles.is_ok();
         let to_search = match &shared {
             Some(SharedAnswers { groups, .. }) => {
                 let alone = range.clone().filter(|&row| groups.of(row).is_none());
                 let searched = led_by(groups, range).chain(alone);
-                batch.made_of(searched.map(|row| batch.run_at(row)).filter(is_valid))
+                batch.made_of(searched.map(|row| batch.segment_at(row)).filter(is_valid))
             }
             None if batch.store.refusals.is_empty() => rows.clone(),
-            None => batch.made_of(rows.runs().filter(is_valid)),
+            None => batch.made_of(rows.segments().filter(is_valid)),
         };
         Self { rows, to_search, weight, first_row, shared }
     }
@@ -75,9 +75,10 @@ impl Piece {
             searched = alone;
         }
         let (mut answers, mut searched) = (Answers::default(), searched.into_iter());
-        for run in self.rows.runs() {
-            for _ in 0..run.len() {
-                let answer = match (run.puzzles, grouped.get(answers.len()).copied().flatten()) {
+        for segment in self.rows.segments() {
+            for _ in 0..segment.len() {
+                let answer = match (segment.puzzles, grouped.get(answers.len()).copied().flatten())
+                {
                     (Err(index), _) => Some(Err(self.rows.store.refusals[index as usize].clone())),
                     (_, None) => searched.next(),
                     (_, Some(Self::UNANSWERED)) => None,

@@ -1,7 +1,7 @@
 //! Batches from a caller's stacks, and stacks from a batch for a worker.
 
 use super::weight::{BATCH_BYTES, BATCH_BYTES_ON_ONE_BOARD};
-use super::{Batch, BatchBuilder, End, Puzzles, Run};
+use super::{Batch, BatchBuilder, End, Puzzles, Segment};
 use crate::puzzle::{BoardLimits, Cell, GOAL_BYTES, Pose, START_BYTES, Stack};
 
 /// More than a stack request takes beside its arrays.
@@ -42,14 +42,15 @@ impl Batch {
         most_bytes: usize,
         usual_bytes: usize,
     ) -> Stack {
-        let puzzles_of = |run: &Run| run.puzzles.expect("only valid puzzles are sent");
-        let shares_board = |run: &Run, next: Option<&Run>| match run.len() {
-            1 => next.is_some_and(|next| puzzles_of(next).walls == puzzles_of(run).walls),
-            _ => puzzles_of(run).step == 0,
+        let puzzles_of = |segment: &Segment| segment.puzzles.expect("only valid puzzles are sent");
+        let shares_board = |segment: &Segment, next: Option<&Segment>| match segment.len() {
+            1 => next.is_some_and(|next| puzzles_of(next).walls == puzzles_of(segment).walls),
+            _ => puzzles_of(segment).step == 0,
         };
-        let mut later = self.runs().peekable();
-        let mut runs = vec![later.next().expect("the batch is not empty")];
-        let (first, is_shared) = (puzzles_of(&runs[0]), shares_board(&runs[0], later.peek()));
+        let mut later = self.segments().peekable();
+        let mut segments = vec![later.next().expect("the batch is not empty")];
+        let (first, is_shared) =
+            (puzzles_of(&segments[0]), shares_board(&segments[0], later.peek()));
         let board_bytes = first.board_bytes();
         let fitting = match is_shared {
             true => most_bytes.saturating_sub(STACK_OVERHEAD + board_bytes) / ENDS_BYTES,
@@ -58,27 +59,28 @@ impl Batch {
                     / (board_bytes + ENDS_BYTES)
             }
         };
-        let (most, mut count) = (fitting.clamp(1, most_puzzles), runs[0].len());
-        while let Some(run) = later.next().filter(|_| count < most) {
+        let (most, mut count) = (fitting.clamp(1, most_puzzles), segments[0].len());
+        while let Some(segment) = later.next().filter(|_| count < most) {
             let outline = |puzzles: Puzzles| (puzzles.height, puzzles.width, puzzles.with_path);
             let belongs = match is_shared {
                 true => {
-                    puzzles_of(&run).walls == first.walls
-                        && (run.len() == 1 || shares_board(&run, None))
+                    puzzles_of(&segment).walls == first.walls
+                        && (segment.len() == 1 || shares_board(&segment, None))
                 }
-                false => !shares_board(&run, later.peek()),
+                false => !shares_board(&segment, later.peek()),
             };
-            if !belongs || outline(puzzles_of(&run)) != outline(first) {
+            if !belongs || outline(puzzles_of(&segment)) != outline(first) {
                 break;
             }
-            count += run.len();
-            runs.push(run);
+            count += segment.len();
+            segments.push(segment);
         }
         let rows = self.slice(0..count.min(most));
 
         let mut walls = Vec::new();
-        for run in rows.runs().take(if is_shared { 1 } else { usize::MAX }) {
-            let (puzzles, boards) = (puzzles_of(&run), if is_shared { 1 } else { run.len() });
+        for segment in rows.segments().take(if is_shared { 1 } else { usize::MAX }) {
+            let (puzzles, boards) =
+                (puzzles_of(&segment), if is_shared { 1 } else { segment.len() });
             let bytes = self.store.bytes(puzzles.walls, &self.store.copied);
             match puzzles.step as usize {
                 step if step == board_bytes => walls.extend_from_slice(&bytes[..boards * step]),
@@ -88,13 +90,17 @@ impl Batch {
         }
         let corner = Cell::corner(first.height, first.width);
         let starts = match first.start {
-            End::Same(start) if runs.iter().all(|run| puzzles_of(run).start == first.start) => {
+            End::Same(start)
+                if segments.iter().all(|segment| puzzles_of(segment).start == first.start) =>
+            {
                 Vec::from_iter((start != Pose::default()).then_some(start))
             }
             _ => rows.queries().map(|query| query.puzzle.start()).collect(),
         };
         let goals = match first.goal {
-            End::Same(goal) if runs.iter().all(|run| puzzles_of(run).goal == first.goal) => {
+            End::Same(goal)
+                if segments.iter().all(|segment| puzzles_of(segment).goal == first.goal) =>
+            {
                 Vec::from_iter((goal != corner).then_some(goal))
             }
             _ => rows.queries().map(|query| query.puzzle.goal()).collect(),

@@ -155,7 +155,7 @@ fn shuffled(side: u32, goals: u32, count: u32) -> Stack {
 #[test]
 fn a_goals_queries_stay_together_however_small_the_pieces() {
     let batch = shuffled(200, 7, 7000).into_batches().next().unwrap();
-    assert_eq!(batch.runs().count(), 1);
+    assert_eq!(batch.segments().count(), 1);
     let all = pieces(batch, Capacity { work: 1, bytes_out: 10_000, ..Capacity::UNLIMITED });
     let searches: Vec<_> =
         all.iter().map(|piece| &piece.to_search).filter(|batch| !batch.is_empty()).collect();

@@ -1,6 +1,6 @@
 //! What puzzles cost, as far as that can be known before they are solved.
 
-use super::{Batch, End, Run};
+use super::{Batch, End, Segment};
 use crate::puzzle::{GOAL_BYTES, START_BYTES};
 use crate::search::scratch_bytes;
 
@@ -79,11 +79,11 @@ impl Weight {
 }
 
 impl Batch {
-    /// What each row of a run weighs. A board that `is_shared` is left out.
+    /// What each row of a segment weighs. A board that `is_shared` is left out.
     #[inline]
-    pub(super) fn weigh_row(&self, run: &Run, is_shared: bool) -> Weight {
-        let bytes_out = ANSWER_BYTES + run.id_bytes as usize;
-        let puzzles = match run.puzzles {
+    pub(super) fn weigh_row(&self, segment: &Segment, is_shared: bool) -> Weight {
+        let bytes_out = ANSWER_BYTES + segment.id_bytes as usize;
+        let puzzles = match segment.puzzles {
             Ok(puzzles) => puzzles,
             Err(index) => {
                 let words = self.store.refusals[index as usize].message.len();
@@ -92,8 +92,8 @@ impl Batch {
         };
         let (height, width) = (puzzles.height as usize, puzzles.width as usize);
         let (cells, board_bytes) = (height * width, puzzles.board_bytes());
-        let shares_ends =
-            run.len() > 1 && matches!((puzzles.start, puzzles.goal), (End::Same(_), End::Same(_)));
+        let shares_ends = segment.len() > 1
+            && matches!((puzzles.start, puzzles.goal), (End::Same(_), End::Same(_)));
         let mut weight = Weight {
             bytes_in: if shares_ends { 1 } else { START_BYTES + GOAL_BYTES },
             work: WORK_PER_PUZZLE + cells,

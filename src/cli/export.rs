@@ -1,5 +1,5 @@
-//! Writes generated boards. A run's bytes depend only on its boards and their numbers, so threads
-//! can write runs in any order and the pieces be joined.
+//! Writes generated boards. A range's bytes depend only on its boards and their numbers, so threads
+//! can write ranges in any order and the pieces be joined.
 
 use super::json::Json;
 use crate::generate::{Drawn, Settings};

@@ -167,7 +167,7 @@ fn read_stack(
         return Err(OUT_OF_ORDER);
     }
     let rows = owed.slice(0..count);
-    let has_paths = rows.runs().any(|run| run.with_path() == Some(true));
+    let has_paths = rows.segments().any(|segment| segment.with_path() == Some(true));
     response.into_answers(rows.queries().take_while(|_| has_paths).map(|query| query.with_path))
 }
 

@@ -109,7 +109,7 @@ pub(super) async fn deliver(
     (std::mem::take(&mut state.answers), ended)
 }
 
-/// A run of failures with no answer between them.
+/// Failures in a row, with no answer between them.
 struct Failures {
     since: Instant,
     had_internal: bool,
@@ -132,7 +132,7 @@ impl Delivery {
         let mut failures = None::<Failures>;
         while let Some(first) = self.next_row() {
             let time_left = retry_for.saturating_sub(
-                failures.as_ref().map_or(Duration::ZERO, |run| run.since.elapsed()),
+                failures.as_ref().map_or(Duration::ZERO, |earlier| earlier.since.elapsed()),
             );
             let found = fleet.refresh(failures.is_some()).await;
             let (workers, records) = fleet.workers();
@@ -140,16 +140,16 @@ impl Delivery {
                 self.might_take(&workers[index], first, &lock(&self.state))
             })
             .or_else(|| choice::best(&records, |_| true));
-            if let Some(run) = failures.take() {
+            if let Some(earlier) = failures.take() {
                 if time_left.is_zero() && records.iter().all(|record| record.failed.is_some()) {
-                    return Err(run.latest);
+                    return Err(earlier.latest);
                 }
                 let retry_at = chosen
                     .map_or(Some(Instant::now() + COPY_CHECK), |index| records[index].retry_at());
                 if let Some(retry_at) = retry_at {
                     sleep_until(retry_at).await;
                 }
-                failures = Some(run);
+                failures = Some(earlier);
             }
             let ended = match chosen {
                 Some(index) => {
@@ -176,13 +176,13 @@ impl Delivery {
     /// Fails if trying again would be of no use.
     fn add_failure(
         &self,
-        run: Option<Failures>,
+        earlier: Option<Failures>,
         server: String,
         failure: Failure,
     ) -> Result<Failures, ClientError> {
         let Failure { kind, cause, code, since } = failure;
         let (mut since, had_internal) =
-            run.map_or((since, false), |run| (run.since, run.had_internal));
+            earlier.map_or((since, false), |earlier| (earlier.since, earlier.had_internal));
         match kind {
             Kind::Lost => {}
             // A worker that is busy with our other pieces will come to this one.

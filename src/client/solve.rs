@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use tokio_stream::{Stream, StreamExt};
 use tokio_util::task::AbortOnDropHandle;
 
-/// The answers to a run of one [`Stack`]'s puzzles.
+/// The answers to some consecutive puzzles of one [`Stack`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StackAnswers {
@@ -86,7 +86,7 @@ impl Client {
     }
 
     /// As [`Client::solve`], for arrays of puzzles. It gives each stack's answers in one or more
-    /// runs, and allocates nothing for each puzzle. A stack should hold thousands.
+    /// parts, and allocates nothing for each puzzle. A stack should hold thousands.
     ///
     /// ```no_run
     /// use blockmove::{Client, Stack};
@@ -95,9 +95,9 @@ impl Client {
     /// # async fn example(walls: Vec<u8>) -> Result<(), Box<dyn std::error::Error>> {
     /// let client = Client::builder(["http://127.0.0.1:50051"]).build()?;
     /// let stack = Stack::new(50_000, 10, 10, walls)?;
-    /// let mut runs = client.solve_stacks(tokio_stream::once(stack));
-    /// while let Some(run) = runs.next().await {
-    ///     println!("{:?}", run?.move_counts);
+    /// let mut parts = client.solve_stacks(tokio_stream::once(stack));
+    /// while let Some(part) = parts.next().await {
+    ///     println!("{:?}", part?.move_counts);
     /// }
     /// # Ok(())
     /// # }
@@ -128,13 +128,13 @@ impl Client {
             let first_index = next_index;
             next_index += answers.len() as u64;
             let placed = |(row, invalid)| (first_index + row as u64, invalid);
-            let run = StackAnswers {
+            let part = StackAnswers {
                 first_index,
                 move_counts: answers.move_counts,
                 paths: answers.paths.into_iter().flat_map(|(_, path)| path).collect(),
                 invalid: answers.invalid.into_iter().map(placed).collect(),
             };
-            (next_index > first_index).then_some(run).into_iter()
+            (next_index > first_index).then_some(part).into_iter()
         })
     }
 

@@ -270,15 +270,15 @@ impl OpenCall {
     ) -> Result<(), Failure> {
         let (worker, takes, before) = (&self.0, self.0.takes(), self.0.record());
         let (mut count, mut as_stacks) = (0, takes.stacks);
-        for run in puzzles.runs() {
-            let Ok(query) = puzzles.first_of(&run) else { break };
+        for segment in puzzles.segments() {
+            let Ok(query) = puzzles.first_of(&segment) else { break };
             match takes.check_length(&query) {
                 Err(invalid) if count == 0 => {
                     refuse(receiver, invalid);
                     return Ok(());
                 }
                 Err(_) => break,
-                Ok(()) => count += run.len(),
+                Ok(()) => count += segment.len(),
             }
             let fits_a_stack =
                 takes.info.is_none_or(|info| longest_request(&query) <= info.max_message_bytes);

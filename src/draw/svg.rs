@@ -33,7 +33,7 @@ fn keyframes(puzzle: &PuzzleRef, path: &[Move]) -> Vec<Keyframe> {
         } else {
             let (rows, cols) = step.shift(pose.vertical);
             now.anchor = now.anchor.offset(rows, cols);
-            // A straight run needs only its ends.
+            // A straight line needs only its ends.
             if index > 0 && path[index - 1] == step {
                 frames.pop();
             }
@@ -149,11 +149,11 @@ fn write_board(out: &mut impl Write, puzzle: &PuzzleRef) -> io::Result<()> {
     write!(out, r##"<path transform="translate(-.5 -.5)" fill="#f8fafc" d=""##)?;
     for row in 0..height {
         let (walls, mut col): (Vec<_>, _) = (board.row_walls(row).collect(), 0);
-        for run in walls.chunk_by(|a, b| a == b) {
-            if !run[0] {
-                write!(out, "M{col} {row}h{0}v1h-{0}z", run.len())?;
+        for alike in walls.chunk_by(|a, b| a == b) {
+            if !alike[0] {
+                write!(out, "M{col} {row}h{0}v1h-{0}z", alike.len())?;
             }
-            col += run.len();
+            col += alike.len();
         }
     }
     if height.max(width) <= 40 {

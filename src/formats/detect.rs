@@ -144,7 +144,7 @@ fn json_kind(line: &[u8]) -> Json {
     }
 }
 
-/// `None` when it has only consumed a long run of lines that every format skips.
+/// `None` when it has only consumed many lines that every format skips.
 fn guess(input: &mut Input) -> Option<Format> {
     let mut preview = Preview { input, ahead: 0 };
     let first_word = |line: &[u8]| {

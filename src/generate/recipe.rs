@@ -155,7 +155,7 @@ impl Recipe {
         })
     }
 
-    /// The runs of puzzles to draw, in order. Those before `skip` are there only to be told apart from.
+    /// The ranges of puzzles to draw, in order. Those before `skip` are there only to be told apart from.
     pub fn tasks(&self, length: Option<u64>) -> impl Iterator<Item = Range<u64>> + use<> {
         let Settings { skip, count, unique, ref sizes, .. } = self.settings;
         let length = length.unwrap_or((CELLS_PER_TASK / (sizes.most_cells() + 256)).max(1));

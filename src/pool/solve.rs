@@ -28,13 +28,13 @@ impl Solver {
     ) -> Result<Answers, Stopped> {
         let mut answers = Answers::default();
         let mut queries: Vec<Query> = Vec::with_capacity(batch.len().min(QUERIES_AT_ONCE + 1));
-        for run in batch.runs() {
+        for segment in batch.segments() {
             let mut taken = 0;
-            while taken < run.len() {
+            while taken < segment.len() {
                 let room = QUERIES_AT_ONCE.saturating_sub(queries.len()).max(1);
-                let some = taken..run.len().min(taken + room);
+                let some = taken..segment.len().min(taken + room);
                 taken = some.end;
-                batch.append_queries(&run.part(some), &mut queries);
+                batch.append_queries(&segment.part(some), &mut queries);
                 // One more than fit shows whether a group goes on, which must not be split.
                 if let Some([.., last, next]) = queries.get(QUERIES_AT_ONCE - 1..)
                     && !shares_a_search(last, next)

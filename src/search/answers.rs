@@ -1,4 +1,4 @@
-//! The answers to a run of puzzles, in columns.
+//! The answers to some puzzles, in columns.
 
 use super::query::Solution;
 use crate::puzzle::{Invalid, Move, UNREACHABLE, Verdict};
@@ -8,7 +8,7 @@ use std::vec;
 /// The values of those rows that have one, in order of row.
 type Sparse<T> = Vec<(usize, T)>;
 
-/// The answers to a run of puzzles. Most have only a move count, so the other columns are sparse.
+/// The answers to some puzzles. Most have only a move count, so the other columns are sparse.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Answers {
     /// The least moves, `UNREACHABLE` or `INVALID`.

@@ -338,7 +338,7 @@ fn batches_of_any_sizes_starts_and_goals() {
     let scatter = [0.1, 0.2, 0.3, 0.45].map(Family::Scatter);
     let families = [&scatter[..], &[Family::Maze, Family::Rooms, Family::Snake]].concat();
     let mut all: Vec<_> = [12, 25, 40].into_iter().flat_map(hard_shapes).collect();
-    // A run of corridors, and one of large mazes, make the boards after them skip their lanes.
+    // Many corridors in a row, and many large mazes, make the boards after them skip their lanes.
     all.extend(vec![shapes::corridor(25); 40]);
     all.extend((0..20).map(|index| walls_of(&Family::Maze.board(60, 60, 8, index))));
     for index in 0..900 {

@@ -12,7 +12,7 @@ use bytes::Bytes;
 /// A stack of a few bytes can have any number of rows. No batch has more than this, which is more
 /// than a request may have by default, so that its queries can share their searches.
 const MOST_ROWS: usize = 1 << 17;
-/// More than any one row takes beside its board and its attempt: its run, its id and its refusal.
+/// More than any one row takes beside its board and its attempt: its segment, its id and its refusal.
 const MOST_BYTES_PER_ROW: usize = 1 << 10;
 /// After this many puzzles of one length, the rest are compared with the latest, not decoded.
 const ALIKE_BEFORE_TEMPLATE: usize = 3;

@@ -38,13 +38,13 @@ pub(crate) fn encode_stack_answers(
     mut answers: Answers,
 ) -> Vec<Vec<u8>> {
     let (mut firsts, mut row, mut latest) = (vec![0], 0, None);
-    for run in rows.runs() {
-        if let Some(with_path) = run.with_path()
+    for segment in rows.segments() {
+        if let Some(with_path) = segment.with_path()
             && latest.replace(with_path) == Some(!with_path)
         {
             firsts.push(row);
         }
-        row += run.len();
+        row += segment.len();
     }
     let encode = |&first: &usize| {
         encode_stack_response(first_index + first as u64, answers.split_off(first))

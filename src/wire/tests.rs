@@ -48,7 +48,7 @@ proptest! {
         puzzles in vec(any_puzzle(), 0..4),
         damage in vec((any::<prop::sample::Index>(), any::<u8>()), 0..3),
     ) {
-        // Each comes many times, so that there are runs of like puzzles.
+        // Each comes many times, so that like puzzles come in a row.
         let puzzles = puzzles.into_iter().flat_map(|puzzle| vec![puzzle; 6]).collect();
         let mut bytes = proto::SolveBatchRequest { puzzles }.encode_to_vec();
         for (place, byte) in damage {
@@ -121,13 +121,13 @@ fn deeply_nested_groups_do_not_recurse() {
 }
 
 #[test]
-fn like_puzzles_are_one_run_that_views_the_request() {
+fn like_puzzles_are_one_segment_that_views_the_request() {
     let board = Board::from_rows(["000", "010", "000"]).unwrap();
     let puzzle = proto::Puzzle::from(crate::Task::from(Puzzle::new(board, None, None).unwrap()));
     let puzzles = (1000..2000).map(|id| proto::Puzzle { id: id.to_string(), ..puzzle.clone() });
     let (batch, _) =
         decode(proto::SolveBatchRequest { puzzles: puzzles.collect() }.encode_to_vec());
-    assert_eq!((batch.len(), batch.runs().count(), batch.id(999)), (1000, 1, &b"1999"[..]));
+    assert_eq!((batch.len(), batch.segments().count(), batch.id(999)), (1000, 1, &b"1999"[..]));
 }
 
 #[test]

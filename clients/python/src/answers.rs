@@ -1,4 +1,4 @@
-//! A run of answers: as objects one at a time, or as columns.
+//! Some answers: as objects one at a time, or as columns.
 
 use blockmove::binding::{Answers, Batch, MOVES};
 use blockmove::{Move, Solution, Verdict};

@@ -1,8 +1,8 @@
-//! Boards from Python objects, and from runs of cells in NumPy's or Arrow's memory.
+//! Boards from Python objects, and from cells in NumPy's or Arrow's memory.
 
 use crate::cells::{Cells, with_cells};
 use crate::objects::{from_object, missing, owned};
-use crate::runs::{self, Layout, Run};
+use crate::slabs::{self, Layout, Slab};
 use crate::values::or_invalid;
 use blockmove::binding::{self, BATCH_BYTES, BoardLimits, CellLayout, RowPacker, malformed};
 use blockmove::{Board, Invalid};
@@ -55,7 +55,7 @@ pub struct Boards {
 
 enum Source {
     Packed(Vec<Result<Board, Invalid>>),
-    Cells { cells: Py<PyAny>, is_text: bool, runs: Vec<Run> },
+    Cells { cells: Py<PyAny>, is_text: bool, slabs: Vec<Slab> },
 }
 
 /// Takes the rows of some boards of one size, and those boards one above the other.
@@ -88,8 +88,8 @@ impl Boards {
     fn of_stack(stack: Bound<PyUntypedArray>, rules: Rules) -> PyResult<Self> {
         let ([count, height, width], cells) = (stack.shape().try_into()?, stack.len());
         let layout = Layout::Rectangles { first: 0, size: [height, width] };
-        let runs = vec![Run { rows: 0..count, layout }];
-        let source = Source::Cells { cells: stack.into_any().unbind(), is_text: false, runs };
+        let slabs = vec![Slab { rows: 0..count, layout }];
+        let source = Source::Cells { cells: stack.into_any().unbind(), is_text: false, slabs };
         Ok(Self { source, rules, count, cells })
     }
 
@@ -104,9 +104,9 @@ impl Boards {
         rules: Rules,
     ) -> PyResult<Self> {
         // The offsets can outweigh small boards, so they are not kept while these wait for a thread.
-        let runs = runs::of_lists(first_rows.as_slice()?, first_cells.as_slice()?, &missing);
+        let slabs = slabs::of_lists(first_rows.as_slice()?, first_cells.as_slice()?, &missing);
         let (count, length) = (first_rows.len() - 1, cells.len());
-        let source = Source::Cells { cells: cells.into_any().unbind(), is_text, runs };
+        let source = Source::Cells { cells: cells.into_any().unbind(), is_text, slabs };
         Ok(Self { source, rules, count, cells: length })
     }
 
@@ -143,9 +143,9 @@ impl Boards {
                 });
                 Ok(())
             }
-            Source::Cells { cells, is_text, runs } => {
+            Source::Cells { cells, is_text, slabs } => {
                 with_cells(cells.bind(py), *is_text, |cells| {
-                    runs.iter().for_each(|run| rules.pack_run(cells, run, visit));
+                    slabs.iter().for_each(|slab| rules.pack_slab(cells, slab, visit));
                 })
             }
         }
@@ -212,9 +212,9 @@ impl Rules {
         }
     }
 
-    fn pack_run(self, cells: &dyn Cells, run: &Run, visit: Visit) {
-        let rows = run.rows.clone();
-        match &run.layout {
+    fn pack_slab(self, cells: &dyn Cells, slab: &Slab, visit: Visit) {
+        let rows = slab.rows.clone();
+        match &slab.layout {
             Layout::Rectangles { first, size } => self.pack(cells, *first, rows, *size, visit),
             Layout::Missing => visit(rows, Err(missing())),
             Layout::Uneven(lines) => visit(rows, Err(self.fault(cells, lines.iter().cloned()))),

@@ -15,7 +15,7 @@ mod part;
 mod process;
 mod puzzles;
 mod read;
-mod runs;
+mod slabs;
 mod values;
 
 use pyo3::prelude::*;

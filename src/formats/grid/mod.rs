@@ -140,7 +140,7 @@ struct Previous {
     width: usize,
     gap_line: u64,
     /// How many boards in a row had this size.
-    run: usize,
+    streak: usize,
 }
 
 struct Reader<'a, 'b> {
@@ -310,11 +310,11 @@ impl Reader<'_, '_> {
             block.fail(block.line, Invalid::malformed(message));
         }
 
-        let mut run = 1;
+        let mut streak = 1;
         if let Some(previous) = self.previous.take().filter(|previous| previous.width == width) {
-            run += if previous.height == height { previous.run } else { 0 };
+            streak += if previous.height == height { previous.streak } else { 0 };
             let is_series =
-                height == previous.height && (height == width || (run > 2 && height > 1));
+                height == previous.height && (height == width || (streak > 2 && height > 1));
             if !is_series {
                 self.notes.push(format!(
                     "line {} may have cut one board in two, since the grids on both sides of it are {width} wide; \
@@ -327,7 +327,7 @@ impl Reader<'_, '_> {
             height,
             width,
             gap_line: block.last_line + 1,
-            run,
+            streak,
         });
 
         let place = Place::Line(block.line);

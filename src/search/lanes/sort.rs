@@ -83,7 +83,7 @@ impl Lanes {
         leftovers: &mut Vec<Leftover>,
     ) -> u32 {
         let mut used = 0;
-        // Data sets come in long runs of one kind, and each run is looked at once.
+        // Neighbours usually differ only in their walls, and are then sorted together.
         while let Some(Query { puzzle, with_path, .. }) = queries.get(first) {
             let is_alike = |next: &&Query| {
                 next.with_path == *with_path && differ_only_in_walls(&next.puzzle, puzzle)

@@ -141,8 +141,8 @@ def _size(boards: Boards, rules: Rules) -> tuple[int, int]:
     if isinstance(boards, Stack):
         return rules.checked_size(*boards.stack.shape[1:])
     first_error = None
-    for run in boards.runs(rules, 1):
-        size, error = run.first_size()
+    for chunk in boards.chunks(rules, 1):
+        size, error = chunk.first_size()
         if size is not None:
             return size
         first_error = first_error or error

@@ -39,7 +39,7 @@ class ArrowBoards(Boards):
         is_row = not self._is_tensor and self and depth_of(self._column[0].as_py()) in (0, 1)
         return objects(self._column) if is_row else None
 
-    def runs(self, rules: Rules, most: int) -> Iterator[_engine.Boards]:
+    def chunks(self, rules: Rules, most: int) -> Iterator[_engine.Boards]:
         board_bytes = self._column.nbytes // (8 * len(self) + 1)
         length = min(most, rows_per_part(board_bytes, False))
         for first in range(0, len(self), length):
@@ -47,7 +47,7 @@ class ArrowBoards(Boards):
             if is_list(boards.type) and (viewed := self._view(boards, rules)) is not None:
                 yield viewed
             else:
-                yield from Objects(self._objects(boards)).runs(rules, most)
+                yield from Objects(self._objects(boards)).chunks(rules, most)
 
     def _view(self, boards: Any, rules: Rules) -> _engine.Boards | None:
         """For tensors, lists of lists of numbers, and lists of text rows."""

@@ -51,8 +51,8 @@ class Boards(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def runs(self, rules: Rules, most: int) -> Iterator[_engine.Boards]:
-        """All of them, in runs that each make a batch and have at most `most`."""
+    def chunks(self, rules: Rules, most: int) -> Iterator[_engine.Boards]:
+        """All of them, in chunks that each make a batch and have at most `most`."""
 
     def as_rows(self) -> list[Any] | None:
         """Its items, if they may be the rows of one board."""
@@ -66,7 +66,7 @@ class Stack(Boards):
     def __len__(self) -> int:
         return len(self.stack)
 
-    def runs(self, rules: Rules, most: int) -> Iterator[_engine.Boards]:
+    def chunks(self, rules: Rules, most: int) -> Iterator[_engine.Boards]:
         count, height, width = self.stack.shape
         length = min(most, rows_per_part(height * -(-width // 8), False))
         for first in range(0, count, length):
@@ -80,10 +80,10 @@ class Objects(Boards):
     def __len__(self) -> int:
         return len(self._boards)
 
-    def runs(self, rules: Rules, most: int) -> Iterator[_engine.Boards]:
+    def chunks(self, rules: Rules, most: int) -> Iterator[_engine.Boards]:
         boards = map(one_board, self._boards)
-        while run := _engine.Boards.of_objects(boards, most, rules):
-            yield run
+        while chunk := _engine.Boards.of_objects(boards, most, rules):
+            yield chunk
 
 
 def board_column(name: str, given: Any, metadata: Any = None) -> Boards | list[Any] | None:

@@ -37,20 +37,20 @@ class Columns:
 
     def parts(self, rules: Rules, with_path: bool, most: int = sys.maxsize) -> Iterator[Part]:
         first = 0
-        for count, boards in self._runs(rules, most):
+        for count, boards in self._chunks(rules, most):
             rows, first = slice(first, first + count), first + count
             ends = self.starts.part(self.shape, rows), self.goals.part(self.shape, rows)
             attempts = self.attempts[rows]
             attempts = attempts.to_pylist() if hasattr(attempts, "to_pylist") else attempts
             yield Part(count, boards, *ends, attempts, bool(with_path))
 
-    def _runs(self, rules: Rules, most: int) -> Iterator[tuple[int, Any]]:
+    def _chunks(self, rules: Rules, most: int) -> Iterator[tuple[int, Any]]:
         """How many puzzles each part has, and their boards."""
         if len(self.boards) == 1:
-            (board,), length = self.boards.runs(rules, 1), min(most, rows_per_part(0, True))
+            (board,), length = self.boards.chunks(rules, 1), min(most, rows_per_part(0, True))
             for first in range(0, self.count, length):
                 yield min(length, self.count - first), board
             return
         # The boards lie along the last axis.
         for _ in range(self.count and self.count // len(self.boards)):
-            yield from ((len(run), run) for run in self.boards.runs(rules, most))
+            yield from ((len(chunk), chunk) for chunk in self.boards.chunks(rules, most))

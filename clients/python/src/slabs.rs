@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-/// Some boards in a row that are read alike.
-pub struct Run {
+/// Consecutive boards that have one layout.
+pub struct Slab {
     pub rows: Range<usize>,
     pub layout: Layout,
 }
@@ -19,7 +19,7 @@ pub enum Layout {
 
 /// Reads Arrow's nested lists, given each board's first row, each row's first cell, and the null
 /// boards in order.
-pub fn of_lists(first_rows: &[i64], first_cells: &[i64], missing: &[usize]) -> Vec<Run> {
+pub fn of_lists(first_rows: &[i64], first_cells: &[i64], missing: &[usize]) -> Vec<Slab> {
     let offsets =
         |row: usize| &first_cells[first_rows[row] as usize..=first_rows[row + 1] as usize];
     let size = |row: usize| {
@@ -29,7 +29,7 @@ pub fn of_lists(first_rows: &[i64], first_cells: &[i64], missing: &[usize]) -> V
             offsets.iter().zip(&offsets[1..]).fold(0, |all, (from, to)| all | (to - from) ^ width);
         (misfits == 0 && width > 0).then_some([offsets.len() - 1, width as usize])
     };
-    let (count, mut row, mut runs) = (first_rows.len() - 1, 0, Vec::new());
+    let (count, mut row, mut slabs) = (first_rows.len() - 1, 0, Vec::new());
     while row < count {
         let mut end = row + 1;
         let layout = match size(row) {
@@ -42,8 +42,8 @@ pub fn of_lists(first_rows: &[i64], first_cells: &[i64], missing: &[usize]) -> V
                 offsets(row).windows(2).map(|ends| ends[0] as usize..ends[1] as usize).collect(),
             ),
         };
-        runs.push(Run { rows: row..end, layout });
+        slabs.push(Slab { rows: row..end, layout });
         row = end;
     }
-    runs
+    slabs
 }
