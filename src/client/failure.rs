@@ -4,7 +4,6 @@ use super::link::Heard;
 use rustls::{AlertDescription, CertificateError};
 use std::error::Error;
 use tokio::time::Instant;
-use tonic::body::Body;
 use tonic::{Code, Status};
 
 /// What a failure says about trying again.
@@ -73,21 +72,6 @@ impl Failure {
         }
         Self { kind, cause, code: status.code(), since: Instant::now() }
     }
-}
-
-/// Gives a proxy's own error page the status that gRPC's specification maps it to.
-pub(super) fn with_grpc_status(response: http::Response<Body>) -> http::Response<Body> {
-    let code = match response.status().as_u16() {
-        _ if response.headers().contains_key("grpc-status") => return response,
-        200 => return response,
-        400 => Code::Internal,
-        401 => Code::Unauthenticated,
-        403 => Code::PermissionDenied,
-        404 => Code::Unimplemented,
-        429 | 502 | 503 | 504 => Code::Unavailable,
-        _ => Code::Unknown,
-    };
-    Status::new(code, format!("a proxy answered HTTP {}", response.status())).into_http()
 }
 
 /// The first byte of a TLS alert, which is how a TLS server answers plain text.

@@ -1,7 +1,6 @@
 //! The socket under a worker's channel. It notes what comes back on it, which says whether the
 //! worker is alive, and what is listening when it is not a worker.
 
-use super::failure::with_grpc_status;
 use hyper_util::rt::TokioIo;
 use std::io;
 use std::net::SocketAddr;
@@ -11,6 +10,7 @@ use std::task::{Context, Poll, ready};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::Instant;
 use tonic::transport::{Channel, Endpoint};
+use tonic::{Code, Status};
 use tower::util::{MapResponse, ServiceExt};
 
 #[derive(Clone, PartialEq, Eq)]
@@ -66,6 +66,21 @@ impl Link {
     pub fn heard(&self) -> Heard {
         *lock(&self.heard)
     }
+}
+
+/// Gives a proxy's own error page the status that gRPC's specification maps it to.
+fn with_grpc_status(response: Response) -> Response {
+    let code = match response.status().as_u16() {
+        _ if response.headers().contains_key("grpc-status") => return response,
+        200 => return response,
+        400 => Code::Internal,
+        401 => Code::Unauthenticated,
+        403 => Code::PermissionDenied,
+        404 => Code::Unimplemented,
+        429 | 502 | 503 | 504 => Code::Unavailable,
+        _ => Code::Unknown,
+    };
+    Status::new(code, format!("a proxy answered HTTP {}", response.status())).into_http()
 }
 
 /// No panic can leave what the client's locks guard half written.

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from blockmove._backend import Backend
-from blockmove._boards import Boards, Stack, one_or_many_boards
+from blockmove._board_arguments import one_or_many_boards
+from blockmove._boards import Boards, Stack
 from blockmove._ends import Ends
 from blockmove._engine import Part, Rules, fill_fields
 from blockmove._moves import Paths, padded

@@ -1,7 +1,7 @@
 """The one conversion of boards. docs/python.md lists what it takes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Sequence
 from numbers import Number
 from typing import Any
 
@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockmove import _engine
-from blockmove._containers import as_column, is_a, is_numeric, is_table
+from blockmove._containers import as_column, is_a, is_numeric
 from blockmove._engine import Rules, is_board_text, is_missing, rows_per_part
-from blockmove._types import Puzzle
 
 
 def plain_cells(cells: NDArray[Any]) -> NDArray[Any]:
@@ -84,53 +83,6 @@ class Objects(Boards):
         boards = map(one_board, self._boards)
         while chunk := _engine.Boards.of_objects(boards, most, rules):
             yield chunk
-
-
-def board_column(name: str, given: Any, metadata: Any = None) -> Boards | list[Any] | None:
-    """A stack or a column, in which each item is a board. None for any other value."""
-    if is_numeric(given) and given.ndim == 3:
-        return Stack(given)
-    column = as_column(name, given)
-    if column is None or isinstance(column, list):
-        return column
-    from blockmove._arrow_boards import ArrowBoards
-
-    return ArrowBoards(name, column, metadata)
-
-
-def one_or_many_boards(given: Any) -> Boards:
-    """The `boards` of a call that takes a single board too. Its depth says which it is."""
-    if isinstance(given, str):
-        return Objects([given], is_single=True)
-    if is_table(given):
-        given = np.asarray(given)
-        if depth_of(given) != 2:
-            raise TypeError("boards is a table; give one of its columns, or use add_answers")
-    elif (column := board_column("boards", given)) is not None:
-        given = column if isinstance(column, list) else column.as_rows()
-        if given is None and isinstance(column, Boards):
-            return column
-    elif hasattr(given, "__array__"):
-        given = np.asanyarray(given)
-    if is_numeric(given) and given.ndim in (2, 3):
-        is_single = given.ndim == 2
-        return Stack(plain_cells(given)[None] if is_single else given, is_single)
-    if is_numeric(given) and given.shape != (0,):
-        raise TypeError(f"boards have the shape (N, H, W) or (H, W), not {given.shape}")
-    if isinstance(given, Iterator):
-        raise TypeError("give the boards in an array or a list; solve takes any iterable")
-    if isinstance(given, Mapping | Set | bytes) or not isinstance(given, Iterable):
-        raise TypeError(f"boards cannot be a {type(given).__name__}")
-
-    items, depth = list(given), -1
-    for item in items:
-        if isinstance(item, Puzzle):
-            raise TypeError("boards holds a Puzzle; give those to solve")
-        if (depth := max(depth, depth_of(item))) >= 2:
-            break
-    if depth > 2 or (depth == 0 and not isinstance(items[0], str)):
-        raise TypeError(f"boards have the shape (N, H, W) or (H, W), but this has {depth + 1} axes")
-    return Objects([items], is_single=True) if depth in (0, 1) else Objects(items)
 
 
 def depth_of(value: Any) -> int:

@@ -8,7 +8,8 @@ from contextlib import suppress
 from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
-from blockmove._boards import Boards, Objects, board_column
+from blockmove._board_arguments import board_column
+from blockmove._boards import Boards, Objects
 from blockmove._containers import as_column, column_at, is_a
 from blockmove._ends import NO_ENDS, SAMPLE, Ends, field_named, one_end
 from blockmove._engine import is_missing, looks_like_end

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from blockmove._backend import Backend
-from blockmove._boards import Boards, board_column, one_board
+from blockmove._board_arguments import board_column
+from blockmove._boards import Boards, one_board
 from blockmove._ends import Ends, one_end
 from blockmove._engine import Part, Puzzles
 from blockmove._parts import Columns
