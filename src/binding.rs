@@ -10,7 +10,7 @@ pub use crate::formats::{
 pub use crate::generate::{Drawn, Family, GaveUp, Recipe, Repeats, Settings};
 pub use crate::pool::{Failed, Pool, Stop, with_solver};
 pub use crate::puzzle::{BoardLimits, CellLayout, INVALID, RowPacker, is_cell};
-pub use crate::search::{Answers, fill_best_moves};
+pub use crate::search::{Answers, GraphCache, SharedBoard, fill_best_moves};
 
 use crate::{Attempt, Board, Cell, Invalid, Move, Reason, Solver, Stack, Stopped};
 

@@ -1,24 +1,24 @@
 //! Cuts a batch into pieces by weight: for search threads, and for workers.
 
-use super::groups::Groups;
-use super::piece::{Piece, SharedAnswers};
+use super::groups::{Groups, groupable_board};
+use super::piece::{EarlyAnswers, Piece, Regrouping};
 use super::weight::{Capacity, WORK_PER_PUZZLE, Weight};
 use super::{Batch, Segment};
-use std::sync::Arc;
+use crate::search::BoardId;
 use tokio::sync::oneshot;
 
 /// A search of a whole board takes about as long as this many ordinary searches of it.
 const SEARCHES_PER_SHARED_SEARCH: usize = 32;
-/// What a shared search holds for each of its queries.
-const BYTES_PER_SHARING_QUERY: usize = 176;
+/// What a piece holds for each query that it searches out of order.
+const BYTES_PER_REGROUPED_QUERY: usize = 176;
 
-/// Gives a batch's pieces in order. Each answers the next rows. Queries that share a search are all
-/// searched by the piece that has the first of them, which leaves their answers for the later ones.
+/// Gives a batch's pieces in order. Each answers the next rows. A piece that comes to a shared board
+/// also searches as many of that board's later rows as fit, and leaves their answers for later pieces.
 pub(crate) struct Cutter {
     batch: Batch,
     next_row: usize,
-    /// With where the piece before will leave the groups' move counts.
-    groups: Option<(Arc<Groups>, oneshot::Receiver<Vec<i32>>)>,
+    /// With where the piece before will leave the answers that were found early.
+    groups: Option<(Groups, oneshot::Receiver<EarlyAnswers>)>,
 }
 
 impl Cutter {
@@ -29,16 +29,22 @@ impl Cutter {
     /// The memory that cutting this batch takes.
     #[cfg(feature = "server")]
     pub fn memory_for(batch: &Batch) -> usize {
-        if batch.may_have_groups() { batch.len() * Self::BYTES_PER_ROW } else { 0 }
+        if Groups::may_be_needed(batch) { batch.len() * Self::BYTES_PER_ROW } else { 0 }
     }
 
     pub fn new(batch: Batch) -> Self {
         let groups = Groups::find(&batch).map(|groups| {
             let (sender, receiver) = oneshot::channel();
-            let _ = sender.send(vec![Piece::UNANSWERED; batch.len()]);
-            (Arc::new(groups), receiver)
+            let _ = sender.send(EarlyAnswers::new(batch.len()));
+            (groups, receiver)
         });
         Self { batch, next_row: 0, groups }
+    }
+
+    /// All of a batch as one piece that is searched in the order of its rows.
+    #[cfg(feature = "client")]
+    pub fn whole(batch: Batch) -> Piece {
+        Self { batch, next_row: 0, groups: None }.next(&Capacity::UNLIMITED)
     }
 
     pub fn is_done(&self) -> bool {
@@ -47,89 +53,126 @@ impl Cutter {
 
     /// The next piece, which is empty only when no row is left.
     pub fn next(&mut self, capacity: &Capacity) -> Piece {
-        let (first_row, mut filling) = (self.next_row, Filling::default());
-        let groups = self.groups.as_ref().map(|(groups, _)| &**groups);
-        for segment in self.batch.segments_of(first_row..self.batch.len()) {
-            let added = match groups {
-                None => filling.add(&self.batch, &segment, None, capacity),
-                Some(groups) => {
-                    let first = first_row + filling.rows;
-                    let fits = |&index: &usize| {
-                        let led = groups.of(first + index).map(|rows| {
-                            if rows[0] as usize == first + index { rows.len() } else { 0 }
-                        });
-                        filling.add(&self.batch, &segment.part(index..index + 1), led, capacity)
-                            == 1
+        let Self { batch, next_row, groups } = self;
+        let mut load = Load::new(batch, capacity);
+        let (first_row, mut early_rows, mut own_rows) = (*next_row, Vec::new(), Vec::new());
+        for segment in batch.segments_of(first_row..batch.len()) {
+            let added = match (&mut *groups, groupable_board(&segment)) {
+                (Some((groups, _)), Some(id)) => {
+                    let each = batch.weigh_row(&segment);
+                    let fits = |&row: &usize| {
+                        if !groups.is_taken(row) && load.has_room_for_answer(&each) {
+                            let fits = |queries| load.add_search(&segment, &each, queries);
+                            groups.take_while(id, fits, &mut early_rows);
+                        }
+                        groups.is_taken(row) && load.add_answer(&each)
                     };
-                    (0..segment.len()).take_while(fits).count()
+                    (*next_row..*next_row + segment.len()).take_while(fits).count()
+                }
+                (groups, _) => {
+                    let added = load.add_rows(&segment);
+                    if groups.is_some() && segment.puzzles.is_ok() {
+                        let rows = *next_row as u32..(*next_row + added) as u32;
+                        own_rows.extend(rows.map(|row| (segment.board_id(), row)));
+                    }
+                    added
                 }
             };
+            *next_row += added;
             if added < segment.len() {
                 break;
             }
         }
-        self.next_row += filling.rows;
-        let shared = self.groups.as_mut().map(|(groups, latest)| {
+        let regrouping = groups.as_mut().map(|(_, latest)| {
+            own_rows.sort_unstable();
+            let mut searched_rows = early_rows;
+            searched_rows.extend(own_rows.into_iter().map(|(_, row)| row));
+            load.weight.search_bytes += searched_rows.len() * BYTES_PER_REGROUPED_QUERY;
             let (to_next, next) = oneshot::channel();
-            let from_previous = std::mem::replace(latest, next);
-            SharedAnswers { groups: Arc::clone(groups), from_previous, to_next }
+            Regrouping { searched_rows, from_previous: std::mem::replace(latest, next), to_next }
         });
-        Piece::new(&self.batch, first_row..self.next_row, filling.weight, shared)
+        Piece::new(batch, first_row..*next_row, load.weight, regrouping)
     }
 }
 
-/// A piece that is being filled.
-#[derive(Default)]
-struct Filling {
-    rows: usize,
+/// What has been put into a piece so far.
+struct Load<'a> {
+    batch: &'a Batch,
+    capacity: &'a Capacity,
     weight: Weight,
-    /// The offset of the latest board, and how many queries in a row have it.
-    board: Option<u32>,
-    sharing: usize,
+    has_rows: bool,
+    /// The shared boards that `weight` includes.
+    boards: foldhash::HashSet<BoardId>,
+    /// The first query's shared board, and how many more queries on it are taken whatever they weigh.
+    first: Option<(Option<BoardId>, usize)>,
 }
 
-impl Filling {
-    /// Adds the rows of a segment that fit, and returns how many. For a row of a group, `led` is how
-    /// many queries are searched for its sake: the whole group for its first row, and else none.
+impl<'a> Load<'a> {
+    fn new(batch: &'a Batch, capacity: &'a Capacity) -> Self {
+        let (weight, boards) = Default::default();
+        Self { batch, capacity, weight, has_rows: false, boards, first: None }
+    }
+
+    /// Adds the rows of a segment that fit, to be searched and answered. Returns how many.
     #[inline]
-    fn add(
-        &mut self,
-        batch: &Batch,
-        segment: &Segment,
-        led: Option<usize>,
-        capacity: &Capacity,
-    ) -> usize {
-        let (mut is_shared, mut board_bytes, mut owed) = (false, 0, usize::from(self.rows == 0));
-        if let Ok(puzzles) = segment.puzzles {
-            let continues = self.board.replace(puzzles.walls) == Some(puzzles.walls);
-            self.sharing = if continues { self.sharing } else { 0 };
-            is_shared = if segment.len() > 1 { puzzles.step == 0 } else { continues };
-            board_bytes = puzzles.board_bytes();
-            if is_shared && puzzles.attempt.is_none() && (continues || self.rows == 0) {
-                let least = board_bytes / capacity.board_bytes_per_query;
-                owed = owed.max(least.saturating_sub(self.sharing));
-            }
-        }
-        let mut each = batch.weigh_row(segment, is_shared);
-        if let Some(queries) = led {
-            each.bytes_in += queries.saturating_sub(1) * batch.weigh_row(segment, true).bytes_in;
-            each.work =
-                each.work * queries.min(SEARCHES_PER_SHARED_SEARCH) + queries * WORK_PER_PUZZLE;
-            each.search_bytes += queries * BYTES_PER_SHARING_QUERY;
-            if queries == 0 {
-                each = Weight { bytes_out: each.bytes_out, ..Weight::default() };
-            }
-        }
-        // A board that a segment shares counts once, even where it is new to the piece.
-        let mut weight = self.weight;
-        if is_shared && self.sharing == 0 {
-            weight.bytes_in += board_bytes;
-        }
-        let added = capacity.room(&weight, &each, segment.len()).max(owed.min(segment.len()));
+    fn add_rows(&mut self, segment: &Segment) -> usize {
+        let added = self.add(segment, &self.batch.weigh_row(segment), segment.len(), 1);
+        self.has_rows |= added > 0;
+        added
+    }
+
+    /// Adds one search that answers so many `queries` like the segment's, if it fits. Their answers are
+    /// weighed by the pieces that give them.
+    fn add_search(&mut self, segment: &Segment, each: &Weight, queries: usize) -> bool {
+        let search = Weight {
+            bytes_in: queries * each.bytes_in,
+            work: each.work * queries.min(SEARCHES_PER_SHARED_SEARCH)
+                + (queries - 1) * WORK_PER_PUZZLE,
+            bytes_out: 0,
+            ..*each
+        };
+        self.add(segment, &search, 1, queries) == 1
+    }
+
+    fn has_room_for_answer(&self, each: &Weight) -> bool {
+        !self.has_rows || self.weight.bytes_out + each.bytes_out <= self.capacity.bytes_out
+    }
+
+    /// Adds a row that is searched apart from its answer, if that fits.
+    fn add_answer(&mut self, each: &Weight) -> bool {
+        let fits = self.has_room_for_answer(each);
+        self.weight.bytes_out += if fits { each.bytes_out } else { 0 };
+        self.has_rows |= fits;
+        fits
+    }
+
+    /// Adds up to `most` items of one weight, each with so many `queries` on the segment's board.
+    /// Returns how many.
+    #[inline]
+    fn add(&mut self, segment: &Segment, each: &Weight, most: usize, queries: usize) -> usize {
+        // An attempt is sent with its own copy of the board, which `each` includes.
+        let puzzles = segment.puzzles.ok().filter(|puzzles| puzzles.attempt.is_none());
+        let board = segment.board_id().filter(|_| puzzles.is_some());
+        let is_new = board.is_some_and(|id| !self.boards.contains(&id));
+        let board_bytes = puzzles.filter(|_| is_new).map_or(0, |puzzles| puzzles.board_bytes());
+
+        let least = match self.first {
+            // An answer that is too long for this piece begins the next.
+            None if self.has_rows && each.bytes_out > 0 => 0,
+            None => (board_bytes / self.capacity.board_bytes_per_query).max(1),
+            Some((first_board, missing)) if first_board == board => missing,
+            Some(_) => 0,
+        };
+
+        let mut weight = Weight { bytes_in: self.weight.bytes_in + board_bytes, ..self.weight };
+        let added = self.capacity.room(&weight, each, most).max(least.min(most));
         if added > 0 {
-            weight.add(&each, added);
-            (self.weight, self.rows) = (weight, self.rows + added);
-            self.sharing += led.unwrap_or(added).max(usize::from(self.sharing == 0));
+            weight.add(each, added);
+            self.weight = weight;
+            self.boards.extend(board.filter(|_| is_new));
+        }
+        if least > 0 {
+            self.first = Some((board, least.saturating_sub(added * queries)));
         }
         added
     }

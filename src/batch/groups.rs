@@ -1,84 +1,143 @@
-//! Finds the queries of a batch that could share a search, wherever they stand in it.
+//! Groups a batch's queries by board, and those on one board by goal, wherever they stand in it.
 
-use super::Batch;
-use crate::search::least_sharing;
+use super::{Batch, Segment};
+use crate::search::{BoardId, least_sharing};
 
-/// Rows with one board and one goal.
+/// The queries that can be searched ahead of their turn. Those with a path or an attempt cannot, since
+/// their answers are too large to keep until then.
 pub(super) struct Groups {
-    /// Each group's rows, in order.
-    members: Vec<Vec<u32>>,
-    /// For each row of the batch, its group's index if it has one.
-    group_of: Vec<Option<u32>>,
+    /// By `BoardId`.
+    boards: Vec<BoardRows>,
+    /// By row: whether it has been taken for a search.
+    is_taken: Vec<bool>,
+}
+
+#[derive(Clone, Default)]
+struct BoardRows {
+    /// Sorted by `search`. Those before `next` have been taken.
+    rows: Vec<Member>,
+    next: usize,
+    least_in_group: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Member {
+    /// The first of the rows that one search answers: those with its goal, if there are enough of them.
+    /// Before `group_by_goal`, it is the goal's cell number.
+    search: u32,
+    row: u32,
+}
+
+/// The board of a segment whose queries can be searched ahead of their turn.
+pub(super) fn groupable_board(segment: &Segment) -> Option<BoardId> {
+    let puzzles = segment.puzzles.ok()?;
+    segment.board_id().filter(|_| !puzzles.with_path && puzzles.attempt.is_none())
 }
 
 impl Groups {
-    /// The most that finding them, and keeping their answers, takes for each row of a batch.
+    /// The most that they, and the answers that wait for their turn, take for each row of a batch.
     #[cfg(feature = "server")]
     pub const BYTES_PER_ROW: usize = 32;
 
-    /// `None` when there is no group, or when the batch asks for paths, whose answers are too large
-    /// to wait for their turn.
-    pub fn find(batch: &Batch) -> Option<Self> {
-        if !batch.may_have_groups() {
-            return None;
-        }
-        // The goal and the row of each query on the latest board, as one number.
-        let (mut members, mut keys, mut row) = (Vec::new(), Vec::new(), 0);
-        let (mut latest_board, mut least) = (None, usize::MAX);
-        let mut close_board = |keys: &mut Vec<u64>, least: usize| {
-            keys.sort_unstable();
-            let groups =
-                keys.chunk_by(|a, b| a >> 32 == b >> 32).filter(|rows| rows.len() >= least);
-            members
-                .extend(groups.map(|rows| rows.iter().map(|&key| key as u32).collect::<Vec<_>>()));
-            keys.clear();
-        };
-        for segment in batch.segments() {
-            for (row, query) in (row..).zip(batch.queries_of(&segment).into_iter().flatten()) {
-                let (board, goal) = (query.puzzle.board(), query.puzzle.goal());
-                let place = (std::ptr::from_ref(board.bitmap()), board.width());
-                if latest_board.replace(place) != Some(place) {
-                    close_board(&mut keys, least);
-                    least = least_sharing(board);
-                }
-                if query.attempt.is_none() {
-                    keys.push(u64::from(goal.row * board.width() + goal.col) << 32 | row);
-                }
-            }
-            row += u64::from(segment.count);
-        }
-        close_board(&mut keys, least);
-        if members.is_empty() {
-            return None;
-        }
-        let mut group_of = vec![None; batch.len()];
-        for (index, rows) in (0..).zip(&members) {
-            rows.iter().for_each(|&row| group_of[row as usize] = Some(index));
-        }
-        Some(Self { members, group_of })
+    /// False only if `find` gives `None`.
+    #[cfg(feature = "server")]
+    pub fn may_be_needed(batch: &Batch) -> bool {
+        Reasons::of(batch) != Reasons::default()
     }
 
-    /// The rows of the group that this row is in.
-    pub fn of(&self, row: usize) -> Option<&[u32]> {
-        Some(&self.members[self.group_of[row]? as usize])
+    /// `None` when searching the rows in their own order is as good.
+    pub fn find(batch: &Batch) -> Option<Self> {
+        let reasons = Some(Reasons::of(batch)).filter(|reasons| *reasons != Reasons::default())?;
+        let mut boards = vec![BoardRows::default(); batch.store.boards.len()];
+        let mut first_row = 0;
+        for segment in batch.segments() {
+            if let Some(id) = groupable_board(&segment) {
+                let (board, own) = (batch.store.boards.get(id).board(), &mut boards[id.index()]);
+                let queries = (first_row..).zip(batch.queries_of(&segment).into_iter().flatten());
+                own.least_in_group = least_sharing(&board);
+                own.rows.extend(queries.map(|(row, query)| {
+                    let goal = query.puzzle.goal();
+                    Member { search: goal.row * board.width() + goal.col, row }
+                }));
+            }
+            first_row += segment.count;
+        }
+        let has_goal_groups =
+            boards.iter_mut().fold(false, |any, board| any | board.group_by_goal());
+        (has_goal_groups || reasons.is_scattered).then(|| {
+            boards.iter_mut().for_each(BoardRows::sort);
+            Self { boards, is_taken: vec![false; batch.len()] }
+        })
+    }
+
+    pub fn is_taken(&self, row: usize) -> bool {
+        self.is_taken[row]
+    }
+
+    /// Takes a board's next searches in order, for as long as `fits` says so of each one's number of
+    /// queries. Their rows are added to `taken`.
+    pub fn take_while(
+        &mut self,
+        id: BoardId,
+        mut fits: impl FnMut(usize) -> bool,
+        taken: &mut Vec<u32>,
+    ) {
+        let BoardRows { rows, next, .. } = &mut self.boards[id.index()];
+        let searches = rows[*next..].chunk_by(|a, b| a.search == b.search);
+        for member in searches.take_while(|search| fits(search.len())).flatten() {
+            self.is_taken[member.row as usize] = true;
+            taken.push(member.row);
+            *next += 1;
+        }
     }
 }
 
-impl Batch {
-    /// Whether enough rows in a row have one board, and no row wants a path.
-    pub(super) fn may_have_groups(&self) -> bool {
-        let (mut latest, mut sharing, mut has_enough) = (None, 0, false);
-        for segment in self.segments().take_while(|_| self.table.may_repeat_a_board) {
-            let Ok(puzzles) = segment.puzzles else { continue };
-            if puzzles.with_path {
-                return false;
-            }
-            sharing =
-                if latest.replace(puzzles.walls) == Some(puzzles.walls) { sharing } else { 0 };
-            sharing += if puzzles.step == 0 { segment.len() } else { 1 };
-            let is_enough = |query: crate::Query| sharing >= least_sharing(query.puzzle.board());
-            has_enough |= sharing > 1 && self.first_of(&segment).is_ok_and(is_enough);
+impl BoardRows {
+    fn sort(&mut self) {
+        self.rows
+            .sort_unstable_by_key(|member| u64::from(member.search) << 32 | u64::from(member.row));
+    }
+
+    /// Sets each member's `search`, and returns whether any share one.
+    fn group_by_goal(&mut self) -> bool {
+        if self.rows.len() >= self.least_in_group {
+            self.sort();
         }
-        has_enough
+        let mut has_groups = false;
+        for same_goal in self.rows.chunk_by_mut(|a, b| a.search == b.search) {
+            let first = (same_goal.len() >= self.least_in_group).then_some(same_goal[0].row);
+            has_groups |= first.is_some();
+            same_goal.iter_mut().for_each(|member| member.search = first.unwrap_or(member.row));
+        }
+        has_groups
+    }
+}
+
+/// Why a batch may be worth grouping, as far as its segments show.
+#[derive(Default, PartialEq)]
+struct Reasons {
+    /// A board comes again after another.
+    is_scattered: bool,
+    /// A board has so many queries that some might share a search.
+    has_many_on_a_board: bool,
+}
+
+impl Reasons {
+    fn of(batch: &Batch) -> Self {
+        let (boards, mut reasons) = (&batch.store.boards, Self::default());
+        if boards.len() == 0 {
+            return reasons;
+        }
+        let (mut rows_by_board, mut latest) = (vec![0; boards.len()], None);
+        for segment in batch.segments().filter(|segment| segment.puzzles.is_ok()) {
+            let previous = std::mem::replace(&mut latest, segment.board_id());
+            let Some(id) = latest else { continue };
+            let rows = &mut rows_by_board[id.index()];
+            reasons.is_scattered |= *rows > 0 && previous != latest;
+            *rows += segment.len();
+            reasons.has_many_on_a_board |= groupable_board(&segment).is_some()
+                && *rows >= least_sharing(&boards.get(id).board());
+        }
+        reasons
     }
 }

@@ -4,6 +4,7 @@ mod builder;
 mod cutter;
 mod groups;
 mod piece;
+mod segment;
 #[cfg(feature = "client")]
 mod stacks;
 mod template;
@@ -14,6 +15,7 @@ mod weight;
 pub use builder::BatchBuilder;
 pub(crate) use cutter::Cutter;
 pub(crate) use piece::Piece;
+pub(crate) use segment::Segment;
 #[cfg(feature = "_binding")]
 pub use stacks::rows_per_batch;
 #[cfg(feature = "server")]
@@ -22,11 +24,12 @@ pub(crate) use template::Template;
 pub use weight::BATCH_BYTES;
 pub(crate) use weight::Capacity;
 
-use crate::puzzle::{
-    Attempt, Board, Cell, GOAL_BYTES, Invalid, Pose, Puzzle, START_BYTES, numbers_at,
-};
-use crate::search::Query;
+use crate::puzzle::{Attempt, Board, Cell, Invalid, Pose, Puzzle, numbers_at};
+#[cfg(feature = "_pool")]
+use crate::search::SharedBoard;
+use crate::search::{BoardIndex, Query};
 use bytes::Bytes;
+use segment::{End, Puzzles, Walls};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -45,6 +48,8 @@ struct Store {
     /// Bytes that are viewed where they lie. An offset past their end is into `copied`.
     viewed: Bytes,
     copied: Vec<u8>,
+    /// The boards that rows may share. The other boards are among the bytes above.
+    boards: BoardIndex<Bytes>,
     /// The ids that are not among the viewed bytes.
     copied_ids: Vec<u8>,
     attempts: Vec<Attempt>,
@@ -56,76 +61,6 @@ struct Table {
     segments: Vec<Segment>,
     /// The offset and length of each row's id. It ends after the last row that has one.
     ids: Vec<(u32, u32)>,
-    /// False only if no two rows have the same board.
-    may_repeat_a_board: bool,
-}
-
-/// Rows that are described together. A whole stack is one segment, if all of it is valid.
-#[derive(Clone, Copy)]
-pub(crate) struct Segment {
-    first_row: u32,
-    count: u32,
-    /// No id of the segment is longer.
-    id_bytes: u32,
-    /// An error is the index of the refusal that all the rows share.
-    puzzles: Result<Puzzles, u32>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-struct Puzzles {
-    height: u32,
-    width: u32,
-    /// The offset of the first board, and the bytes from each to the next: 0 for a shared board.
-    walls: u32,
-    step: u32,
-    start: End<Pose>,
-    goal: End<Cell>,
-    with_path: bool,
-    attempt: Option<u32>,
-}
-
-impl Puzzles {
-    fn board_bytes(&self) -> usize {
-        self.height as usize * self.width.div_ceil(8) as usize
-    }
-}
-
-/// The start or the goal of a segment's puzzles.
-#[derive(Clone, Copy, PartialEq)]
-enum End<T> {
-    Same(T),
-    /// The offset of an array that has one for each puzzle, laid out as in a stack.
-    Listed(u32),
-}
-
-impl<T> End<T> {
-    fn skipping(self, bytes: usize) -> Self {
-        if let Self::Listed(offset) = self { Self::Listed(offset + bytes as u32) } else { self }
-    }
-}
-
-impl Segment {
-    pub fn len(&self) -> usize {
-        self.count as usize
-    }
-
-    /// Whether its rows ask for paths, if they are valid.
-    pub fn with_path(&self) -> Option<bool> {
-        self.puzzles.ok().map(|puzzles| puzzles.with_path)
-    }
-
-    /// Some of its rows, counted from its first.
-    #[inline]
-    pub fn part(self, rows: Range<usize>) -> Self {
-        let puzzles = self.puzzles.map(|all| Puzzles {
-            walls: all.walls + rows.start as u32 * all.step,
-            start: all.start.skipping(rows.start * START_BYTES),
-            goal: all.goal.skipping(rows.start * GOAL_BYTES),
-            ..all
-        });
-        let first_row = self.first_row + rows.start as u32;
-        Self { first_row, count: rows.len() as u32, puzzles, ..self }
-    }
 }
 
 impl Store {
@@ -138,10 +73,19 @@ impl Store {
         }
     }
 
+    /// The bytes that begin with the first puzzle's bitmap, and how far each next one is.
+    #[inline(always)]
+    fn bitmaps(&self, walls: Walls) -> (&[u8], usize) {
+        match walls {
+            Walls::Shared(id) => (self.boards.get(id).board().into_storage(), 0),
+            Walls::Listed { offset, step } => (self.bytes(offset, &self.copied), step as usize),
+        }
+    }
+
     #[inline(always)]
     fn queries(&self, puzzles: Puzzles, count: usize) -> impl Iterator<Item = Query<'_>> {
-        let Puzzles { height, width, step, with_path, .. } = puzzles;
-        let walls = self.bytes(puzzles.walls, &self.copied);
+        let Puzzles { height, width, with_path, .. } = puzzles;
+        let (walls, step) = self.bitmaps(puzzles.walls);
         let board_bytes = puzzles.board_bytes();
         let attempt = puzzles.attempt.map(|index| &self.attempts[index as usize]);
         (0..count).map(move |index| {
@@ -159,7 +103,7 @@ impl Store {
                     Cell::new(row, col)
                 }
             };
-            let walls = &walls[index * step as usize..][..board_bytes];
+            let walls = &walls[index * step..][..board_bytes];
             let board = Board::from_sound_bitmap(height, width, walls);
             Query { puzzle: Puzzle::from_checked(board, start, goal), with_path, attempt }
         })
@@ -225,6 +169,7 @@ impl Batch {
         })
     }
 
+    #[cfg(feature = "client")]
     fn segment_at(&self, row: usize) -> Segment {
         self.segments_of(row..row + 1).next().expect("the row is in the batch")
     }
@@ -249,10 +194,10 @@ impl Batch {
     #[inline(always)]
     pub(crate) fn append_queries<'a>(&'a self, segment: &Segment, queries: &mut Vec<Query<'a>>) {
         let Ok(puzzles) = segment.puzzles else { return };
-        match (puzzles.start, puzzles.goal, puzzles.step as usize, self.first_of(segment)) {
-            (End::Same(_), End::Same(_), step, Ok(first)) => {
-                let (walls, bytes) =
-                    (self.store.bytes(puzzles.walls, &self.store.copied), puzzles.board_bytes());
+        match (puzzles.start, puzzles.goal, self.first_of(segment)) {
+            (End::Same(_), End::Same(_), Ok(first)) => {
+                let ((walls, step), bytes) =
+                    (self.store.bitmaps(puzzles.walls), puzzles.board_bytes());
                 let puzzle = |index| first.puzzle.with_storage(&walls[index * step..][..bytes]);
                 queries.extend(
                     (0..segment.len()).map(|index| Query { puzzle: puzzle(index), ..first }),
@@ -260,6 +205,12 @@ impl Batch {
             }
             _ => queries.extend(self.store.queries(puzzles, segment.len())),
         }
+    }
+
+    /// The board that a segment's rows share, if it has an identity.
+    #[cfg(feature = "_pool")]
+    pub(crate) fn shared_board(&self, segment: &Segment) -> Option<&SharedBoard<Bytes>> {
+        Some(self.store.boards.get(segment.board_id()?))
     }
 
     /// The queries of its valid rows.
@@ -275,8 +226,7 @@ impl Batch {
             rows += segment.count;
             Segment { first_row: rows - segment.count, id_bytes: 0, ..segment }
         });
-        let table =
-            Table { segments: renumbered.collect(), ids: Vec::new(), may_repeat_a_board: true };
+        let table = Table { segments: renumbered.collect(), ids: Vec::new() };
         Self { store: Arc::clone(&self.store), table: Arc::new(table), rows: 0..rows as usize }
     }
 }

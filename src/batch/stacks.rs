@@ -1,6 +1,6 @@
 //! Batches from a caller's stacks, and stacks from a batch for a worker.
 
-use super::weight::{BATCH_BYTES, BATCH_BYTES_ON_ONE_BOARD};
+use super::weight::{BATCH_BYTES, BATCH_BYTES_ON_SHARED_BOARDS};
 use super::{Batch, BatchBuilder, End, Puzzles, Segment};
 use crate::puzzle::{BoardLimits, Cell, GOAL_BYTES, Pose, START_BYTES, Stack};
 
@@ -11,7 +11,7 @@ const ENDS_BYTES: usize = START_BYTES + GOAL_BYTES;
 /// How many puzzles of an array make a batch, given the bytes of a board.
 pub fn rows_per_batch(board_bytes: usize, shares_board: bool) -> usize {
     match shares_board {
-        true => BATCH_BYTES_ON_ONE_BOARD / ENDS_BYTES,
+        true => BATCH_BYTES_ON_SHARED_BOARDS / ENDS_BYTES,
         false => (BATCH_BYTES / board_bytes.saturating_add(ENDS_BYTES)).max(1),
     }
 }
@@ -43,14 +43,16 @@ impl Batch {
         usual_bytes: usize,
     ) -> Stack {
         let puzzles_of = |segment: &Segment| segment.puzzles.expect("only valid puzzles are sent");
-        let shares_board = |segment: &Segment, next: Option<&Segment>| match segment.len() {
-            1 => next.is_some_and(|next| puzzles_of(next).walls == puzzles_of(segment).walls),
-            _ => puzzles_of(segment).step == 0,
+        // A board that only one row here has is listed with its neighbours.
+        let shared_board = |segment: &Segment, next: Option<&Segment>| {
+            let is_repeated =
+                segment.len() > 1 || next.is_some_and(|next| next.board_id() == segment.board_id());
+            segment.board_id().filter(|_| is_repeated)
         };
         let mut later = self.segments().peekable();
         let mut segments = vec![later.next().expect("the batch is not empty")];
-        let (first, is_shared) =
-            (puzzles_of(&segments[0]), shares_board(&segments[0], later.peek()));
+        let (first, shared) = (puzzles_of(&segments[0]), shared_board(&segments[0], later.peek()));
+        let is_shared = shared.is_some();
         let board_bytes = first.board_bytes();
         let fitting = match is_shared {
             true => most_bytes.saturating_sub(STACK_OVERHEAD + board_bytes) / ENDS_BYTES,
@@ -63,11 +65,8 @@ impl Batch {
         while let Some(segment) = later.next().filter(|_| count < most) {
             let outline = |puzzles: Puzzles| (puzzles.height, puzzles.width, puzzles.with_path);
             let belongs = match is_shared {
-                true => {
-                    puzzles_of(&segment).walls == first.walls
-                        && (segment.len() == 1 || shares_board(&segment, None))
-                }
-                false => !shares_board(&segment, later.peek()),
+                true => segment.board_id() == shared,
+                false => shared_board(&segment, later.peek()).is_none(),
             };
             if !belongs || outline(puzzles_of(&segment)) != outline(first) {
                 break;
@@ -81,8 +80,8 @@ impl Batch {
         for segment in rows.segments().take(if is_shared { 1 } else { usize::MAX }) {
             let (puzzles, boards) =
                 (puzzles_of(&segment), if is_shared { 1 } else { segment.len() });
-            let bytes = self.store.bytes(puzzles.walls, &self.store.copied);
-            match puzzles.step as usize {
+            let (bytes, step) = self.store.bitmaps(puzzles.walls);
+            match step {
                 step if step == board_bytes => walls.extend_from_slice(&bytes[..boards * step]),
                 step => (0..boards)
                     .for_each(|index| walls.extend(&bytes[index * step..][..board_bytes])),

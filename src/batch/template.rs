@@ -15,8 +15,9 @@ pub(crate) struct Template {
 }
 
 impl Template {
-    /// A longer record is checked faster on its own, by the last byte of each row.
-    pub const MOST_RECORD_BYTES: usize = 4096;
+    /// A longer record, such as one with a long id, is decoded faster on its own.
+    #[cfg(feature = "server")]
+    pub const MOST_RECORD_BYTES: usize = crate::search::LARGEST_SMALL_BOARD_BYTES;
 
     /// The bits that are 0 in any board of this size that has these cells free: theirs, and the
     /// padding of each row.

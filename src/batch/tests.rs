@@ -106,6 +106,7 @@ proptest! {
     #[test]
     fn any_cut_searches_each_puzzle_once_and_answers_in_order(rows in any_rows(), capacity in any_capacity()) {
         let (mut answers, mut searched, mut solver) = (Answers::default(), 0, Solver::new());
+        let graphs = Arc::default();
         for piece in pieces(batch_of(&rows), capacity) {
             prop_assert!(!piece.rows.is_empty());
             let queries: Vec<_> = piece.to_search.queries().collect();
@@ -115,7 +116,7 @@ proptest! {
             // No board here has more than 2,210 bytes.
             prop_assert!(is_within || capacity.board_bytes_per_query <= 2210);
             searched += piece.to_search.len();
-            let found = solver.solve(&piece.to_search, &|| false).unwrap();
+            let found = solver.solve(&piece.to_search, &graphs, &|| false).unwrap();
             answers.append(wait(piece.answers(found), None).unwrap());
         }
         prop_assert_eq!(searched, rows.iter().flatten().count());

@@ -14,9 +14,12 @@ const VERDICT_BYTES: usize = 280;
 /// A door gathers about this much into a batch, and a worker is sent this much at a time.
 #[cfg(feature = "client")]
 pub const BATCH_BYTES: usize = 512 << 10;
-/// Queries on one board are gathered for longer, since those with one goal may be far apart.
+/// Queries that share boards are gathered for longer, since those on one board may be far apart.
 #[cfg(feature = "client")]
-pub(super) const BATCH_BYTES_ON_ONE_BOARD: usize = 24 << 20;
+pub(super) const BATCH_BYTES_ON_SHARED_BOARDS: usize = 24 << 20;
+/// A batch stops waiting for a board to be repeated after this much of new ones.
+#[cfg(feature = "client")]
+pub(super) const MOST_UNREPEATED_BYTES: usize = 2 << 20;
 /// What a door keeps for a row, from where it came from to its answer.
 #[cfg(feature = "client")]
 pub(super) const GATHERED_BYTES_PER_ROW: usize = 160;
@@ -41,7 +44,7 @@ pub(crate) struct Capacity {
     pub work: usize,
     pub bytes_out: usize,
     /// A shared board is sent again with each piece. So a piece goes on past the limits above until
-    /// it has a query for each this many bytes of that board.
+    /// it has one query for every this many bytes of its first board.
     pub board_bytes_per_query: usize,
 }
 
@@ -79,9 +82,9 @@ impl Weight {
 }
 
 impl Batch {
-    /// What each row of a segment weighs. A board that `is_shared` is left out.
+    /// What each row of a segment weighs. A shared board is left out, since a piece needs it once.
     #[inline]
-    pub(super) fn weigh_row(&self, segment: &Segment, is_shared: bool) -> Weight {
+    pub(super) fn weigh_row(&self, segment: &Segment) -> Weight {
         let bytes_out = ANSWER_BYTES + segment.id_bytes as usize;
         let puzzles = match segment.puzzles {
             Ok(puzzles) => puzzles,
@@ -102,7 +105,7 @@ impl Batch {
             search_bytes: scratch_bytes(height, width, puzzles.with_path),
         };
         // Only `SolveBatch` takes an attempt, and it has no way to share a board.
-        if !is_shared || puzzles.attempt.is_some() {
+        if segment.board_id().is_none() || puzzles.attempt.is_some() {
             weight.bytes_in += board_bytes;
         }
         if let Some(index) = puzzles.attempt {

@@ -48,7 +48,7 @@ pub(super) fn run(args: SolveArgs) -> Result<Ending> {
     let (gatherer, batches) = gather();
     if args.remote.servers.is_empty() {
         let pool = Pool::new(args.workers).context("cannot start the search threads")?;
-        return solve(args, gatherer, Local::job(pool.into(), batches));
+        return solve(args, gatherer, Local::job(pool.into(), Default::default(), batches));
     }
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;

@@ -3,12 +3,14 @@
 use super::{Backend, Boxed, Job, JobError, Progress};
 use crate::batch::{Batch, Capacity, Piece};
 use crate::pool::{Caller, Pool, Sizer};
+use crate::search::GraphCache;
 use std::sync::Arc;
 use tokio_stream::Stream;
 
 /// One job's use of a pool.
 pub struct Local {
     pool: Arc<Pool>,
+    graphs: Arc<GraphCache>,
     caller: Caller,
     sizer: Arc<Sizer>,
 }
@@ -17,18 +19,22 @@ impl Local {
     /// Solves batches on the pool's threads.
     pub fn job<T: Send + 'static>(
         pool: Arc<Pool>,
+        graphs: Arc<GraphCache>,
         batches: impl Stream<Item = (Batch, T)> + Send + 'static,
     ) -> Job<T> {
         let sizer = Arc::new(Sizer::new(Arc::default()));
-        Job::new(Self { caller: pool.caller(), pool, sizer }, batches)
+        Job::new(Self { caller: pool.caller(), pool, graphs, sizer }, batches)
     }
 
     /// Solves a batch on this thread, which is quicker for one that is very small.
     #[cfg(feature = "_binding")]
-    pub fn solve_in_place(batch: Batch) -> Result<crate::search::Answers, JobError> {
+    pub fn solve_in_place(
+        batch: Batch,
+        graphs: &Arc<GraphCache>,
+    ) -> Result<crate::search::Answers, JobError> {
         let piece = crate::batch::Cutter::new(batch).next(&Capacity::UNLIMITED);
         let searched =
-            crate::pool::with_solver(|solver| solver.solve(&piece.to_search, &|| false))?;
+            crate::pool::with_solver(|solver| solver.solve(&piece.to_search, graphs, &|| false))?;
         Ok(super::wait(piece.answers(searched), None).unwrap_or_default())
     }
 }
@@ -43,9 +49,9 @@ impl Backend for Local {
     }
 
     fn start(&self, piece: Piece) -> Boxed<Progress> {
-        let sizer = Arc::clone(&self.sizer);
+        let (sizer, graphs) = (Arc::clone(&self.sizer), Arc::clone(&self.graphs));
         let ticket = self.caller.spawn(|stop| async move {
-            let searched = sizer.search(&piece, &stop)?;
+            let searched = sizer.search(&piece, &graphs, &stop)?;
             Ok::<_, JobError>(piece.answers(searched).await)
         });
         Box::pin(async {

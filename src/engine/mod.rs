@@ -137,11 +137,7 @@ impl<T: Send + 'static> Stream for Job<T> {
         if next.error.is_some() {
             (*feeding, *maybe_results) = (None, None);
         } else if !rest.is_empty() {
-            results.continue_with(start(
-                &**backend,
-                Cutter::new(rest).next(&Capacity::UNLIMITED),
-                None,
-            ));
+            results.continue_with(start(&**backend, Cutter::whole(rest), None));
         }
         Poll::Ready(Some(next))
     }

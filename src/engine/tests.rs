@@ -25,7 +25,7 @@ impl Backend for Halting {
     }
 
     fn start(&self, piece: Piece) -> Boxed<Progress> {
-        let mut found = Solver::new().solve(&piece.to_search, &|| false).unwrap();
+        let mut found = Solver::new().solve(&piece.to_search, &Arc::default(), &|| false).unwrap();
         if !found.paths.is_empty() {
             found.split_off(self.most);
         }
@@ -61,7 +61,7 @@ proptest! {
     #[test]
     fn threads_give_the_answers_in_order(rows in any_rows(), length in 1..100usize, threads in 1..5usize) {
         let pool = Pool::new(threads.try_into().ok()).unwrap();
-        let found = finish(Local::job(pool.into(), batches(&rows, length)));
+        let found = finish(Local::job(pool.into(), Default::default(), batches(&rows, length)));
         prop_assert_eq!(found, (each_alone(&rows), rows.len().div_ceil(length) + 1, false));
     }
 

@@ -2,7 +2,7 @@
 
 use super::threads::{Stop, with_solver};
 use crate::batch::{Batch, Capacity, Piece};
-use crate::search::{Answers, Query, Solver, Stopped, shares_a_search};
+use crate::search::{Answers, GraphCache, OnBoard, Query, Solver, Stopped, shares_a_search};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -20,31 +20,47 @@ const TIME_PER_PIECE: Duration = Duration::from_millis(1);
 const BYTES_OUT_PER_PIECE: usize = 1 << 20;
 
 impl Solver {
-    /// The answers to a batch's valid puzzles.
+    /// The answers to a batch's valid puzzles. From now on, this solver uses `graphs`.
     pub(crate) fn solve(
         &mut self,
         batch: &Batch,
+        graphs: &Arc<GraphCache>,
         stop: &dyn Fn() -> bool,
     ) -> Result<Answers, Stopped> {
-        let mut answers = Answers::default();
-        let mut queries: Vec<Query> = Vec::with_capacity(batch.len().min(QUERIES_AT_ONCE + 1));
-        for segment in batch.segments() {
-            let mut taken = 0;
-            while taken < segment.len() {
-                let room = QUERIES_AT_ONCE.saturating_sub(queries.len()).max(1);
-                let some = taken..segment.len().min(taken + room);
-                taken = some.end;
-                batch.append_queries(&segment.part(some), &mut queries);
-                // One more than fit shows whether a group goes on, which must not be split.
-                if let Some([.., last, next]) = queries.get(QUERIES_AT_ONCE - 1..)
-                    && !shares_a_search(last, next)
+        if !Arc::ptr_eq(&self.graphs, graphs) {
+            self.graphs = Arc::clone(graphs);
+        }
+        let (mut answers, mut shared) = (Answers::default(), Vec::<OnBoard>::new());
+        let mut queries: Vec<Query> = Vec::with_capacity(batch.len().min(QUERIES_AT_ONCE));
+        let mut latest_board = None;
+        for mut segment in batch.segments() {
+            while segment.len() > 0 {
+                let board = segment.board_id();
+                let mut is_on_latest = board.is_some() && board == latest_board;
+                // Queries that could share a search must not be parted.
+                if let Some([.., last]) = queries.get(QUERIES_AT_ONCE - 1..)
+                    && !(is_on_latest
+                        && batch.first_of(&segment).is_ok_and(|next| shares_a_search(last, &next)))
                 {
-                    answers.append(self.solve_all(&queries[..queries.len() - 1], stop)?);
-                    queries.drain(..queries.len() - 1);
+                    answers.append(self.solve_all(&queries, &shared, stop)?);
+                    queries.clear();
+                    shared.clear();
+                    is_on_latest = false;
                 }
+                let first = queries.len();
+                let taken = QUERIES_AT_ONCE.saturating_sub(first).clamp(1, segment.len());
+                batch.append_queries(&segment.part(0..taken), &mut queries);
+                match (shared.last_mut(), batch.shared_board(&segment)) {
+                    (Some(latest), _) if is_on_latest => latest.queries.end = queries.len(),
+                    (_, Some(board)) => {
+                        shared.push(OnBoard { queries: first..queries.len(), key: board.key() })
+                    }
+                    (_, None) => {}
+                }
+                (segment, latest_board) = (segment.part(taken..segment.len()), board);
             }
         }
-        answers.append(self.solve_all(&queries, stop)?);
+        answers.append(self.solve_all(&queries, &shared, stop)?);
         Ok(answers)
     }
 }
@@ -69,9 +85,14 @@ impl Sizer {
     }
 
     /// Searches a piece with this thread's solver, and notes how long that took.
-    pub fn search(&self, piece: &Piece, stop: &Stop) -> Result<Answers, Stopped> {
+    pub fn search(
+        &self,
+        piece: &Piece,
+        graphs: &Arc<GraphCache>,
+        stop: &Stop,
+    ) -> Result<Answers, Stopped> {
         let began = Instant::now();
-        let found = with_solver(|solver| solver.solve(&piece.to_search, &|| stop.is_set()));
+        let found = with_solver(|solver| solver.solve(&piece.to_search, graphs, &|| stop.is_set()));
         self.record(piece.weight.work, began.elapsed());
         found
     }

@@ -87,6 +87,12 @@ impl<S> Board<S> {
         Board { height: self.height, width: self.width, walls }
     }
 
+    #[cfg(feature = "_grpc")]
+    #[inline(always)]
+    pub(crate) fn into_storage(self) -> S {
+        self.walls
+    }
+
     #[cfg(feature = "_doors")]
     pub(crate) fn map_storage<T>(self, convert: impl FnOnce(S) -> T) -> Board<T> {
         Board { height: self.height, width: self.width, walls: convert(self.walls) }
@@ -156,6 +162,13 @@ impl<S: AsRef<[u8]>> Board<S> {
     #[inline]
     pub fn is_free(&self, cell: Cell) -> bool {
         self.contains(cell) && self.bitmap()[self.byte_of(cell)] >> (cell.col % 8) & 1 == 0
+    }
+
+    /// The one test of whether two boards are the same. A bitmap is not compared with itself.
+    #[inline]
+    pub(crate) fn has_same_cells(&self, other: &Board<&[u8]>) -> bool {
+        (self.height, self.width) == (other.height, other.width)
+            && (std::ptr::eq(self.bitmap(), other.bitmap()) || self.bitmap() == other.bitmap())
     }
 
     pub(crate) fn contains(&self, cell: Cell) -> bool {

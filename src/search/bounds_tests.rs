@@ -4,6 +4,7 @@
 use super::context::{Search, Strategy, Tuning, WORK_PER_POLL, Work, most_plain_work};
 use super::cpu;
 use super::single::{KEPT_BYTES, Scratch, scratch_bytes};
+use super::spans::{CacheKey, GraphCache, Visit};
 use super::tests::oracle::Case;
 use super::tests::shapes::{self, Walls};
 use super::thresholds::FIRST_ALLOWANCE;
@@ -47,12 +48,15 @@ fn check_bounds(name: &str, walls: Walls, tuning: Tuning, (with_path, kept): (bo
     };
     let (mut has_built, plain_work, mut plain_scratch) =
         (false, Work::default(), Scratch::default());
+    // As much for graphs as for scratch memory.
+    let (graphs, key) = (GraphCache::new(kept), CacheKey::default());
     for query in 1..=QUERIES {
         let (puzzle, mut path) = (random_query(&board, &mut random), with_path.then(Vec::new));
         let (search, before) = (Search::begin(puzzle, tuning, &look, &work).unwrap(), work.done());
-        let (held, mut least) = (scratch.bytes(), None);
+        let (held, mut least) = (scratch.bytes() + graphs.contents().1, None);
         let allocated = allocation_counter::measure(|| {
-            least = scratch.solve(cpu::best(), &search, path.as_mut()).unwrap();
+            let visit = &mut Visit::new(&graphs, &key);
+            least = scratch.solve(cpu::best(), &search, Some(visit), path.as_mut()).unwrap();
         });
         look();
 
@@ -65,13 +69,17 @@ fn check_bounds(name: &str, walls: Walls, tuning: Tuning, (with_path, kept): (bo
         }
 
         assert!(scratch.bytes() <= reserved, "{name}: {} of {reserved} bytes", scratch.bytes());
+        assert!(graphs.contents().1 <= kept, "{name}: {:?}", graphs.contents());
         // A vector that grows is held twice while it is copied.
         let peak = held + allocated.bytes_max as usize - path.map_or(0, |path| path.capacity());
         assert!(peak <= 2 * reserved, "{name}: a peak of {peak} for {reserved} bytes");
 
         let plain_search = Search::begin(puzzle, PLAIN, &|| false, &plain_work).unwrap();
         let plain_path = &mut with_path.then(Vec::new);
-        assert_eq!(Ok(least), plain_scratch.solve(cpu::best(), &plain_search, plain_path.as_mut()));
+        assert_eq!(
+            Ok(least),
+            plain_scratch.solve(cpu::best(), &plain_search, None, plain_path.as_mut())
+        );
         if query == QUERIES {
             case.start = puzzle.start().cells().map(|cell| (cell.row as i32, cell.col as i32));
             case.goal = (puzzle.goal().row as i32, puzzle.goal().col as i32);
@@ -119,7 +127,7 @@ fn the_longest_frontiers_fit_in_what_is_reserved() {
         let puzzle = Puzzle::new(board.view(), Some(Pose::new(767, 767, false)), None).unwrap();
         let (mut scratch, work) = (Scratch::default(), Work::default());
         let search = Search::begin(puzzle, PLAIN, &|| false, &work).unwrap();
-        scratch.solve(cpu::best(), &search, with_path.then(Vec::new).as_mut()).unwrap();
+        scratch.solve(cpu::best(), &search, None, with_path.then(Vec::new).as_mut()).unwrap();
         let share = scratch.bytes() as f64 / scratch_bytes(1536, 1536, with_path) as f64;
         assert!((0.6..=1.0).contains(&share), "{share}");
     }

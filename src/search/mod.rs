@@ -16,6 +16,7 @@ mod meet;
 mod query;
 mod retrace;
 mod runs;
+mod shared_board;
 mod shared_goal;
 mod side;
 mod single;
@@ -37,6 +38,12 @@ pub use distances::Distances;
 #[cfg(feature = "_binding")]
 pub use distances::fill_best_moves;
 pub use query::{Query, Solution};
+#[cfg(feature = "_pool")]
+pub(crate) use shared_board::OnBoard;
+#[cfg(feature = "_grpc")]
+pub use shared_board::SharedBoard;
+#[cfg(feature = "_grpc")]
+pub(crate) use shared_board::{BoardId, BoardIndex};
 #[cfg(feature = "_grpc")]
 pub(crate) use shared_goal::least_sharing;
 #[cfg(feature = "_pool")]
@@ -46,3 +53,7 @@ pub(crate) use single::KEPT_BYTES;
 #[cfg(feature = "_grpc")]
 pub(crate) use single::scratch_bytes;
 pub use solver::Solver;
+#[cfg(feature = "_pool")]
+pub use spans::GraphCache;
+#[cfg(feature = "_grpc")]
+pub(crate) use thresholds::{LARGEST_SMALL_BOARD_BYTES, LEAST_SHARED_BYTES};

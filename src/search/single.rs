@@ -22,9 +22,8 @@ pub(crate) fn scratch_bytes(height: usize, width: usize, with_path: bool) -> usi
     // The wave's margins take as much as eight rows of tiles.
     let rows = height.next_multiple_of(if is_thin(height) { 4 } else { 32 }).max(8);
     // The most is every tile, from both ends: eight bit planes each, and six more for a path.
-    // With no path, `spans` may keep a copy of the board. The rest is for the tiles' index, and for
-    // whatever a board of any size needs.
-    let eighths = 1 + if with_path { 2 * 14 } else { 2 * 8 + 1 };
+    // The rest is for a transposed copy, the tiles' index, and whatever a board of any size needs.
+    let eighths = 1 + if with_path { 2 * 14 } else { 2 * 8 };
     rows * width.next_multiple_of(64) / 8 * eighths + (64 << 10)
 }
 
@@ -38,7 +37,6 @@ fn is_thin(height: usize) -> bool {
 }
 
 pub(super) struct Scratch {
-    pub spans: spans::Store,
     stores: Stores,
     /// How much may be kept between batches.
     most_kept: usize,
@@ -53,38 +51,37 @@ struct Stores {
     thin_sides: [side::Store<4>; 2],
     wave: wave::Store,
     runs: runs::Store,
+    spans: spans::Store,
 }
 
 impl Default for Scratch {
     fn default() -> Self {
-        let (spans, stores) = Default::default();
-        Self { spans, stores, most_kept: KEPT_BYTES, largest: 0 }
+        Self { stores: Stores::default(), most_kept: KEPT_BYTES, largest: 0 }
     }
 }
 
 impl Scratch {
     pub fn bytes(&self) -> usize {
-        let Stores { sides, thin_sides, wave, runs } = &self.stores;
+        let Stores { sides, thin_sides, wave, runs, spans } = &self.stores;
         let sides = sides.iter().map(side::Store::bytes);
         let thin_sides = thin_sides.iter().map(side::Store::bytes);
-        sides.chain(thin_sides).sum::<usize>() + self.spans.bytes() + wave.bytes() + runs.bytes()
+        sides.chain(thin_sides).sum::<usize>() + spans.bytes() + wave.bytes() + runs.bytes()
     }
 
     pub fn keep_at_most(&mut self, bytes: usize) {
         if self.bytes() > bytes {
-            self.spans.keep_only(bytes);
             self.stores = Stores::default();
         }
         self.most_kept = bytes;
     }
 
     /// Drops what the other strategies keep, unless it fits beside the `next` one's search. Returns
-    /// what that search may take beside two copies of the board: a transposed one, and that of `spans`.
+    /// what that search may take beside a transposed copy of the board.
     fn make_room(&mut self, next: Strategy, board: &Board<&[u8]>, with_path: bool) -> usize {
         let needed = scratch_bytes(board.height() as usize, board.width() as usize, with_path);
         if self.bytes() + needed > self.most_kept {
-            self.spans.keep_only(if with_path { 0 } else { board.bitmap().len() });
-            let Stores { sides, thin_sides, wave, runs } = &mut self.stores;
+            let Stores { sides, thin_sides, wave, runs, spans } = &mut self.stores;
+            *spans = Default::default();
             if next != Strategy::Sweep {
                 *sides = Default::default();
             }
@@ -98,7 +95,18 @@ impl Scratch {
                 *runs = Default::default();
             }
         }
-        needed - 2 * board.bitmap().len()
+        needed - board.bitmap().len()
+    }
+
+    /// As `make_room`, for a query on the board's graph. Returns what that may take.
+    fn make_room_for_graph(&mut self, board: &Board<&[u8]>) -> usize {
+        let needed = scratch_bytes(board.height() as usize, board.width() as usize, false);
+        let others = |scratch: &Self| scratch.bytes() - scratch.stores.spans.bytes();
+        if others(self) + needed > self.most_kept && others(self) > EMPTY_STORES_BYTES {
+            self.stores =
+                Stores { spans: std::mem::take(&mut self.stores.spans), ..Stores::default() };
+        }
+        self.most_kept.max(needed) - others(self)
     }
 
     /// Gives back what a far larger board left behind.
@@ -125,11 +133,13 @@ impl Scratch {
         runs::solve_from_each(search, &mut self.stores.runs, starts, move_counts)
     }
 
-    /// The least number of moves, with a shortest path in `path` when there is one to fill.
+    /// The least number of moves, with a shortest path in `path` when there is one to fill. A board
+    /// that other queries may share comes with a `visit` to its graph.
     pub fn solve(
         &mut self,
         cpu: Level,
         search: &Search,
+        visit: Option<&mut spans::Visit>,
         path: Option<&mut Vec<Move>>,
     ) -> Result<Option<u32>, Stopped> {
         let board = search.puzzle.board();
@@ -141,18 +151,19 @@ impl Scratch {
             return Ok(None);
         }
         // A path must be the same whatever was solved before it, and the graph depends on that.
-        if path.is_some() || search.tuning.spans == Some(false) {
+        let Some(visit) = visit.filter(|_| path.is_none() && search.tuning.spans != Some(false))
+        else {
             return self.solve_alone(cpu, search, path);
-        }
-        let room = self.most_kept.saturating_sub(EMPTY_STORES_BYTES);
-        let make_room = || self.stores = Stores::default();
-        if let Some(least) = self.spans.solve(search, room, make_room)? {
-            self.keep_at_most(self.most_kept);
-            return Ok(least);
+        };
+        if visit.should_use_graph(search)? {
+            let room = self.make_room_for_graph(board);
+            if let Some(least) = visit.solve_on_graph(search, &mut self.stores.spans, room)? {
+                return Ok(least);
+            }
         }
         let before = search.work.done();
         let least = self.solve_alone(cpu, search, None)?;
-        self.spans.count_other(board, search.work.done() - before);
+        visit.count_off_graph(search, search.work.done() - before);
         Ok(least)
     }
 
@@ -197,7 +208,7 @@ impl Scratch {
         let mut strategy = search.tuning.strategy.unwrap_or(first);
         loop {
             let room = self.make_room(strategy, &board, path.is_some());
-            let (Stores { sides, thin_sides, wave, runs }, path) =
+            let (Stores { sides, thin_sides, wave, runs, .. }, path) =
                 (&mut self.stores, path.as_deref_mut());
             let ended = match strategy {
                 Strategy::Sweep => sweep(cpu, search, sides, path),

@@ -5,9 +5,13 @@ use super::context::{Search, Stop, Stopped, Strategy, Tuning, Work};
 use super::field::Field;
 use super::lanes::{Lanes, Leftover};
 use super::query::{Query, Solution};
+use super::shared_board::{BoardId, BoardIndex, OnBoard};
+use super::spans::{CacheKey, GraphCache, Visit};
 use super::{shared_goal, single};
 use crate::puzzle::{Move, Puzzle, Verdict};
 use fearless_simd::Level;
+use std::ops::Range;
+use std::sync::Arc;
 
 /// Solves puzzles on the calling thread, reusing its memory. Keep one for each thread.
 ///
@@ -23,6 +27,8 @@ pub struct Solver {
     pub(super) lanes: Box<Lanes>,
     pub(super) single: Box<single::Scratch>,
     pub(super) field: Box<Field>,
+    /// Its own, unless a pool has given it the one that its threads share.
+    pub(crate) graphs: Arc<GraphCache>,
     pub(super) cpu: Level,
     pub(super) tuning: Tuning,
 }
@@ -46,14 +52,15 @@ impl Solver {
             lanes: Box::default(),
             single: Box::default(),
             field: Box::default(),
+            graphs: Arc::default(),
             cpu: super::cpu::best(),
             tuning: Tuning::DEFAULT,
         }
     }
 
     /// Solves many puzzles, of any mix of sizes, and gives their solutions in order. Boards of up
-    /// to 128×128 are searched side by side, so a batch of some hundreds is fastest. Queries in a
-    /// row that borrow one bitmap, share a goal and want no path share a search, where that is less work.
+    /// to 128×128 are searched side by side, so a batch of some hundreds is fastest. Consecutive
+    /// queries that have one board and one goal, and want no path, share a search where that is less work.
     ///
     /// `stop` is called at least about once a millisecond, and ends the call by returning true.
     ///
@@ -80,7 +87,7 @@ impl Solver {
         queries: &[Query],
         stop: impl Fn() -> bool,
     ) -> Result<Solutions, Stopped> {
-        self.solve_all(queries, &stop).map(Solutions::new)
+        self.identify_and_solve(queries, &stop).map(Solutions::new)
     }
 
     /// The least number of moves, or `None` when the goal cannot be reached.
@@ -95,22 +102,53 @@ impl Solver {
     }
 
     fn solve_one(&mut self, query: Query) -> Option<Solution> {
-        self.solve_batch(&[query], || false).ok()?.next()
+        let on_board = OnBoard { queries: 0..1, key: &CacheKey::default() };
+        Solutions::new(self.solve_all(&[query], &[on_board], &|| false).ok()?).next()
     }
 
     /// Not generic, so that the kernels are compiled in this crate, once.
-    pub(crate) fn solve_all(&mut self, queries: &[Query], stop: Stop) -> Result<Answers, Stopped> {
+    fn identify_and_solve(&mut self, queries: &[Query], stop: Stop) -> Result<Answers, Stopped> {
+        let (mut index, mut ranges) =
+            (BoardIndex::default(), Vec::<(Range<usize>, BoardId)>::new());
+        for (row, query) in queries.iter().enumerate() {
+            let board = *query.puzzle.board();
+            if index.should_look_up(board.bitmap().len()) {
+                let id = index.identify(board, || board);
+                match ranges.last_mut() {
+                    Some((range, last)) if (range.end, *last) == (row, id) => range.end += 1,
+                    _ => ranges.push((row..row + 1, id)),
+                }
+            }
+        }
+        let on_board = |(queries, id)| OnBoard { queries, key: index.get(id).key() };
+        self.solve_all(queries, &ranges.into_iter().map(on_board).collect::<Vec<_>>(), stop)
+    }
+
+    /// `shared` lists, in order, the queries whose boards have an identity.
+    pub(crate) fn solve_all(
+        &mut self,
+        queries: &[Query],
+        shared: &[OnBoard],
+        stop: Stop,
+    ) -> Result<Answers, Stopped> {
         let mut answers = Answers::unreachable(queries.len());
         let mut unsolved = 0;
-        self.single.spans.forget_address();
-        for group in shared_goal::groups(queries) {
-            self.solve_each(&queries[..group.start], unsolved, stop, &mut answers)?;
-            unsolved = group.end;
-            self.solve_group(&queries[group.clone()], stop, &mut answers.move_counts[group])?;
+        for on_board in shared {
+            for group in shared_goal::groups(queries, on_board.queries.clone()) {
+                self.solve_each(&queries[..group.start], unsolved, shared, stop, &mut answers)?;
+                unsolved = group.end;
+                shared_goal::solve_group(
+                    (&mut self.single, self.cpu, self.tuning),
+                    &queries[group.clone()],
+                    Visit::new(&self.graphs, on_board.key),
+                    stop,
+                    &mut answers.move_counts[group],
+                )?;
+            }
         }
-        self.solve_each(queries, unsolved, stop, &mut answers)?;
+        self.solve_each(queries, unsolved, shared, stop, &mut answers)?;
         if queries.iter().any(|query| query.attempt.is_some()) {
-            self.grade(queries, stop, &mut answers)?;
+            self.grade(queries, shared, stop, &mut answers)?;
         }
         answers.paths.sort_unstable_by_key(|&(row, _)| row);
         debug_assert!(answers.paths.iter().all(|(row, path)| {
@@ -133,10 +171,11 @@ impl Solver {
     fn grade(
         &mut self,
         queries: &[Query],
+        shared: &[OnBoard],
         stop: Stop,
         answers: &mut Answers,
     ) -> Result<(), Stopped> {
-        let (mut unfinished, mut rest) = (Vec::new(), Vec::new());
+        let (mut unfinished, mut rest, mut rest_shared) = (Vec::new(), Vec::new(), Vec::new());
         for (row, Query { puzzle, attempt, .. }) in queries.iter().enumerate() {
             let Some(attempt) = attempt else { continue };
             let least = u32::try_from(answers.move_counts[row]).ok();
@@ -148,13 +187,17 @@ impl Solver {
             // Moves can be undone, so no attempt changes whether the goal can be reached.
             if !(is_at_goal || least.is_none() || end == puzzle.start()) {
                 unfinished.push(answers.verdicts.len());
+                let queries = rest.len()..rest.len() + 1;
+                rest_shared
+                    .extend(board_of(shared, row).map(|on| OnBoard { queries, key: on.key }));
                 rest.push(Query::new(puzzle.starting_at(end), false));
             }
             answers
                 .verdicts
                 .push((row, Verdict { failure, reaches_goal, shortest, end, moves_left }));
         }
-        for (index, left) in unfinished.into_iter().zip(self.solve_all(&rest, stop)?.move_counts) {
+        let moves_left = self.solve_all(&rest, &rest_shared, stop)?.move_counts;
+        for (index, left) in unfinished.into_iter().zip(moves_left) {
             answers.verdicts[index].1.moves_left = left.try_into().ok();
         }
         Ok(())
@@ -165,17 +208,25 @@ impl Solver {
         &mut self,
         queries: &[Query],
         first: usize,
+        shared: &[OnBoard],
         stop: Stop,
         answers: &mut Answers,
     ) -> Result<(), Stopped> {
         let leftovers = self.lanes.solve(self.cpu, self.tuning, queries, first, stop, answers)?;
+        // With the queries that it serves.
+        let mut visit = None::<(&Range<usize>, Visit)>;
         for Leftover { index, is_among_corridors } in leftovers {
+            if !visit.as_ref().is_some_and(|(served, _)| served.contains(&index)) {
+                let on_board = board_of(shared, index);
+                visit = on_board.map(|on| (&on.queries, Visit::new(&self.graphs, on.key)));
+            }
             let (query, mut tuning) = (&queries[index], self.tuning);
             tuning.strategy = tuning.strategy.or(is_among_corridors.then_some(Strategy::Runs));
             let work = Work::default();
             let search = Search::begin(query.puzzle, tuning, stop, &work)?;
             let mut path = query.with_path.then(Vec::new);
-            if let Some(move_count) = self.single.solve(self.cpu, &search, path.as_mut())? {
+            let visit = visit.as_mut().map(|(_, visit)| visit);
+            if let Some(move_count) = self.single.solve(self.cpu, &search, visit, path.as_mut())? {
                 answers.move_counts[index] = move_count as i32;
                 answers.paths.extend(path.map(|path| (index, path)));
             }
@@ -188,4 +239,10 @@ impl Solver {
     pub(crate) fn keep_at_most(&mut self, bytes: usize) {
         self.single.keep_at_most(bytes);
     }
+}
+
+/// The range of `shared` that a query is in.
+fn board_of<'a>(shared: &'a [OnBoard], query: usize) -> Option<&'a OnBoard<'a>> {
+    let first_not_past = shared.partition_point(|on_board| on_board.queries.end <= query);
+    shared.get(first_not_past).filter(|on_board| on_board.queries.contains(&query))
 }

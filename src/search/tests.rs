@@ -377,7 +377,7 @@ fn queries_that_share_a_board_and_a_goal_share_a_search() {
         let on_one_bitmap = |puzzle: &Puzzle| puzzle.with_storage(puzzles[0].board().bitmap());
         let queries: Vec<_> =
             puzzles.iter().map(|puzzle| Query::new(on_one_bitmap(puzzle), false)).collect();
-        assert_eq!(shared_goal::groups(&queries), [3..203, 330..458, 458..588]);
+        assert!(shared_goal::groups(&queries, 0..queries.len()).eq([3..203, 330..458, 458..588]));
         let solutions = Solver::new().solve_batch(&queries, || false).unwrap();
         assert!(solutions.map(|found| found.move_count).eq(cases.iter().map(Case::least_moves)));
     }
@@ -402,7 +402,6 @@ fn many_queries_on_one_board_are_solved_on_its_spans() {
         }
         cave
     };
-    let mut built = 0;
     for walls in (0..12).map(|seed| cave(seed, 100 + 25 * seed as usize)).chain(hard_shapes(40)) {
         let mut case = Case::corner_to_corner(walls);
         for _ in 0..100 {
@@ -414,8 +413,8 @@ fn many_queries_on_one_board_are_solved_on_its_spans() {
                 case.rows()
             );
         }
-        built += usize::from(solver.single.spans.has_graph());
     }
+    let (built, _) = solver.graphs.contents();
     assert!(built > 20, "{built}");
 }
 

@@ -67,6 +67,16 @@ pub(super) const LONG_DETOUR: usize = 64;
 /// Without that, they take a third longer.
 pub(super) const CELLS_PER_UNIT_IN_CORRIDORS: usize = 256;
 
+// Finding the boards that queries share.
+
+/// A smaller board is solved in a lane in about the time that looking it up would take.
+pub(crate) const LEAST_SHARED_BYTES: usize = 65;
+/// A larger board is always looked up, and is checked on its own. Smaller ones are checked in bulk.
+pub(crate) const LARGEST_SMALL_BOARD_BYTES: usize = 4096;
+/// After this many new boards in a row, only a sample of the small ones is looked up.
+pub(super) const NEW_BOARDS_BEFORE_SAMPLING: usize = 8;
+pub(super) const SAMPLE_ONE_BOARD_IN: usize = 64;
+
 // Many queries on one board.
 
 /// Queries with one goal are tried alone until they have cost this fraction of a shared search.
@@ -77,8 +87,20 @@ pub(super) const SPAN_COSTS: usize = 50;
 /// The graph is built only if this many queries cost as much as it does. At four times as many, it
 /// is built for warehouses, where the sweep is twice as fast.
 pub(super) const QUERIES_TO_REPAY_SPANS: usize = 64;
-/// A graph may spend what the other searches would have on its queries, and on this many more. Then it
-/// gives way, and is dropped.
+/// It is built once the other searches have spent this fraction of what it costs.
+pub(super) const BUILD_AFTER_FRACTION: usize = 2;
+/// A graph may spend what the other searches would have on its queries, and on this many more.
 pub(super) const QUERIES_OF_GRACE: usize = 8;
+/// It may also spend this fraction of what they have spent, which is all that a slow graph costs.
+pub(super) const RETRY_GRAPH_FRACTION: usize = 16;
+/// It gets credit for what it saved on at most this many queries.
+pub(super) const GRAPH_QUERIES_REMEMBERED: usize = 1024;
+/// A board gets no entry in the cache until a query on it costs over a unit for this many bytes.
+pub(super) const BYTES_PER_UNIT_OF_AN_EASY_QUERY: usize = 4;
+/// Off the graph, a thread takes the cache's lock once for this much work.
+pub(super) const WORK_PER_REPORT: usize = 1 << 12;
+/// Contracting ends after this much work for each span. One with thousands of links, as a comb's spine
+/// is, is slow to change.
+pub(super) const MOST_WORK_PER_SPAN: usize = 256;
 /// A span with more links stays in the graph. With half of it, caves with many islands take 40% longer.
 pub(super) const MOST_LINKS_TO_CONTRACT: usize = 6;

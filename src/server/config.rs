@@ -2,7 +2,7 @@
 
 use super::access::{Tls, Token};
 use super::budget::{Budget, Share};
-use crate::search::KEPT_BYTES;
+use crate::search::{GraphCache, KEPT_BYTES};
 use crate::wire::{RequestLimits, WorkerInfo};
 use std::sync::Arc;
 use std::time::Duration;
@@ -76,6 +76,8 @@ pub(super) struct Budgets {
     search: Arc<Budget>,
     /// The scratch memory that each search thread may keep between pieces. It is set aside at the start.
     pub kept_per_thread: usize,
+    /// Its bytes are set aside too.
+    pub graphs: Arc<GraphCache>,
 }
 
 /// One stream's access to the budgets.
@@ -90,13 +92,14 @@ pub(super) struct Shares {
 
 impl Budgets {
     pub fn new(limits: &Limits, threads: usize) -> Self {
-        let [messages, ahead, inflated, decoded, answers, search, kept] =
-            [5, 1, 2, 2, 8, 12, 2].map(|parts| limits.in_flight_bytes / 32 * parts);
+        let [messages, ahead, inflated, decoded, answers, search, kept, graphs] =
+            [5, 1, 2, 2, 6, 12, 2, 2].map(|parts| limits.in_flight_bytes / 32 * parts);
         let [messages, ahead, inflated, decoded, answers, search] =
             [messages, ahead, inflated, decoded, answers, search]
                 .map(|bytes| Arc::new(Budget::new(bytes)));
         let kept_per_thread = (kept / threads).clamp(LEAST_KEPT_BYTES, KEPT_BYTES);
-        Self { messages, ahead, inflated, decoded, answers, search, kept_per_thread }
+        let graphs = Arc::new(GraphCache::new(graphs));
+        Self { messages, ahead, inflated, decoded, answers, search, kept_per_thread, graphs }
     }
 
     pub fn shares(&self, limits: &Limits) -> Shares {

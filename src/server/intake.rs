@@ -96,7 +96,7 @@ impl ReservedPiece {
             answers_grant: mut grant,
         } = self;
         let (began, rows) = (Instant::now(), piece.rows.clone());
-        let searched = call.sizer.search(&piece, &stop);
+        let searched = call.sizer.search(&piece, &shared.budgets.graphs, &stop);
         with_solver(|solver| solver.keep_at_most(shared.budgets.kept_per_thread));
         drop(search_grant);
         shared.metrics.piece_solved(began - queued, began.elapsed());

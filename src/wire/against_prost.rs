@@ -54,8 +54,10 @@ fn asked(batch: &Batch, row: usize) -> Result<(PuzzleRef<'_>, bool, Option<&Atte
 /// The answers, and the most bytes that were reserved for them.
 fn solve(batch: &Batch) -> (Answers, usize) {
     let piece = Cutter::new(batch.clone()).next(&Capacity::UNLIMITED);
-    let (searched, bytes) =
-        (Solver::new().solve(&piece.to_search, &|| false), piece.weight.bytes_out);
+    let (searched, bytes) = (
+        Solver::new().solve(&piece.to_search, &Default::default(), &|| false),
+        piece.weight.bytes_out,
+    );
     (wait(piece.answers(searched.expect("no stop")), None).expect("no timeout"), bytes)
 }
 

@@ -6,13 +6,14 @@ use super::numbers::{request, stacks_request};
 use super::puzzle::PuzzleFields;
 use crate::batch::{Batch, BatchBuilder, Cutter, Template};
 use crate::puzzle::{BoardLimits, Invalid, MAX_ID_BYTES, Puzzle, PuzzleRef, Stack, check_id};
-use crate::search::Query;
+use crate::search::{LEAST_SHARED_BYTES, Query};
 use bytes::Bytes;
 
 /// A stack of a few bytes can have any number of rows. No batch has more than this, which is more
 /// than a request may have by default, so that its queries can share their searches.
 const MOST_ROWS: usize = 1 << 17;
-/// More than any one row takes beside its board and its attempt: its segment, its id and its refusal.
+/// More than any one row takes beside its board and its attempt: its segment, its id, its refusal
+/// and its entry among the shared boards.
 const MOST_BYTES_PER_ROW: usize = 1 << 10;
 /// After this many puzzles of one length, the rest are compared with the latest, not decoded.
 const ALIKE_BEFORE_TEMPLATE: usize = 3;
@@ -105,7 +106,8 @@ impl Filling {
         }
         stack.check_lengths().map_err(Refusal::Inconsistent)?;
         let (left, before) = (stack.count as usize - taken, self.rows());
-        if left > 1 && stack.walls.len() as u64 == stack.board_bytes() {
+        let has_one_board = left > 1 && stack.walls.len() as u64 == stack.board_bytes();
+        if has_one_board || stack.board_bytes() >= LEAST_SHARED_BYTES as u64 {
             self.later_bytes = Cutter::BYTES_PER_ROW;
         }
         // It rather waits for the next batch than parts queries that could share a search.
@@ -136,8 +138,9 @@ impl Filling {
             if self.rows() == last_row {
                 return Err(Refusal::TooManyPuzzles);
             }
-            // Boards that are packed from rows are copied, and like copies are shared.
-            if read.row_count > 0 {
+            if read.row_count > 0
+                || read.bitmap.is_some_and(|(.., walls)| walls.len() >= LEAST_SHARED_BYTES)
+            {
                 self.later_bytes = Cutter::BYTES_PER_ROW + BatchBuilder::BYTES_PER_ID;
             } else if !read.id.is_empty() {
                 self.later_bytes = self.later_bytes.max(BatchBuilder::BYTES_PER_ID);
@@ -163,7 +166,11 @@ impl Filling {
                     let record = &before[..before.len() - fields.0.len()];
                     alike = if record.len() == latest_length { alike + 1 } else { 1 };
                     latest_length = record.len();
-                    if alike >= alike_needed && read.bitmap.is_some() && attempt.is_none() {
+                    if alike >= alike_needed
+                        && read.bitmap.is_some()
+                        && attempt.is_none()
+                        && !self.builder.looks_up_all(puzzle.board().bitmap().len())
+                    {
                         let more = self.add_alike(record, read.id, puzzle, fields.0, last_row);
                         fields.0 = &fields.0[more * record.len()..];
                         alike = 0;
@@ -204,7 +211,7 @@ impl Filling {
         let most = fitting.min(last_row.min(MOST_ROWS) - self.rows());
         let rest = &rest[..rest.len().min(most * record.len())];
         let count = Template::new(record, &mask).count_matching(rest);
-        self.builder.repeat_last(count, record.len());
+        self.builder.repeat_last(board.bitmap(), count, record.len());
         count
     }
 }

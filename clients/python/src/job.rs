@@ -3,7 +3,7 @@
 use crate::answers::PyAnswers;
 use crate::connection::Connection;
 use crate::part::Part;
-use crate::process::{Threaded, next_in_time, unexpected, warn_of};
+use crate::process::{Threaded, graph_cache, next_in_time, unexpected, warn_of};
 use crate::puzzles::{Batches, Notes, Puzzles};
 use blockmove::ClientError;
 use blockmove::binding::{Answered, Batch, JobError, Local, Pool, Stop};
@@ -84,6 +84,7 @@ impl PyJob {
         connection: Option<Py<Connection>>,
     ) -> PyResult<Self> {
         let (py, input_error) = (source.py(), Arc::default());
+        let graphs = graph_cache(py);
         let client =
             connection.as_ref().map(|connection| connection.get().client(py)).transpose()?;
         let job = |answers| {
@@ -101,7 +102,7 @@ impl PyJob {
                 let (rows, notes) = first.remove(0)?.into_batch()?;
                 if client.is_none() {
                     let answers =
-                        py.detach(|| Local::solve_in_place(rows.clone())).map_err(unexpected)?;
+                        py.detach(|| Local::solve_in_place(rows.clone(), &graphs)).map_err(unexpected)?;
                     return job(Box::new(tokio_stream::once(Answered {
                         rows,
                         answers,
@@ -125,7 +126,7 @@ impl PyJob {
         };
         job(Box::new(match client {
             Some((client, runtime)) => client.job(runtime, batches),
-            None => Local::job(pool.map_or_else(|| Pool::new(threads).map(Arc::new), Ok)?, batches),
+            None => Local::job(pool.map_or_else(|| Pool::new(threads).map(Arc::new), Ok)?, graphs, batches),
         }))
     }
 

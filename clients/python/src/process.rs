@@ -1,11 +1,11 @@
 //! Living in a Python process: forks, Ctrl-C and warnings.
 
-use blockmove::binding::wait;
+use blockmove::binding::{GraphCache, wait};
 use pyo3::exceptions::{PyRuntimeError, PyUserWarning};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use std::ffi::CString;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use tokio_stream::{Stream, StreamExt};
 
@@ -51,6 +51,16 @@ impl<T> Drop for Threaded<T> {
             std::mem::forget(std::mem::take(&mut self.value));
         }
     }
+}
+
+/// The graphs that all of this process's calls share.
+pub fn graph_cache(_py: Python) -> Arc<GraphCache> {
+    // It is locked only with the GIL held, as that is during a fork, so no child finds it locked.
+    static CACHE: Mutex<Option<(u32, Arc<GraphCache>)>> = Mutex::new(None);
+    let (mut cache, process) = (CACHE.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+    // A thread of the parent may have been changing the parent's cache, so a child never touches that.
+    std::mem::forget(cache.take_if(|(owner, _)| *owner != process));
+    Arc::clone(&cache.get_or_insert_with(|| (process, Arc::default())).1)
 }
 
 /// Looks for Ctrl-C, and then waits a moment, without the GIL, for a stream's next item.

@@ -4,16 +4,15 @@ use super::link::Link;
 use super::rows::{Extent, each_extent, reading_costs};
 use crate::puzzle::Board;
 use crate::search::context::{Search, Stopped};
-use crate::search::thresholds::MOST_LINKS_TO_CONTRACT;
+use crate::search::thresholds::{MOST_LINKS_TO_CONTRACT, MOST_WORK_PER_SPAN};
 use std::ops::Range;
 
 /// Ends a list of edges. The edge of this number is not used.
 pub(super) const END: u32 = 0;
 /// So that a word holds a set of rounds.
 pub(super) const ROUNDS: usize = 64;
-/// Contracting ends after this much work for each span. One with thousands of links, as a comb's spine
-/// is, is slow to change.
-const MOST_WORK_PER_SPAN: usize = 256;
+/// The fewest edges for each span of vertical poses that a graph usually has, and the most that it gets.
+const EDGES_PER_SPAN: [usize; 2] = [2, 8];
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Span {
@@ -49,10 +48,22 @@ pub(super) struct Graph {
 }
 
 impl Graph {
+    /// The least room in which a build is worth trying, and the most that it can use.
+    pub fn bytes_to_build(board: &Board<&[u8]>, spans: usize) -> [usize; 2] {
+        let beside_edges = Self::bytes_beside_edges(board, spans);
+        EDGES_PER_SPAN.map(|edges| beside_edges + size_of::<Edge>() * (edges * spans + 64))
+    }
+
+    /// There are at most as many spans of horizontal poses, and `contract` lists them all.
+    fn bytes_beside_edges(board: &Board<&[u8]>, spans: usize) -> usize {
+        2 * spans * (size_of::<Span>() + 4) + 4 * (board.height() as usize + 2)
+    }
+
     /// `None` if it would take over `most_bytes`. The board has `spans` of vertical poses.
     pub fn new(search: &Search, spans: usize, most_bytes: usize) -> Result<Option<Self>, Stopped> {
         let board = search.puzzle.board();
         let mut graph = Self { row_starts: vec![0, 0], ..Self::default() };
+        graph.row_starts.reserve_exact(board.height() as usize);
         graph.spans.reserve_exact(2 * spans);
         for row in 1..board.height() as usize {
             let y = 2 * row as i16 - 1;
@@ -62,8 +73,8 @@ impl Graph {
             graph.row_starts.push(graph.spans.len() as u32);
         }
         graph.row_starts.push(graph.spans.len() as u32);
-        let most_edges = most_bytes.saturating_sub(graph.bytes()) / size_of::<Edge>();
-        graph.edges.reserve_exact(most_edges.min(8 * spans + 64));
+        let edge_bytes = most_bytes - Self::bytes_beside_edges(board, spans);
+        graph.edges.reserve_exact(edge_bytes / size_of::<Edge>());
         graph.edges.push(Edge::default());
         for row in 0..board.height() as usize {
             let on_row = graph.covering(row).iter().map(Range::len).sum::<usize>();
@@ -77,7 +88,7 @@ impl Graph {
         graph.contract(search)?;
         graph.spans.shrink_to_fit();
         graph.edges.shrink_to_fit();
-        Ok((graph.bytes() <= most_bytes).then_some(graph))
+        Ok(Some(graph))
     }
 
     pub fn bytes(&self) -> usize {

@@ -41,7 +41,7 @@ struct Arrival {
 
 /// The search's memory, kept between queries.
 #[derive(Default)]
-pub(super) struct Store {
+pub(in crate::search) struct Store {
     /// The latest arrival in each span.
     latest: Vec<u32>,
     arrivals: Vec<Arrival>,
@@ -54,6 +54,21 @@ impl Store {
         4 * self.latest.capacity()
             + size_of::<Arrival>() * self.arrivals.capacity()
             + 8 * self.queue.capacity()
+    }
+
+    /// Empties it for a query on a graph of so many `spans`. Returns how many arrivals then fit in
+    /// `most_bytes`, if any do.
+    #[inline]
+    fn reset(&mut self, spans: usize, most_bytes: usize) -> Option<usize> {
+        if spans > self.latest.len() || self.arrivals.is_empty() || self.bytes() > most_bytes {
+            *self = Self::default();
+            self.latest = (4 * spans + ARRIVAL_BYTES <= most_bytes).then(|| vec![END; spans])?;
+            self.arrivals.reserve_exact(1);
+        }
+        self.arrivals.drain(..).skip(1).for_each(|old| self.latest[old.span as usize] = END);
+        self.arrivals.push(Arrival::default());
+        self.queue.clear();
+        Some((most_bytes - 4 * self.latest.len()) / ARRIVAL_BYTES)
     }
 }
 
@@ -95,12 +110,7 @@ pub(super) fn solve(
         return Ok(Some(u32::from(x.abs_diff(goal_x)) / 2));
     }
 
-    let room =
-        most_bytes.checked_sub(size_of::<u32>() * graph.spans.len()).ok_or(Halt::GiveWay(()))?;
-    store.latest.resize(graph.spans.len(), END);
-    store.arrivals.drain(..).skip(1).for_each(|old| store.latest[old.span as usize] = END);
-    store.arrivals.push(Arrival::default());
-    store.queue.clear();
+    let most_arrivals = store.reset(graph.spans.len(), most_bytes).ok_or(Halt::GiveWay(()))?;
     let mut route = Route {
         search,
         graph,
@@ -109,7 +119,7 @@ pub(super) fn solve(
         shortest: u32::MAX,
         due_rounds: 0,
         latest_in_round: [END; ROUNDS],
-        most_arrivals: room / ARRIVAL_BYTES,
+        most_arrivals,
         work: 0,
     };
     route.begin_at_start(start.row as usize, start_cells)?;

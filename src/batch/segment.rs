@@ -1,0 +1,96 @@
+//! Consecutive rows of a batch that one small value describes.
+
+use crate::puzzle::{Cell, GOAL_BYTES, Pose, START_BYTES};
+use crate::search::BoardId;
+use std::ops::Range;
+
+/// Rows that differ only in what is `Listed`. A whole stack of valid puzzles can be one segment.
+#[derive(Clone, Copy)]
+pub(crate) struct Segment {
+    pub(super) first_row: u32,
+    pub(super) count: u32,
+    /// No id of the segment is longer.
+    pub(super) id_bytes: u32,
+    /// An error is the index of the refusal that all the rows share.
+    pub(super) puzzles: Result<Puzzles, u32>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Puzzles {
+    pub height: u32,
+    pub width: u32,
+    pub walls: Walls,
+    pub start: End<Pose>,
+    pub goal: End<Cell>,
+    pub with_path: bool,
+    pub attempt: Option<u32>,
+}
+
+impl Puzzles {
+    pub fn board_bytes(&self) -> usize {
+        self.height as usize * self.width.div_ceil(8) as usize
+    }
+}
+
+/// The boards of a segment's puzzles.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Walls {
+    Shared(BoardId),
+    /// A bitmap for each puzzle: the offset of the first, and the bytes from each to the next.
+    Listed {
+        offset: u32,
+        step: u32,
+    },
+}
+
+/// The start or the goal of a segment's puzzles.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum End<T> {
+    Same(T),
+    /// The offset of an array that has one for each puzzle, laid out as in a stack.
+    Listed(u32),
+}
+
+impl<T> End<T> {
+    fn skipping(self, bytes: usize) -> Self {
+        if let Self::Listed(offset) = self { Self::Listed(offset + bytes as u32) } else { self }
+    }
+}
+
+impl Segment {
+    pub fn len(&self) -> usize {
+        self.count as usize
+    }
+
+    /// Whether its rows ask for paths, if they are valid.
+    pub fn with_path(&self) -> Option<bool> {
+        self.puzzles.ok().map(|puzzles| puzzles.with_path)
+    }
+
+    /// The identity of its rows' board, if that has one. Rows with the same id have the same board.
+    #[inline]
+    pub fn board_id(&self) -> Option<BoardId> {
+        match self.puzzles.ok()?.walls {
+            Walls::Shared(id) => Some(id),
+            Walls::Listed { .. } => None,
+        }
+    }
+
+    /// Some of its rows, counted from its first.
+    #[inline]
+    pub fn part(self, rows: Range<usize>) -> Self {
+        let puzzles = self.puzzles.map(|all| Puzzles {
+            walls: match all.walls {
+                Walls::Listed { offset, step } => {
+                    Walls::Listed { offset: offset + rows.start as u32 * step, step }
+                }
+                shared => shared,
+            },
+            start: all.start.skipping(rows.start * START_BYTES),
+            goal: all.goal.skipping(rows.start * GOAL_BYTES),
+            ..all
+        });
+        let first_row = self.first_row + rows.start as u32;
+        Self { first_row, count: rows.len() as u32, puzzles, ..self }
+    }
+}

@@ -1,0 +1,152 @@
+//! A board that queries share. `BoardIndex` gives it an identity as it enters a batch, and grouping,
+//! cutting, sending and searching all go by that.
+
+use super::spans::CacheKey;
+use super::thresholds::{
+    LARGEST_SMALL_BOARD_BYTES, LEAST_SHARED_BYTES, NEW_BOARDS_BEFORE_SAMPLING, SAMPLE_ONE_BOARD_IN,
+};
+use crate::puzzle::Board;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// An immutable board. Its clones share the bitmap, and what the graph cache has learned of it.
+#[derive(Clone, Debug)]
+pub struct SharedBoard<S>(Arc<(Board<S>, CacheKey)>);
+
+impl<S: AsRef<[u8]>> SharedBoard<S> {
+    /// Makes a board shareable.
+    #[cfg(feature = "_doors")]
+    pub fn new(board: Board<S>) -> Self {
+        Self(Arc::new((board, CacheKey::default())))
+    }
+
+    /// The board itself.
+    #[inline(always)]
+    pub fn board(&self) -> Board<&[u8]> {
+        self.0.0.view()
+    }
+
+    pub(crate) fn key(&self) -> &CacheKey {
+        &self.0.1
+    }
+}
+
+/// A shared board's position in its batch's list of them.
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct BoardId(u32);
+
+impl BoardId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Consecutive queries that have one board.
+pub(crate) struct OnBoard<'a> {
+    pub queries: Range<usize>,
+    pub key: &'a CacheKey,
+}
+
+/// The boards that one batch's queries may share, each held once.
+pub(crate) struct BoardIndex<S> {
+    boards: Vec<SharedBoard<S>>,
+    /// Empty until a second board comes, so that a batch on one board hashes nothing.
+    by_hash: foldhash::HashMap<u64, BoardId>,
+    latest: Option<BoardId>,
+    /// The boards that were added since one was last repeated.
+    new_in_a_row: usize,
+    /// The small boards that were not looked up.
+    passed_over: usize,
+}
+
+impl<S> Default for BoardIndex<S> {
+    fn default() -> Self {
+        let (boards, by_hash) = Default::default();
+        Self { boards, by_hash, latest: None, new_in_a_row: 0, passed_over: 0 }
+    }
+}
+
+impl<S: AsRef<[u8]>> BoardIndex<S> {
+    /// Whether every board of this size is being looked up. Small ones are only until they have proved
+    /// to be distinct, since their search costs little more than the lookup.
+    #[inline(always)]
+    pub fn looks_up_all(&self, board_bytes: usize) -> bool {
+        board_bytes > LARGEST_SMALL_BOARD_BYTES
+            || board_bytes >= LEAST_SHARED_BYTES && self.new_in_a_row < NEW_BOARDS_BEFORE_SAMPLING
+    }
+
+    /// Whether to look up the next board. A few small ones always are, in case repeats begin later.
+    #[inline(always)]
+    pub fn should_look_up(&mut self, board_bytes: usize) -> bool {
+        board_bytes >= LEAST_SHARED_BYTES
+            && (self.looks_up_all(board_bytes) || {
+                self.passed_over += 1;
+                self.passed_over.is_multiple_of(SAMPLE_ONE_BOARD_IN)
+            })
+    }
+
+    /// The id of the board that has these cells. If there is none yet, `keep` makes it.
+    pub fn identify(&mut self, board: Board<&[u8]>, keep: impl FnOnce() -> Board<S>) -> BoardId {
+        let key = CacheKey::default();
+        self.find(board, &key).unwrap_or_else(|| self.add(SharedBoard(Arc::new((keep(), key)))))
+    }
+
+    /// As `identify`. A board that is shared already is neither hashed again nor copied.
+    #[cfg(feature = "_doors")]
+    pub fn identify_shared(&mut self, shared: &SharedBoard<S>) -> BoardId
+    where
+        S: Clone,
+    {
+        let id =
+            self.find(shared.board(), shared.key()).unwrap_or_else(|| self.add(shared.clone()));
+        self.new_in_a_row = 0;
+        id
+    }
+
+    fn find(&mut self, board: Board<&[u8]>, key: &CacheKey) -> Option<BoardId> {
+        let latest = self.latest?;
+        let id = if self.get(latest).board().has_same_cells(&board) {
+            latest
+        } else {
+            if self.by_hash.is_empty() {
+                self.add_hash(latest);
+            }
+            let id = *self.by_hash.get(&key.hash(board))?;
+            self.get(id).board().has_same_cells(&board).then_some(id)?
+        };
+        (self.latest, self.new_in_a_row) = (Some(id), 0);
+        Some(id)
+    }
+
+    fn add(&mut self, shared: SharedBoard<S>) -> BoardId {
+        let id = BoardId(self.boards.len() as u32);
+        self.boards.push(shared);
+        if self.latest.replace(id).is_some() {
+            self.add_hash(id);
+        }
+        self.new_in_a_row += 1;
+        id
+    }
+
+    fn add_hash(&mut self, id: BoardId) {
+        let shared = self.get(id);
+        self.by_hash.insert(shared.key().hash(shared.board()), id);
+    }
+
+    #[inline(always)]
+    pub fn get(&self, id: BoardId) -> &SharedBoard<S> {
+        &self.boards[id.index()]
+    }
+
+    #[cfg(feature = "_grpc")]
+    pub fn len(&self) -> usize {
+        self.boards.len()
+    }
+
+    /// The boards that were added since one was last repeated, unless the latest all were.
+    #[cfg(feature = "client")]
+    pub fn recently_new(&self) -> Option<&[SharedBoard<S>]> {
+        let has_repeats = self.latest.is_some() && self.new_in_a_row < NEW_BOARDS_BEFORE_SAMPLING;
+        has_repeats.then(|| &self.boards[self.boards.len() - self.new_in_a_row..])
+    }
+}

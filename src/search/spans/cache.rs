@@ -1,0 +1,256 @@
+//! The graphs of the latest boards, which all search threads share. They are found by the board's
+//! content, and bounded in bytes.
+
+use super::graph::Graph;
+use super::payoff::Costs;
+use crate::puzzle::Board;
+use crate::search::context::{Stop, Stopped, check};
+use std::hash::BuildHasher;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::time::Duration;
+
+/// Past this many boards, those with no graph are forgotten.
+const MOST_BOARDS: usize = 1024;
+/// How often a thread that waits for a graph looks at its stop signal.
+const POLL_WHILE_WAITING: Duration = Duration::from_millis(2);
+
+/// What a shared board remembers, so that the cache reads its cells only once.
+#[derive(Debug, Default)]
+pub(crate) struct CacheKey {
+    hash: OnceLock<u64>,
+    /// The graph whose board was found to be this one.
+    matched: Mutex<Weak<Prepared>>,
+}
+
+impl CacheKey {
+    /// `board` is the one that this key belongs to.
+    pub fn hash(&self, board: Board<&[u8]>) -> u64 {
+        let content = (board.width(), board.bitmap());
+        *self.hash.get_or_init(|| foldhash::fast::FixedState::default().hash_one(content))
+    }
+
+    /// Hashes can collide, so a graph is used only after this has compared the cells.
+    fn matches(&self, board: Board<&[u8]>, prepared: &Arc<Prepared>) -> bool {
+        let mut matched = lock(&self.matched);
+        if matched.as_ptr() != Arc::as_ptr(prepared) && prepared.board.has_same_cells(&board) {
+            *matched = Arc::downgrade(prepared);
+        }
+        matched.as_ptr() == Arc::as_ptr(prepared)
+    }
+}
+
+/// A graph, and the board that it was built for.
+pub(super) struct Prepared {
+    pub graph: Graph,
+    board: Board,
+    hash: u64,
+}
+
+#[derive(Clone, Default)]
+pub(super) enum Stage {
+    #[default]
+    Unbuilt,
+    Building,
+    Built(Arc<Prepared>),
+    /// Its graph does not fit in the whole cache, or another board's graph has its hash.
+    Unavailable,
+}
+
+/// What is known of one board.
+#[derive(Clone, Default)]
+pub(super) struct Known {
+    pub costs: Costs,
+    /// Its spans of vertical poses, once they have been counted.
+    pub spans: Option<usize>,
+    pub stage: Stage,
+}
+
+#[derive(Default)]
+struct Entry {
+    known: Known,
+    /// Of its graph, or reserved for building that.
+    bytes: usize,
+    last_used: u64,
+}
+
+#[derive(Default)]
+struct Entries {
+    by_hash: foldhash::HashMap<u64, Entry>,
+    bytes: usize,
+    /// Counts the lookups, to tell which graph was used least recently.
+    clock: u64,
+    latest: Weak<Prepared>,
+}
+
+/// The graphs that a set of search threads share. Each is built once, and never changes.
+pub struct GraphCache {
+    most_bytes: usize,
+    entries: Mutex<Entries>,
+    build_ended: Condvar,
+}
+
+/// No panic can leave what these locks guard half written.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Default for GraphCache {
+    /// With room for a few of the largest maps, or for some dozens of ordinary ones.
+    fn default() -> Self {
+        Self::new(64 << 20)
+    }
+}
+
+impl GraphCache {
+    /// Its graphs, with those that are being built, never take more than `most_bytes`.
+    pub(crate) fn new(most_bytes: usize) -> Self {
+        Self { most_bytes, entries: Mutex::default(), build_ended: Condvar::new() }
+    }
+
+    pub(super) fn most_bytes(&self) -> usize {
+        self.most_bytes
+    }
+
+    /// The board's hash. Most lookups are for the latest graph's board, whose hash is known.
+    pub(super) fn hash_of(&self, key: &CacheKey, board: Board<&[u8]>) -> u64 {
+        let latest = key.hash.get().is_none().then(|| lock(&self.entries).latest.upgrade());
+        match latest.flatten().filter(|latest| key.matches(board, latest)) {
+            Some(latest) => *key.hash.get_or_init(|| latest.hash),
+            None => key.hash(board),
+        }
+    }
+
+    /// What is known of a board. If another thread is building its graph, this waits for that, since
+    /// searching without the graph meanwhile would cost every thread as much as building it.
+    pub(super) fn look_up(
+        &self,
+        key: &CacheKey,
+        board: Board<&[u8]>,
+        stop: Stop,
+    ) -> Result<Known, Stopped> {
+        let hash = self.hash_of(key, board);
+        let mut entries = lock(&self.entries);
+        let mut known = entries.use_entry(hash);
+        while let Stage::Building = known.stage {
+            drop(self.build_ended.wait_timeout(entries, POLL_WHILE_WAITING));
+            check(stop)?;
+            entries = lock(&self.entries);
+            known = entries.use_entry(hash);
+        }
+        drop(entries);
+        if matches!(&known.stage, Stage::Built(prepared) if !key.matches(board, prepared)) {
+            known.stage = Stage::Unavailable;
+        }
+        Ok(known)
+    }
+
+    /// Adds to what is known of a board.
+    pub(super) fn report(&self, hash: u64, costs: Costs, spans: Option<usize>) {
+        let mut entries = lock(&self.entries);
+        let known = &mut entries.entry(hash).known;
+        known.costs.add(costs);
+        known.spans = known.spans.or(spans);
+    }
+
+    /// Builds a board's graph in at most `bytes`, which include a copy of the board. It does nothing if
+    /// another thread was first, or if the room is held by graphs that are in use.
+    pub(super) fn build(
+        &self,
+        hash: u64,
+        board: Board<&[u8]>,
+        bytes: usize,
+        build: impl FnOnce(usize) -> Result<Option<Graph>, Stopped>,
+    ) -> Result<(), Stopped> {
+        // A floor on what a graph counts for bounds their number too.
+        let counted = |bytes: usize| bytes.max(2 * self.most_bytes / MOST_BOARDS);
+        {
+            let mut entries = lock(&self.entries);
+            let is_unbuilt = matches!(entries.entry(hash).known.stage, Stage::Unbuilt);
+            if !(is_unbuilt && entries.evict_down_to(self.most_bytes - counted(bytes))) {
+                return Ok(());
+            }
+            entries.set_stage(hash, Stage::Building, counted(bytes));
+        }
+        let mut ending = BuildEnding { cache: self, hash, stage: Stage::Unbuilt, bytes: 0 };
+        ending.stage = match build(bytes - board.bitmap().len())? {
+            Some(graph) => {
+                ending.bytes = counted(graph.bytes() + board.bitmap().len());
+                let board = board.with_storage(board.bitmap().to_vec());
+                Stage::Built(Arc::new(Prepared { graph, board, hash }))
+            }
+            None => Stage::Unavailable,
+        };
+        Ok(())
+    }
+
+    /// How many graphs it holds, and their bytes.
+    #[cfg(test)]
+    pub(crate) fn contents(&self) -> (usize, usize) {
+        let entries = lock(&self.entries);
+        (entries.by_hash.values().filter(|entry| entry.bytes > 0).count(), entries.bytes)
+    }
+}
+
+/// Records a build's outcome and wakes those who wait for it, even if it was stopped or panicked.
+struct BuildEnding<'a> {
+    cache: &'a GraphCache,
+    hash: u64,
+    stage: Stage,
+    bytes: usize,
+}
+
+impl Drop for BuildEnding<'_> {
+    fn drop(&mut self) {
+        lock(&self.cache.entries).set_stage(self.hash, std::mem::take(&mut self.stage), self.bytes);
+        self.cache.build_ended.notify_all();
+    }
+}
+
+impl Entries {
+    fn entry(&mut self, hash: u64) -> &mut Entry {
+        if self.by_hash.len() == MOST_BOARDS && !self.by_hash.contains_key(&hash) {
+            self.by_hash.retain(|_, entry| entry.bytes > 0);
+        }
+        self.by_hash.entry(hash).or_default()
+    }
+
+    fn use_entry(&mut self, hash: u64) -> Known {
+        let Some(entry) = self.by_hash.get_mut(&hash) else { return Known::default() };
+        self.clock += 1;
+        entry.last_used = self.clock;
+        if let Stage::Built(prepared) = &entry.known.stage {
+            self.latest = Arc::downgrade(prepared);
+        }
+        entry.known.clone()
+    }
+
+    fn set_stage(&mut self, hash: u64, stage: Stage, bytes: usize) {
+        let entry = self.entry(hash);
+        entry.known.stage = stage;
+        let before = std::mem::replace(&mut entry.bytes, bytes);
+        self.bytes = self.bytes - before + bytes;
+    }
+
+    /// Evicts the least recently used graphs that no thread is searching, if that frees enough. Their
+    /// costs go too, so a board must earn its graph again, and a small cache does not thrash.
+    fn evict_down_to(&mut self, most_bytes: usize) -> bool {
+        let is_idle = |entry: &Entry| matches!(&entry.known.stage, Stage::Built(prepared) if Arc::strong_count(prepared) == 1);
+        if self.bytes <= most_bytes {
+            return true;
+        }
+        let idle = self.by_hash.iter().filter(|(_, entry)| is_idle(entry));
+        let mut idle: Vec<_> =
+            idle.map(|(&hash, entry)| (entry.last_used, hash, entry.bytes)).collect();
+        if self.bytes - idle.iter().map(|&(.., bytes)| bytes).sum::<usize>() > most_bytes {
+            return false;
+        }
+        idle.sort_unstable();
+        for (_, hash, bytes) in idle {
+            if self.bytes > most_bytes {
+                self.by_hash.remove(&hash);
+                self.bytes -= bytes;
+            }
+        }
+        true
+    }
+}

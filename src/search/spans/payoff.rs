@@ -1,0 +1,57 @@
+//! When a board's graph is worth building, and worth using.
+
+use crate::search::thresholds::{
+    BUILD_AFTER_FRACTION, GRAPH_QUERIES_REMEMBERED, QUERIES_OF_GRACE, QUERIES_TO_REPAY_SPANS,
+    RETRY_GRAPH_FRACTION, SPAN_COSTS,
+};
+
+/// What the queries on one board have cost.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Costs {
+    pub off_graph: Spent,
+    /// It has the work of the queries that gave way too, but counts only those that were answered.
+    pub on_graph: Spent,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spent {
+    pub queries: usize,
+    pub work: usize,
+}
+
+impl Costs {
+    pub fn add(&mut self, more: Self) {
+        for (all, more) in
+            [(&mut self.off_graph, more.off_graph), (&mut self.on_graph, more.on_graph)]
+        {
+            *all = Spent { queries: all.queries + more.queries, work: all.work + more.work };
+        }
+        // What the graph saved long ago must not pay for its being slow now.
+        let Spent { queries, work } = self.on_graph;
+        if queries > GRAPH_QUERIES_REMEMBERED {
+            let work = work / queries * GRAPH_QUERIES_REMEMBERED;
+            self.on_graph = Spent { queries: GRAPH_QUERIES_REMEMBERED, work };
+        }
+    }
+
+    fn usual_work(&self) -> usize {
+        self.off_graph.work / self.off_graph.queries.max(1)
+    }
+
+    /// Whether it is time to build a graph of so many spans.
+    pub fn would_repay(&self, spans: usize) -> bool {
+        let building = SPAN_COSTS * spans;
+        self.off_graph.work >= building / BUILD_AFTER_FRACTION
+            && self.usual_work() >= building / QUERIES_TO_REPAY_SPANS
+    }
+
+    /// The work that the next query may spend on the graph, or `None` if it should not try that.
+    /// A slow graph uses this up. It then grows again slowly, so the graph gets another try later.
+    pub fn allowance(&self) -> Option<usize> {
+        let grace = QUERIES_OF_GRACE * self.usual_work();
+        let earned = grace
+            + self.on_graph.queries * self.usual_work()
+            + self.off_graph.work / RETRY_GRAPH_FRACTION;
+        earned.checked_sub(self.on_graph.work).filter(|&left| left >= grace / 2)
+    }
+}

@@ -1,0 +1,129 @@
+//! One thread's queries on one board: finds or builds its graph, and reports what they cost.
+
+use super::cache::{CacheKey, GraphCache, Known, Stage};
+use super::graph::Graph;
+use super::payoff::{Costs, Spent};
+use super::{route, rows};
+use crate::search::context::{Search, Stopped};
+use crate::search::thresholds::{BYTES_PER_UNIT_OF_AN_EASY_QUERY, WORK_PER_REPORT};
+
+/// So that a position in half cells fits an `i16`.
+const LONGEST_SIDE: u32 = 16_383;
+
+pub(in crate::search) struct Visit<'a> {
+    cache: &'a GraphCache,
+    key: &'a CacheKey,
+    /// The board's hash and a copy of its entry, with `unreported` added. `None` before the first query.
+    entry: Option<(u64, Known)>,
+    unreported: Costs,
+    /// Whether the cache has an entry for the board, or should have one.
+    is_worth_reporting: bool,
+}
+
+impl<'a> Visit<'a> {
+    pub fn new(cache: &'a GraphCache, key: &'a CacheKey) -> Self {
+        Self { cache, key, entry: None, unreported: Costs::default(), is_worth_reporting: false }
+    }
+
+    /// Whether the next query should try the graph, which is built first if that is due.
+    pub fn should_use_graph(&mut self, search: &Search) -> Result<bool, Stopped> {
+        let board = search.puzzle.board();
+        if board.height().max(board.width()) > LONGEST_SIDE {
+            return Ok(false);
+        }
+        if self.entry.is_none() || self.unreported.off_graph.work >= WORK_PER_REPORT {
+            self.refresh(search)?;
+        }
+        if self.build_if_due(search)? {
+            self.refresh(search)?;
+        }
+        Ok(self.graph().is_some_and(|(_, costs)| costs.allowance().is_some()))
+    }
+
+    fn graph(&self) -> Option<(&Graph, &Costs)> {
+        match &self.entry.as_ref()?.1 {
+            Known { stage: Stage::Built(prepared), costs, .. } => Some((&prepared.graph, costs)),
+            _ => None,
+        }
+    }
+
+    /// The query's least moves, unless the graph gave way. `store` stays within `most_bytes`.
+    pub fn solve_on_graph(
+        &mut self,
+        search: &Search,
+        store: &mut route::Store,
+        most_bytes: usize,
+    ) -> Result<Option<Option<u32>>, Stopped> {
+        let Some((graph, costs)) = self.graph() else { return Ok(None) };
+        let (search, before) =
+            (search.allowing(costs.allowance().unwrap_or(0)), search.work.done());
+        let least = match route::solve(&search, graph, store, most_bytes) {
+            Ok(least) => Some(least),
+            Err(route::Halt::GiveWay(())) => None,
+            Err(route::Halt::Stopped) => return Err(Stopped),
+        };
+        let on_graph = Spent { queries: least.is_some().into(), work: search.work.done() - before };
+        self.count(Costs { on_graph, ..Costs::default() });
+        Ok(least)
+    }
+
+    /// Counts what another search spent on a query.
+    pub fn count_off_graph(&mut self, search: &Search, work: usize) {
+        let board_bytes = search.puzzle.board().bitmap().len();
+        self.is_worth_reporting |= work > board_bytes / BYTES_PER_UNIT_OF_AN_EASY_QUERY;
+        self.count(Costs { off_graph: Spent { queries: 1, work }, ..Costs::default() });
+    }
+
+    fn count(&mut self, costs: Costs) {
+        if let (Some((_, known)), true) = (&mut self.entry, self.is_worth_reporting) {
+            known.costs.add(costs);
+            self.unreported.add(costs);
+        }
+    }
+
+    fn report(&mut self) {
+        if let (Some((hash, known)), true) = (&self.entry, self.is_worth_reporting) {
+            self.cache.report(*hash, std::mem::take(&mut self.unreported), known.spans);
+        }
+    }
+
+    /// Reports to the cache, and learns what the other threads have done.
+    fn refresh(&mut self, search: &Search) -> Result<(), Stopped> {
+        let board = *search.puzzle.board();
+        self.report();
+        let known = self.cache.look_up(self.key, board, search.stop)?;
+        self.is_worth_reporting |= known.costs.off_graph.queries > 0;
+        self.entry = Some((self.key.hash(board), known));
+        Ok(())
+    }
+
+    /// Returns whether it was due.
+    fn build_if_due(&mut self, search: &Search) -> Result<bool, Stopped> {
+        let Some((hash, known @ Known { stage: Stage::Unbuilt, .. })) = &mut self.entry else {
+            return Ok(false);
+        };
+        if known.costs.off_graph.queries == 0 && search.tuning.spans != Some(true) {
+            return Ok(false);
+        }
+        let board = *search.puzzle.board();
+        if known.spans.is_none() {
+            search.spend(board.height() as usize * rows::reading_costs(&board))?;
+        }
+        let spans = *known.spans.get_or_insert_with(|| rows::count_spans(&board));
+        let [least, most] =
+            Graph::bytes_to_build(&board, spans).map(|bytes| bytes + board.bitmap().len());
+        let is_due = least <= self.cache.most_bytes()
+            && search.tuning.spans.unwrap_or_else(|| known.costs.would_repay(spans));
+        if is_due {
+            let build = |most_bytes| Graph::new(search, spans, most_bytes);
+            self.cache.build(*hash, board, most.min(self.cache.most_bytes()), build)?;
+        }
+        Ok(is_due)
+    }
+}
+
+impl Drop for Visit<'_> {
+    fn drop(&mut self) {
+        self.report();
+    }
+}
