@@ -30,7 +30,7 @@ pub fn read_boards(path: &std::path::Path) -> io::Result<Vec<crate::Board>> {
     let mut boards = Vec::new();
     Reader::default().read(std::fs::File::open(path)?, Files::Around(path), &mut |found| {
         if let Finding::Record(Record { board: Ok(board), .. }) = found {
-            boards.push(board.with_storage(board.bitmap().to_vec()));
+            boards.push(board.copied());
         }
         Ok(())
     })?;

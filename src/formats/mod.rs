@@ -38,7 +38,7 @@ use crate::puzzle::{Cell, Pose};
 use container::Content;
 use detect::Choice;
 use faults::unreadable;
-use record::Sink;
+use record::{Bitmap, Sink};
 use std::io::{self, Read};
 
 /// Reads inputs one after another, with the same settings.
@@ -105,7 +105,7 @@ impl Reader {
             (record.start, record.goal) = (self.start.or(record.start), self.goal.or(record.goal));
             match &mut record.board {
                 Ok(board) if has_digits && self.invert => {
-                    *board = board.inverted().map_storage(Into::into)
+                    *board = board.inverted().map_storage(Bitmap::Owned)
                 }
                 Ok(_) if has_digits => self.first_boards.add(record, visit)?,
                 _ => {}

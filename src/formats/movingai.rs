@@ -4,13 +4,18 @@ use super::container::{self, Content, Files};
 use super::encoding::text_of;
 use super::faults::{on_line, too_long, unreadable};
 use super::input::{Input, RECORD_BYTES};
-use super::record::{Finding, Place, Record, Sink};
+use super::record::{Bitmap, Finding, Place, Record, Sink};
 use crate::puzzle::{Board, BoardLimits, Cell, Invalid, Pose, Reason, RowPacker, quoted};
+use crate::search::SharedBoard;
+use bytes::Bytes;
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-const MAPS_KEPT: usize = 16;
+/// Past this, the maps that were read are forgotten, and are read again when a query names them.
+const KEPT_BYTES: usize = 128 << 20;
+/// What a name counts for there beside its map, so that maps that are not found are bounded too.
+const BYTES_PER_NAME: usize = 2 * QUERY_BYTES;
 const QUERY_BYTES: usize = 8 << 10;
 
 pub(super) fn read_map(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
@@ -67,7 +72,7 @@ fn map(input: &mut Input) -> Result<Board, Invalid> {
 }
 
 pub(super) fn read_scenario(input: &mut Input, files: Files, sink: &mut Sink) -> io::Result<()> {
-    let mut maps = Maps { files, loaded: HashMap::new() };
+    let mut maps = Maps { files, loaded: HashMap::new(), bytes: 0 };
     while let Some((number, text)) = input.next_line(QUERY_BYTES) {
         let text = text.map_or_else(|_| "?".into(), text_of);
         let text = text.trim();
@@ -84,7 +89,7 @@ pub(super) fn read_scenario(input: &mut Input, files: Files, sink: &mut Sink) ->
     Ok(())
 }
 
-fn query<'a>(text: &str, place: Place, maps: &'a mut Maps) -> Result<Record<'a>, Invalid> {
+fn query(text: &str, place: Place, maps: &mut Maps) -> Result<Record<'static>, Invalid> {
     let layout = || {
         Invalid::malformed(
             "a query is: bucket, map, width, height, start x, start y, goal x, goal y, length",
@@ -108,7 +113,7 @@ fn query<'a>(text: &str, place: Place, maps: &'a mut Maps) -> Result<Record<'a>,
         ((whole(height)?, whole(width)?), Cell::new(whole(start_y)?, whole(start_x)?));
     let goal = Cell::new(whole(goal_y)?, whole(goal_x)?);
 
-    let board = maps.get(name.join(" "), size)?;
+    let board = Bitmap::of_shared(maps.get(name.join(" "), size)?);
     let sides = [(0, 1), (1, 0), (0, -1), (-1, 0)].map(|(rows, cols)| start.offset(rows, cols));
     // With no free side, the pose is left to be refused as any blocked start is.
     let second = sides
@@ -124,7 +129,7 @@ fn query<'a>(text: &str, place: Place, maps: &'a mut Maps) -> Result<Record<'a>,
         start: Some(pose),
         goal: Some(goal),
         shows_ends: true,
-        ..Record::lending(place, Ok(board))
+        ..Record::with_board(place, Ok(board))
     })
 }
 
@@ -133,21 +138,24 @@ type Size = (u32, u32);
 
 struct Maps<'a> {
     files: Files<'a>,
-    loaded: HashMap<(String, Size), Result<Board, Invalid>>,
+    loaded: HashMap<(String, Size), Result<SharedBoard<Bytes>, Invalid>>,
+    bytes: usize,
 }
 
 impl Maps<'_> {
-    fn get(&mut self, name: String, size: Size) -> Result<Board<&[u8]>, Invalid> {
-        let (key, files) = ((name, size), self.files);
-        if self.loaded.len() == MAPS_KEPT && !self.loaded.contains_key(&key) {
-            self.loaded.clear();
+    fn get(&mut self, name: String, size: Size) -> Result<&SharedBoard<Bytes>, Invalid> {
+        let key = (name, size);
+        if self.bytes > KEPT_BYTES && !self.loaded.contains_key(&key) {
+            (self.loaded, self.bytes) = Default::default();
         }
         let map = self.loaded.entry(key).or_insert_with_key(|(name, size)| {
-            find_map(files, name, *size).map_err(|invalid| {
+            let found = find_map(self.files, name, *size);
+            self.bytes += BYTES_PER_NAME + found.as_ref().map_or(0, |map| map.bitmap().len());
+            found.map(|map| SharedBoard::new(map.map_storage(Bytes::from))).map_err(|invalid| {
                 Invalid::new(invalid.reason, format!("the map {name:?}: {invalid}"))
             })
         });
-        map.as_ref().map(Board::view).map_err(Invalid::clone)
+        map.as_ref().map_err(Invalid::clone)
     }
 }
 

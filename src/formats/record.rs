@@ -1,7 +1,8 @@
 //! What every reader gives: a board, with its settings and its place.
 
 use crate::puzzle::{Attempt, Board, Cell, Invalid, MAX_ID_BYTES, Pose, Puzzle, check_id};
-use crate::search::Query;
+use crate::search::{Query, SharedBoard};
+use bytes::Bytes;
 use std::borrow::Cow;
 use std::io;
 
@@ -27,13 +28,41 @@ pub enum Place {
     Element(u64),
 }
 
+/// Where a record's walls are kept.
+#[derive(Clone, Debug)]
+pub enum Bitmap<'a> {
+    /// In the record.
+    Owned(Vec<u8>),
+    /// In the reader's buffer, until the next record.
+    Lent(&'a [u8]),
+    /// In a board that many records have.
+    Shared(SharedBoard<Bytes>),
+}
+
+impl Bitmap<'_> {
+    pub(super) fn of_shared(shared: &SharedBoard<Bytes>) -> Board<Self> {
+        shared.board().with_storage(Self::Shared(shared.clone()))
+    }
+}
+
+impl AsRef<[u8]> for Bitmap<'_> {
+    #[inline]
+    fn as_ref(&self) -> &[u8] {
+        match self {
+            Self::Owned(walls) => walls,
+            Self::Lent(walls) => walls,
+            Self::Shared(shared) => shared.board().into_storage(),
+        }
+    }
+}
+
 /// One board as it was read, or the reason it could not be. A reader may lend its parts.
 #[derive(Clone, Debug)]
 pub struct Record<'a> {
     /// Where it begins.
     pub place: Place,
     /// An error is why the record cannot be used.
-    pub board: Result<Board<Cow<'a, [u8]>>, Invalid>,
+    pub board: Result<Board<Bitmap<'a>>, Invalid>,
     /// Empty when there is none.
     pub id: Cow<'a, str>,
     /// `None` for the usual one.
@@ -53,16 +82,16 @@ pub struct Record<'a> {
 impl<'a> Record<'a> {
     #[inline]
     pub(super) fn new(place: Place, board: Result<Board, Invalid>) -> Self {
-        Self::with_board(place, board.map(|board| board.map_storage(Cow::Owned)))
+        Self::with_board(place, board.map(|board| board.map_storage(Bitmap::Owned)))
     }
 
     #[inline]
     pub(super) fn lending(place: Place, board: Result<Board<&'a [u8]>, Invalid>) -> Self {
-        Self::with_board(place, board.map(|board| board.map_storage(Cow::Borrowed)))
+        Self::with_board(place, board.map(|board| board.map_storage(Bitmap::Lent)))
     }
 
     #[inline]
-    fn with_board(place: Place, board: Result<Board<Cow<'a, [u8]>>, Invalid>) -> Self {
+    pub(super) fn with_board(place: Place, board: Result<Board<Bitmap<'a>>, Invalid>) -> Self {
         Self {
             place,
             board,
@@ -100,6 +129,15 @@ impl<'a> Record<'a> {
     #[inline]
     pub(crate) fn shown_ends(&self) -> Option<(Pose, Cell)> {
         self.start.zip(self.goal).filter(|_| self.shows_ends)
+    }
+
+    /// Its board, if other records have the same one.
+    #[inline]
+    pub fn shared_board(&self) -> Option<&SharedBoard<Bytes>> {
+        match self.board.as_ref().ok()?.storage() {
+            Bitmap::Shared(shared) => Some(shared),
+            _ => None,
+        }
     }
 
     /// Height and width, when the board could be read.

@@ -94,6 +94,11 @@ impl<S> Board<S> {
     }
 
     #[cfg(feature = "_doors")]
+    pub(crate) fn storage(&self) -> &S {
+        &self.walls
+    }
+
+    #[cfg(feature = "_doors")]
     pub(crate) fn map_storage<T>(self, convert: impl FnOnce(S) -> T) -> Board<T> {
         Board { height: self.height, width: self.width, walls: convert(self.walls) }
     }
@@ -221,6 +226,10 @@ impl<S: AsRef<[u8]>> Board<S> {
     pub(crate) fn row_walls(&self, row: u32) -> impl Iterator<Item = bool> {
         let bytes = &self.bitmap()[row as usize * self.row_bytes()..];
         (0..self.width as usize).map(move |col| bytes[col / 8] >> (col % 8) & 1 == 1)
+    }
+
+    pub(crate) fn copied(&self) -> Board {
+        self.with_storage(self.bitmap().to_vec())
     }
 
     pub(crate) fn view(&self) -> Board<&[u8]> {

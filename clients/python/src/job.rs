@@ -101,8 +101,9 @@ impl PyJob {
             {
                 let (rows, notes) = first.remove(0)?.into_batch()?;
                 if client.is_none() {
-                    let answers =
-                        py.detach(|| Local::solve_in_place(rows.clone(), &graphs)).map_err(unexpected)?;
+                    let answers = py
+                        .detach(|| Local::solve_in_place(rows.clone(), &graphs))
+                        .map_err(unexpected)?;
                     return job(Box::new(tokio_stream::once(Answered {
                         rows,
                         answers,
@@ -126,7 +127,11 @@ impl PyJob {
         };
         job(Box::new(match client {
             Some((client, runtime)) => client.job(runtime, batches),
-            None => Local::job(pool.map_or_else(|| Pool::new(threads).map(Arc::new), Ok)?, graphs, batches),
+            None => Local::job(
+                pool.map_or_else(|| Pool::new(threads).map(Arc::new), Ok)?,
+                graphs,
+                batches,
+            ),
         }))
     }
 

@@ -57,7 +57,8 @@ impl<T> Drop for Threaded<T> {
 pub fn graph_cache(_py: Python) -> Arc<GraphCache> {
     // It is locked only with the GIL held, as that is during a fork, so no child finds it locked.
     static CACHE: Mutex<Option<(u32, Arc<GraphCache>)>> = Mutex::new(None);
-    let (mut cache, process) = (CACHE.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+    let (mut cache, process) =
+        (CACHE.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
     // A thread of the parent may have been changing the parent's cache, so a child never touches that.
     std::mem::forget(cache.take_if(|(owner, _)| *owner != process));
     Arc::clone(&cache.get_or_insert_with(|| (process, Arc::default())).1)

@@ -57,7 +57,7 @@ pub(super) fn board_from_text(text: &[u8]) -> Record<'static> {
     let _ = read(&mut input, &mut |next| {
         found = Some(match (next, &found) {
             (Finding::Record(record), None) => {
-                let board = record.board.clone().map(|board| board.map_storage(Vec::from));
+                let board = record.board.clone().map(|board| board.copied());
                 Record { note: record.note.take(), ..Record::new(Place::Line(0), board) }
             }
             _ => Record::malformed(0, "the text holds several boards, or a line that is no row"),

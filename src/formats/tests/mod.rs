@@ -408,9 +408,7 @@ fn a_large_fortran_stack_is_read_in_passes() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, npy("|u1", true, "20, 1000, 900", &data)).unwrap();
     let found = records(file.reopen().unwrap(), Files::Around(file.path())).unwrap();
-    assert!(
-        found.into_iter().map(|record| record.board.unwrap().map_storage(Vec::from)).eq(boards)
-    );
+    assert!(found.into_iter().map(|record| record.board.unwrap().copied()).eq(boards));
 }
 
 proptest! {
@@ -433,7 +431,7 @@ proptest! {
         };
         let text = boards.iter().map(write).collect::<String>().replace('\n', line_end);
         let found = records(Trickle(text.as_bytes()), Files::None).unwrap();
-        prop_assert_eq!(found.into_iter().map(|record| record.board.unwrap().map_storage(Vec::from)).collect::<Vec<_>>(), boards);
+        prop_assert_eq!(found.into_iter().map(|record| record.board.unwrap().copied()).collect::<Vec<_>>(), boards);
     }
 
     #[test]

@@ -175,8 +175,7 @@ impl GraphCache {
         ending.stage = match build(bytes - board.bitmap().len())? {
             Some(graph) => {
                 ending.bytes = counted(graph.bytes() + board.bitmap().len());
-                let board = board.with_storage(board.bitmap().to_vec());
-                Stage::Built(Arc::new(Prepared { graph, board, hash }))
+                Stage::Built(Arc::new(Prepared { graph, board: board.copied(), hash }))
             }
             None => Stage::Unavailable,
         };
