@@ -9,7 +9,7 @@ use std::io;
 /// Reads any bytes in any format, for property tests and fuzzing. Returns how many records.
 pub fn read_anything(selector: u8, bytes: &[u8]) -> usize {
     use Format::*;
-    let mut reader = Reader::default();
+    let mut reader = Reader::new(crate::puzzle::BoardLimits::LOCAL);
     reader.format = [Literal, Json, Jsonl, Grid, Npy, Map, Scen, Table]
         .get(usize::from(selector % 16))
         .copied();
@@ -28,11 +28,15 @@ pub fn read_anything(selector: u8, bytes: &[u8]) -> usize {
 /// The readable boards of a file, for the benchmark.
 pub fn read_boards(path: &std::path::Path) -> io::Result<Vec<crate::Board>> {
     let mut boards = Vec::new();
-    Reader::default().read(std::fs::File::open(path)?, Files::Around(path), &mut |found| {
-        if let Finding::Record(Record { board: Ok(board), .. }) = found {
-            boards.push(board.copied());
-        }
-        Ok(())
-    })?;
+    Reader::new(crate::puzzle::BoardLimits::LOCAL).read(
+        std::fs::File::open(path)?,
+        Files::Around(path),
+        &mut |found| {
+            if let Finding::Record(Record { board: Ok(board), .. }) = found {
+                boards.push(board.copied());
+            }
+            Ok(())
+        },
+    )?;
     Ok(boards)
 }

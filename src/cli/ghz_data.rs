@@ -5,6 +5,7 @@ use super::inputs::{self, InputArgs};
 use super::json::Json;
 use super::output::{Origin, text_line};
 use super::{Ending, open_output, tell};
+use crate::puzzle::BoardLimits;
 use crate::search::Query;
 use anyhow::{Context, Result, ensure};
 use std::io::Write;
@@ -30,7 +31,9 @@ pub(super) struct GhzDataArgs {
 }
 
 pub(super) fn run(args: &GhzDataArgs) -> Result<Ending> {
-    let (mut reader, mut out) = (args.inputs.reader(), open_output(args.output.as_deref())?);
+    // The worker applies its own limits.
+    let mut reader = args.inputs.reader(BoardLimits::HIGHEST);
+    let mut out = open_output(args.output.as_deref())?;
     let (mut ending, mut text) = (Ending::Done, Vec::new());
     // What the open request holds; `None` before the first.
     let mut held: Option<(u64, usize)> = None;

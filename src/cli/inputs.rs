@@ -2,7 +2,7 @@
 
 use super::tell;
 use crate::formats::{Files, Finding, Format, Reader, Record, read_goal, read_start};
-use crate::puzzle::{Cell, Pose};
+use crate::puzzle::{BoardLimits, Cell, Pose};
 use clap::builder::PossibleValue;
 use indicatif::ProgressBar;
 use std::fs::File;
@@ -65,8 +65,8 @@ impl InputArgs {
         self.paths().iter().map(size).sum()
     }
 
-    pub fn reader(&self) -> Reader {
-        let mut reader = Reader::default();
+    pub fn reader(&self, limits: BoardLimits) -> Reader {
+        let mut reader = Reader::new(limits);
         (reader.start, reader.goal) = (self.start, self.goal);
         (reader.format, reader.invert) = (self.input_format, self.invert);
         reader

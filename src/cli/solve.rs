@@ -8,6 +8,7 @@ use super::remote::RemoteArgs;
 use super::{Ending, open_output, parse_workers, tell};
 use crate::engine::{Answered, Gatherer, Job, Local, gather, wait};
 use crate::pool::Pool;
+use crate::puzzle::BoardLimits;
 use anyhow::{Context, Result, anyhow, bail};
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
@@ -59,7 +60,7 @@ pub(super) fn run(args: SolveArgs) -> Result<Ending> {
 }
 
 fn solve(
-    SolveArgs { inputs, path, skip, format, .. }: SolveArgs,
+    SolveArgs { inputs, path, skip, format, remote, .. }: SolveArgs,
     gatherer: Gatherer<Sources>,
     mut job: Job<Sources>,
 ) -> Result<Ending> {
@@ -68,15 +69,19 @@ fn solve(
     } else {
         AnswerFormat::Jsonl
     });
+    // Workers apply their own limits.
+    let mut reader = inputs.reader(if remote.servers.is_empty() {
+        BoardLimits::LOCAL
+    } else {
+        BoardLimits::HIGHEST
+    });
+    reader.skip = skip;
     let (mut writer, mut out) = (AnswerWriter::new(format, skip), open_output(None)?);
     let mut progress = Progress::new(&inputs);
     let bar = progress.bar.clone();
     // Not scoped: after an error, the reader may be waiting on an input that never ends.
-    let reader = std::thread::spawn(move || {
-        let mut reader = inputs.reader();
-        reader.skip = skip;
-        reading::read_all(&inputs, reader, path, gatherer, &bar)
-    });
+    let reader =
+        std::thread::spawn(move || reading::read_all(&inputs, reader, path, gatherer, &bar));
 
     let (mut ending, mut sources, mut written) = (Ending::Done, Sources::default(), 0);
     while let Some(Answered { rows, answers, tag, error }) = wait(job.next(), None).flatten() {

@@ -1,6 +1,7 @@
 //! Buffered text with one kind of line end, that reads no further ahead than it is asked to,
 //! so that a pipe's records are answered while it is still open.
 
+use crate::puzzle::BoardLimits;
 use std::io::{self, Read};
 
 /// The most text that one record, or one line of a grid, may take.
@@ -22,6 +23,8 @@ pub(super) struct Input<'a> {
     /// The line of the next byte, counted from 1.
     pub line: u64,
     pub consumed: u64,
+    /// `Reader` refuses a larger board, so a reader need not keep its cells.
+    pub limits: BoardLimits,
 }
 
 impl<'a> Input<'a> {
@@ -41,6 +44,7 @@ impl<'a> Input<'a> {
             returns: 0,
             line: 1,
             consumed: 0,
+            limits: BoardLimits::HIGHEST,
         };
         input.take_in(text.len());
         input

@@ -34,7 +34,7 @@ pub use {
     value::read_attempt,
 };
 
-use crate::puzzle::{Cell, Pose};
+use crate::puzzle::{BoardLimits, Cell, Pose};
 use container::Content;
 use detect::Choice;
 use faults::unreadable;
@@ -42,7 +42,6 @@ use record::{Bitmap, Sink};
 use std::io::{self, Read};
 
 /// Reads inputs one after another, with the same settings.
-#[derive(Default)]
 pub struct Reader {
     /// Instead of going by the content.
     pub format: Option<Format>,
@@ -54,10 +53,17 @@ pub struct Reader {
     pub invert: bool,
     /// How many records are still to be passed over.
     pub skip: u64,
+    limits: BoardLimits,
     first_boards: convention::Sample,
 }
 
 impl Reader {
+    /// It refuses boards that are past `limits`.
+    pub fn new(limits: BoardLimits) -> Self {
+        let (format, start, goal, first_boards) = Default::default();
+        Self { format, start, goal, invert: false, skip: 0, limits, first_boards }
+    }
+
     /// Hands `visit` each record of one input as soon as it is read.
     ///
     /// # Errors
@@ -66,10 +72,11 @@ impl Reader {
     pub fn read(&mut self, source: impl Read, files: Files, visit: &mut Sink) -> io::Result<()> {
         match container::open(Box::new(source), self.format == Some(Format::Npy))? {
             Content::Arrays { source, was_compressed } => {
-                let path = files.path().filter(|_| !was_compressed);
-                self.pass_on(true, visit, |sink| npy::read(source, path, sink))
+                let (path, limits) = (files.path().filter(|_| !was_compressed), self.limits);
+                self.pass_on(true, visit, |sink| npy::read(source, path, limits, sink))
             }
             Content::Text(mut input) => {
+                input.limits = self.limits;
                 let choice = detect::choose(&mut input, self.format)?;
                 let has_digits = !matches!(choice, Choice::Map | Choice::Scenario);
                 self.pass_on(has_digits, visit, |sink| {
@@ -103,6 +110,11 @@ impl Reader {
                 return Ok(());
             }
             (record.start, record.goal) = (self.start.or(record.start), self.goal.or(record.goal));
+            if let Some((height, width)) = record.size()
+                && let Err(invalid) = self.limits.check(height.into(), width.into())
+            {
+                record.board = Err(invalid);
+            }
             match &mut record.board {
                 Ok(board) if has_digits && self.invert => {
                     *board = board.inverted().map_storage(Bitmap::Owned)

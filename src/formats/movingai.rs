@@ -5,7 +5,7 @@ use super::encoding::text_of;
 use super::faults::{on_line, too_long, unreadable};
 use super::input::{Input, RECORD_BYTES};
 use super::record::{Bitmap, Finding, Place, Record, Sink};
-use crate::puzzle::{Board, BoardLimits, Cell, Invalid, Pose, Reason, RowPacker, quoted};
+use crate::puzzle::{Board, Cell, Invalid, Pose, Reason, RowPacker, quoted};
 use crate::search::SharedBoard;
 use bytes::Bytes;
 use std::collections::HashMap;
@@ -24,7 +24,7 @@ pub(super) fn read_map(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
 
 fn map(input: &mut Input) -> Result<Board, Invalid> {
     let (mut height, mut width, mut in_header) = (None, None, true);
-    let (mut packer, mut cells) = (RowPacker::new(BoardLimits::DEFAULT), Vec::new());
+    let (mut packer, mut cells) = (RowPacker::new(input.limits), Vec::new());
     while let Some((number, text)) = input.next_line(RECORD_BYTES) {
         let here = |invalid| on_line(invalid, number, 1);
         let text = text.map_err(|_| here(too_long("line")))?.trim_ascii();
@@ -61,7 +61,6 @@ fn map(input: &mut Input) -> Result<Board, Invalid> {
     let (Some(height), Some(width)) = (height, width) else {
         return Err(Invalid::malformed("the map's header needs a height and a width"));
     };
-    BoardLimits::DEFAULT.check(height, width)?;
     let board = packer.finish()?;
     match (u64::from(board.height()), u64::from(board.width())) {
         found if found == (height, width) => Ok(board),

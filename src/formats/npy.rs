@@ -115,7 +115,12 @@ impl Boards<'_, '_> {
 }
 
 /// `path` is the input's own, if it can be read again from there.
-pub(super) fn read(source: impl Read, path: Option<&Path>, sink: &mut Sink) -> io::Result<()> {
+pub(super) fn read(
+    source: impl Read,
+    path: Option<&Path>,
+    limits: BoardLimits,
+    sink: &mut Sink,
+) -> io::Result<()> {
     let mut source = BufReader::with_capacity(128 << 10, source);
     let (mut boards, mut offset) = (Boards { sink, index: 0, walls: Vec::new() }, 0u64);
     // `numpy.save` can be called on one file many times.
@@ -123,7 +128,7 @@ pub(super) fn read(source: impl Read, path: Option<&Path>, sink: &mut Sink) -> i
         let array = header(&mut source, offset)
             .map_err(|error| unreadable(format!("cannot read it as .npy: {error}")))?;
         let Array { count, height, width, .. } = array;
-        let read = match BoardLimits::DEFAULT.check(height, width) {
+        let read = match limits.check(height, width) {
             Err(invalid) => refuse_all(&array, &invalid, &mut source, &mut boards),
             Ok(()) if array.fortran => read_fortran(&array, &mut source, path, &mut boards),
             Ok(()) => read_c(&array, &mut source, &mut boards),

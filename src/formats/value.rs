@@ -1,7 +1,7 @@
 //! The small values of a record, from their text: a cell, a start, a goal, an attempt, a bitmap.
 //! JSON, source code, table cells, flags and Python all come through here.
 
-use crate::puzzle::{Attempt, Board, BoardLimits, Cell, Invalid, Pose, Reason, is_cell, quoted};
+use crate::puzzle::{Attempt, Board, Cell, Invalid, Pose, Reason, is_cell, quoted};
 use base64::Engine;
 
 /// Whether a cell, written as a word or a number, is a wall.
@@ -217,7 +217,6 @@ pub(super) fn read_bitmap(text: &[u8]) -> Read<Board> {
         return Ok((None, None));
     };
     let (height, width) = (whole("bitmap", height)?, whole("bitmap", width)?);
-    BoardLimits::DEFAULT.check(height.into(), width.into())?;
     let walls = base64::engine::general_purpose::STANDARD.decode(walls.unwrap_or_default());
     let walls = walls.map_err(|error| {
         Invalid::malformed(format!("the bitmap's walls are not base64: {error}"))

@@ -16,6 +16,10 @@ impl BoardLimits {
     #[cfg(feature = "_grpc")]
     pub const DEFAULT: Self = Self { cells: 1 << 24, side: 1 << 16 };
 
+    /// For the command and Python, when they search in their own process.
+    #[cfg(feature = "_doors")]
+    pub const LOCAL: Self = Self { cells: 1 << 26, ..Self::DEFAULT };
+
     /// The search numbers cells, padding included, in 32 bits.
     pub const HIGHEST: Self = Self { cells: 1 << 30, side: 1 << 24 };
 

@@ -17,7 +17,8 @@ impl Board {
     }
 }
 
-/// Builds a board row by row, refusing it at the first row that is wrong or past a limit.
+/// Builds a board row by row, refusing it at the first row that is wrong. Rows past a limit are only
+/// counted, so that the refusal can state the whole size.
 pub struct RowPacker {
     limits: BoardLimits,
     height: usize,
@@ -55,7 +56,9 @@ impl RowPacker {
     /// Adds a row of one byte a cell, odd for a wall. `1` and `#` are both odd.
     #[inline]
     pub fn push_low_bits(&mut self, row: &[u8]) -> Result<(), Invalid> {
-        self.admit(row.len())?;
+        if !self.admit(row.len())? {
+            return Ok(());
+        }
         let (eights, rest) = row.as_chunks::<8>();
         let packed = eights.iter().map(|&eight| pack_low_bits(u64::from_le_bytes(eight)));
         self.walls.extend(packed);
@@ -66,8 +69,9 @@ impl RowPacker {
         Ok(())
     }
 
+    /// Counts a row, and returns whether the board is still within the limits.
     #[inline]
-    fn admit(&mut self, width: usize) -> Result<(), Invalid> {
+    fn admit(&mut self, width: usize) -> Result<bool, Invalid> {
         let row = self.height;
         if row == 0 {
             self.width = width;
@@ -82,8 +86,15 @@ impl RowPacker {
         if width != self.width {
             return Err(Invalid::ragged(row, width, self.width));
         }
+        // An endless source of rows must end somewhere.
+        if row as u64 == BoardLimits::HIGHEST.side {
+            let side = self.limits.side;
+            return Err(Invalid::too_large(format!(
+                "the board has over {row} rows, past the limit of {side} a side"
+            )));
+        }
         self.height += 1;
-        self.limits.check(self.height as u64, width as u64)
+        Ok(self.limits.allows(self.height as u64, width as u64))
     }
 
     #[cold]
@@ -97,11 +108,12 @@ impl RowPacker {
         ))
     }
 
-    /// Fails if there is no row.
+    /// Fails if there is no row, or the board is past the limits.
     pub fn finish(self) -> Result<Board, Invalid> {
         if self.height == 0 {
             return Err(Invalid::malformed("the board is empty: it has no rows"));
         }
+        self.limits.check(self.height as u64, self.width as u64)?;
         Board::from_bitmap(self.height as u32, self.width as u32, self.walls)
     }
 }

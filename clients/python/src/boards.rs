@@ -32,7 +32,7 @@ impl Rules {
     #[new]
     fn new(is_for_workers: bool, invert: bool) -> Self {
         Self {
-            limits: if is_for_workers { BoardLimits::HIGHEST } else { BoardLimits::DEFAULT },
+            limits: if is_for_workers { BoardLimits::HIGHEST } else { BoardLimits::LOCAL },
             invert,
         }
     }

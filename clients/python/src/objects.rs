@@ -40,7 +40,10 @@ pub fn from_object(
         }
         let record = binding::board_from_text(text.to_string_lossy().as_bytes());
         notes.extend(record.note);
-        Ok(record.board.and_then(|board| owned(&board)))
+        Ok(record.board.and_then(|board| {
+            limits.check(board.height().into(), board.width().into())?;
+            owned(&board)
+        }))
     } else if value.is_none() || !is_plain(value) && is_missing(value) {
         Ok(Err(missing()))
     } else if value.is_instance_of::<PyDict>() {
@@ -71,7 +74,7 @@ fn from_rows(rows: &Bound<PyAny>, limits: BoardLimits) -> PyResult<Result<Board,
         {
             packer.push_text(text.as_bytes())
         } else if let (Ok(items), false) = (row.try_iter(), row.is_instance_of::<PyDict>()) {
-            for (col, cell) in items.take(limits.side as usize + 1).enumerate() {
+            for (col, cell) in items.take(BoardLimits::HIGHEST.side as usize + 1).enumerate() {
                 let cell = cell?;
                 match is_wall(&cell) {
                     Some(is_wall) => cells.push(is_wall.into()),

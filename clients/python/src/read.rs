@@ -3,7 +3,7 @@
 use crate::cells::to_array;
 use crate::objects::owned;
 use crate::process::{Threaded, next_of};
-use blockmove::binding::{Files, Finding, Place, Reader, Record};
+use blockmove::binding::{BoardLimits, Files, Finding, Place, Reader, Record};
 use blockmove::{Attempt, Board, Cell, Invalid, Pose};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -50,7 +50,8 @@ impl Records {
         let (sender, receiver) = mpsc::channel(1);
         std::thread::Builder::new().name("blockmove-read".into()).spawn(move || {
             let (name, is_regular) = (path.to_string_lossy(), path.is_file());
-            let (mut reader, mut group, mut bytes) = (Reader::default(), Vec::new(), 0);
+            // Whoever solves the boards applies the limits.
+            let (mut reader, mut group, mut bytes) = (Reader::new(BoardLimits::HIGHEST), Vec::new(), 0);
             reader.invert = invert;
             let files = if is_regular { Files::Around(&path) } else { Files::WorkingDirectory };
             let ended = reader.read(file, files, &mut |found| {

@@ -12,6 +12,7 @@ pub(super) struct Block {
     pub width: usize,
     separated: bool,
     indent: usize,
+    limits: BoardLimits,
     cells: Vec<u8>,
     fault: Option<Invalid>,
     /// What is wrong with the first column, unless it turns out to be an index.
@@ -25,7 +26,7 @@ pub(super) struct Block {
 }
 
 impl Block {
-    pub fn new(number: u64, first: &Line) -> Self {
+    pub fn new(number: u64, first: &Line, limits: BoardLimits) -> Self {
         Self {
             line: number,
             last_line: number,
@@ -33,6 +34,7 @@ impl Block {
             width: first.cells.len(),
             separated: first.separated,
             indent: first.indent,
+            limits,
             cells: Vec::new(),
             fault: None,
             first_column_fault: None,
@@ -82,16 +84,15 @@ impl Block {
             self.fail(number, Invalid::ragged(row, width, self.width));
         } else if line.indent != self.indent {
             self.fail(number, not_a_cell(row, 0, "nothing, or the row is shifted"));
-        } else if let Err(fault) = BoardLimits::DEFAULT.check(self.height as u64, width as u64) {
-            self.fail(number, fault);
         }
-        if self.fault.is_none() {
+        if self.fault.is_none() && self.limits.allows(self.height as u64, width as u64) {
             self.cells.extend_from_slice(&line.cells);
         }
     }
 
     pub fn finish(self, is_indexed: bool, notes: &mut Vec<String>) -> Result<Board, Invalid> {
         self.fault.map_or(Ok(()), Err)?;
+        self.limits.check(self.height as u64, self.width as u64)?;
         let (line, counts_up) = (self.line, self.index_from.is_some() && self.height > 1);
         let cannot_be_cells =
             self.first_column_fault.is_some() && (counts_up || (self.labelled && self.height > 1));
@@ -112,7 +113,7 @@ impl Block {
                 "line {line} may be a header that counts the columns; it was read as cells"
             ));
         }
-        let mut packer = RowPacker::new(BoardLimits::DEFAULT);
+        let mut packer = RowPacker::new(self.limits);
         for row in self.cells.chunks(self.width.max(1)) {
             packer.push_low_bits(&row[skip..])?;
         }

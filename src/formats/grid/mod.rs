@@ -18,6 +18,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
         block: None,
         held: None,
         hashed: None,
+        limits: input.limits,
         size: None,
         notes: Vec::new(),
         previous: None,
@@ -34,7 +35,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
             }
             Err(_) => reader
                 .block
-                .get_or_insert_with(|| Block::new(number, &Line::default()))
+                .get_or_insert_with(|| Block::new(number, &Line::default(), reader.limits))
                 .fail(number, too_long("line")),
         }
     }
@@ -46,7 +47,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
 pub(super) fn board_from_text(text: &[u8]) -> Record<'static> {
     let rows = text.split(|byte| b"\r\n/".contains(byte)).map(<[u8]>::trim_ascii);
     let rows = rows.filter(|row| !row.is_empty());
-    let mut packer = RowPacker::new(BoardLimits::DEFAULT);
+    let mut packer = RowPacker::new(BoardLimits::HIGHEST);
     let bare =
         rows.clone().try_for_each(|row| packer.push_text(row)).and_then(|()| packer.finish());
     if bare.is_ok() || !rows.clone().flatten().any(line::is_separator) {
@@ -145,6 +146,7 @@ struct Previous {
 
 struct Reader<'a, 'b> {
     sink: &'a mut Sink<'b>,
+    limits: BoardLimits,
     block: Option<Block>,
     held: Option<Held>,
     /// The line before, if it was like `#00`: a row if the next has its shape, or else a comment.
@@ -284,7 +286,7 @@ impl Reader<'_, '_> {
     }
 
     fn push(&mut self, number: u64, line: &Line) -> io::Result<()> {
-        let block = self.block.get_or_insert_with(|| Block::new(number, line));
+        let block = self.block.get_or_insert_with(|| Block::new(number, line, self.limits));
         block.push(number, line);
         let height = block.height as u64;
         if self.awaits_rows() && self.size.is_some_and(|size| size.height == height) {

@@ -5,9 +5,8 @@ use crate::formats::unused;
 use crate::formats::value::cell_value;
 use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker, all_cells, is_cell, quoted};
 
-/// One past the limits. A longer list is no board, so no more of it is kept.
-const MOST_CELLS: usize = BoardLimits::DEFAULT.cells as usize + 1;
-const MOST_ROWS: usize = BoardLimits::DEFAULT.side as usize + 1;
+/// One past the limit. A longer list is no board, so no more of its row ends are kept.
+const MOST_ROWS: usize = BoardLimits::HIGHEST.side as usize + 1;
 
 /// The bracket of the group that stands for the whole input.
 pub(super) const ROOT: u8 = 0;
@@ -86,7 +85,7 @@ pub(super) struct Group {
     /// Among boards, a number is an expected answer. Among records, it is a bad one.
     pub has_records: bool,
     /// Strings, each of which may be a row.
-    text_rows: usize,
+    pub text_rows: usize,
     rows: RowPacker,
     pub row_count: usize,
     numeric_rows: usize,
@@ -114,7 +113,7 @@ impl Group {
             has_boards: false,
             has_records: false,
             text_rows: 0,
-            rows: RowPacker::new(BoardLimits::DEFAULT),
+            rows: RowPacker::new(BoardLimits::HIGHEST),
             row_count: 0,
             numeric_rows: 0,
             width: 0,
@@ -145,7 +144,7 @@ impl Group {
         if let Some((row, found)) = &row.misfit {
             return Some(Err(not_a_cell(*row, 0, found)));
         }
-        let mut packer = RowPacker::new(BoardLimits::DEFAULT);
+        let mut packer = RowPacker::new(BoardLimits::HIGHEST);
         Some(
             row.cells
                 .chunks(1)
@@ -170,7 +169,7 @@ impl Group {
             self.scalars.misfit.get_or_insert_with(|| (col, quoted(text)));
             self.scalars.has_names |= is_name;
         }
-        self.scalars.cells.extend((col < MOST_CELLS).then_some(u8::from(value == Some(true))));
+        self.scalars.cells.push(u8::from(value == Some(true)));
     }
 
     pub fn add_semicolon(&mut self) {

@@ -152,10 +152,12 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         if !self.lexer.is_json && self.captured.is_empty() && self.skips_place(bracket)? {
             return Ok(());
         }
+        let row_start = self.lexer.input.consumed;
         if bracket != b'('
             && !(after_name && bracket == b'[')
             && self.lexer.plain_row(bracket, &mut self.cells)
         {
+            self.count_as_packed(self.lexer.input.consumed - row_start, self.cells.len());
             let parent = self.open.last_mut().expect("the root stays open");
             parent.add_cells(line, bracket, &self.cells);
             return Ok(());
@@ -381,10 +383,21 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
                     group.add_scalar(text, true, after_line_end)
                 }
                 Token::Word => name = Some(text[..text.len().min(64)].to_vec()),
-                Token::Text => group.add_text(line, text),
+                Token::Text => {
+                    let (length, text_rows) = (text.len(), group.text_rows);
+                    group.add_text(line, text);
+                    if group.text_rows > text_rows {
+                        self.count_as_packed(length as u64, length);
+                    }
+                }
                 Token::Colon | Token::Operator => group.has_operators = true,
             }
         }
+    }
+
+    /// The limit on a record is for its memory, so a row counts for the bits that it was packed into.
+    fn count_as_packed(&mut self, text_bytes: u64, cells: usize) {
+        self.record_start += text_bytes.saturating_sub(cells.div_ceil(8) as u64);
     }
 
     pub fn is_past_limit(&self) -> bool {

@@ -94,7 +94,7 @@ fn read_grid<'a>(text: &mut &'a [u8]) -> Option<(&'a [u8], CellLayout)> {
     // Every byte must repeat the one a row before it, but for 0 and 1 in place of each other.
     let pairs = rows.iter().zip(rows.get(row_step..)?);
     let differences = pairs.fold(0, |any, (&a, &b)| any | (a ^ b) & !u8::from(is_cell(a)));
-    let is_board = width > 1 && BoardLimits::DEFAULT.allows(height as u64, width as u64);
+    let is_board = width > 1 && BoardLimits::HIGHEST.allows(height as u64, width as u64);
     *text = rest.strip_prefix(b"]").filter(|_| differences == 0 && is_cell(rows[1]) && is_board)?;
     Some((&rows[1..], CellLayout { height, width, row_step, cell_step }))
 }

@@ -204,12 +204,16 @@ fn compressed_files_are_read_and_damage_to_them_is_named() {
     assert_eq!(summary(&[gzip(b"001\n"), gzip(b"100")].concat()[..]), [A]);
 
     let (whole, mut last) = (gzip(b"00\n00\n\n00\n00\n00\n"), None);
-    let ended = Reader::default().read(&whole[..whole.len() - 11], Files::None, &mut |found| {
-        if let Finding::Record(record) = found {
-            last = record.board.clone().err();
-        }
-        Ok(())
-    });
+    let ended = Reader::new(crate::puzzle::BoardLimits::LOCAL).read(
+        &whole[..whole.len() - 11],
+        Files::None,
+        &mut |found| {
+            if let Finding::Record(record) = found {
+                last = record.board.clone().err();
+            }
+            Ok(())
+        },
+    );
     assert!(ended.unwrap_err().to_string().contains("gzip data is damaged or cut short"));
     assert!(last.unwrap().message.contains("broke off"));
 }

@@ -21,7 +21,7 @@ impl Read for Trickle<'_> {
 
 fn records(source: impl Read, files: Files) -> io::Result<Vec<Record<'static>>> {
     let mut found = Vec::new();
-    Reader::default().read(source, files, &mut |next| {
+    Reader::new(crate::puzzle::BoardLimits::LOCAL).read(source, files, &mut |next| {
         let record = match next {
             Finding::Record(record) => record,
             Finding::Warning(line, warning) => {
@@ -31,7 +31,7 @@ fn records(source: impl Read, files: Files) -> io::Result<Vec<Record<'static>>> 
         };
         let Record { place, board, id, start, goal, with_path, attempt, shows_ends, note } =
             record.clone();
-        let board = board.map(|board| board.map_storage(|walls| walls.into_owned().into()));
+        let board = board.map(|board| board.copied().map_storage(Bitmap::Owned));
         let id = id.into_owned().into();
         found.push(Record { place, board, id, start, goal, with_path, attempt, shows_ends, note });
         Ok(())
