@@ -32,7 +32,7 @@ pub(super) struct GhzDataArgs {
 
 pub(super) fn run(args: &GhzDataArgs) -> Result<Ending> {
     // The worker applies its own limits.
-    let mut reader = args.inputs.reader(BoardLimits::HIGHEST);
+    let mut reader = args.inputs.reader(BoardLimits::HIGHEST)?;
     let mut out = open_output(args.output.as_deref())?;
     let (mut ending, mut text) = (Ending::Done, Vec::new());
     // What the open request holds; `None` before the first.

@@ -3,6 +3,7 @@
 use super::tell;
 use crate::formats::{Files, Finding, Format, Reader, Record, read_goal, read_start};
 use crate::puzzle::{BoardLimits, Cell, Pose};
+use anyhow::Context;
 use clap::builder::PossibleValue;
 use indicatif::ProgressBar;
 use std::fs::File;
@@ -15,6 +16,9 @@ pub(super) struct InputArgs {
     /// Files of boards; none, or -, for standard input
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Solve every record on this file's one board. The FILEs then hold only queries: id, start, goal, attempt
+    #[arg(long, value_name = "FILE")]
+    board: Option<PathBuf>,
     /// Read the input as this, instead of going by its content
     #[arg(long, value_name = "FORMAT")]
     input_format: Option<Format>,
@@ -65,16 +69,32 @@ impl InputArgs {
         self.paths().iter().map(size).sum()
     }
 
-    pub fn reader(&self, limits: BoardLimits) -> Reader {
+    pub fn reader(&self, limits: BoardLimits) -> anyhow::Result<Reader> {
         let mut reader = Reader::new(limits);
         (reader.start, reader.goal) = (self.start, self.goal);
         (reader.format, reader.invert) = (self.input_format, self.invert);
-        reader
+        if let Some(path) = &self.board {
+            let name = display_name(path);
+            let warn = |warning| tell(format_args!("warning: {name}: {warning}"));
+            let read = open(path).and_then(|(bytes, files)| reader.read_board(bytes, files, warn));
+            read.with_context(|| format!("--board {name}"))?;
+        }
+        Ok(reader)
     }
 }
 
 pub(super) fn display_name(path: &Path) -> Arc<str> {
     if path == "-" { "stdin".into() } else { path.to_string_lossy().into() }
+}
+
+fn open(path: &Path) -> io::Result<(Box<dyn Read>, Files<'_>)> {
+    if path == "-" {
+        return Ok((Box::new(io::stdin().lock()), Files::WorkingDirectory));
+    }
+    let file = File::open(path)?;
+    let files =
+        if file.metadata()?.is_file() { Files::Around(path) } else { Files::WorkingDirectory };
+    Ok((Box::new(file), files))
 }
 
 /// Hands `visit` all that one input holds, and counts its bytes in `progress`.
@@ -84,15 +104,7 @@ pub(super) fn read(
     progress: &ProgressBar,
     mut visit: impl FnMut(Found) -> io::Result<()>,
 ) -> io::Result<()> {
-    let (bytes, is_regular): (Box<dyn Read>, _) = if path == "-" {
-        (Box::new(io::stdin().lock()), false)
-    } else {
-        let file = File::open(path)?;
-        let is_regular = file.metadata()?.is_file();
-        (Box::new(file), is_regular)
-    };
-    let name = display_name(path);
-    let files = if is_regular { Files::Around(path) } else { Files::WorkingDirectory };
+    let ((bytes, files), name) = (open(path)?, display_name(path));
     reader.read(progress.wrap_read(bytes), files, &mut |finding| {
         visit(match finding {
             Finding::Record(record) => Found::Record(&name, record),

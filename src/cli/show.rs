@@ -59,7 +59,7 @@ pub(super) fn run(args: &ShowArgs) -> Result<Ending> {
     let only = args.index.or(is_svg.then_some(0));
     let mut painter =
         Painter { args, is_svg, solver: Solver::new(), out: None, ending: Ending::Done };
-    let (mut reader, mut seen) = (args.inputs.reader(BoardLimits::LOCAL), 0);
+    let (mut reader, mut seen) = (args.inputs.reader(BoardLimits::LOCAL)?, 0);
     for path in args.inputs.paths() {
         // Set when the reading is stopped on purpose.
         let mut stopped = None;

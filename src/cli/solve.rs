@@ -24,6 +24,7 @@ Examples:
   blockmove solve examples/standard.json --path
   echo '[[0,0,0],[0,0,0]]' | blockmove solve
   blockmove solve city.map --start 10,4,v --goal 200,310
+  blockmove solve --board city.map queries.csv
   blockmove solve boards.npy --format csv > answers.csv
   blockmove solve boards.jsonl --server http://a:50051 --server http://b:50051")]
 pub(super) struct SolveArgs {
@@ -74,7 +75,7 @@ fn solve(
         BoardLimits::LOCAL
     } else {
         BoardLimits::HIGHEST
-    });
+    })?;
     reader.skip = skip;
     let (mut writer, mut out) = (AnswerWriter::new(format, skip), open_output(None)?);
     let mut progress = Progress::new(&inputs);

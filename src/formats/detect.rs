@@ -58,6 +58,8 @@ pub(super) fn choose(input: &mut Input, forced: Option<Format>) -> io::Result<Ch
             Some(Format::Grid) => Choice::Grid,
             Some(Format::Map) => Choice::Map,
             Some(Format::Scen) => Choice::Scenario,
+            // With a given board, `Reader` says what a table of queries needs.
+            Some(Format::Table) if input.board.is_some() => Choice::Grid,
             Some(Format::Table) => return Err(unreadable(NO_HEADER)),
             _ => Choice::Literal(Dialect::Source),
         },

@@ -16,6 +16,12 @@ pub(super) fn cut_off() -> Invalid {
     Invalid::malformed("the input broke off here, so this record may not be whole")
 }
 
+pub(super) fn has_own_board() -> Invalid {
+    Invalid::malformed(
+        "the record has a board of its own, and --board gives another; leave one out",
+    )
+}
+
 /// The refusal of a board for one of its cells.
 pub fn not_a_cell(row: usize, col: usize, found: &str) -> Invalid {
     Invalid::malformed(format!(

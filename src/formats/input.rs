@@ -2,6 +2,8 @@
 //! so that a pipe's records are answered while it is still open.
 
 use crate::puzzle::BoardLimits;
+use crate::search::SharedBoard;
+use bytes::Bytes;
 use std::io::{self, Read};
 
 /// The most text that one record, or one line of a grid, may take.
@@ -25,6 +27,8 @@ pub(super) struct Input<'a> {
     pub consumed: u64,
     /// `Reader` refuses a larger board, so a reader need not keep its cells.
     pub limits: BoardLimits,
+    /// If it is set, the records are queries on this board, and have none of their own.
+    pub board: Option<SharedBoard<Bytes>>,
 }
 
 impl<'a> Input<'a> {
@@ -45,6 +49,7 @@ impl<'a> Input<'a> {
             line: 1,
             consumed: 0,
             limits: BoardLimits::HIGHEST,
+            board: None,
         };
         input.take_in(text.len());
         input

@@ -1,10 +1,13 @@
 //! What a record's keys mean, whether it is a JSON object, a literal or a row of a table.
 
 use super::encoding::text_of;
-use super::record::Record;
+use super::faults::has_own_board;
+use super::record::{Bitmap, Record};
 use super::unused;
 use super::value::{self, closes, is_near, looks_like_moves, looks_like_place, opens, plain};
 use crate::puzzle::{Invalid, MAX_ID_BYTES, check_id, quoted};
+use crate::search::SharedBoard;
+use bytes::Bytes;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Key {
@@ -177,25 +180,36 @@ impl Draft {
         warnings.reduce(|all, warning| format!("{all}; {warning}"))
     }
 
-    pub fn finish(self) -> Record<'static> {
+    /// Whether it has a start, a goal or an attempt.
+    pub fn is_query(&self) -> bool {
+        self.seen.iter().any(|key| key.changes_answer())
+    }
+
+    /// `given` is the board of all the input's records, if there is one.
+    pub fn finish(self, given: Option<&SharedBoard<Bytes>>) -> Record<'static> {
+        // Where there is nothing but unknown keys, they hold what the record was meant to ask.
+        let given_board = given.filter(|_| self.is_query() || self.unknown.is_empty());
         let Self { mut record, has_board, mut fault, seen, misspelt, unknown } = self;
         for (warning, key) in misspelt {
-            if !has_board || key.changes_answer() && !seen.contains(&key) {
+            if !has_board && given.is_none() || key.changes_answer() && !seen.contains(&key) {
                 fault.get_or_insert(Invalid::malformed(warning));
             } else {
                 record.add_note(warning);
             }
         }
-        let missing = || {
+        let missing = |keys: &str| {
             let named = unknown.iter().map(|key| format!("; the key {key} is not known"));
-            let named: String = named.collect();
-            Invalid::malformed(format!(
-                "the record has no \"board\", \"rows\" or \"bitmap\"{named}"
-            ))
+            Invalid::malformed(format!("the record has no {keys}{}", named.collect::<String>()))
         };
-        if let Some(fault) = fault.or_else(|| (!has_board).then(missing)) {
-            record.board = Err(fault);
-        }
+        record.board = match (fault, has_board, given) {
+            (Some(fault), ..) => Err(fault),
+            (None, true, None) => return record,
+            (None, true, Some(_)) => Err(has_own_board()),
+            (None, false, None) => Err(missing(r#""board", "rows" or "bitmap""#)),
+            (None, false, Some(_)) => given_board
+                .map(Bitmap::of_shared)
+                .ok_or_else(|| missing(r#""start", "goal" or "attempt""#)),
+        };
         record
     }
 }

@@ -35,11 +35,16 @@ pub use {
 };
 
 use crate::puzzle::{BoardLimits, Cell, Pose};
+use crate::search::SharedBoard;
+use bytes::Bytes;
 use container::Content;
 use detect::Choice;
-use faults::unreadable;
+use faults::{has_own_board, unreadable};
 use record::{Bitmap, Sink};
 use std::io::{self, Read};
+
+const NO_QUERIES: &str = "no query was found in it; with --board, give JSON records, or a table whose header \
+                          has start, goal or attempt, such as id,start,goal";
 
 /// Reads inputs one after another, with the same settings.
 pub struct Reader {
@@ -54,6 +59,8 @@ pub struct Reader {
     /// How many records are still to be passed over.
     pub skip: u64,
     limits: BoardLimits,
+    /// The record whose board all others are queries on. They inherit its settings.
+    board: Option<Record<'static>>,
     first_boards: convention::Sample,
 }
 
@@ -61,7 +68,41 @@ impl Reader {
     /// It refuses boards that are past `limits`.
     pub fn new(limits: BoardLimits) -> Self {
         let (format, start, goal, first_boards) = Default::default();
-        Self { format, start, goal, invert: false, skip: 0, limits, first_boards }
+        Self { format, start, goal, invert: false, skip: 0, limits, board: None, first_boards }
+    }
+
+    /// Reads an input that holds one board. The records of later inputs are then queries on it.
+    /// `warn` is given each warning about it.
+    ///
+    /// # Errors
+    /// When the input cannot be read, or is not exactly one valid board.
+    #[cfg(feature = "cli")]
+    pub fn read_board(
+        &mut self,
+        source: impl Read,
+        files: Files,
+        mut warn: impl FnMut(String),
+    ) -> io::Result<()> {
+        let mut reader = Self { invert: self.invert, ..Self::new(self.limits) };
+        reader.read(source, files, &mut |finding| {
+            match finding {
+                Finding::Record(_) if self.board.is_some() => {
+                    return Err(unreadable("it holds more than one board, and --board takes one"));
+                }
+                Finding::Record(record) => {
+                    let board =
+                        record.board.as_ref().map_err(|invalid| unreadable(&invalid.message))?;
+                    let shared = SharedBoard::new(board.copied().map_storage(Bytes::from));
+                    let given = Record::with_board(record.place, Ok(Bitmap::of_shared(&shared)));
+                    self.board.insert(given).inherit(record);
+                    record.note.take().into_iter().for_each(&mut warn);
+                }
+                Finding::Warning(line, warning) => warn(format!("line {line}: {warning}")),
+                // That goes by the usual start and goal, which the queries replace.
+                Finding::OtherConvention => {}
+            }
+            Ok(())
+        })
     }
 
     /// Hands `visit` each record of one input as soon as it is read.
@@ -71,14 +112,20 @@ impl Reader {
     /// not an error.
     pub fn read(&mut self, source: impl Read, files: Files, visit: &mut Sink) -> io::Result<()> {
         match container::open(Box::new(source), self.format == Some(Format::Npy))? {
+            Content::Arrays { .. } if self.board.is_some() => Err(unreadable(NO_QUERIES)),
             Content::Arrays { source, was_compressed } => {
                 let (path, limits) = (files.path().filter(|_| !was_compressed), self.limits);
                 self.pass_on(true, visit, |sink| npy::read(source, path, limits, sink))
             }
             Content::Text(mut input) => {
                 input.limits = self.limits;
+                input.board = self.board.as_ref().and_then(Record::shared_board).cloned();
                 let choice = detect::choose(&mut input, self.format)?;
-                let has_digits = !matches!(choice, Choice::Map | Choice::Scenario);
+                if self.board.is_some() && matches!(choice, Choice::Grid | Choice::Map) {
+                    return Err(unreadable(NO_QUERIES));
+                }
+                let has_digits =
+                    self.board.is_none() && !matches!(choice, Choice::Map | Choice::Scenario);
                 self.pass_on(has_digits, visit, |sink| {
                     match choice {
                         Choice::Grid => grid::read(&mut input, sink),
@@ -109,6 +156,12 @@ impl Reader {
                 self.skip -= 1;
                 return Ok(());
             }
+            if let Some(given) = &self.board {
+                record.inherit(given);
+                if record.board.is_ok() && record.shared_board().is_none() {
+                    record.board = Err(has_own_board());
+                }
+            }
             (record.start, record.goal) = (self.start.or(record.start), self.goal.or(record.goal));
             if let Some((height, width)) = record.size()
                 && let Err(invalid) = self.limits.check(height.into(), width.into())
@@ -125,9 +178,10 @@ impl Reader {
             visit(Finding::Record(record))
         })?;
         if !has_records {
-            return Err(unreadable(
-                "no board was found in it; `blockmove solve --help` lists the formats",
-            ));
+            return Err(unreadable(match self.board {
+                Some(_) => NO_QUERIES,
+                None => "no board was found in it; `blockmove solve --help` lists the formats",
+            }));
         }
         self.first_boards.judge(visit)
     }

@@ -71,7 +71,7 @@ fn map(input: &mut Input) -> Result<Board, Invalid> {
 }
 
 pub(super) fn read_scenario(input: &mut Input, files: Files, sink: &mut Sink) -> io::Result<()> {
-    let mut maps = Maps { files, loaded: HashMap::new(), bytes: 0 };
+    let mut maps = Maps { files, given: input.board.clone(), loaded: HashMap::new(), bytes: 0 };
     while let Some((number, text)) = input.next_line(QUERY_BYTES) {
         let text = text.map_or_else(|_| "?".into(), text_of);
         let text = text.trim();
@@ -137,12 +137,17 @@ type Size = (u32, u32);
 
 struct Maps<'a> {
     files: Files<'a>,
+    /// It stands for every map that is named.
+    given: Option<SharedBoard<Bytes>>,
     loaded: HashMap<(String, Size), Result<SharedBoard<Bytes>, Invalid>>,
     bytes: usize,
 }
 
 impl Maps<'_> {
     fn get(&mut self, name: String, size: Size) -> Result<&SharedBoard<Bytes>, Invalid> {
+        if let Some(given) = &self.given {
+            return check_size(given.board(), size).map(|()| given);
+        }
         let key = (name, size);
         if self.bytes > KEPT_BYTES && !self.loaded.contains_key(&key) {
             (self.loaded, self.bytes) = Default::default();
@@ -167,20 +172,25 @@ fn find_map(files: Files, name: &str, size: Size) -> Result<Board, Invalid> {
     let may_open = matches!(files, Files::Around(_) | Files::WorkingDirectory);
     for path in places.iter().filter(|path| may_open && path.is_file()) {
         first_fault.get_or_insert(match open_map(path) {
-            Ok(Ok(map)) if (map.height(), map.width()) == size => return Ok(map),
-            Ok(Ok(map)) => Invalid::malformed(format!(
-                "the query is for a {}x{} map, but its map is {}x{}",
-                size.0,
-                size.1,
-                map.height(),
-                map.width()
-            )),
+            Ok(Ok(map)) => match check_size(map.view(), size) {
+                Ok(()) => return Ok(map),
+                Err(invalid) => invalid,
+            },
             Ok(Err(invalid)) => invalid,
             Err(error) => Invalid::malformed(error.to_string()),
         });
     }
     Err(first_fault
         .unwrap_or_else(|| Invalid::malformed("it is not found as named, nor beside the scenario")))
+}
+
+fn check_size(map: Board<&[u8]>, (height, width): Size) -> Result<(), Invalid> {
+    match (map.height(), map.width()) {
+        found if found == (height, width) => Ok(()),
+        (rows, cols) => Err(Invalid::malformed(format!(
+            "the query is for a {height}x{width} map, but its map is {rows}x{cols}"
+        ))),
+    }
 }
 
 fn open_map(path: &Path) -> io::Result<Result<Board, Invalid>> {

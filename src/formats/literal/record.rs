@@ -54,8 +54,11 @@ impl Parser<'_, '_, '_> {
         }
 
         let holds_others = has_boards || !labelled.is_empty();
-        if draft.has_board || draft.fault.is_some() || self.lexer.is_json && !holds_others {
-            self.emit(draft.finish())?;
+        let given = self.lexer.input.board.as_ref();
+        let is_one_record =
+            !holds_others && (self.lexer.is_json || given.is_some() && draft.is_query());
+        if draft.has_board || draft.fault.is_some() || is_one_record {
+            self.emit(draft.finish(given))?;
             return Ok(Shape::Batch);
         }
         let used = if labelled.is_empty() { inherited_keys } else { draft.seen.len() };

@@ -18,8 +18,8 @@ pub(in crate::formats) struct Header {
     pub(super) splitter: Splitter,
     pub(super) names: Row,
     pub(super) keys: Vec<Option<Key>>,
-    /// The column of boards.
-    pub(super) board: usize,
+    /// The column of boards. A table of queries on a given board has none.
+    pub(super) board: Option<usize>,
 }
 
 impl Header {
@@ -38,14 +38,26 @@ impl Header {
             splitter.read(input, (ahead, PREVIEW_BYTES), &mut names, |_| true)?;
             if names.len() > 1 || separator == b',' {
                 let keys = names.fields().map(Key::named).collect();
-                readings.push(Self { ahead, splitter, names, keys, board: 0 });
+                readings.push(Self { ahead, splitter, names, keys, board: None });
             }
         }
         // The other separators may be text in a column's name.
         let known = |header: &Self| header.keys.iter().flatten().count();
         let most = readings.iter().map(known).max().filter(|&most| most > 0 || !may_be_code)?;
         let mut best = readings.into_iter().filter(|header| known(header) == most);
-        best.find_map(|header| header.with_board_column(input, may_be_code))
+        match input.board {
+            Some(_) => best.find_map(|header| header.of_queries().filter(|_| !may_be_code)),
+            None => best.find_map(|header| header.with_board_column(input, may_be_code)),
+        }
+    }
+
+    fn of_queries(mut self) -> Option<Self> {
+        // These separators also part the words of a sentence.
+        let is_prose = b" :".contains(&self.splitter.separator) && self.keys.contains(&None);
+        for key in &mut self.keys {
+            key.take_if(|key| matches!(key, Key::Puzzle | Key::Puzzles));
+        }
+        (!is_prose && self.keys.iter().flatten().any(|key| key.changes_answer())).then_some(self)
     }
 
     fn with_board_column(mut self, input: &mut Input, may_be_code: bool) -> Option<Self> {
@@ -61,19 +73,20 @@ impl Header {
         // A number under `rows` is a height.
         let is_height = |&column: &usize| first.field(column).iter().all(u8::is_ascii_digit);
         let rows = named(Key::Rows).filter(|column| !is_height(column));
-        self.board = named(Key::Board)
+        let board = named(Key::Board)
             .or(named(Key::Bitmap))
             .or(rows)
             .or(only_nested)
             .or(named(Key::Rows))?;
-        let value = first.field(self.board);
+        self.board = Some(board);
+        let value = first.field(board);
         let is_board =
             looks_like_board(value) || is_missing(value) || value.len() > 1 && all_cells(value);
-        if !self.is_followed_by(&first) || may_be_code && !is_board {
+        if !self.is_followed_by(&first, board) || may_be_code && !is_board {
             return None;
         }
-        if self.keys[self.board] != Some(Key::Bitmap) {
-            self.keys[self.board] = Some(Key::Board);
+        if self.keys[board] != Some(Key::Bitmap) {
+            self.keys[board] = Some(Key::Board);
         }
         for key in &mut self.keys {
             key.take_if(|key| {
@@ -84,9 +97,9 @@ impl Header {
     }
 
     /// Whether `first` is a row of a table under this header.
-    fn is_followed_by(&self, first: &Row) -> bool {
+    fn is_followed_by(&self, first: &Row, board: usize) -> bool {
         let Self { keys, names, .. } = self;
-        let (value, is_named) = (first.field(self.board), keys[self.board].is_some());
+        let (value, is_named) = (first.field(board), keys[board].is_some());
         let (is_even, is_board) = (first.len() == keys.len(), looks_like_board(value));
         let has_settings = keys.iter().flatten().any(|&key| key == Key::Id || key.changes_answer());
         match self.splitter.separator {

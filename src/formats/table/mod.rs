@@ -36,12 +36,14 @@ pub(super) fn read(input: &mut Input, mut header: Header, sink: &mut Sink) -> io
         } else {
             input.advance_lines(row.length);
             let is_comment = is_commented && row.len() != header.keys.len();
-            let has_board = header.board < row.len() && !is_words(row.field(header.board));
-            if row.is_blank() || row.fields().eq(header.names.fields()) || is_comment && !has_board
+            let is_record = header.board.map_or(row.len() == header.keys.len(), |column| {
+                column < row.len() && !is_words(row.field(column))
+            });
+            if row.is_blank() || row.fields().eq(header.names.fields()) || is_comment && !is_record
             {
                 continue;
             }
-            if is_footer(&row, &header) || is_commented && !has_board {
+            if is_footer(&row, &header) || is_commented && !is_record {
                 let text = quoted(row.field(0));
                 let warning = format!("{text} is not a row of the table, and was skipped");
                 sink(Finding::Warning(line, warning))?;
@@ -52,13 +54,13 @@ pub(super) fn read(input: &mut Input, mut header: Header, sink: &mut Sink) -> io
         if input.broke_off() {
             draft.fail(cut_off());
         }
-        sink(Finding::Record(&mut draft.finish()))?;
+        sink(Finding::Record(&mut draft.finish(input.board.as_ref())))?;
     }
 }
 
 /// A line of words under the table, or a row of totals whose label stands in the boards' column.
 fn is_footer(row: &Row, header: &Header) -> bool {
-    header.keys.len() > 1 && (row.len() == 1 || header.board == 0) && is_words(row.field(0))
+    header.keys.len() > 1 && (row.len() == 1 || header.board == Some(0)) && is_words(row.field(0))
 }
 
 fn fill(draft: &mut Draft, header: &Header, row: &Row) {
