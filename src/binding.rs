@@ -62,6 +62,11 @@ pub fn view(board: &Board<impl AsRef<[u8]>>) -> Board<&[u8]> {
     board.view()
 }
 
+/// A copy of a board that a batch's rows can share.
+pub fn share(board: &Board<&[u8]>) -> SharedBoard<bytes::Bytes> {
+    SharedBoard::new(board.copied().map_storage(Into::into))
+}
+
 /// The board with its walls and its free cells swapped.
 pub fn inverted(board: &Board<impl AsRef<[u8]>>) -> Board {
     board.inverted()

@@ -140,12 +140,10 @@ impl Part {
 
     pub fn to_batch(&self, py: Python) -> PyResult<Batch> {
         let mut builder = BatchBuilder::default();
-        // A stack would call an end that cannot be read off the board. Only calls that give no
-        // reasons share a board, so that does not matter to them.
+        // A stack is quicker, but it holds no attempts, nor the reason why an end could not be read.
         let may_stack = self.attempts.is_empty()
             && self.starts.faults.is_empty()
-            && self.goals.faults.is_empty()
-            || self.shares_board();
+            && self.goals.faults.is_empty();
         self.boards.get().visit(py, &mut |rows, boards| {
             let given = rows.len();
             let rows = if self.shares_board() { 0..self.count } else { rows };
@@ -155,14 +153,17 @@ impl Part {
                     .expect("it has one of each for every row, or for all");
                 return binding::push_stack(&mut builder, &stack);
             }
+            let shared = boards.as_ref().ok().filter(|_| self.shares_board()).map(binding::share);
             for (index, row) in rows.enumerate() {
-                let board = boards
-                    .as_ref()
-                    .map_err(Invalid::clone)
-                    .and_then(|all| one_of(all, given, index));
+                let board = match (&shared, &boards) {
+                    (Some(shared), _) => Ok(shared.board()),
+                    (None, Ok(all)) => one_of(all, given, index),
+                    (None, Err(invalid)) => Err(invalid.clone()),
+                };
                 let ends = (self.starts.get(row), self.goals.get(row));
-                query(board, ends, self.attempts.get(row), self.with_path, |query| {
-                    builder.push(b"", query)
+                query(board, ends, self.attempts.get(row), self.with_path, |query| match &shared {
+                    Some(shared) => builder.push_on(shared, b"", query),
+                    None => builder.push(b"", query),
                 });
             }
         })?;

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
-from blockmove._board_arguments import board_column
+from blockmove._board_arguments import board_column, one_or_many_boards
 from blockmove._boards import Boards, Objects
 from blockmove._containers import as_column, column_at, is_a
 from blockmove._ends import NO_ENDS, SAMPLE, Ends, field_named, one_end
@@ -26,7 +26,8 @@ IF_PRESENT = IfPresent.IF_PRESENT
 
 
 class Wanted(NamedTuple):
-    board: str
+    board: Any
+    """A column's name, or the one board of every row."""
     start: str | IfPresent | None
     goal: str | IfPresent | None
     attempt: str | None
@@ -35,22 +36,21 @@ class Wanted(NamedTuple):
 class InputColumns:
     def __init__(self, names: Sequence[Any], wanted: Wanted) -> None:
         self._names, self._wanted = list(names), wanted
+        named = wanted._asdict()
+        self._one_board = None if self._is_name(wanted.board) else _one_board(named.pop("board"))
         self._positions = {
             role: self._position(name)
-            for role, name in wanted._asdict().items()
+            for role, name in named.items()
             if name is not None and name is not IF_PRESENT
         }
         self._has_warned = False
 
     def read(self, table: Any) -> Columns:
         positions = self._positions | self._usual_ends(table)
-        if not self._has_warned and IF_PRESENT in self._wanted:
+        if not self._has_warned and IF_PRESENT in (self._wanted.start, self._wanted.goal):
             self._warn_of_unused(table, set(positions.values()))
         names = {role: f"the column {self._names[at]!r}" for role, at in positions.items()}
         given = {role: column_at(table, at) for role, at in positions.items()}
-        is_arrow = is_a(table, "pyarrow", "Table", "RecordBatch")
-        metadata = table.schema.field(positions["board"]).metadata if is_arrow else None
-        boards = board_column(names["board"], given["board"], metadata)
         starts, goals = (
             Ends(names[role], given[role], role == "start", is_column=True)
             if role in given
@@ -58,8 +58,19 @@ class InputColumns:
             for role in ("start", "goal")
         )
         attempts = as_column(names["attempt"], given["attempt"]) if "attempt" in given else []
+        if self._one_board is not None:
+            return Columns(self._one_board, starts, goals, attempts, rows=len(table))
+        is_arrow = is_a(table, "pyarrow", "Table", "RecordBatch")
+        metadata = table.schema.field(positions["board"]).metadata if is_arrow else None
+        boards = board_column(names["board"], given["board"], metadata)
         boards = boards if isinstance(boards, Boards) else Objects(boards or [])
         return Columns(boards, starts, goals, attempts)
+
+    def _is_name(self, board: Any) -> bool:
+        """pandas also names columns by numbers and by tuples."""
+        if isinstance(board, tuple):
+            return any(isinstance(name, tuple) and name == board for name in self._names)
+        return isinstance(board, str) or not hasattr(board, "__len__")
 
     def _matches(self, wanted: Any) -> list[int]:
         """A name that is spelled just so, or else in any case."""
@@ -99,6 +110,13 @@ class InputColumns:
                     advice = "name the columns of ends with start= and goal=, or give None"
                     message = f"the column {name!r} looks like cells, but is not used; {advice}"
                     warnings.warn(message, stacklevel=6)
+
+
+def _one_board(board: Any) -> Boards:
+    boards = one_or_many_boards(board)
+    if not boards.is_single:
+        raise TypeError("board is a column's name or one board; put several boards in a column")
+    return boards
 
 
 def _first_rows(column: Any) -> Any:

@@ -20,10 +20,13 @@ class Columns:
     goals: Ends = NO_ENDS
     attempts: Any = ()
     """A list or an Arrow column."""
+    rows: int | None = None
+    """A table's length, which may be all that says how many puzzles there are."""
 
     def __post_init__(self) -> None:
         shapes = {
             "boards": () if self.boards.is_single else (len(self.boards),),
+            "rows": () if self.rows is None else (self.rows,),
             self.starts.name: self.starts.shape,
             self.goals.name: self.goals.shape,
         }

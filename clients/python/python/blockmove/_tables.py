@@ -6,13 +6,14 @@ from blockmove._backend import Backend
 from blockmove._client import Client
 from blockmove._containers import column_names, is_a, is_table
 from blockmove._input_columns import IF_PRESENT, IfPresent, Wanted
+from blockmove._types import Board
 
 
 def add_answers(
     table: Any,
     client: Client | None = None,
     *,
-    board: str = "board",
+    board: str | Board = "board",
     start: str | IfPresent | None = IF_PRESENT,
     goal: str | IfPresent | None = IF_PRESENT,
     attempt: str | None = None,
@@ -29,7 +30,8 @@ def add_answers(
         table: A pandas or Polars DataFrame, a Polars LazyFrame, or a pyarrow Table or RecordBatch.
             Any other Arrow stream, or a dataset, gives a lazy `pyarrow.RecordBatchReader`.
         client: Solves on its workers, not in this process.
-        board: A column of nested lists, tensors, lists of text rows, or lines of text.
+        board: A column of nested lists, tensors, lists of text rows, or lines of text. Or one
+            board, as an array or a list of rows, on which every row is a query.
         start: A column of poses. By default `start`, if there is one that holds poses; None for
             the usual start. Likewise `goal`, of cells. Unless both are given, any other column
             that looks like cells draws a warning.

@@ -14,6 +14,7 @@ from blockmove._backend import Backend
 from blockmove._client import Client
 from blockmove._input_columns import IF_PRESENT, IfPresent, Wanted
 from blockmove._tables import join_arrow
+from blockmove._types import Board
 
 __all__ = ["add_answers"]
 
@@ -22,7 +23,7 @@ def add_answers(
     frame: DataFrame,
     servers: str | Sequence[str] | None = None,
     *,
-    board: str = "board",
+    board: str | Board = "board",
     start: str | IfPresent | None = IF_PRESENT,
     goal: str | IfPresent | None = IF_PRESENT,
     attempt: str | None = None,
