@@ -2,13 +2,14 @@
 
 use crate::baseline::{Baseline, Unpacked};
 use crate::boards::random_ends;
-use crate::support::calls::{board_of, connect, stack_of, standard, unary};
-use crate::support::process::Worker;
+use crate::support::calls::{Stub, board_of, stack_of};
+use crate::support::process::blockmove;
 use crate::support::shapes;
-use crate::table::{stack_and_check, three_figures, timed};
+use crate::table::{cpu_on_fresh_worker, stack_and_check, three_figures, timed};
 use crate::{Args, median};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
+use std::process::Command;
 use std::time::Duration;
 
 const QUERIES: usize = 100;
@@ -39,14 +40,17 @@ pub async fn run(args: &Args) {
         for _ in 0..args.rounds {
             let base = timed(|| assert!(run_baseline() == expected));
             let mut round = vec![1e3 * base];
-            for worker in [Worker::start(&[])].into_iter().chain(args.other_worker()) {
-                // A process's first call costs about a millisecond, whatever its board.
-                let mut stub = connect(&worker).await;
-                unary(&mut stub, standard()).await.unwrap();
-                let before = worker.cpu_time();
-                let turn = stack_and_check(&mut stub, &stacks, 1, &expected);
-                let _ = tokio::time::timeout(LONGEST_TURN, turn).await;
-                round.push(base / (worker.cpu_time() - before).as_secs_f64());
+            for binary in [blockmove().get_program().into()].iter().chain(&args.against) {
+                let turn = async |stub: &mut Stub| {
+                    let _ = tokio::time::timeout(
+                        LONGEST_TURN,
+                        stack_and_check(stub, &stacks, 1, &expected),
+                    )
+                    .await;
+                };
+                round.push(
+                    base / cpu_on_fresh_worker(Command::new(binary).arg("serve"), turn).await,
+                );
             }
             rounds.push(round);
         }

@@ -13,6 +13,7 @@ mod lattices;
 mod links;
 mod python;
 mod service;
+mod shared_boards;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod table;
@@ -28,11 +29,11 @@ use support::process::Worker;
 struct Args {
     /// [default: all]
     parts: Vec<Part>,
-    /// A folder of Moving AI .map files for the parts `maps` and `goals`
+    /// A folder of Moving AI .map files for the parts `maps`, `shared-boards` and `goals`
     #[arg(long)]
     maps: Option<PathBuf>,
-    /// A Python that has the package installed, for the part `python`. The parts `threads`, `links` and
-    /// `goals` measure grpcio and the package too if it is given
+    /// A Python that has the package installed, for the part `python`. The parts `threads`, `links`,
+    /// `shared-boards` and `goals` measure grpcio and the package too if it is given
     #[arg(long)]
     python: Option<PathBuf>,
     /// Another blockmove binary, such as the last release, to measure beside this one
@@ -70,6 +71,7 @@ enum Part {
     Hard,
     Lattices,
     Maps,
+    SharedBoards,
     Growth,
     Service,
     Wire,
@@ -104,6 +106,9 @@ fn main() {
     }
     if let (true, Some(folder)) = (wants(Part::Maps), &args.maps) {
         runtime.block_on(table::maps(&args, folder));
+    }
+    if let (true, Some(folder)) = (wants(Part::SharedBoards), &args.maps) {
+        runtime.block_on(shared_boards::run(&args, folder));
     }
     if wants(Part::Growth) {
         table::growth(args.seed);

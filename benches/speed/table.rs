@@ -2,8 +2,10 @@
 
 use crate::baseline::{Baseline, Unpacked};
 use crate::boards::{Row, boards, random_ends};
-use crate::support::calls::{Stub, board_of, case_of, connect, request, send_all, stack_of};
-use crate::support::process::{Worker, cpu_time};
+use crate::support::calls::{
+    Stub, board_of, case_of, connect, request, send_all, stack_of, standard, unary,
+};
+use crate::support::process::{Worker, blockmove, cpu_time};
 use crate::{Args, median, seconds};
 use blockmove::internals::proto::{self, SolveBatchRequest, SolveStacksRequest};
 use blockmove::internals::{Family, read_boards};
@@ -11,6 +13,7 @@ use blockmove::{Board, Cell, Puzzle, Query, Solver, Task};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::SeedableRng;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 /// Each contender repeats its pass over the boards for about this long in a round.
 const SECONDS_PER_TURN: f64 = 0.1;
@@ -97,6 +100,17 @@ pub async fn cpu_per_pass(process: u32, mut run: impl AsyncFnMut(usize)) -> f64 
     (cpu_time(process) - before).as_secs_f64() / done as f64
 }
 
+/// The CPU seconds that a worker spends on `run`, with no graph in its cache.
+pub async fn cpu_on_fresh_worker(serve: &mut Command, run: impl AsyncFnOnce(&mut Stub)) -> f64 {
+    let worker = Worker::run(serve);
+    let mut stub = connect(&worker).await;
+    // A process's first call costs about a millisecond, whatever its board.
+    unary(&mut stub, standard()).await.unwrap();
+    let before = worker.cpu_time();
+    run(&mut stub).await;
+    (worker.cpu_time() - before).as_secs_f64()
+}
+
 fn per_request(board: &Board) -> usize {
     match board.height().max(board.width()) {
         ..=32 => 1000,
@@ -105,8 +119,38 @@ fn per_request(board: &Board) -> usize {
     }
 }
 
+/// Where a row's passes are made.
+enum Server {
+    Running(Worker),
+    /// A fresh worker of this binary for each pass, which then pays for its maps' graphs.
+    Fresh(PathBuf),
+}
+
+impl Server {
+    async fn cpu_per_pass(&self, run: impl AsyncFn(&mut Stub, usize)) -> f64 {
+        match self {
+            Self::Running(worker) => {
+                let mut stub = connect(worker).await;
+                cpu_per_pass(worker.child.id(), async |passes| run(&mut stub, passes).await).await
+            }
+            Self::Fresh(binary) => {
+                cpu_on_fresh_worker(Command::new(binary).arg("serve"), async |stub| {
+                    run(stub, 1).await
+                })
+                .await
+            }
+        }
+    }
+}
+
 /// Prints a row, and returns its speed-ups through SolveBatch and through SolveStacks.
-async fn measure(args: &Args, name: &str, puzzles: Vec<Puzzle>, with_path: bool) -> [f64; 2] {
+async fn measure(
+    args: &Args,
+    name: &str,
+    puzzles: Vec<Puzzle>,
+    with_path: bool,
+    is_map: bool,
+) -> [f64; 2] {
     let (mut baseline, mut solver) = (Baseline::default(), Solver::new());
     let on_each_board = || puzzles.chunk_by(|a, b| a.board() == b.board());
     let shares_board = on_each_board().all(|queries| queries.len() >= QUERIES_PER_MAP);
@@ -125,13 +169,21 @@ async fn measure(args: &Args, name: &str, puzzles: Vec<Puzzle>, with_path: bool)
         stacks(&puzzles, if shares_board { QUERIES_PER_MAP } else { per_request }, with_path);
     let mut queries: Vec<_> = puzzles.iter().map(Query::from).collect();
     queries.iter_mut().for_each(|query| query.with_path = with_path);
-    let worker = Worker::start(&[]);
-    let other = args.other_worker();
+    let (worker, other) = match is_map {
+        true => (
+            Server::Fresh(blockmove().get_program().into()),
+            args.against.clone().map(Server::Fresh),
+        ),
+        false => (Server::Running(Worker::start(&[])), args.other_worker().map(Server::Running)),
+    };
 
     // Each round times all contenders back to back, so that a noisy spell hits them alike.
     let mut rounds = Vec::new();
     for _ in 0..args.rounds {
         let search = timed(|| {
+            if is_map {
+                solver = Solver::new();
+            }
             for (queries, expected) in queries.chunks(per_request).zip(expected.chunks(per_request))
             {
                 let solutions = solver.solve_batch(queries, || false).unwrap();
@@ -139,16 +191,18 @@ async fn measure(args: &Args, name: &str, puzzles: Vec<Puzzle>, with_path: bool)
             }
         });
         let base = timed(|| assert_eq!(run_baseline(), expected));
-        let through_batches = async |worker: &Worker| {
-            let mut stub = connect(worker).await;
-            let run =
-                async |passes| stream_and_check(&mut stub, &requests, passes, &expected).await;
-            cpu_per_pass(worker.child.id(), run).await
+        let through_batches = async |server: &Server| {
+            server
+                .cpu_per_pass(async |stub, passes| {
+                    stream_and_check(stub, &requests, passes, &expected).await
+                })
+                .await
         };
-        let through_stacks = async |worker: &Worker| {
-            let mut stub = connect(worker).await;
-            let run = async |passes| stack_and_check(&mut stub, &stacks, passes, &expected).await;
-            if stacks.is_empty() { f64::NAN } else { cpu_per_pass(worker.child.id(), run).await }
+        let through_stacks = async |server: &Server| {
+            let run = async |stub: &mut Stub, passes| {
+                stack_and_check(stub, &stacks, passes, &expected).await
+            };
+            if stacks.is_empty() { f64::NAN } else { server.cpu_per_pass(run).await }
         };
         let (batch, stack) = (through_batches(&worker).await, through_stacks(&worker).await);
         let mut round =
@@ -181,7 +235,7 @@ fn print_heading(args: &Args) {
 pub async fn speed_table(args: &Args, rows: Vec<Row>) {
     print_heading(args);
     for row in rows.iter().filter(|row| args.keeps(&row.name)) {
-        measure(args, &row.name, (row.make)(args.seed), row.with_path).await;
+        measure(args, &row.name, (row.make)(args.seed), row.with_path, false).await;
     }
 }
 
@@ -192,15 +246,14 @@ pub async fn maps(args: &Args, folder: &Path) {
         let map = read_boards(&path).unwrap().remove(0);
         let name = path.file_stem().unwrap().to_string_lossy();
         if map.height() * map.width() >= 50_000 && args.keeps(&name) {
-            // A search thread remembers the latest map. So that each request pays for its own, the
-            // map takes turns with a copy that is upside down.
+            // Half the queries are on a copy that is upside down.
             let mut random = ChaCha8Rng::seed_from_u64(args.seed);
             let mut walls = case_of(&map).walls;
             walls.reverse();
             let both = [map.clone(), board_of(&walls)];
             let query = |index| random_ends(&both[index / QUERIES_PER_MAP], u32::MAX, &mut random);
             let mut queries: Vec<_> = (0..2 * QUERIES_PER_MAP).map(query).collect();
-            speed_ups.push(measure(args, &name, queries.clone(), false).await);
+            speed_ups.push(measure(args, &name, queries.clone(), false, true).await);
             if speed_ups.len() == 1 {
                 for on_one_map in queries.chunks_mut(QUERIES_PER_MAP) {
                     let goal = Some(on_one_map[0].goal());
@@ -209,7 +262,7 @@ pub async fn maps(args: &Args, folder: &Path) {
                             Puzzle::new(query.board().clone(), Some(query.start()), goal).unwrap();
                     }
                 }
-                measure(args, &format!("{name}, all to one goal"), queries, false).await;
+                measure(args, &format!("{name}, all to one goal"), queries, false, true).await;
             }
         }
     }

@@ -3,9 +3,12 @@
 Each but `stream` prints a name and a figure on a line.
 """
 
+import os
+import resource
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +82,57 @@ def one_goal(seed: str, _address: str, worker_id: str) -> None:
     queries = cpu_seconds(lambda: blockmove.move_counts(board, starts, threads=16), worker_id)
     name = "600 starts to one goal in a maze of side 1024: `move_counts(threads=16)`"
     print(name, queries / cpu_seconds(lambda: blockmove.distances(board), worker_id))
+
+
+def _read_map(file: str) -> Any:
+    return next(blockmove.read(file)).board
+
+
+def _cpu_of_first_call(call: Callable[[], Any], expected: Any) -> float:
+    """In a child, whose cache of graphs is empty."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if (child := os.fork()) == 0:
+        os._exit(not np.array_equal(call(), expected))
+    assert os.waitpid(child, 0)[1] == 0
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def short_calls(map_file: str, seed: str, *_worker: str) -> None:
+    board, random = _read_map(map_file), np.random.default_rng(int(seed))
+    fits = np.argwhere((board[:, :-1] | board[:, 1:]) == 0)
+    starts, goals = (random.choice(fits, 10_000) for _ in range(2))
+    expected = blockmove.shortest_paths(board, starts, goals).move_counts
+
+    def in_calls_of(length: int) -> float:
+        parts = [slice(first, first + length) for first in range(0, len(starts), length)]
+        found = (blockmove.move_counts(board, starts[part], goals[part]) for part in parts)
+        return _cpu_of_first_call(lambda: np.concatenate(list(found)), expected)
+
+    one = in_calls_of(len(starts))
+    print("Python, 10,000 on orz900d: CPU ms in one call", 1e3 * one)
+    print("In calls of 100, over that", in_calls_of(100) / one)
+
+
+def shuffled(scenario: str, counts_file: str, *_worker: str) -> None:
+    lines = [line.split() for line in Path(scenario).read_text().splitlines()[1:]]
+    files, which = np.unique([line[1] for line in lines], return_inverse=True)
+    maps, expected = [_read_map(file) for file in files], np.fromfile(counts_file, "<i4")
+    ends = np.array([line[4:8] for line in lines], int)[:, [1, 0, 3, 2]]
+    texts = pa.array([["".join(map(str, row)) for row in one] for one in maps])
+    # A column holds a byte for each cell of each row's board, so it gets fewer rows.
+    forms: dict[str, tuple[int, Callable[[Any], Any]]] = {
+        "a list": (len(which), lambda picks: [maps[pick] for pick in picks]),
+        "a column": (2000, texts.take),
+    }
+    for name, (count, boards_of) in forms.items():
+        seconds = []
+        for order in np.argsort(which[:count], kind="stable"), np.arange(count):
+            starts, goals = np.hsplit(ends[order], 2)
+            call = partial(blockmove.move_counts, boards_of(which[order]), starts, goals)
+            seconds.append(_cpu_of_first_call(call, expected[order]))
+        print(f"Python, {count:,} of those in {name}: CPU ms, sorted", 1e3 * seconds[0])
+        print("Shuffled, over that", seconds[1] / seconds[0])
 
 
 def distant(boards_file: str, address: str, *_worker: str) -> None:
