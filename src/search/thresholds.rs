@@ -84,15 +84,15 @@ pub(super) const SAMPLE_ONE_BOARD_IN: usize = 64;
 pub(super) const TRIAL_FRACTION: usize = 8;
 /// The measured work of building a board's graph, for each span.
 pub(super) const SPAN_COSTS: usize = 50;
-/// The graph is built only if this many queries cost as much as it does. At four times as many, it
-/// is built for warehouses, where the sweep is twice as fast.
-pub(super) const QUERIES_TO_REPAY_SPANS: usize = 64;
-/// It is built once the other searches have spent this fraction of what it costs.
+/// The graph is built once the other searches have spent this fraction of what it costs.
 pub(super) const BUILD_AFTER_FRACTION: usize = 2;
+/// It waits longer if it costs more than this many queries. At four times as many, it is built at once
+/// for warehouses, where the sweep is several times as fast.
+pub(super) const QUERIES_TO_REPAY_SPANS: usize = 64;
 /// A graph may spend what the other searches would have on its queries, and on this many more.
 pub(super) const QUERIES_OF_GRACE: usize = 8;
 /// It may also spend this fraction of what they have spent, which is all that a slow graph costs.
-pub(super) const RETRY_GRAPH_FRACTION: usize = 16;
+pub(super) const RETRY_GRAPH_FRACTION: usize = 32;
 /// It gets credit for what it saved on at most this many queries.
 pub(super) const GRAPH_QUERIES_REMEMBERED: usize = 1024;
 /// A board gets no entry in the cache until a query on it costs over a unit for this many bytes.

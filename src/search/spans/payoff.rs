@@ -38,11 +38,13 @@ impl Costs {
         self.off_graph.work / self.off_graph.queries.max(1)
     }
 
-    /// Whether it is time to build a graph of so many spans.
+    /// Whether it is time to build a graph of so many spans. The cheaper the queries are beside the
+    /// build, the less likely the graph is to beat them, and the more they must have cost in all.
     pub fn would_repay(&self, spans: usize) -> bool {
-        let building = SPAN_COSTS * spans;
-        self.off_graph.work >= building / BUILD_AFTER_FRACTION
-            && self.usual_work() >= building / QUERIES_TO_REPAY_SPANS
+        let building = (SPAN_COSTS * spans) as f64;
+        let queries_per_build = building / self.usual_work().max(1) as f64;
+        let doubt = (queries_per_build / QUERIES_TO_REPAY_SPANS as f64).max(1.0);
+        (BUILD_AFTER_FRACTION * self.off_graph.work) as f64 >= building * doubt.powi(4)
     }
 
     /// The work that the next query may spend on the graph, or `None` if it should not try that.

@@ -62,7 +62,12 @@ impl Store {
     fn reset(&mut self, spans: usize, most_bytes: usize) -> Option<usize> {
         if spans > self.latest.len() || self.arrivals.is_empty() || self.bytes() > most_bytes {
             *self = Self::default();
-            self.latest = (4 * spans + ARRIVAL_BYTES <= most_bytes).then(|| vec![END; spans])?;
+            if 4 * spans + ARRIVAL_BYTES > most_bytes {
+                return None;
+            }
+            // Written now: a zeroed page that is read first takes a second fault when it is written.
+            self.latest.reserve_exact(spans);
+            self.latest.resize(spans, END);
             self.arrivals.reserve_exact(1);
         }
         self.arrivals.drain(..).skip(1).for_each(|old| self.latest[old.span as usize] = END);
