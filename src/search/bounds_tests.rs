@@ -1,13 +1,13 @@
 //! The bounds that every search keeps, whatever the board: on its work, on the work between two looks
 //! at the stop signal, and on its memory.
 
-use super::context::{Search, Strategy, Tuning, WORK_PER_POLL, Work, most_plain_work};
+use super::context::{Search, Strategy, Tuning, Work, most_plain_work};
 use super::cpu;
-use super::single::{KEPT_BYTES, Scratch, scratch_bytes};
+use super::single::{Scratch, scratch_bytes};
 use super::spans::{CacheKey, GraphCache, Visit};
 use super::tests::oracle::Case;
 use super::tests::shapes::{self, Walls};
-use super::thresholds::FIRST_ALLOWANCE;
+use super::thresholds::{FIRST_ALLOWANCE, KEPT_BYTES, WORK_PER_POLL};
 use crate::puzzle::{Board, Cell, Pose, Puzzle};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};

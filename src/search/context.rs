@@ -1,6 +1,6 @@
 //! What every kernel is given: the puzzle, the tuning, the stop signal and the count of its work.
 
-use super::thresholds::{FIRST_MARGIN, POSE_COSTS};
+use super::thresholds::{FIRST_MARGIN, LEAST_ALLOWED_WORK, POSE_COSTS, WORK_PER_POLL};
 use crate::puzzle::PuzzleRef;
 use std::cell::Cell;
 
@@ -76,9 +76,6 @@ impl Tuning {
     };
 }
 
-/// The work between two looks at the stop signal.
-pub(super) const WORK_PER_POLL: usize = 1 << 15;
-
 /// Work in units of about 2 ns. It is counted, never timed, so that a puzzle takes the same course on
 /// every machine.
 #[derive(Default)]
@@ -144,7 +141,7 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Of a search that visits every pose of a board with no walls. A small board gets enough to begin.
+/// Of a search that visits every pose of a board with no walls.
 pub(super) fn most_plain_work(cells: usize) -> usize {
-    2 * POSE_COSTS * cells + 4096
+    2 * POSE_COSTS * cells + LEAST_ALLOWED_WORK
 }

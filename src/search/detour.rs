@@ -5,6 +5,7 @@ use super::meet::{self, Meeting};
 use super::retrace;
 use super::side::{Side, Store};
 use super::sweep_cost::SweepCost;
+use super::thresholds::MARGIN_GROWTH;
 use super::view::View;
 use super::word::BITS;
 use crate::puzzle::{Cell, Move, Pose};
@@ -94,7 +95,7 @@ fn search_until_met<S: Simd, const ROWS: usize>(
     loop {
         let least = sides[0].level + sides[1].level;
         while least + 1 >= exact_below {
-            *margin *= 4;
+            *margin *= MARGIN_GROWTH;
             if sides[0].clipped || sides[1].clipped {
                 return Ok(End::WindowTooSmall);
             }
@@ -133,7 +134,7 @@ fn search_until_met<S: Simd, const ROWS: usize>(
         own.level += 1;
         recent[turn] = [recent[turn][1], rows];
         if own.is_exhausted() {
-            *margin *= 4;
+            *margin *= MARGIN_GROWTH;
             return Ok(if own.clipped { End::WindowTooSmall } else { End::Unreachable });
         }
         cost.end_level(search, least, own.scan_cost())?;

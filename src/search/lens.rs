@@ -5,10 +5,6 @@ use crate::puzzle::{Board, Cell};
 use fearless_simd::prelude::*;
 use fearless_simd::u16x16;
 
-/// A lens's reach is the moves that can be made from its centre without leaving it. The centre
-/// is a square whose corner is that many rows and columns into the lens.
-pub(super) const LONG_REACH: usize = 6;
-pub(super) const SHORT_REACH: usize = 4;
 const SIDE: usize = 16;
 
 /// The side of a lens's centre. One cell more is needed for the robot's second cell.

@@ -48,12 +48,12 @@ pub(crate) use shared_board::{BoardId, BoardIndex};
 pub(crate) use shared_goal::least_sharing;
 #[cfg(feature = "_pool")]
 pub(crate) use shared_goal::shares_a_search;
-#[cfg(feature = "server")]
-pub(crate) use single::KEPT_BYTES;
 #[cfg(feature = "_grpc")]
 pub(crate) use single::scratch_bytes;
 pub use solver::Solver;
 #[cfg(feature = "_pool")]
 pub use spans::GraphCache;
+#[cfg(feature = "server")]
+pub(crate) use thresholds::KEPT_BYTES;
 #[cfg(feature = "_grpc")]
 pub(crate) use thresholds::{LARGEST_SMALL_BOARD_BYTES, LEAST_SHARED_BYTES};

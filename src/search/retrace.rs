@@ -1,8 +1,8 @@
 //! Recovers a path by walking back through the levels that the sweep marked.
 
-use super::context::{Search, Stopped, WORK_PER_POLL};
+use super::context::{Search, Stopped};
 use super::side::{Marks, Side};
-use super::thresholds::POSE_COSTS;
+use super::thresholds::{POSE_COSTS, WORK_PER_POLL};
 use super::view::View;
 use super::word::{BITS, has};
 use crate::puzzle::{Cell, Move, Pose};

@@ -2,23 +2,16 @@
 //! a vector has more than one pose to carry. A straight corridor is crossed in one step, and a
 //! dead end is never entered. It also finds how far many starts are from one goal.
 
-use super::context::{Search, Stopped, WORK_PER_POLL};
+use super::context::{Search, Stopped};
 use super::growth::grow_within;
-use super::thresholds::POSE_COSTS;
+use super::thresholds::{
+    CORRIDOR_POSES_PER_UNIT, LEVEL_COSTS, POSE_COSTS, POSES_AT_ONCE, WORK_PER_POLL,
+};
 use crate::puzzle::{Board, Move, Pose, PuzzleRef};
 use fearless_simd::prelude::*;
 use fearless_simd::{mask8x32, u8x32};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-
-/// A longer frontier is expanded in parts, since room is made for all that a part could queue.
-const POSES_AT_ONCE: usize = 512;
-/// Looking along this many poses of a corridor is a unit of work.
-const CORRIDOR_POSES_PER_UNIT: usize = 8;
-/// The work of moving on to the next distance.
-const LEVEL_COSTS: usize = 8;
-/// Preparing this many cells is a unit of work.
-pub(super) const CELLS_PREPARED_PER_UNIT: usize = 16;
 
 /// Blank cells before all the others, so that eight can be read leftwards from any.
 const MARGIN: usize = 8;

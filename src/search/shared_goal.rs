@@ -2,10 +2,11 @@
 
 use super::context::{Search, Stop, Stopped, Tuning, Work};
 use super::query::Query;
-use super::runs::CELLS_PREPARED_PER_UNIT;
 use super::single::Scratch;
 use super::spans::Visit;
-use super::thresholds::{POSE_COSTS, TRIAL_FRACTION};
+use super::thresholds::{
+    CELLS_PREPARED_PER_UNIT, LEAST_SHARING_BY_CELLS, POSE_COSTS, QUERY_COSTS, TRIAL_FRACTION,
+};
 use crate::puzzle::Board;
 use fearless_simd::Level;
 use std::ops::Range;
@@ -13,13 +14,8 @@ use std::ops::Range;
 /// The fewest queries for which a shared search is considered.
 #[inline]
 pub(crate) fn least_sharing(board: &Board<&[u8]>) -> usize {
-    match board.cell_count() {
-        // A lane answers a query faster than its start could be looked up.
-        ..256 => usize::MAX,
-        // A lane takes about a hundredth of the time of a search of the whole board.
-        256..=16_384 => 128,
-        _ => 4,
-    }
+    let applies = |(cells, _): &&(usize, usize)| board.cell_count() >= *cells;
+    LEAST_SHARING_BY_CELLS.iter().rfind(applies).map_or(usize::MAX, |&(_, least)| least)
 }
 
 /// For two queries on one board. One that wants a path shares nothing, since its path must be the one
@@ -71,8 +67,7 @@ pub(super) fn solve_group(
         if let Some(move_count) = scratch.solve(cpu, &search, Some(&mut visit), None)? {
             move_counts[done] = move_count as i32;
         }
-        // Even a search that ends at once has been set up.
-        search.spend(64)?;
+        search.spend(QUERY_COSTS)?;
     }
     Ok(())
 }

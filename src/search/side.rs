@@ -2,6 +2,7 @@
 
 use super::growth::grow_within;
 use super::sweep::{Column, Flooded, MOST_ROWS, Nodes, Poses, Tile};
+use super::thresholds::SLOTS_CLEARED_PER_UNIT;
 use super::view::View;
 use super::word::{ACROSS, BITS, Word, add, fours, has};
 use crate::puzzle::{Cell, Pose};
@@ -161,7 +162,7 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
     /// The work of clearing its slots.
     #[inline(always)]
     pub fn set_up_cost(&self) -> usize {
-        self.store.slots.len() / 8
+        self.store.slots.len() / SLOTS_CLEARED_PER_UNIT
     }
 
     /// The words that a level reads to find its tiles.

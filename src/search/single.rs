@@ -2,14 +2,13 @@
 
 use super::context::{Halt, Search, Stopped, Strategy};
 use super::cpu::dispatch;
-use super::lens::{LONG_REACH, SHORT_REACH};
-use super::thresholds::CELLS_TO_FOLLOW_CORRIDOR;
+use super::thresholds::{
+    CELLS_PREPARED_PER_UNIT, CELLS_TO_FOLLOW_CORRIDOR, KEPT_BYTES, LONG_REACH,
+    ROWS_OF_A_THIN_BOARD, SHORT_REACH, SHRINK_FRACTION, TALL_BOARD,
+};
 use super::{detour, runs, side, spans, survey, wave};
 use crate::puzzle::{Board, Move, Pose};
 use fearless_simd::Level;
-
-/// Scratch memory past this size is given back once boards no longer need it.
-pub(crate) const KEPT_BYTES: usize = 4 << 20;
 
 /// The strategies keep no more than this when they are new.
 const EMPTY_STORES_BYTES: usize = 12 << 10;
@@ -27,13 +26,12 @@ pub(crate) fn scratch_bytes(height: usize, width: usize, with_path: bool) -> usi
     rows * width.next_multiple_of(64) / 8 * eighths + (64 << 10)
 }
 
-/// A word a row would waste most of its bits on such a board, so it is transposed.
 fn is_tall(height: usize, width: usize) -> bool {
-    width < 32 && height > 128
+    width < TALL_BOARD[0] && height > TALL_BOARD[1]
 }
 
 fn is_thin(height: usize) -> bool {
-    height < 24
+    height < ROWS_OF_A_THIN_BOARD
 }
 
 pub(super) struct Scratch {
@@ -111,7 +109,7 @@ impl Scratch {
 
     /// Gives back what a far larger board left behind.
     fn fit_to(&mut self, cells: usize) {
-        if cells < self.largest / 16 {
+        if cells < self.largest / SHRINK_FRACTION {
             self.keep_at_most(self.most_kept);
             self.largest = 0;
         }
@@ -244,5 +242,5 @@ fn sweep<const ROWS: usize>(
 
 fn prepare_runs(cpu: Level, search: &Search, store: &mut runs::Store) -> Result<(), Stopped> {
     dispatch!(cpu, simd => runs::prepare(simd, *search.puzzle.board(), store));
-    search.spend(search.puzzle.board().cell_count() / runs::CELLS_PREPARED_PER_UNIT)
+    search.spend(search.puzzle.board().cell_count() / CELLS_PREPARED_PER_UNIT)
 }

@@ -1,7 +1,9 @@
 //! Quick looks at the board around a puzzle's two ends, which decide how its search goes on.
 
 use super::context::{Search, Stopped};
-use super::thresholds::{CELLS_FOR_ONE_LOOK, SQUARES_IN_PASSAGES, SQUARES_IN_THE_OPEN};
+use super::thresholds::{
+    CELLS_FOR_ONE_LOOK, ROWS_SURVEYED, SQUARES_IN_PASSAGES, SQUARES_IN_THE_OPEN,
+};
 use crate::puzzle::{Board, Cell, PuzzleRef};
 
 /// How much room there is to turn, from least to most.
@@ -42,11 +44,10 @@ pub(super) fn terrain(puzzle: &PuzzleRef) -> Terrain {
 
 #[inline(always)]
 fn terrain_around(board: &Board<&[u8]>, cell: Cell) -> Terrain {
-    const ROWS: u32 = 12;
-    let top = centred(cell.row, ROWS, board.height());
+    let top = centred(cell.row, ROWS_SURVEYED, board.height());
     let left = centred(cell.col, 56, board.width());
     let (mut cells, mut squares, mut above) = (0, 0, free_from(board, top, left));
-    for row in top + 1..top + ROWS {
+    for row in top + 1..top + ROWS_SURVEYED {
         let free = free_from(board, row, left);
         cells += free.count_ones();
         squares += (free & above & (free & above) >> 1).count_ones();

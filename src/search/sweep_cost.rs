@@ -5,7 +5,7 @@ use super::survey::{self, Terrain};
 use super::sweep::Flooded;
 use super::thresholds::{
     CELL_SAVES, CELLS_PER_UNIT_AT_FIRST, CELLS_PER_UNIT_AT_MOST, CELLS_PER_UNIT_IN_CORRIDORS,
-    FIRST_ALLOWANCE, LONG_DETOUR, PASS_COSTS, ROW_COSTS,
+    FIRST_ALLOWANCE, LONG_DETOUR, LONG_DETOUR_SIDES_FRACTION, PASS_COSTS, ROW_COSTS,
 };
 
 /// What a sweep has cost, beside what the wave would have.
@@ -55,7 +55,8 @@ impl SweepCost {
         scanned: usize,
     ) -> Result<(), Halt> {
         let board = search.puzzle.board();
-        let is_long = detour >= LONG_DETOUR + (board.height() + board.width()) as usize / 8;
+        let is_long = detour
+            >= LONG_DETOUR + (board.height() + board.width()) as usize / LONG_DETOUR_SIDES_FRACTION;
         self.has_strayed = is_long && self.terrain(search) == Terrain::Open;
         let most = FIRST_ALLOWANCE + board.cell_count() / CELLS_PER_UNIT_AT_MOST;
         self.allowance = self.allowance.min(most as isize);

@@ -6,7 +6,8 @@ pub(super) mod oracle;
 pub(super) mod shapes;
 
 use super::context::{Strategy, Tuning};
-use super::single::{KEPT_BYTES, scratch_bytes};
+use super::single::scratch_bytes;
+use super::thresholds::KEPT_BYTES;
 use super::*;
 use crate::generate::Family;
 use crate::puzzle::{Board, Cell, Move, Pose, Puzzle};

@@ -1,11 +1,24 @@
-//! Every tuned number that chooses among the searches. Each stays for the reason given. All but
-//! `POSE_COSTS`, `CELLS_TO_FOLLOW_CORRIDOR` and `QUERIES_OF_GRACE` were taken out, halved and doubled
-//! over the whole benchmark. None changes an answer.
+//! Every tuned number of the search: what work costs, and the limits that choose among the strategies.
+//! None changes a move count. Where a comment says what a number earns, that was measured by changing
+//! it; the others are estimates. Sizes that a data structure or a proof fixes are beside their code.
 //!
 //! Work is counted, never timed, in units of about 2 ns.
 
 /// The work of visiting a pose in the plain search, or of writing a move of a path.
 pub(super) const POSE_COSTS: usize = 2;
+/// The work between two looks at the stop signal.
+pub(super) const WORK_PER_POLL: usize = 1 << 15;
+/// What any search may spend beside its cells, so that one on a small board can begin.
+pub(super) const LEAST_ALLOWED_WORK: usize = 4096;
+
+// Memory.
+
+/// Scratch memory past this size is given back once boards no longer need it.
+pub(crate) const KEPT_BYTES: usize = 4 << 20;
+/// That is when a board has less than this fraction of the cells of the largest before it.
+pub(super) const SHRINK_FRACTION: usize = 16;
+/// The bytes of a `GraphCache` outside a worker: a few of the largest maps, or dozens of ordinary ones.
+pub(super) const GRAPH_CACHE_BYTES: usize = 64 << 20;
 
 // Lanes. A level costs in proportion to the bytes of a lane.
 
@@ -29,6 +42,15 @@ pub(super) const RETRY_EVERY: u32 = 512;
 /// A large board's ends are looked at before it takes a lane, once this many more were unreachable
 /// than not. Always looking halves the speed on solvable boards, and never looking costs raw ones 40%.
 pub(super) const UNREACHABLE_THRESHOLD: u32 = 8;
+/// A small board may take this many levels for each column and each board that shares their cost, which
+/// is about twice what the one-board search would take for a maze.
+pub(super) const LEVELS_PER_COLUMN: usize = 2;
+/// The levels of a small board that wants a path, and of a large one.
+pub(super) const MOST_LEVELS_FOR_A_PATH: [usize; 2] = [256, 2 * LEVELS_BEFORE_SURVEY];
+/// Refilling lanes costs over a level, so it waits until idle lanes have wasted this many.
+pub(super) const LEVELS_WASTED_BEFORE_REFILL: usize = 2;
+/// So many queries may skip their lane before the stop signal and the history are looked at again.
+pub(super) const MOST_OFFERED: usize = 128;
 
 // The survey. A free cell has about one free 2×2 square in the open, and half of one in a maze.
 
@@ -42,12 +64,22 @@ pub(super) const CELLS_TO_FOLLOW_CORRIDOR: usize = 1 << 14;
 pub(super) const SQUARES_IN_PASSAGES: u32 = 20;
 /// From this many, the wave's frontier is long, and its broad form is a quarter faster.
 pub(super) const SQUARES_IN_THE_OPEN: u32 = 75;
+/// How many rows around an end are looked at.
+pub(super) const ROWS_SURVEYED: u32 = 12;
 
 // The sweep.
 
+/// A board that is narrower and taller than this is transposed, since a word a row would be mostly empty.
+pub(super) const TALL_BOARD: [usize; 2] = [32, 128];
+/// A board with fewer rows gets tiles four rows high.
+pub(super) const ROWS_OF_A_THIN_BOARD: usize = 24;
 /// How many cells past the other end a side's first window reaches. With no window, near ends on a
 /// large board take 80 times as long.
 pub(super) const FIRST_MARGIN: usize = 32;
+/// A window that was too small grows this many times.
+pub(super) const MARGIN_GROWTH: usize = 4;
+/// Clearing this many of the tiles' slots is a unit of work.
+pub(super) const SLOTS_CLEARED_PER_UNIT: usize = 8;
 /// The measured work of a row, and of a tile or a level beside their rows.
 pub(super) const ROW_COSTS: usize = 2;
 pub(super) const PASS_COSTS: usize = 24;
@@ -60,12 +92,54 @@ pub(super) const CELLS_PER_UNIT_AT_FIRST: usize = 32;
 /// The allowance never passes a unit for this many cells, so that what an open area saved is not
 /// spent on a maze behind it.
 pub(super) const CELLS_PER_UNIT_AT_MOST: usize = 8;
-/// In the open, cells save nothing once the detour passes this and an eighth of the board's two
+/// In the open, cells save nothing once the detour passes this and a fraction of the board's two
 /// sides. Without that, wide rings and snakes take 1.8 times as long.
 pub(super) const LONG_DETOUR: usize = 64;
+pub(super) const LONG_DETOUR_SIDES_FRACTION: usize = 8;
 /// Corridors are looked for once the sweep has spent a unit for this many cells and found few.
 /// Without that, they take a third longer.
 pub(super) const CELLS_PER_UNIT_IN_CORRIDORS: usize = 256;
+
+// The wave.
+
+/// A lens's reach is the moves that can be made from its centre without leaving it. The centre
+/// is a square whose corner is that many rows and columns into the lens.
+pub(super) const LONG_REACH: usize = 6;
+pub(super) const SHORT_REACH: usize = 4;
+/// The work of advancing a lens.
+pub(super) const LENS_COSTS: usize = 16;
+/// Setting up this many bytes of the planes is a unit of work.
+pub(super) const PLANE_BYTES_PER_UNIT: usize = 16;
+/// Starting afresh with runs costs as much as this many lenses, and one more for so many cells.
+pub(super) const LENSES_TO_RESTART: isize = 8;
+pub(super) const CELLS_PER_LENS_TO_RESTART: isize = 256;
+/// One round in this many is a fair sample of whether the wave is in corridors.
+pub(super) const ROUNDS_PER_SAMPLE: usize = 8;
+
+// Runs.
+
+/// A longer frontier is expanded in parts, since room is made for all that a part could queue.
+pub(super) const POSES_AT_ONCE: usize = 512;
+/// Looking along this many poses of a corridor is a unit of work.
+pub(super) const CORRIDOR_POSES_PER_UNIT: usize = 8;
+/// The work of moving on to the next distance.
+pub(super) const LEVEL_COSTS: usize = 8;
+/// Preparing this many cells is a unit of work.
+pub(super) const CELLS_PREPARED_PER_UNIT: usize = 16;
+
+// Distance fields.
+
+/// On a smaller or a narrower board, setting up the quadrants costs more than they save.
+pub(super) const LEAST_CELLS_FOR_QUADRANTS: usize = 1000;
+pub(super) const LEAST_WIDTH_FOR_QUADRANTS: u32 = 16;
+/// How many rows are looked at to tell whether the walls are scattered.
+pub(super) const ROWS_SAMPLED: u32 = 32;
+/// The most straight lines of four walls, for each wall, with which they count as scattered.
+pub(super) const LINES_AMONG_SCATTERED_WALLS: f32 = 1.0 / 12.0;
+/// Scanning this many sets of due words costs as much as visiting one word.
+pub(super) const SETS_SCANNED_PER_VISIT: usize = 8;
+/// The poses that the queue visits between two looks at the stop signal.
+pub(super) const POSES_PER_POLL: usize = 1 << 14;
 
 // Finding the boards that queries share.
 
@@ -79,6 +153,12 @@ pub(super) const SAMPLE_ONE_BOARD_IN: usize = 64;
 
 // Many queries on one board.
 
+/// The fewest queries with one goal for which a shared search is considered, from so many cells on. A lane
+/// takes about a hundredth of the time of a search of its whole board, and on a smaller board less than
+/// looking a start up.
+pub(super) const LEAST_SHARING_BY_CELLS: [(usize, usize); 2] = [(256, 128), (128 * 128 + 1, 4)];
+/// The work of setting up a search that ends at once.
+pub(super) const QUERY_COSTS: usize = 64;
 /// Queries with one goal are tried alone until they have cost this fraction of a shared search.
 /// That is all that is lost when sharing wins, and one hard query cannot speak for many easy ones.
 pub(super) const TRIAL_FRACTION: usize = 8;
@@ -104,3 +184,13 @@ pub(super) const WORK_PER_REPORT: usize = 1 << 12;
 pub(super) const MOST_WORK_PER_SPAN: usize = 256;
 /// A span with more links stays in the graph. With half of it, caves with many islands take 40% longer.
 pub(super) const MOST_LINKS_TO_CONTRACT: usize = 6;
+/// One more link is allowed after a round that contracts less than this fraction of the spans.
+pub(super) const SLOW_ROUND_FRACTION: usize = 8;
+/// The fewest edges for each span of vertical poses that a graph usually has, and the most that it gets.
+pub(super) const EDGES_PER_SPAN: [usize; 2] = [2, 8];
+/// The work of following one link, beside a unit for each earlier arrival that it is compared with.
+pub(super) const LINK_COSTS: usize = 4;
+/// The work of taking an arrival from the queue, for each level of its heap.
+pub(super) const QUEUE_LEVEL_COSTS: usize = 2;
+/// A query on the graph counts its work in sums of about this much.
+pub(super) const WORK_AT_ONCE: usize = 1 << 10;

@@ -6,7 +6,11 @@ use super::context::{Halt, Search, Strategy};
 use super::growth::grow_within;
 use super::layers::{self, Layers};
 use super::lens::{
-    LONG_REACH, Lens, Planes, PosePatch, centre_side, covering, is_empty, occupied_rows, one_cell,
+    Lens, Planes, PosePatch, centre_side, covering, is_empty, occupied_rows, one_cell,
+};
+use super::thresholds::{
+    CELLS_PER_LENS_TO_RESTART, LENS_COSTS, LENSES_TO_RESTART, LONG_REACH, PLANE_BYTES_PER_UNIT,
+    ROUNDS_PER_SAMPLE,
 };
 use crate::puzzle::{Cell, Move, Pose};
 use fearless_simd::prelude::*;
@@ -16,12 +20,8 @@ use fearless_simd::u16x16;
 const REACHED: usize = 1;
 /// When a path is wanted: three more pairs, for the poses of rounds 0, 1 and 2, modulo 3.
 const BY_ROUND: usize = 3;
-/// The work of advancing a lens.
-const LENS_COSTS: usize = 16;
 /// The memory for a lens: its advance, and the centres that it may queue.
 const LENS_BYTES: usize = size_of::<Advance>() + 12 * size_of::<Cell>();
-/// Setting up this many bytes of the planes is a unit of work.
-const PLANE_BYTES_PER_UNIT: usize = 16;
 
 /// What one lens reached in a round, waiting to be added to the planes.
 #[derive(Clone, Default)]
@@ -83,7 +83,8 @@ pub(super) fn solve<S: Simd, const REACH: usize>(
     let mut round = 0;
     // In a corridor one cell wide, a lens costs ten times what `runs.rs` would spend; elsewhere
     // it saves at least its cost. The savings, in lenses, begin at the cost of starting afresh.
-    let mut savings = 8 + search.puzzle.board().cell_count() as isize / 256;
+    let mut savings =
+        LENSES_TO_RESTART + search.puzzle.board().cell_count() as isize / CELLS_PER_LENS_TO_RESTART;
     let mut last_moves = [Move::Up; LONG_REACH];
     let (mut pose, last_count) = loop {
         if frontier.is_empty() {
@@ -133,9 +134,9 @@ pub(super) fn solve<S: Simd, const REACH: usize>(
             }
             cover(rim[0] | rim[1], advance.centre, reach, frontier);
         }
-        // One round in eight is a fair sample.
-        if round % 8 == 4 && search.tuning.may_give_way {
-            savings += 8 * advances[..lenses].iter().map(Advance::saving).sum::<isize>();
+        if round % ROUNDS_PER_SAMPLE == ROUNDS_PER_SAMPLE / 2 && search.tuning.may_give_way {
+            savings += ROUNDS_PER_SAMPLE as isize
+                * advances[..lenses].iter().map(Advance::saving).sum::<isize>();
             if savings < 0 {
                 return Err(Halt::GiveWay(Strategy::Runs));
             }

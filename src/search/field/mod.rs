@@ -4,12 +4,11 @@ mod quadrants;
 mod queue;
 
 use super::context::{Stop, Stopped, Tuning, check};
+use super::thresholds::POSES_PER_POLL;
 use crate::puzzle::{Board, Cell};
 use fearless_simd::Level;
 use quadrants::Quadrants;
 use queue::Queue;
-
-const POSES_PER_POLL: usize = 1 << 14;
 
 /// The searches' memory, kept between boards.
 #[derive(Default)]

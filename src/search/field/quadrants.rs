@@ -13,18 +13,17 @@
 use crate::puzzle::{Board, Cell};
 use crate::search::context::{Stop, Stopped, check};
 use crate::search::survey;
+use crate::search::thresholds::{
+    LEAST_CELLS_FOR_QUADRANTS, LEAST_WIDTH_FOR_QUADRANTS, LINES_AMONG_SCATTERED_WALLS,
+    ROWS_SAMPLED, SETS_SCANNED_PER_VISIT,
+};
 use crate::search::word::{ACROSS, BITS, Word, flood};
-
-/// On a smaller board, setting up costs more than it saves.
-const LEAST_CELLS: usize = 1000;
-/// How many rows are looked at to tell whether the walls are scattered.
-const ROWS_SAMPLED: u32 = 32;
 
 /// Detours stay short while the walls are scattered, and cover at most about a quarter of the board.
 pub(super) fn suit(board: Board<&[u8]>) -> bool {
-    board.cell_count() >= LEAST_CELLS
-        && board.width() >= 16
-        && survey::wall_line_share(&board, ROWS_SAMPLED) <= 1.0 / 12.0
+    board.cell_count() >= LEAST_CELLS_FOR_QUADRANTS
+        && board.width() >= LEAST_WIDTH_FOR_QUADRANTS
+        && survey::wall_line_share(&board, ROWS_SAMPLED) <= LINES_AMONG_SCATTERED_WALLS
 }
 
 /// A bit for each of 64 cells in a row, and for each kind of node that is named by that cell.
@@ -126,7 +125,7 @@ impl Quadrants {
             if may_give_way && visits > cells {
                 return Ok(false);
             }
-            visits += search.are_due.len() / 8;
+            visits += search.are_due.len() / SETS_SCANNED_PER_VISIT;
             let slots = [0, 1, 2].map(|later| (detour + later) % 3);
             for (quadrant, layout) in layouts.into_iter().enumerate() {
                 let across = [layouts[quadrant ^ 1], layouts[quadrant ^ 2]];

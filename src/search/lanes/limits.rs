@@ -2,8 +2,9 @@
 
 use crate::puzzle::PuzzleRef;
 use crate::search::thresholds::{
-    LEAVING_THRESHOLD, LEVELS_BEFORE_SURVEY, LEVELS_PER_BOARD, MOST_LEVELS_FOR_A_LARGE_BOARD,
-    RETRY_EVERY, SMALL_LANE_BYTES, SURVEY_COSTS_LANE_BYTES, UNREACHABLE_THRESHOLD,
+    LEAVING_THRESHOLD, LEVELS_BEFORE_SURVEY, LEVELS_PER_BOARD, LEVELS_PER_COLUMN,
+    MOST_LEVELS_FOR_A_LARGE_BOARD, MOST_LEVELS_FOR_A_PATH, RETRY_EVERY, SMALL_LANE_BYTES,
+    SURVEY_COSTS_LANE_BYTES, UNREACHABLE_THRESHOLD,
 };
 
 /// A puzzle for the one-board search.
@@ -29,7 +30,7 @@ pub(super) fn levels_before_survey(puzzle: &PuzzleRef) -> usize {
 
 /// The levels after which a puzzle that wants a path leaves its lane.
 pub(super) fn most_levels_for_path(puzzle: &PuzzleRef) -> usize {
-    if is_small(puzzle) { 256 } else { 2 * LEVELS_BEFORE_SURVEY }
+    MOST_LEVELS_FOR_A_PATH[usize::from(!is_small(puzzle))]
 }
 
 /// How the latest boards of one width fared. It never changes which path a puzzle gets.
@@ -73,8 +74,8 @@ impl History {
     /// The levels after which a board leaves, when that many `boards` share each level's cost.
     pub fn most_levels(&self, puzzle: &PuzzleRef, boards: usize) -> usize {
         if is_small(puzzle) {
-            // About twice what the one-board search would take for a maze of this size.
-            LEVELS_BEFORE_SURVEY + 2 * boards * puzzle.board().width().max(8) as usize
+            LEVELS_BEFORE_SURVEY
+                + LEVELS_PER_COLUMN * boards * puzzle.board().width().max(8) as usize
         } else if self.most_boards_leave() {
             0
         } else {

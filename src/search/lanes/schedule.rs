@@ -9,14 +9,11 @@ use crate::puzzle::PuzzleRef;
 use crate::search::context::{Stop, Stopped, Tuning, check};
 use crate::search::cpu::dispatch;
 use crate::search::survey::{self, Terrain};
-use crate::search::thresholds::LEVELS_BEFORE_SURVEY;
+use crate::search::thresholds::{LEVELS_BEFORE_SURVEY, LEVELS_WASTED_BEFORE_REFILL, MOST_OFFERED};
 use crate::search::{Answers, Query};
 use fearless_simd::{Level, Simd};
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
-
-/// So many queries may skip their lane before the stop signal and the history are looked at again.
-const MOST_OFFERED: usize = 128;
 
 /// What one width of lane keeps between batches.
 #[derive(Default)]
@@ -80,10 +77,13 @@ pub(super) fn run<S: Simd, V: Vector<S>, const WORDS: usize>(
     // `unused` counts a level for each lane that was idle during it.
     let (mut level, mut unused) = (0, 0);
     loop {
-        // Refilling costs over a level, so it waits until idle lanes have wasted two. Lanes
-        // with paths all begin at level 0, since their reviews must come at the same levels.
+        // Lanes with paths all begin at level 0, since their reviews must come at the same levels.
         let is_fresh = occupants.searching == 0;
-        if is_fresh || (unused >= 2 * V::LEN && !list.with_path && !list.waiting.is_empty()) {
+        if is_fresh
+            || (unused >= LEVELS_WASTED_BEFORE_REFILL * V::LEN
+                && !list.with_path
+                && !list.waiting.is_empty())
+        {
             if list.waiting.is_empty() {
                 return Ok(());
             }

@@ -5,6 +5,7 @@ use super::graph::Graph;
 use super::payoff::Costs;
 use crate::puzzle::Board;
 use crate::search::context::{Stop, Stopped, check};
+use crate::search::thresholds::GRAPH_CACHE_BYTES;
 use std::hash::BuildHasher;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::Duration;
@@ -95,9 +96,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Default for GraphCache {
-    /// With room for a few of the largest maps, or for some dozens of ordinary ones.
     fn default() -> Self {
-        Self::new(64 << 20)
+        Self::new(GRAPH_CACHE_BYTES)
     }
 }
 

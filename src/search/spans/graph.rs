@@ -4,15 +4,15 @@ use super::link::Link;
 use super::rows::{Extent, each_extent, reading_costs};
 use crate::puzzle::Board;
 use crate::search::context::{Search, Stopped};
-use crate::search::thresholds::{MOST_LINKS_TO_CONTRACT, MOST_WORK_PER_SPAN};
+use crate::search::thresholds::{
+    EDGES_PER_SPAN, MOST_LINKS_TO_CONTRACT, MOST_WORK_PER_SPAN, SLOW_ROUND_FRACTION,
+};
 use std::ops::Range;
 
 /// Ends a list of edges. The edge of this number is not used.
 pub(super) const END: u32 = 0;
 /// So that a word holds a set of rounds.
 pub(super) const ROUNDS: usize = 64;
-/// The fewest edges for each span of vertical poses that a graph usually has, and the most that it gets.
-const EDGES_PER_SPAN: [usize; 2] = [2, 8];
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Span {
@@ -205,7 +205,7 @@ impl Graph {
                 self.spans[span as usize].is_passed_over = false;
                 self.spans[span as usize].round == 0
             });
-            most_links += usize::from(8 * left.len() >= 7 * before);
+            most_links += usize::from(SLOW_ROUND_FRACTION * (before - left.len()) <= before);
             if most_links > MOST_LINKS_TO_CONTRACT {
                 break;
             }

@@ -6,17 +6,12 @@ use super::link::Link;
 use super::rows::{Extent, each_extent, reading_costs};
 use crate::search::context::{self, Search};
 use crate::search::growth::grow_within;
+use crate::search::thresholds::{LINK_COSTS, QUEUE_LEVEL_COSTS, WORK_AT_ONCE};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 /// Ends a list of arrivals. The arrival of this number is not used.
 const END: u32 = 0;
-/// The work of following one link, beside a unit for each earlier arrival that it is compared with.
-const LINK_COSTS: usize = 4;
-/// The work of taking an arrival from the queue, for each level of its heap.
-const QUEUE_LEVEL_COSTS: usize = 2;
-/// Work is counted in sums of about this much.
-const WORK_AT_ONCE: usize = 1 << 10;
 /// An arrival, and its place in the queue.
 const ARRIVAL_BYTES: usize = size_of::<Arrival>() + size_of::<u64>();
 
