@@ -93,7 +93,7 @@ pub(super) struct Shares {
 impl Budgets {
     pub fn new(limits: &Limits, threads: usize) -> Self {
         let [messages, ahead, inflated, decoded, answers, search, kept, graphs] =
-            [5, 1, 2, 2, 6, 12, 2, 2].map(|parts| limits.in_flight_bytes / 32 * parts);
+            [5, 1, 2, 2, 7, 12, 1, 2].map(|parts| limits.in_flight_bytes / 32 * parts);
         let [messages, ahead, inflated, decoded, answers, search] =
             [messages, ahead, inflated, decoded, answers, search]
                 .map(|bytes| Arc::new(Budget::new(bytes)));

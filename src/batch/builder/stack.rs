@@ -12,7 +12,7 @@ use std::ops::Range;
 const BOARDS_CHECKED_AT_ONCE: usize = 64;
 
 impl BatchBuilder {
-    /// The stack's lengths must have been checked. The rest of its rows are left out once `may_go_on`
+    /// The stack's lengths must have been checked. After its first row, the rest are left out once `may_go_on`
     /// says so.
     pub(crate) fn push_stack(
         &mut self,
@@ -42,7 +42,7 @@ impl BatchBuilder {
             (place_list(stack.starts, START_BYTES), place_list(stack.goals, GOAL_BYTES));
         let lists_ends = starts.or(goals).is_some();
         let (mut row, mut template) = (0, None);
-        while row < count && may_go_on(self) {
+        while row < count && (row == 0 || may_go_on(self)) {
             let board = one_board.map_or_else(|| checked_board(row), |(board, _)| Ok(board));
             let puzzle = match board.and_then(|board| with_ends(stack, board, row)) {
                 Ok(puzzle) => puzzle,
