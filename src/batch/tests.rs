@@ -10,38 +10,38 @@ use proptest::prelude::*;
 
 pub(crate) type Row = Result<Task, Invalid>;
 
-/// Stretches of rows on one board or on many, with few goals, so that there are groups.
+/// Stretches of rows on one board, on a few in turn or on many, with few goals, so that there are groups.
 pub(crate) fn any_rows() -> impl Strategy<Value = Vec<Row>> {
     let stretch = (
-        prop_oneof![Just(5u32), Just(30), Just(130)],
+        prop_oneof![Just(5u32), Just(30), Just(130), Just(190)],
         1..40u32,
-        any::<[bool; 2]>(),
+        (prop_oneof![Just(1u32), Just(3), Just(40)], any::<bool>()),
         0..12u32,
         any::<u32>(),
     );
-    let rows = |(side, count, [shares_board, shares_ends], kind, seed): (
-        u32,
-        u32,
-        [bool; 2],
-        u32,
-        u32,
-    )| {
-        let board =
-            move |index: u32| Family::Scatter(0.2).board(side, side, seed.into(), index.into());
-        let shared = board(0);
-        (0..count).map(move |index| {
-            let mixed = if shares_ends { 0 } else { (seed ^ index).wrapping_mul(0x9E37_79B9) >> 8 };
-            let start = Pose::new(mixed % side, mixed / 7 % side, mixed % 2 == 1);
-            let board = if shares_board { shared.clone() } else { board(index) };
-            let mut task =
-                Task::from(Puzzle::new(board, Some(start), Some(Cell::new(mixed % 3, side - 1)))?);
-            task.with_path = kind == 0;
-            task.attempt =
-                (kind == 1 && index % 2 == 0).then(|| [Move::Down].into_iter().collect());
-            task.id = if kind % 3 == 0 { "x".repeat(index as usize * 3) } else { String::new() };
-            Ok(task)
-        })
-    };
+    let rows =
+        |(side, count, (boards, shares_ends), kind, seed): (u32, u32, (u32, bool), u32, u32)| {
+            let board =
+                move |index: u32| Family::Scatter(0.2).board(side, side, seed.into(), index.into());
+            let boards: Vec<_> = (0..boards.min(count)).map(board).collect();
+            (0..count).map(move |index| {
+                let mixed =
+                    if shares_ends { 0 } else { (seed ^ index).wrapping_mul(0x9E37_79B9) >> 8 };
+                let start = Pose::new(mixed % side, mixed / 7 % side, mixed % 2 == 1);
+                let board = boards[index as usize % boards.len()].clone();
+                let mut task = Task::from(Puzzle::new(
+                    board,
+                    Some(start),
+                    Some(Cell::new(mixed % 3, side - 1)),
+                )?);
+                task.with_path = kind == 0 || kind == 2 && index % 5 == 0;
+                task.attempt =
+                    (kind == 1 && index % 2 == 0).then(|| [Move::Down].into_iter().collect());
+                task.id =
+                    if kind % 3 == 0 { "x".repeat(index as usize * 3) } else { String::new() };
+                Ok(task)
+            })
+        };
     vec(stretch, 0..5).prop_map(move |stretches| stretches.into_iter().flat_map(rows).collect())
 }
 
@@ -113,8 +113,8 @@ proptest! {
             let is_one_search = queries.chunk_by(crate::search::shares_a_search).count() <= 1;
             let is_within = (piece.weight.work <= capacity.work || is_one_search)
                 && (piece.weight.bytes_out <= capacity.bytes_out || piece.rows.len() == 1);
-            // No board here has more than 2,210 bytes.
-            prop_assert!(is_within || capacity.board_bytes_per_query <= 2210);
+            // No board here has more than 4,560 bytes.
+            prop_assert!(is_within || capacity.board_bytes_per_query <= 4560);
             searched += piece.to_search.len();
             let found = solver.solve(&piece.to_search, &graphs, &|| false).unwrap();
             answers.append(wait(piece.answers(found), None).unwrap());
@@ -174,4 +174,37 @@ fn a_large_shared_board_is_not_sent_for_every_few_queries() {
     let capacity = Capacity { bytes_in: 1, work: 1, bytes_out: 1, board_bytes_per_query: 16 << 10 };
     let sent: usize = pieces(batch, capacity).iter().map(|piece| piece.weight.bytes_in).sum();
     assert!((8_000_000..10_000_000).contains(&sent), "{sent}");
+}
+
+#[test]
+fn each_piece_of_a_shuffled_batch_searches_few_boards() {
+    let boards = [0, 1, 2, 3].map(|index| Family::Scatter(0.0).board(200, 200 + index, 0, 0));
+    let task = |index: u32| {
+        let (board, goal) =
+            (&boards[(index * index / 7 % 4) as usize], Cell::new(index / 200, index % 200));
+        Ok(Task::from(Puzzle::new(board.clone(), None, Some(goal)).unwrap()))
+    };
+    let batch = batch_of(&(0..4000).map(task).collect::<Vec<_>>());
+    assert_eq!(batch.store.boards.len(), 4);
+    let all = pieces(batch, Capacity { work: 100 * 41_000, ..Capacity::UNLIMITED });
+    let boards_in = |piece: &Piece| {
+        let ids: Vec<_> = piece.to_search.segments().map(|segment| segment.board_id()).collect();
+        ids.chunk_by(|a, b| a == b).count()
+    };
+    assert!(
+        (39..=44).contains(&all.len()) && all.iter().map(boards_in).sum::<usize>() <= all.len() + 4
+    );
+}
+
+#[test]
+fn distinct_small_boards_are_only_sampled_but_later_repeats_are_found() {
+    let task = |index: u64| {
+        let board =
+            Family::Scatter(0.2).board(30, 30, 0, if index < 6400 { index } else { index % 2 });
+        Ok(Task::from(Puzzle::new(board, None, None).unwrap()))
+    };
+    let batch = batch_of(&(0..7400).map(task).collect::<Vec<_>>());
+    let shared =
+        |rows| batch.segments_of(rows).filter(|one| one.board_id().is_some()).map(|one| one.len());
+    assert!(shared(0..6400).sum::<usize>() < 120 && shared(6400..7400).sum::<usize>() > 900);
 }

@@ -3,6 +3,8 @@
 mod answers;
 #[cfg(all(test, feature = "server"))]
 mod bounds_tests;
+#[cfg(test)]
+mod cache_tests;
 mod context;
 mod cpu;
 mod detour;

@@ -102,7 +102,7 @@ fn pose_of([(row, col), (second_row, _)]: oracle::Robot) -> Pose {
     Pose::new(row as u32, col as u32, second_row > row)
 }
 
-fn puzzle_of(case: &Case) -> Puzzle {
+pub(super) fn puzzle_of(case: &Case) -> Puzzle {
     let start = pose_of(case.start);
     let goal = Cell::new(case.goal.0 as u32, case.goal.1 as u32);
     Puzzle::new(Board::from_rows(case.rows()).unwrap(), Some(start), Some(goal)).unwrap()
@@ -127,7 +127,7 @@ fn free_starts(case: &Case) -> Vec<oracle::Robot> {
 }
 
 /// Moves the start and the goal to random places. False when the robot fits nowhere.
-fn place_at_random(case: &mut Case, random: &mut ChaCha8Rng) -> bool {
+pub(super) fn place_at_random(case: &mut Case, random: &mut ChaCha8Rng) -> bool {
     let starts = free_starts(case);
     let mut pick = || starts.get(random.next_u32() as usize % starts.len().max(1)).copied();
     let (Some(start), Some(other)) = (pick(), pick()) else { return false };
@@ -429,6 +429,8 @@ fn a_search_is_shared_only_where_that_is_less_work() {
             starts.filter_map(|start| Puzzle::new(board.view(), Some(start), None).ok()).collect();
         let queries: Vec<_> = puzzles.iter().map(Query::from).collect();
         let (mut solver, looks) = (Solver::new(), std::cell::Cell::new(0));
+        // With its graph, the maze would be as easy as the open board.
+        solver.tuning.spans = should_share.then_some(false);
         let counts: Vec<_> = puzzles.iter().map(|puzzle| solver.move_count(puzzle)).collect();
         let found = solver.solve_batch(&queries, || looks.replace(looks.get() + 1) > 1 << 30);
         assert!(found.unwrap().map(|found| found.move_count).eq(counts));

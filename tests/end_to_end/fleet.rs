@@ -97,9 +97,11 @@ async fn the_client_resends_just_what_a_broken_stream_left_unanswered() {
     );
     let client = Client::builder([relay.address.as_str()]).streams(1).build().unwrap();
     // One batch, whose 200 kB of paths come in several responses.
-    let tasks: Vec<_> = (0..100)
-        .map(|index| task([Family::Snake, Family::Maze][index as usize % 2], 100, index))
-        .collect();
+    // The snakes differ in size, since a board that repeats is sent once.
+    let kind = |index: u64| {
+        [(Family::Snake, 75 + index as u32 / 2), (Family::Maze, 100)][index as usize % 2]
+    };
+    let tasks: Vec<_> = (0..100).map(|index| task(kind(index).0, kind(index).1, index)).collect();
     let answers: Vec<_> = client.solve(tokio_stream::iter(tasks.clone())).collect().await;
     assert_eq!(answers.len(), tasks.len());
     for (answer, task) in answers.into_iter().zip(&tasks) {

@@ -18,6 +18,7 @@ mod mixed_streams;
 mod observing;
 mod protocol;
 mod released;
+mod shared_boards;
 mod stack_clients;
 mod stacks;
 mod stalls;

@@ -190,8 +190,17 @@ async fn a_bitmap_that_repeats_the_rows_before_it_keeps_its_own_place() {
 
 #[tokio::test]
 async fn through_the_worker_in_any_split() {
-    let worker = Worker::start(&["--workers", "3"]);
-    let connection = RawConnection::open(&worker).await;
+    check_any_split(&Worker::start(&["--workers", "3"])).await;
+}
+
+/// Its cache has room for one or two of the larger boards' graphs.
+#[tokio::test]
+async fn through_a_worker_whose_cache_is_too_small() {
+    check_any_split(&Worker::start(&["--workers", "3", "--max-in-flight-bytes", "512KiB"])).await;
+}
+
+async fn check_any_split(worker: &Worker) {
+    let connection = RawConnection::open(worker).await;
     for (seed, stream) in (0..).zip(&*STREAMS) {
         let stream: Vec<_> = stream.iter().collect();
         let valid = valid_ones(&stream);

@@ -21,11 +21,13 @@ fn repeated(family: Family, side: u32, count: u32, with_path: bool) -> SolveStac
     SolveStacksRequest { count, with_path, ..stack_of(&[puzzle]) }
 }
 
-/// The same with goals that seldom repeat, so that they do not share a search.
-fn separate(family: Family, side: u32, count: u32) -> SolveStacksRequest {
-    let goal = |index: u32| [side - 1 - index / side % side, side - 1 - index % side];
-    let goals = (0..count).flat_map(goal).collect::<Vec<_>>();
-    SolveStacksRequest { goals: numbers(&goals), ..repeated(family, side, count, false) }
+/// Queries that each take a long search: their goals differ, and their maze is too wide for a graph.
+fn slow_queries(count: u32) -> SolveStacksRequest {
+    let (height, width) = (50, 16_400);
+    let puzzle = Puzzle::new(Family::Maze.board(height, width, 1, 0), None, None).unwrap();
+    let goals: Vec<_> =
+        (0..count).flat_map(|index| [index % height, width - 1 - index / height]).collect();
+    SolveStacksRequest { count, goals: numbers(&goals), ..stack_of(&[puzzle]) }
 }
 
 async fn solve(worker: &Worker, stacks: Vec<SolveStacksRequest>) -> (Vec<Answer>, Status) {
@@ -270,8 +272,7 @@ async fn a_small_call_passes_a_saturating_stack_whose_deadline_then_ends_it() {
     let worker = Worker::start(&["--workers", "1"]);
     let connection = RawConnection::open(&worker).await;
     let (sender, receiver) = connection.call_method("SolveStacks", &[("grpc-timeout", "2S")]).await;
-    // Too large a maze for its graph to be kept, so each query is a long search.
-    sender.send_all(repeat_n(stack_message(&separate(Family::Maze, 900, 100_000)), 10));
+    sender.send_all(repeat_n(stack_message(&slow_queries(100_000)), 10));
     let flood = tokio::spawn(receiver.read_stacks());
     worker.reaches("busy_workers", 1.0).await;
     let before = worker.metric("answers_total{outcome=\"solved\"}");
@@ -291,7 +292,7 @@ async fn a_drain_lets_a_stream_finish_or_ends_it_after_a_gapless_run() {
         let mut worker = Worker::start(&["--drain-timeout", timeout]);
         let connection = RawConnection::open(&worker).await;
         let (sender, receiver) = connection.call_method("SolveStacks", &[]).await;
-        sender.send_all([stack_message(&separate(Family::Maze, 900, count))]);
+        sender.send_all([stack_message(&slow_queries(count))]);
         worker.reaches("open_streams", 1.0).await;
         worker.signal("TERM");
         let (answers, status) = receiver.read_stacks().await;

@@ -181,11 +181,8 @@ async fn a_default_client_takes_2000_long_paths_from_one_request_spread_over_the
     }
     assert_eq!(answered, 2000);
 
-    let _endless = send_all(
-        &mut connect(&worker).await,
-        [request(vec![generated(Family::Maze, 1024, false); 200])],
-    )
-    .await;
+    let _endless =
+        send_all(&mut connect(&worker).await, [request(distinct_mazes(1024, 200))]).await;
     worker.reaches("busy_workers", 2.0).await;
 }
 
@@ -250,7 +247,7 @@ async fn a_slow_reader_slows_its_sender() {
 #[tokio::test]
 async fn a_small_call_passes_a_saturating_stream() {
     let worker = Worker::start(&["--workers", "1"]);
-    let heavy = request(vec![generated(Family::Maze, 200, false); 5000]);
+    let heavy = request(distinct_mazes(200, 5000));
     let flood = tokio::spawn(read_all(send_all(&mut connect(&worker).await, repeat(heavy)).await));
     worker.reaches("busy_workers", 1.0).await;
     let mut stub = connect(&worker).await;
@@ -267,7 +264,7 @@ async fn a_small_call_passes_a_saturating_stream() {
 #[tokio::test]
 async fn a_cancel_a_disconnect_and_a_deadline_each_free_the_pool() {
     let worker = Worker::start(&["--workers", "1"]);
-    let huge = message(vec![generated(Family::Snake, 4096, false); 15]);
+    let huge = message(distinct_mazes(4096, 15));
     for (ending, status, count) in [
         ("cancel", "cancelled", 1.0),
         ("disconnect", "cancelled", 2.0),

@@ -69,6 +69,17 @@ pub fn generated(family: Family, side: u32, with_path: bool) -> Puzzle {
     Puzzle { with_path, ..from_board(&family.board(side, side, 1, 0)) }
 }
 
+/// Mazes that differ in a few cells, so that no work on one serves another.
+pub fn distinct_mazes(side: u32, count: u16) -> Vec<Puzzle> {
+    let maze = Family::Maze.board(side, side, 1, 0);
+    let variant = |number: u16| {
+        let (mut walls, middle) = (maze.bitmap().to_vec(), (side / 2 * side.div_ceil(8)) as usize);
+        walls[middle..][..2].copy_from_slice(&number.to_le_bytes());
+        from_board(&Board::from_bitmap(side, side, walls).unwrap())
+    };
+    (0..count).map(variant).collect()
+}
+
 pub fn request(puzzles: impl Into<Vec<Puzzle>>) -> SolveBatchRequest {
     SolveBatchRequest { puzzles: puzzles.into() }
 }

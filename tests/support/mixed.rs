@@ -7,21 +7,21 @@ use blockmove::internals::proto::{Attempt, Bitmap, Cell, Pose, Puzzle};
 /// Gives a number below its argument. Every choice comes from it.
 pub type Choices<'a> = &'a mut dyn FnMut(usize) -> usize;
 
-/// On both sides of: 65 bytes, for sharing a copy; 128, for a length of one byte; 256 and 4,096, for
-/// a template's block and its record, alone or encoded; and 256 and 16,384 cells, for sharing a search.
+/// On both sides of: 65 and 4,096 bytes, for looking a board up; 128, for a length of one byte; 256 and
+/// 4,096, for a template's block and its record, alone or encoded; and 256 and 16,384 cells, for sharing a search.
 #[rustfmt::skip]
 const SIZES: [(usize, usize); 20] = [
     (1, 2), (2, 3), (5, 5), (9, 7), (15, 17), (16, 16), (64, 8), (65, 8), (24, 24), (36, 16),
     (31, 32), (32, 32), (58, 30), (64, 32), (65, 29), (128, 128), (129, 128), (254, 128),
     (256, 128), (257, 128),
 ];
-/// On both sides of when a template is made, kept and tried again, of a stack's step, of a group
-/// that shares a search, and of the queries that are solved at once.
-const LENGTHS: [usize; 16] = [1, 1, 2, 3, 4, 5, 10, 11, 12, 64, 66, 70, 127, 128, 140, 520];
-/// On both sides of a run's step, of an answer's short forms, and up to the limit.
+/// On both sides of when a template is made, kept and tried again, of when new boards are only sampled,
+/// of a stack's step, of a group that shares a search, and of the queries that are solved at once.
+const LENGTHS: [usize; 18] = [1, 1, 2, 3, 4, 5, 8, 9, 10, 11, 12, 64, 66, 70, 127, 128, 140, 520];
+/// On both sides of a segment's step, of an answer's short forms, and up to the limit.
 const ID_BYTES: [usize; 11] = [1, 3, 63, 64, 65, 99, 100, 120, 127, 128, 1024];
 /// So that the oracle stays quick.
-const MOST_CELLS_PER_STRETCH: usize = 200_000;
+const MOST_CELLS_PER_BOARD: usize = 200_000;
 
 #[derive(Clone)]
 pub struct Item {
@@ -43,7 +43,13 @@ pub fn items(pick: Choices) -> Vec<Item> {
             2 => drop(walls.drain(..pick(walls.len()).min(2))),
             _ => {}
         }
-        add_stretch(pick, &mut walls, &mut items);
+        let mut boards = vec![walls];
+        if pick(3) == 0 {
+            let relatives = [(); 3].map(|()| relative_of(pick, &boards[0]));
+            boards.extend(relatives);
+        }
+        add_stretch(pick, &mut boards, &mut items);
+        walls = boards.swap_remove(0);
     }
     items
 }
@@ -51,11 +57,30 @@ pub fn items(pick: Choices) -> Vec<Item> {
 fn any_walls(pick: Choices) -> Vec<Vec<bool>> {
     let ((height, width), percent) = (one_of(pick, &SIZES), one_of(pick, &[0, 0, 10, 25]));
     let mut state = pick(256) as u64;
-    let mut is_wall = |row, col| {
+    // A winding board is slow to search and has few spans, so its graph is built at once.
+    let (winds, pitch) = (pick(3) == 0, 3 + pick(3));
+    let mut is_wall = |row: usize, col: usize| {
+        if winds {
+            let from_gap = if (row / pitch).is_multiple_of(2) { width - 1 - col } else { col };
+            return row % pitch == pitch - 1 && from_gap >= 4;
+        }
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (state >> 33) % 100 < percent && (row > 0 || col > 1)
     };
     (0..height).map(|row| (0..width).map(|col| is_wall(row, col)).collect()).collect()
+}
+
+/// A board that is easily taken for `walls`: it differs in one cell, or has the same bitmap in another shape.
+fn relative_of(pick: Choices, walls: &[Vec<bool>]) -> Vec<Vec<bool>> {
+    let (mut relative, width) = (walls.to_vec(), walls[0].len());
+    match pick(3) {
+        0 if width.is_multiple_of(16) => {
+            return walls.concat().chunks(width / 2).map(Vec::from).collect();
+        }
+        0 if !width.is_multiple_of(8) => relative.iter_mut().for_each(|row| row.push(false)),
+        _ => relative[pick(walls.len())][pick(width)] ^= true,
+    }
+    relative
 }
 
 /// Whether a puzzle has some trait: never in its stretch, always, or now and then.
@@ -76,9 +101,11 @@ impl HowOften {
     }
 }
 
-fn add_stretch(pick: Choices, walls: &mut [Vec<bool>], items: &mut Vec<Item>) {
+/// Its puzzles take turns among `boards`, at random.
+fn add_stretch(pick: Choices, boards: &mut [Vec<Vec<bool>>], items: &mut Vec<Item>) {
     use HowOften::*;
-    let (height, width) = (walls.len(), walls[0].len());
+    let size = |walls: &[Vec<bool>]| (walls.len(), walls[0].len());
+    let ((height, width), most_cells) = (size(&boards[0]), boards.len() * MOST_CELLS_PER_BOARD);
     let [as_rows, changes_a_cell, has_id] =
         [(); 3].map(|()| one_of(pick, &[Never, Never, Always, Always, OneIn(2), OneIn(9)]));
     let [moves_start, moves_goal, with_path, has_attempt] =
@@ -88,7 +115,9 @@ fn add_stretch(pick: Choices, walls: &mut [Vec<bool>], items: &mut Vec<Item>) {
     let any_cell = |pick: Choices| Cell { row: pick(height) as u32, col: pick(width) as u32 };
     let (mut start, mut goal) = (None, (pick(3) == 2).then(|| any_cell(pick)));
 
-    for _ in 0..one_of(pick, &LENGTHS).min(MOST_CELLS_PER_STRETCH / (height * width)) {
+    for _ in 0..one_of(pick, &LENGTHS).min(most_cells / (height * width)) {
+        let walls = &mut boards[pick(boards.len())];
+        let (height, width) = size(walls);
         if changes_a_cell.holds(pick) {
             walls[pick(height)][pick(width)] ^= true;
         }
@@ -119,7 +148,9 @@ fn add_stretch(pick: Choices, walls: &mut [Vec<bool>], items: &mut Vec<Item>) {
         if !is_sound {
             spoil(pick, &mut sent, height);
         }
-        let is_valid = is_sound && case.start.iter().all(|&cell| case.is_free(cell));
+        let is_goal_on_board = (case.goal.0 as usize) < height && (case.goal.1 as usize) < width;
+        let is_valid =
+            is_sound && is_goal_on_board && case.start.iter().all(|&cell| case.is_free(cell));
         items.push(Item { sent, case: is_valid.then_some(case) });
     }
 }

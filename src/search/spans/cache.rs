@@ -253,3 +253,21 @@ impl Entries {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_board_whose_hash_collides_does_not_get_the_others_graph() {
+        let [built, other] =
+            [["00", "00"], ["00", "01"]].map(|rows| Board::from_rows(rows).unwrap());
+        let cache = GraphCache::default();
+        cache.build(7, built.view(), 100, |_| Ok(Some(Graph::default()))).unwrap();
+        let has_graph = |board: &Board| {
+            let key = CacheKey { hash: 7.into(), ..CacheKey::default() };
+            matches!(cache.look_up(&key, board.view(), &|| false).unwrap().stage, Stage::Built(_))
+        };
+        assert_eq!([&built, &other].map(has_graph), [true, false]);
+    }
+}
