@@ -4,6 +4,7 @@ use super::spans::GraphCache;
 use super::tests::oracle::Case;
 use super::tests::{place_at_random, puzzle_of, shapes};
 use super::{Query, Solver};
+use crate::generate::Family;
 use crate::puzzle::Puzzle;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
@@ -71,6 +72,29 @@ fn a_build_that_is_stopped_leaves_nothing_to_wait_for() {
     assert!(solver.solve_batch(&[Query::from(&puzzle)], is_building).is_err());
     assert_eq!(graphs.contents(), (0, 0));
     assert_eq!((solver_with(&graphs).move_count(&puzzle), graphs.contents().0), (least, 1));
+}
+
+/// The looks at the stop signal measure the work: one for each query, and one for each 32,768 units.
+#[test]
+fn boards_that_take_turns_do_not_evict_each_other_but_a_new_one_gets_its_graph() {
+    let maze = |index| Puzzle::new(Family::Maze.board(300, 300, 1, index), None, None).unwrap();
+    let (mazes, graphs) = ([0, 1, 2, 3, 4, 5].map(maze), Arc::new(GraphCache::new(4 << 20)));
+    let looks_in = |solver: &mut Solver, mazes: &[Puzzle], rounds: usize| {
+        let looks = std::cell::Cell::new(0);
+        for maze in mazes.iter().cycle().take(rounds * mazes.len()) {
+            solver
+                .solve_batch(&[maze.into()], || looks.replace(looks.get() + 1) == usize::MAX)
+                .unwrap();
+        }
+        looks.get()
+    };
+    let (mut solver, mut without) = (solver_with(&graphs), Solver::new());
+    without.tuning.spans = Some(false);
+    looks_in(&mut solver, &mazes[..5], 200);
+    assert!((1..5).contains(&graphs.contents().0), "{:?}", graphs.contents());
+    assert!(looks_in(&mut solver, &mazes[..5], 200) < looks_in(&mut without, &mazes[..5], 200));
+    looks_in(&mut solver, &mazes[5..], 100);
+    assert_eq!(looks_in(&mut solver, &mazes[5..], 100), 100);
 }
 
 /// The first queries' mean work falls on either side of what would repay the graph at once.

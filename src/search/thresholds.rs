@@ -166,7 +166,10 @@ pub(super) const TRIAL_FRACTION: usize = 8;
 pub(super) const SPAN_COSTS: usize = 50;
 /// The graph is built once the other searches have spent this fraction of what it costs.
 pub(super) const BUILD_AFTER_FRACTION: usize = 2;
-/// It waits longer if it costs more than this many queries. At four times as many, it is built at once
+/// A query that follows one on another board counts for this fraction of its work. Without that, a few
+/// dozen large boards that come round again get graphs that they never repay.
+pub(super) const LONE_QUERY_FRACTION: usize = 8;
+/// The build also waits longer if it costs more than this many queries. At four times as many, it is built at once
 /// for warehouses, where the sweep is several times as fast.
 pub(super) const QUERIES_TO_REPAY_SPANS: usize = 64;
 /// A graph may spend what the other searches would have on its queries, and on this many more.

@@ -64,6 +64,8 @@ pub(super) struct Known {
     /// Its spans of vertical poses, once they have been counted.
     pub spans: Option<usize>,
     pub stage: Stage,
+    /// Whether the lookup before was for this board too.
+    pub was_latest: bool,
 }
 
 #[derive(Default)]
@@ -71,6 +73,8 @@ struct Entry {
     known: Known,
     /// Of its graph, or reserved for building that.
     bytes: usize,
+    /// By the clock: when its costs began to be counted, and its latest lookup.
+    since: u64,
     last_used: u64,
 }
 
@@ -80,7 +84,8 @@ struct Entries {
     bytes: usize,
     /// Counts the lookups, to tell which graph was used least recently.
     clock: u64,
-    latest: Weak<Prepared>,
+    latest_hash: u64,
+    latest_graph: Weak<Prepared>,
 }
 
 /// The graphs that a set of search threads share. Each is built once, and never changes.
@@ -113,7 +118,7 @@ impl GraphCache {
 
     /// The board's hash. Most lookups are for the latest graph's board, whose hash is known.
     pub(super) fn hash_of(&self, key: &CacheKey, board: Board<&[u8]>) -> u64 {
-        let latest = key.hash.get().is_none().then(|| lock(&self.entries).latest.upgrade());
+        let latest = key.hash.get().is_none().then(|| lock(&self.entries).latest_graph.upgrade());
         match latest.flatten().filter(|latest| key.matches(board, latest)) {
             Some(latest) => *key.hash.get_or_init(|| latest.hash),
             None => key.hash(board),
@@ -153,7 +158,7 @@ impl GraphCache {
     }
 
     /// Builds a board's graph in at most `bytes`, which include a copy of the board. It does nothing if
-    /// another thread was first, or if the room is held by graphs that are in use.
+    /// another thread was first. If there is no room, the board must earn its graph again.
     pub(super) fn build(
         &self,
         hash: u64,
@@ -165,8 +170,11 @@ impl GraphCache {
         let counted = |bytes: usize| bytes.max(2 * self.most_bytes / MOST_BOARDS);
         {
             let mut entries = lock(&self.entries);
-            let is_unbuilt = matches!(entries.entry(hash).known.stage, Stage::Unbuilt);
-            if !(is_unbuilt && entries.evict_down_to(self.most_bytes - counted(bytes))) {
+            let (now, entry) = (entries.clock, entries.entry(hash));
+            let Stage::Unbuilt = entry.known.stage else { return Ok(()) };
+            let since = std::mem::replace(&mut entry.since, now);
+            if !entries.evict_down_to(self.most_bytes - counted(bytes), since) {
+                entries.entry(hash).known.costs = Costs::default();
                 return Ok(());
             }
             entries.set_stage(hash, Stage::Building, counted(bytes));
@@ -210,17 +218,18 @@ impl Entries {
         if self.by_hash.len() == MOST_BOARDS && !self.by_hash.contains_key(&hash) {
             self.by_hash.retain(|_, entry| entry.bytes > 0);
         }
-        self.by_hash.entry(hash).or_default()
+        self.by_hash.entry(hash).or_insert_with(|| Entry { since: self.clock, ..Entry::default() })
     }
 
     fn use_entry(&mut self, hash: u64) -> Known {
-        let Some(entry) = self.by_hash.get_mut(&hash) else { return Known::default() };
+        let was_latest = std::mem::replace(&mut self.latest_hash, hash) == hash;
         self.clock += 1;
+        let Some(entry) = self.by_hash.get_mut(&hash) else { return Known::default() };
         entry.last_used = self.clock;
         if let Stage::Built(prepared) = &entry.known.stage {
-            self.latest = Arc::downgrade(prepared);
+            self.latest_graph = Arc::downgrade(prepared);
         }
-        entry.known.clone()
+        Known { was_latest, ..entry.known.clone() }
     }
 
     fn set_stage(&mut self, hash: u64, stage: Stage, bytes: usize) {
@@ -230,10 +239,14 @@ impl Entries {
         self.bytes = self.bytes - before + bytes;
     }
 
-    /// Evicts the least recently used graphs that no thread is searching, if that frees enough. Their
-    /// costs go too, so a board must earn its graph again, and a small cache does not thrash.
-    fn evict_down_to(&mut self, most_bytes: usize) -> bool {
-        let is_idle = |entry: &Entry| matches!(&entry.known.stage, Stage::Built(prepared) if Arc::strong_count(prepared) == 1);
+    /// Evicts the least recently used graphs, if that frees enough. Those that were used `since` the new
+    /// board began to earn its own stay, or boards that take turns would evict each other for ever.
+    fn evict_down_to(&mut self, most_bytes: usize, since: u64) -> bool {
+        let is_idle = |entry: &Entry| {
+            // Evicting one that a thread is searching would free nothing.
+            let is_free = matches!(&entry.known.stage, Stage::Built(prepared) if Arc::strong_count(prepared) == 1);
+            is_free && entry.last_used < since
+        };
         if self.bytes <= most_bytes {
             return true;
         }

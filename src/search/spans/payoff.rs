@@ -11,6 +11,8 @@ pub(super) struct Costs {
     pub off_graph: Spent,
     /// It has the work of the queries that gave way too, but counts only those that were answered.
     pub on_graph: Spent,
+    /// The work off the graph, as far as it suggests that more queries will come.
+    pub demand: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -26,6 +28,7 @@ impl Costs {
         {
             *all = Spent { queries: all.queries + more.queries, work: all.work + more.work };
         }
+        self.demand += more.demand;
         // What the graph saved long ago must not pay for its being slow now.
         let Spent { queries, work } = self.on_graph;
         if queries > GRAPH_QUERIES_REMEMBERED {
@@ -44,7 +47,7 @@ impl Costs {
         let building = (SPAN_COSTS * spans) as f64;
         let queries_per_build = building / self.usual_work().max(1) as f64;
         let doubt = (queries_per_build / QUERIES_TO_REPAY_SPANS as f64).max(1.0);
-        (BUILD_AFTER_FRACTION * self.off_graph.work) as f64 >= building * doubt.powi(4)
+        (BUILD_AFTER_FRACTION * self.demand) as f64 >= building * doubt.powi(4)
     }
 
     /// The work that the next query may spend on the graph, or `None` if it should not try that.

@@ -5,7 +5,9 @@ use super::graph::Graph;
 use super::payoff::{Costs, Spent};
 use super::{route, rows};
 use crate::search::context::{Search, Stopped};
-use crate::search::thresholds::{BYTES_PER_UNIT_OF_AN_EASY_QUERY, WORK_PER_REPORT};
+use crate::search::thresholds::{
+    BYTES_PER_UNIT_OF_AN_EASY_QUERY, LONE_QUERY_FRACTION, WORK_PER_REPORT,
+};
 
 /// So that a position in half cells fits an `i16`.
 const LONGEST_SIDE: u32 = 16_383;
@@ -18,11 +20,20 @@ pub(in crate::search) struct Visit<'a> {
     unreported: Costs,
     /// Whether the cache has an entry for the board, or should have one.
     is_worth_reporting: bool,
+    /// Whether the query before was on this board too.
+    follows_same_board: bool,
 }
 
 impl<'a> Visit<'a> {
     pub fn new(cache: &'a GraphCache, key: &'a CacheKey) -> Self {
-        Self { cache, key, entry: None, unreported: Costs::default(), is_worth_reporting: false }
+        Self {
+            cache,
+            key,
+            entry: None,
+            unreported: Costs::default(),
+            is_worth_reporting: false,
+            follows_same_board: false,
+        }
     }
 
     /// Whether the next query should try the graph, which is built first if that is due.
@@ -71,7 +82,9 @@ impl<'a> Visit<'a> {
     pub fn count_off_graph(&mut self, search: &Search, work: usize) {
         let board_bytes = search.puzzle.board().bitmap().len();
         self.is_worth_reporting |= work > board_bytes / BYTES_PER_UNIT_OF_AN_EASY_QUERY;
-        self.count(Costs { off_graph: Spent { queries: 1, work }, ..Costs::default() });
+        let demand = if self.follows_same_board { work } else { work / LONE_QUERY_FRACTION };
+        self.count(Costs { off_graph: Spent { queries: 1, work }, demand, ..Costs::default() });
+        self.follows_same_board = true;
     }
 
     fn count(&mut self, costs: Costs) {
@@ -92,6 +105,7 @@ impl<'a> Visit<'a> {
         let board = *search.puzzle.board();
         self.report();
         let known = self.cache.look_up(self.key, board, search.stop)?;
+        self.follows_same_board |= known.was_latest;
         self.is_worth_reporting |= known.costs.off_graph.queries > 0;
         self.entry = Some((self.key.hash(board), known));
         Ok(())
