@@ -116,7 +116,14 @@ impl<'a> Load<'a> {
     /// Adds the rows of a segment that fit, to be searched and answered. Returns how many.
     #[inline]
     fn add_rows(&mut self, segment: &Segment) -> usize {
-        let added = self.add(segment, &self.batch.weigh_row(segment), segment.len(), 1);
+        let each = self.batch.weigh_row(segment);
+        if segment.board_id().is_none() && self.has_rows {
+            // The usual case, which has no board to count and no minimum.
+            let added = self.capacity.room(&self.weight, &each, segment.len());
+            self.weight.add(&each, added);
+            return added;
+        }
+        let added = self.add(segment, &each, segment.len(), 1);
         self.has_rows |= added > 0;
         added
     }
@@ -148,7 +155,6 @@ impl<'a> Load<'a> {
 
     /// Adds up to `most` items of one weight, each with so many `queries` on the segment's board.
     /// Returns how many.
-    #[inline]
     fn add(&mut self, segment: &Segment, each: &Weight, most: usize, queries: usize) -> usize {
         // An attempt is sent with its own copy of the board, which `each` includes.
         let puzzles = segment.puzzles.ok().filter(|puzzles| puzzles.attempt.is_none());

@@ -125,7 +125,7 @@ struct Reasons {
 impl Reasons {
     fn of(batch: &Batch) -> Self {
         let (boards, mut reasons) = (&batch.store.boards, Self::default());
-        if boards.len() == 0 {
+        if batch.table.shared_rows <= boards.len() {
             return reasons;
         }
         let (mut rows_by_board, mut latest) = (vec![0; boards.len()], None);

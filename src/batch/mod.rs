@@ -61,6 +61,8 @@ struct Table {
     segments: Vec<Segment>,
     /// The offset and length of each row's id. It ends after the last row that has one.
     ids: Vec<(u32, u32)>,
+    /// The rows whose boards have an identity, or more. If those are no more than the boards, none repeats.
+    shared_rows: usize,
 }
 
 impl Store {
@@ -226,7 +228,11 @@ impl Batch {
             rows += segment.count;
             Segment { first_row: rows - segment.count, id_bytes: 0, ..segment }
         });
-        let table = Table { segments: renumbered.collect(), ids: Vec::new() };
+        let table = Table {
+            segments: renumbered.collect(),
+            ids: Vec::new(),
+            shared_rows: self.table.shared_rows,
+        };
         Self { store: Arc::clone(&self.store), table: Arc::new(table), rows: 0..rows as usize }
     }
 }

@@ -77,7 +77,7 @@ impl Weight {
         self.bytes_in += count * each.bytes_in;
         self.work += count * each.work;
         self.bytes_out += count * each.bytes_out;
-        self.search_bytes = self.search_bytes.max(each.search_bytes);
+        self.search_bytes = self.search_bytes.max(each.search_bytes * count.min(1));
     }
 }
 

@@ -34,6 +34,12 @@ impl Solver {
         let mut queries: Vec<Query> = Vec::with_capacity(batch.len().min(QUERIES_AT_ONCE));
         let mut latest_board = None;
         for mut segment in batch.segments() {
+            // The usual case, in which nothing is shared or cut.
+            if segment.board_id().is_none() && queries.len() + segment.len() <= QUERIES_AT_ONCE {
+                batch.append_queries(&segment, &mut queries);
+                latest_board = None;
+                continue;
+            }
             while segment.len() > 0 {
                 let board = segment.board_id();
                 let mut is_on_latest = board.is_some() && board == latest_board;

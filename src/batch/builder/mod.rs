@@ -200,6 +200,9 @@ impl BatchBuilder {
     fn add_segment(&mut self, count: usize, id_bytes: usize, mut puzzles: Result<Puzzles, u32>) {
         let (count, id_bytes) = (count as u32, id_bytes.next_multiple_of(ID_BYTES_STEP) as u32);
         self.rows += count;
+        if let Ok(Puzzles { walls: Walls::Shared(_), .. }) = puzzles {
+            self.table.shared_rows += count as usize;
+        }
         let is_viewed = |puzzles: Puzzles| matches!(puzzles.walls, Walls::Listed { offset, .. } if (offset as usize) < self.store.viewed.len());
         if let Some(last) = self.table.segments.last_mut()
             && (last.id_bytes, last.puzzles.map(is_viewed)) == (id_bytes, puzzles.map(is_viewed))
