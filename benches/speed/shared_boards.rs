@@ -218,9 +218,12 @@ async fn any_seed(args: &Args, map: &Path) {
     print_rows(args, names, async |binary| {
         let mut speed_ups = Vec::new();
         for queries in &seeds {
-            speed_ups.push(
-                queries.baseline_seconds / cpu_seconds(binary, 2, &queries.messages(2000)).await,
-            );
+            // The least of twenty single passes would be the machine's noise, not the seed's.
+            let (messages, mut passes) = (queries.messages(2000), Vec::new());
+            for _ in 0..3 {
+                passes.push(cpu_seconds(binary, 2, &messages).await);
+            }
+            speed_ups.push(queries.baseline_seconds / median(passes));
         }
         [speed_ups.iter().copied().fold(f64::MAX, f64::min), median(speed_ups)]
     })
