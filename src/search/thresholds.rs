@@ -176,6 +176,10 @@ pub(super) const QUERIES_TO_REPAY_SPANS: usize = 64;
 pub(super) const QUERIES_OF_GRACE: usize = 8;
 /// It may also spend this fraction of what they have spent, which is all that a slow graph costs.
 pub(super) const RETRY_GRAPH_FRACTION: usize = 32;
+/// Its work counts once more for each this many bytes of it, up to a limit, since a large graph misses the
+/// processor's caches. A unit takes 2 ns on a graph of 1.6 MB, and 4 on one of 6.
+pub(super) const GRAPH_BYTES_PER_SLOWDOWN: usize = 5 << 20;
+pub(super) const MOST_GRAPH_SLOWDOWN: f64 = 3.0;
 /// It gets credit for what it saved on at most this many queries.
 pub(super) const GRAPH_QUERIES_REMEMBERED: usize = 1024;
 /// A board gets no entry in the cache until a query on it costs over a unit for this many bytes.

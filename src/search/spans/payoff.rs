@@ -1,8 +1,8 @@
 //! When a board's graph is worth building, and worth using.
 
 use crate::search::thresholds::{
-    BUILD_AFTER_FRACTION, GRAPH_QUERIES_REMEMBERED, QUERIES_OF_GRACE, QUERIES_TO_REPAY_SPANS,
-    RETRY_GRAPH_FRACTION, SPAN_COSTS,
+    BUILD_AFTER_FRACTION, GRAPH_BYTES_PER_SLOWDOWN, GRAPH_QUERIES_REMEMBERED, MOST_GRAPH_SLOWDOWN,
+    QUERIES_OF_GRACE, QUERIES_TO_REPAY_SPANS, RETRY_GRAPH_FRACTION, SPAN_COSTS,
 };
 
 /// What the queries on one board have cost.
@@ -13,6 +13,11 @@ pub(super) struct Costs {
     pub on_graph: Spent,
     /// The work off the graph, as far as it suggests that more queries will come.
     pub demand: usize,
+}
+
+/// What a unit of work on a graph of so many bytes is worth, beside one of the other searches.
+pub(super) fn slowdown(graph_bytes: usize) -> f64 {
+    (1.0 + graph_bytes as f64 / GRAPH_BYTES_PER_SLOWDOWN as f64).min(MOST_GRAPH_SLOWDOWN)
 }
 
 #[derive(Clone, Copy, Default)]

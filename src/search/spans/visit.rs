@@ -2,7 +2,7 @@
 
 use super::cache::{CacheKey, GraphCache, Known, Stage};
 use super::graph::Graph;
-use super::payoff::{Costs, Spent};
+use super::payoff::{self, Costs, Spent};
 use super::{route, rows};
 use crate::search::context::{Search, Stopped};
 use crate::search::thresholds::{
@@ -66,14 +66,16 @@ impl<'a> Visit<'a> {
         most_bytes: usize,
     ) -> Result<Option<Option<u32>>, Stopped> {
         let Some((graph, costs)) = self.graph() else { return Ok(None) };
-        let (search, before) =
-            (search.allowing(costs.allowance().unwrap_or(0)), search.work.done());
+        let slowdown = payoff::slowdown(graph.bytes());
+        let allowed = costs.allowance().unwrap_or(0) as f64 / slowdown;
+        let (search, before) = (search.allowing(allowed as usize), search.work.done());
         let least = match route::solve(&search, graph, store, most_bytes) {
             Ok(least) => Some(least),
             Err(route::Halt::GiveWay(())) => None,
             Err(route::Halt::Stopped) => return Err(Stopped),
         };
-        let on_graph = Spent { queries: least.is_some().into(), work: search.work.done() - before };
+        let work = ((search.work.done() - before) as f64 * slowdown) as usize;
+        let on_graph = Spent { queries: least.is_some().into(), work };
         self.count(Costs { on_graph, ..Costs::default() });
         Ok(least)
     }
