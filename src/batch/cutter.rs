@@ -54,44 +54,43 @@ impl Cutter {
     /// The next piece, which is empty only when no row is left.
     pub fn next(&mut self, capacity: &Capacity) -> Piece {
         let Self { batch, next_row, groups } = self;
-        let mut load = Load::new(batch, capacity);
-        let (first_row, mut early_rows, mut own_rows) = (*next_row, Vec::new(), Vec::new());
-        for segment in batch.segments_of(first_row..batch.len()) {
-            let added = match (&mut *groups, groupable_board(&segment)) {
-                (Some((groups, _)), Some(id)) => {
-                    let each = batch.weigh_row(&segment);
-                    let fits = |&row: &usize| {
-                        if !groups.is_taken(row) && load.has_room_for_answer(&each) {
-                            let fits = |queries| load.add_search(&segment, &each, queries);
-                            groups.take_while(id, fits, &mut early_rows);
-                        }
-                        groups.is_taken(row) && load.add_answer(&each)
-                    };
-                    (*next_row..*next_row + segment.len()).take_while(fits).count()
-                }
-                (groups, _) => {
-                    let added = load.add_rows(&segment);
-                    if groups.is_some() && segment.puzzles.is_ok() {
-                        let rows = *next_row as u32..(*next_row + added) as u32;
-                        own_rows.extend(rows.map(|row| (segment.board_id(), row)));
+        let (mut load, first_row) = (Load::new(batch, capacity), *next_row);
+        let mut segments = batch.segments_of(first_row..batch.len());
+        let Some((groups, latest)) = groups else {
+            segments.all(|segment| load.add_rows(&segment) == segment.len());
+            *next_row += load.rows;
+            return Piece::new(batch, first_row..*next_row, load.weight, None);
+        };
+
+        // Rows that cannot be searched early are searched last, and in order of their boards.
+        let (mut searched_rows, mut own_rows) = (Vec::new(), Vec::new());
+        for segment in segments {
+            let rows = first_row + load.rows..first_row + load.rows + segment.len();
+            if let Some(id) = groupable_board(&segment) {
+                let each = batch.weigh_row(&segment);
+                rows.clone().all(|row| {
+                    if !groups.is_taken(row) && load.has_room_for_answer(&each) {
+                        let fits = |queries| load.add_search(&segment, &each, queries);
+                        groups.take_while(id, fits, &mut searched_rows);
                     }
-                    added
-                }
-            };
-            *next_row += added;
-            if added < segment.len() {
+                    groups.is_taken(row) && load.add_answer(&each)
+                });
+            } else if let (added, Ok(_)) = (load.add_rows(&segment), segment.puzzles) {
+                own_rows
+                    .extend(rows.clone().take(added).map(|row| (segment.board_id(), row as u32)));
+            }
+            if first_row + load.rows < rows.end {
                 break;
             }
         }
-        let regrouping = groups.as_mut().map(|(_, latest)| {
-            own_rows.sort_unstable();
-            let mut searched_rows = early_rows;
-            searched_rows.extend(own_rows.into_iter().map(|(_, row)| row));
-            load.weight.search_bytes += searched_rows.len() * BYTES_PER_REGROUPED_QUERY;
-            let (to_next, next) = oneshot::channel();
-            Regrouping { searched_rows, from_previous: std::mem::replace(latest, next), to_next }
-        });
-        Piece::new(batch, first_row..*next_row, load.weight, regrouping)
+        own_rows.sort_unstable();
+        searched_rows.extend(own_rows.into_iter().map(|(_, row)| row));
+        load.weight.search_bytes += searched_rows.len() * BYTES_PER_REGROUPED_QUERY;
+        *next_row += load.rows;
+        let (to_next, next) = oneshot::channel();
+        let from_previous = std::mem::replace(latest, next);
+        let regrouping = Regrouping { searched_rows, from_previous, to_next };
+        Piece::new(batch, first_row..*next_row, load.weight, Some(regrouping))
     }
 }
 
@@ -100,7 +99,8 @@ struct Load<'a> {
     batch: &'a Batch,
     capacity: &'a Capacity,
     weight: Weight,
-    has_rows: bool,
+    /// The rows that it answers.
+    rows: usize,
     /// The shared boards that `weight` includes.
     boards: foldhash::HashSet<BoardId>,
     /// The first query's shared board, and how many more queries on it are taken whatever they weigh.
@@ -110,21 +110,22 @@ struct Load<'a> {
 impl<'a> Load<'a> {
     fn new(batch: &'a Batch, capacity: &'a Capacity) -> Self {
         let (weight, boards) = Default::default();
-        Self { batch, capacity, weight, has_rows: false, boards, first: None }
+        Self { batch, capacity, weight, rows: 0, boards, first: None }
     }
 
     /// Adds the rows of a segment that fit, to be searched and answered. Returns how many.
-    #[inline]
+    #[inline(always)]
     fn add_rows(&mut self, segment: &Segment) -> usize {
         let each = self.batch.weigh_row(segment);
-        if segment.board_id().is_none() && self.has_rows {
+        let added = if segment.board_id().is_none() && self.rows > 0 {
             // The usual case, which has no board to count and no minimum.
             let added = self.capacity.room(&self.weight, &each, segment.len());
             self.weight.add(&each, added);
-            return added;
-        }
-        let added = self.add(segment, &each, segment.len(), 1);
-        self.has_rows |= added > 0;
+            added
+        } else {
+            self.add(segment, &each, segment.len(), 1)
+        };
+        self.rows += added;
         added
     }
 
@@ -142,14 +143,14 @@ impl<'a> Load<'a> {
     }
 
     fn has_room_for_answer(&self, each: &Weight) -> bool {
-        !self.has_rows || self.weight.bytes_out + each.bytes_out <= self.capacity.bytes_out
+        self.rows == 0 || self.weight.bytes_out + each.bytes_out <= self.capacity.bytes_out
     }
 
     /// Adds a row that is searched apart from its answer, if that fits.
     fn add_answer(&mut self, each: &Weight) -> bool {
         let fits = self.has_room_for_answer(each);
         self.weight.bytes_out += if fits { each.bytes_out } else { 0 };
-        self.has_rows |= fits;
+        self.rows += usize::from(fits);
         fits
     }
 
@@ -164,7 +165,7 @@ impl<'a> Load<'a> {
 
         let least = match self.first {
             // An answer that is too long for this piece begins the next.
-            None if self.has_rows && each.bytes_out > 0 => 0,
+            None if self.rows > 0 && each.bytes_out > 0 => 0,
             None => (board_bytes / self.capacity.board_bytes_per_query).max(1),
             Some((first_board, missing)) if first_board == board => missing,
             Some(_) => 0,

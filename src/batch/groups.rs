@@ -30,7 +30,7 @@ struct Member {
 
 /// The board of a segment whose queries can be searched ahead of their turn.
 pub(super) fn groupable_board(segment: &Segment) -> Option<BoardId> {
-    let puzzles = segment.puzzles.ok()?;
+    let puzzles = segment.puzzles.as_ref().ok()?;
     segment.board_id().filter(|_| !puzzles.with_path && puzzles.attempt.is_none())
 }
 

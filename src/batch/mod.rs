@@ -195,7 +195,7 @@ impl Batch {
     #[cfg(feature = "_pool")]
     #[inline(always)]
     pub(crate) fn append_queries<'a>(&'a self, segment: &Segment, queries: &mut Vec<Query<'a>>) {
-        let Ok(puzzles) = segment.puzzles else { return };
+        let Ok(puzzles) = &segment.puzzles else { return };
         match (puzzles.start, puzzles.goal, self.first_of(segment)) {
             (End::Same(_), End::Same(_), Ok(first)) => {
                 let ((walls, step), bytes) =
@@ -205,7 +205,7 @@ impl Batch {
                     (0..segment.len()).map(|index| Query { puzzle: puzzle(index), ..first }),
                 );
             }
-            _ => queries.extend(self.store.queries(puzzles, segment.len())),
+            _ => queries.extend(self.store.queries(*puzzles, segment.len())),
         }
     }
 

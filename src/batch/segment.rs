@@ -70,9 +70,9 @@ impl Segment {
     /// The identity of its rows' board, if that has one. Rows with the same id have the same board.
     #[inline]
     pub fn board_id(&self) -> Option<BoardId> {
-        match self.puzzles.ok()?.walls {
-            Walls::Shared(id) => Some(id),
-            Walls::Listed { .. } => None,
+        match self.puzzles {
+            Ok(Puzzles { walls: Walls::Shared(id), .. }) => Some(id),
+            _ => None,
         }
     }
 

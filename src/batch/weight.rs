@@ -86,10 +86,10 @@ impl Batch {
     #[inline]
     pub(super) fn weigh_row(&self, segment: &Segment) -> Weight {
         let bytes_out = ANSWER_BYTES + segment.id_bytes as usize;
-        let puzzles = match segment.puzzles {
+        let puzzles = match &segment.puzzles {
             Ok(puzzles) => puzzles,
             Err(index) => {
-                let words = self.store.refusals[index as usize].message.len();
+                let words = self.store.refusals[*index as usize].message.len();
                 return Weight { bytes_out: bytes_out + words, ..Weight::default() };
             }
         };
