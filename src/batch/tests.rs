@@ -200,7 +200,7 @@ fn each_piece_of_a_shuffled_batch_searches_few_boards() {
 fn distinct_small_boards_are_only_sampled_but_later_repeats_are_found() {
     let task = |index: u64| {
         let board =
-            Family::Scatter(0.2).board(30, 30, 0, if index < 6400 { index } else { index % 2 });
+            Family::Scatter(0.2).board(70, 70, 0, if index < 6400 { index } else { index % 2 });
         Ok(Task::from(Puzzle::new(board, None, None).unwrap()))
     };
     let batch = batch_of(&(0..7400).map(task).collect::<Vec<_>>());

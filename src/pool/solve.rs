@@ -54,7 +54,7 @@ impl Solver {
                     is_on_latest = false;
                 }
                 let first = queries.len();
-                let taken = QUERIES_AT_ONCE.saturating_sub(first).clamp(1, segment.len());
+                let taken = (QUERIES_AT_ONCE - first % QUERIES_AT_ONCE).min(segment.len());
                 batch.append_queries(&segment.part(0..taken), &mut queries);
                 match (shared.last_mut(), batch.shared_board(&segment)) {
                     (Some(latest), _) if is_on_latest => latest.queries.end = queries.len(),

@@ -3,7 +3,8 @@
 
 use super::spans::CacheKey;
 use super::thresholds::{
-    LARGEST_SMALL_BOARD_BYTES, LEAST_SHARED_BYTES, NEW_BOARDS_BEFORE_SAMPLING, SAMPLE_ONE_BOARD_IN,
+    LARGEST_SMALL_BOARD_BYTES, LEAST_HASHED_BYTES, LEAST_SHARED_BYTES, NEW_BOARDS_BEFORE_SAMPLING,
+    SAMPLE_ONE_BOARD_IN,
 };
 use crate::puzzle::Board;
 use std::ops::Range;
@@ -50,8 +51,10 @@ pub(crate) struct OnBoard<'a> {
 /// The boards that one batch's queries may share, each held once.
 pub(crate) struct BoardIndex<S> {
     boards: Vec<SharedBoard<S>>,
-    /// Empty until a second board comes, so that a batch on one board hashes nothing.
+    /// It is filled when it is needed, so a batch on one board hashes nothing.
     by_hash: foldhash::HashMap<u64, BoardId>,
+    /// How many of `boards` it has.
+    hashed: usize,
     latest: Option<BoardId>,
     /// The boards that were added since one was last repeated.
     new_in_a_row: usize,
@@ -62,7 +65,7 @@ pub(crate) struct BoardIndex<S> {
 impl<S> Default for BoardIndex<S> {
     fn default() -> Self {
         let (boards, by_hash) = Default::default();
-        Self { boards, by_hash, latest: None, new_in_a_row: 0, passed_over: 0 }
+        Self { boards, by_hash, hashed: 0, latest: None, new_in_a_row: 0, passed_over: 0 }
     }
 }
 
@@ -85,10 +88,11 @@ impl<S: AsRef<[u8]>> BoardIndex<S> {
             })
     }
 
-    /// The id of the board that has these cells. If there is none yet, `keep` makes it.
+    /// The id of the board that has these cells. If none is found, `keep` makes it.
     pub fn identify(&mut self, board: Board<&[u8]>, keep: impl FnOnce() -> Board<S>) -> BoardId {
         let key = CacheKey::default();
-        self.find(board, &key).unwrap_or_else(|| self.add(SharedBoard(Arc::new((keep(), key)))))
+        let found = self.find(board, (board.bitmap().len() >= LEAST_HASHED_BYTES).then_some(&key));
+        found.unwrap_or_else(|| self.add(SharedBoard(Arc::new((keep(), key)))))
     }
 
     /// As `identify`. A board that is shared already is neither hashed again nor copied.
@@ -97,40 +101,36 @@ impl<S: AsRef<[u8]>> BoardIndex<S> {
     where
         S: Clone,
     {
-        let id =
-            self.find(shared.board(), shared.key()).unwrap_or_else(|| self.add(shared.clone()));
+        let id = self
+            .find(shared.board(), Some(shared.key()))
+            .unwrap_or_else(|| self.add(shared.clone()));
         self.new_in_a_row = 0;
         id
     }
 
-    fn find(&mut self, board: Board<&[u8]>, key: &CacheKey) -> Option<BoardId> {
-        let latest = self.latest?;
-        let id = if self.get(latest).board().has_same_cells(&board) {
-            latest
-        } else {
-            if self.by_hash.is_empty() {
-                self.add_hash(latest);
+    /// Compares a board with the latest; and then, given its `key`, with the one that has its hash.
+    fn find(&mut self, board: Board<&[u8]>, key: Option<&CacheKey>) -> Option<BoardId> {
+        let mut id = self.latest?;
+        if !self.get(id).board().has_same_cells(&board) {
+            let hash = key?.hash(board);
+            for (id, shared) in (self.hashed as u32..).map(BoardId).zip(&self.boards[self.hashed..])
+            {
+                self.by_hash.insert(shared.key().hash(shared.board()), id);
             }
-            let id = *self.by_hash.get(&key.hash(board))?;
-            self.get(id).board().has_same_cells(&board).then_some(id)?
-        };
+            self.hashed = self.boards.len();
+            id = *self
+                .by_hash
+                .get(&hash)
+                .filter(|&&id| self.get(id).board().has_same_cells(&board))?;
+        }
         (self.latest, self.new_in_a_row) = (Some(id), 0);
         Some(id)
     }
 
     fn add(&mut self, shared: SharedBoard<S>) -> BoardId {
-        let id = BoardId(self.boards.len() as u32);
         self.boards.push(shared);
-        if self.latest.replace(id).is_some() {
-            self.add_hash(id);
-        }
         self.new_in_a_row += 1;
-        id
-    }
-
-    fn add_hash(&mut self, id: BoardId) {
-        let shared = self.get(id);
-        self.by_hash.insert(shared.key().hash(shared.board()), id);
+        *self.latest.insert(BoardId(self.boards.len() as u32 - 1))
     }
 
     #[inline(always)]

@@ -145,6 +145,9 @@ pub(super) const POSES_PER_POLL: usize = 1 << 14;
 
 /// A smaller board is solved in a lane in about the time that looking it up would take.
 pub(crate) const LEAST_SHARED_BYTES: usize = 65;
+/// A smaller board is compared only with the one before it. Grouping 25×25 boards that take turns makes
+/// them up to twice as slow.
+pub(super) const LEAST_HASHED_BYTES: usize = 513;
 /// A larger board is always looked up, and is checked on its own. Smaller ones are checked in bulk.
 pub(crate) const LARGEST_SMALL_BOARD_BYTES: usize = 4096;
 /// After this many new boards in a row, only a sample of the small ones is looked up.

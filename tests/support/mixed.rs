@@ -7,12 +7,12 @@ use blockmove::internals::proto::{Attempt, Bitmap, Cell, Pose, Puzzle};
 /// Gives a number below its argument. Every choice comes from it.
 pub type Choices<'a> = &'a mut dyn FnMut(usize) -> usize;
 
-/// On both sides of: 65 and 4,096 bytes, for looking a board up; 128, for a length of one byte; 256 and
+/// On both sides of: 65, 513 and 4,096 bytes, for looking a board up; 128, for a length of one byte; 256 and
 /// 4,096, for a template's block and its record, alone or encoded; and 256 and 16,384 cells, for sharing a search.
 #[rustfmt::skip]
-const SIZES: [(usize, usize); 20] = [
+const SIZES: [(usize, usize); 22] = [
     (1, 2), (2, 3), (5, 5), (9, 7), (15, 17), (16, 16), (64, 8), (65, 8), (24, 24), (36, 16),
-    (31, 32), (32, 32), (58, 30), (64, 32), (65, 29), (128, 128), (129, 128), (254, 128),
+    (31, 32), (32, 32), (58, 30), (64, 32), (65, 29), (64, 64), (57, 72), (128, 128), (129, 128), (254, 128),
     (256, 128), (257, 128),
 ];
 /// On both sides of when a template is made, kept and tried again, of when new boards are only sampled,

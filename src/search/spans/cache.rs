@@ -117,7 +117,7 @@ impl GraphCache {
     }
 
     /// The board's hash. Most lookups are for the latest graph's board, whose hash is known.
-    pub(super) fn hash_of(&self, key: &CacheKey, board: Board<&[u8]>) -> u64 {
+    fn hash_of(&self, key: &CacheKey, board: Board<&[u8]>) -> u64 {
         let latest = key.hash.get().is_none().then(|| lock(&self.entries).latest_graph.upgrade());
         match latest.flatten().filter(|latest| key.matches(board, latest)) {
             Some(latest) => *key.hash.get_or_init(|| latest.hash),
