@@ -3,6 +3,9 @@
 use super::{Batch, Segment};
 use crate::search::{BoardId, least_sharing};
 
+/// Grouping a row costs about as much as sending or comparing this many bytes of a board again.
+const BOARD_BYTES_PER_GROUPED_ROW: usize = 64;
+
 /// The queries that can be searched ahead of their turn. Those with a path or an attempt cannot, since
 /// their answers are too large to keep until then.
 pub(super) struct Groups {
@@ -116,7 +119,7 @@ impl BoardRows {
 /// Why a batch may be worth grouping, as far as its segments show.
 #[derive(Default, PartialEq)]
 struct Reasons {
-    /// A board comes again after another.
+    /// Boards come again after others, often enough to repay grouping.
     is_scattered: bool,
     /// A board has so many queries that some might share a search.
     has_many_on_a_board: bool,
@@ -128,16 +131,19 @@ impl Reasons {
         if batch.table.shared_rows <= boards.len() {
             return reasons;
         }
-        let (mut rows_by_board, mut latest) = (vec![0; boards.len()], None);
+        let (mut rows_by_board, mut latest, mut repeated_bytes) = (vec![0; boards.len()], None, 0);
         for segment in batch.segments().filter(|segment| segment.puzzles.is_ok()) {
             let previous = std::mem::replace(&mut latest, segment.board_id());
             let Some(id) = latest else { continue };
-            let rows = &mut rows_by_board[id.index()];
-            reasons.is_scattered |= *rows > 0 && previous != latest;
+            let (rows, board) = (&mut rows_by_board[id.index()], boards.get(id).board());
+            if *rows > 0 && previous != latest {
+                repeated_bytes += board.bitmap().len();
+            }
             *rows += segment.len();
-            reasons.has_many_on_a_board |= groupable_board(&segment).is_some()
-                && *rows >= least_sharing(&boards.get(id).board());
+            reasons.has_many_on_a_board |=
+                groupable_board(&segment).is_some() && *rows >= least_sharing(&board);
         }
+        reasons.is_scattered = repeated_bytes > BOARD_BYTES_PER_GROUPED_ROW * batch.len();
         reasons
     }
 }
