@@ -98,20 +98,22 @@ def _cpu_of_first_call(call: Callable[[], Any], expected: Any) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def short_calls(map_file: str, seed: str, *_worker: str) -> None:
+def short_calls(map_file: str, seed: str, _address: str, worker_id: str) -> None:
     board, random = _read_map(map_file), np.random.default_rng(int(seed))
     fits = np.argwhere((board[:, :-1] | board[:, 1:]) == 0)
     starts, goals = (random.choice(fits, 10_000) for _ in range(2))
     expected = blockmove.shortest_paths(board, starts, goals).move_counts
 
-    def in_calls_of(length: int) -> float:
+    def in_calls_of(length: int) -> Any:
         parts = [slice(first, first + length) for first in range(0, len(starts), length)]
-        found = (blockmove.move_counts(board, starts[part], goals[part]) for part in parts)
-        return _cpu_of_first_call(lambda: np.concatenate(list(found)), expected)
+        return np.concatenate([blockmove.move_counts(board, starts[p], goals[p]) for p in parts])
 
-    one = in_calls_of(len(starts))
+    calls = [partial(in_calls_of, length) for length in (len(starts), 100)]
+    one, many = (_cpu_of_first_call(call, expected) for call in calls)
     print("Python, 10,000 on orz900d: CPU ms in one call", 1e3 * one)
-    print("In calls of 100, over that", in_calls_of(100) / one)
+    print("In calls of 100, over that", many / one)
+    one, many = (cpu_seconds(call, worker_id) for call in calls)
+    print("The same once the graph is built", many / one)
 
 
 def shuffled(scenario: str, counts_file: str, *_worker: str) -> None:

@@ -26,16 +26,23 @@ impl Local {
         Job::new(Self { caller: pool.caller(), pool, graphs, sizer }, batches)
     }
 
-    /// Solves a batch on this thread, which is quicker for one that is very small.
+    /// Solves a batch on this thread, unless that takes longer than `patience`.
     #[cfg(feature = "_binding")]
-    pub fn solve_in_place(
+    pub fn try_in_place(
         batch: Batch,
         graphs: &Arc<GraphCache>,
-    ) -> Result<crate::search::Answers, JobError> {
-        let piece = crate::batch::Cutter::new(batch).next(&Capacity::UNLIMITED);
-        let searched =
-            crate::pool::with_solver(|solver| solver.solve(&piece.to_search, graphs, &|| false))?;
-        Ok(super::wait(piece.answers(searched), None).unwrap_or_default())
+        patience: std::time::Duration,
+    ) -> Option<crate::search::Answers> {
+        let (began, piece) = (
+            std::time::Instant::now(),
+            crate::batch::Cutter::new(batch).next(&Capacity::UNLIMITED),
+        );
+        let searched = crate::pool::with_solver(|solver| {
+            let searched = solver.solve(&piece.to_search, graphs, &|| began.elapsed() > patience);
+            solver.keep_at_most(crate::search::KEPT_BYTES);
+            searched
+        });
+        super::wait(piece.answers(searched.ok()?), None)
     }
 }
 

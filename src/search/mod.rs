@@ -55,7 +55,7 @@ pub(crate) use single::scratch_bytes;
 pub use solver::Solver;
 #[cfg(feature = "_pool")]
 pub use spans::GraphCache;
-#[cfg(feature = "server")]
+#[cfg(any(feature = "server", feature = "_binding"))]
 pub(crate) use thresholds::KEPT_BYTES;
 #[cfg(feature = "_grpc")]
 pub(crate) use thresholds::{LARGEST_SMALL_BOARD_BYTES, LEAST_SHARED_BYTES};

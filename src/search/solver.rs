@@ -235,7 +235,7 @@ impl Solver {
     }
 
     /// Gives back the memory that large boards left behind, if it is more than `bytes`.
-    #[cfg(feature = "server")]
+    #[cfg(any(feature = "server", feature = "_binding"))]
     pub(crate) fn keep_at_most(&mut self, bytes: usize) {
         self.single.keep_at_most(bytes);
     }

@@ -12,10 +12,15 @@ use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 use tokio_stream::{Stream, StreamExt};
 
 /// Up to this many cells in all, a call is over too soon to be worth a thread or a Ctrl-C.
 pub const CELLS_SOLVED_IN_PLACE: usize = 1 << 18;
+/// So may this many queries on one board be, if that has its graph.
+const QUERIES_TRIED_IN_PLACE: usize = 1000;
+/// A call that is not over by then begins again on threads. Starting and feeding those costs about half this.
+const PATIENCE_IN_PLACE: Duration = Duration::from_millis(2);
 /// Batches on one board are large and quick to make, so few are made ahead.
 const AHEAD_ON_ONE_BOARD: usize = 2;
 const DEADLINE_EXCEEDED: i32 = 4;
@@ -37,12 +42,16 @@ impl Input {
         Ok(Self::Columns(item.cast_into()?.unbind()))
     }
 
-    fn is_small(&self) -> bool {
-        CELLS_SOLVED_IN_PLACE
-            >= match self {
-                Self::Columns(part) => part.get().cells(),
-                Self::Made(.., cells) => *cells,
+    fn may_be_quick(&self) -> bool {
+        match self {
+            Self::Columns(part) => {
+                let part = part.get();
+                let may_have_graph = part.boards.get().__len__() == 1 && !part.with_path;
+                part.cells() <= CELLS_SOLVED_IN_PLACE
+                    || may_have_graph && part.count <= QUERIES_TRIED_IN_PLACE
             }
+            Self::Made(.., cells) => *cells <= CELLS_SOLVED_IN_PLACE,
+        }
     }
 
     fn into_batch(self) -> PyResult<(Batch, Notes)> {
@@ -97,13 +106,13 @@ impl PyJob {
             let mut inputs = source.try_iter()?;
             let mut first: Vec<_> = inputs.by_ref().take(2).map(Input::read).collect();
             if let [Ok(only)] = &first[..]
-                && only.is_small()
+                && only.may_be_quick()
             {
                 let (rows, notes) = first.remove(0)?.into_batch()?;
-                if client.is_none() {
-                    let answers = py
-                        .detach(|| Local::solve_in_place(rows.clone(), &graphs))
-                        .map_err(unexpected)?;
+                if client.is_none()
+                    && let Some(answers) =
+                        py.detach(|| Local::try_in_place(rows.clone(), &graphs, PATIENCE_IN_PLACE))
+                {
                     return job(Box::new(tokio_stream::once(Answered {
                         rows,
                         answers,

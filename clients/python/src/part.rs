@@ -74,7 +74,7 @@ pub struct Part {
     pub goals: Ends<Cell>,
     /// One for each row, or none.
     attempts: Vec<Setting<Attempt>>,
-    with_path: bool,
+    pub with_path: bool,
 }
 
 #[pymethods]
