@@ -10,6 +10,8 @@ mod convention;
 mod detect;
 mod encoding;
 mod faults;
+#[cfg(feature = "cli")]
+mod given_board;
 mod grid;
 mod input;
 mod keys;
@@ -35,8 +37,6 @@ pub use {
 };
 
 use crate::puzzle::{BoardLimits, Cell, Pose};
-use crate::search::SharedBoard;
-use bytes::Bytes;
 use container::Content;
 use detect::Choice;
 use faults::{has_own_board, unreadable};
@@ -69,40 +69,6 @@ impl Reader {
     pub fn new(limits: BoardLimits) -> Self {
         let (format, start, goal, first_boards) = Default::default();
         Self { format, start, goal, invert: false, skip: 0, limits, board: None, first_boards }
-    }
-
-    /// Reads an input that holds one board. The records of later inputs are then queries on it.
-    /// `warn` is given each warning about it.
-    ///
-    /// # Errors
-    /// When the input cannot be read, or is not exactly one valid board.
-    #[cfg(feature = "cli")]
-    pub fn read_board(
-        &mut self,
-        source: impl Read,
-        files: Files,
-        mut warn: impl FnMut(String),
-    ) -> io::Result<()> {
-        let mut reader = Self { invert: self.invert, ..Self::new(self.limits) };
-        reader.read(source, files, &mut |finding| {
-            match finding {
-                Finding::Record(_) if self.board.is_some() => {
-                    return Err(unreadable("it holds more than one board, and --board takes one"));
-                }
-                Finding::Record(record) => {
-                    let board =
-                        record.board.as_ref().map_err(|invalid| unreadable(&invalid.message))?;
-                    let shared = SharedBoard::new(board.copied().map_storage(Bytes::from));
-                    let given = Record::with_board(record.place, Ok(Bitmap::of_shared(&shared)));
-                    self.board.insert(given).inherit(record);
-                    record.note.take().into_iter().for_each(&mut warn);
-                }
-                Finding::Warning(line, warning) => warn(format!("line {line}: {warning}")),
-                // That goes by the usual start and goal, which the queries replace.
-                Finding::OtherConvention => {}
-            }
-            Ok(())
-        })
     }
 
     /// Hands `visit` each record of one input as soon as it is read.

@@ -42,7 +42,7 @@ pub use distances::fill_best_moves;
 pub use query::{Query, Solution};
 #[cfg(feature = "_pool")]
 pub(crate) use shared_board::OnBoard;
-#[cfg(feature = "_grpc")]
+#[cfg(feature = "_pool")]
 pub use shared_board::SharedBoard;
 #[cfg(feature = "_grpc")]
 pub(crate) use shared_board::{BoardId, BoardIndex};
@@ -57,5 +57,5 @@ pub use solver::Solver;
 pub use spans::GraphCache;
 #[cfg(any(feature = "server", feature = "_binding"))]
 pub(crate) use thresholds::KEPT_BYTES;
-#[cfg(feature = "_grpc")]
+#[cfg(feature = "server")]
 pub(crate) use thresholds::{LARGEST_SMALL_BOARD_BYTES, LEAST_SHARED_BYTES};

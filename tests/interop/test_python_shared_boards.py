@@ -7,11 +7,11 @@ import threading
 import numpy as np
 import pyarrow as pa
 import pytest
+from test_python_tables import KINDS, rows_of
 
 import blockmove
 from blockmove import add_answers
 from harness import ARRAY, LISTS, STANDARD
-from test_python_tables import KINDS, rows_of
 
 QUERIES = {
     "start": [[0, 0], [0, 3], None, [0, 0], [0, 0, 0, 0, 0]],

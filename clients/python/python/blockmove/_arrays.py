@@ -61,8 +61,8 @@ def shortest_paths(
 
 
 def _columns(boards: Any, starts: Any, goals: Any) -> Columns:
-    ends = Ends("starts", starts, are_starts=True), Ends("goals", goals, are_starts=False)
-    return Columns(one_or_many_boards(boards), *(one.understood() for one in ends))
+    starts, goals = Ends("starts", starts, are_starts=True), Ends("goals", goals, are_starts=False)
+    return Columns(one_or_many_boards(boards), starts.understood(), goals.understood())
 
 
 def move_counts_on(
