@@ -200,6 +200,8 @@ pub(super) const SLOW_ROUND_FRACTION: usize = 8;
 pub(super) const EDGES_PER_SPAN: [usize; 2] = [2, 8];
 /// The work of following one link, beside a unit for each earlier arrival that it is compared with.
 pub(super) const LINK_COSTS: usize = 4;
+/// Passing over this many spans on an end's row is a unit of work.
+pub(super) const SPANS_SKIPPED_PER_UNIT: usize = 4;
 /// The work of taking an arrival from the queue, for each level of its heap.
 pub(super) const QUEUE_LEVEL_COSTS: usize = 2;
 /// A query on the graph counts its work in sums of about this much.

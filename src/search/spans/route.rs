@@ -6,7 +6,9 @@ use super::link::Link;
 use super::rows::{Extent, each_extent, reading_costs};
 use crate::search::context::{self, Search};
 use crate::search::growth::grow_within;
-use crate::search::thresholds::{LINK_COSTS, QUEUE_LEVEL_COSTS, WORK_AT_ONCE};
+use crate::search::thresholds::{
+    LINK_COSTS, QUEUE_LEVEL_COSTS, SPANS_SKIPPED_PER_UNIT, WORK_AT_ONCE,
+};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -24,7 +26,7 @@ pub(super) type Halt = context::Halt<()>;
 struct Arrival {
     span: u32,
     length: u32,
-    /// The one before it in the same span.
+    /// The one before it in the same span, of those that are not replaced.
     earlier: u32,
     /// The one before it in the same round.
     earlier_in_round: u32,
@@ -143,22 +145,26 @@ pub(super) fn solve(
 }
 
 impl Route<'_> {
-    /// Gives `visit` the spans of vertical poses that cover some of a row's `cells`.
+    /// Gives `visit` the spans of vertical poses that cover some of a row's `cells`. Of those one column
+    /// wide it gives only any at `x`, since the robot cannot turn into them.
     #[inline(always)]
     fn each_span_on(
         &mut self,
-        row: usize,
+        (row, x): (usize, i16),
         cells: Extent,
         visit: impl Fn(&mut Self, u32, &Span) -> Result<(), Halt>,
     ) -> Result<(), Halt> {
         for all in self.graph.covering(row) {
             let in_row = &self.graph.spans[all.start as usize..all.end as usize];
-            let before = in_row.partition_point(|span| span.extent.first < cells.first);
-            let covering =
-                in_row[before..].iter().take_while(|span| span.extent.first <= cells.last);
-            for (number, span) in (all.start + before as u32..).zip(covering) {
-                self.work += 1;
-                visit(self, number, span)?;
+            let mut next = in_row.partition_point(|span| span.extent.first < cells.first);
+            let end = in_row.partition_point(|span| span.extent.first <= cells.last);
+            self.work += (end - next) / SPANS_SKIPPED_PER_UNIT;
+            let can_enter =
+                |span: &Span| span.extent.first != span.extent.last || span.extent.first == x;
+            while let Some(skipped) = in_row[next..end].iter().position(can_enter) {
+                next += skipped;
+                visit(self, all.start + next as u32, &in_row[next])?;
+                next += 1;
             }
         }
         Ok(())
@@ -166,7 +172,7 @@ impl Route<'_> {
 
     fn begin_at_start(&mut self, row: usize, cells: Extent) -> Result<(), Halt> {
         let (x, y) = self.ends[0];
-        self.each_span_on(row, cells, |route, number, span| {
+        self.each_span_on((row, x), cells, |route, number, span| {
             if span.y == y && span.extent.holds(x) {
                 route.arrive(number, x, 0, false)?;
             } else if let (0, Some(Extent { first, last })) = (y % 2, span.extent.squares()) {
@@ -179,7 +185,7 @@ impl Route<'_> {
 
     fn begin_at_goal(&mut self, row: usize, cells: Extent) -> Result<(), Halt> {
         let (x, _) = self.ends[1];
-        self.each_span_on(row, cells, |route, number, span| {
+        self.each_span_on((row, x), cells, |route, number, span| {
             if span.extent.holds(x) {
                 route.arrive(number, x, 0, true)?;
             } else if let Some(Extent { first, last }) = span.extent.squares() {
@@ -197,8 +203,23 @@ impl Route<'_> {
         let (from, graph) = (self.store.arrivals[number as usize], self.graph);
         // An end that has gone this far can only find longer ways.
         if !from.is_replaced && from.length < self.shortest {
-            for edge in graph.edges_of(from.span) {
-                let (x, length) = edge.link.follow(from.x);
+            let mut edges = graph.edges_of(from.span);
+            let mut next = edges.next();
+            while let Some(edge) = next {
+                let ((mut x, mut length), mut doors) = (edge.link.follow(from.x), 0);
+                next = edges.next();
+                // Of many doors into one span, the nearest usually makes the others needless.
+                while let Some(door) = next.filter(|door| door.to == edge.to) {
+                    let (door_x, door_length) = door.link.follow(from.x);
+                    if length.abs_diff(door_length) < u32::from(x.abs_diff(door_x)) {
+                        break;
+                    }
+                    if door_length < length {
+                        (x, length) = (door_x, door_length);
+                    }
+                    (next, doors) = (edges.next(), doors + 1);
+                }
+                self.work += doors;
                 self.arrive(edge.to, x, from.length + length, from.is_from_goal)?;
             }
         }
@@ -226,21 +247,28 @@ impl Route<'_> {
             self.check_limits()?;
         }
         let Store { latest, arrivals, queue } = &mut *self.store;
-        let earlier = latest[span as usize];
-        let mut number = earlier;
+        let (mut later, mut number) = (END, latest[span as usize]);
         while number != END {
             self.work += 1;
-            let other = &mut arrivals[number as usize];
+            let other = arrivals[number as usize];
             let apart = u32::from(other.x.abs_diff(x));
             if other.is_from_goal != is_from_goal {
                 self.shortest = self.shortest.min(length + apart + other.length);
             } else if other.length + apart <= length {
                 return Ok(());
-            } else {
-                other.is_replaced |= length + apart <= other.length;
+            } else if length + apart <= other.length {
+                // It leaves the list, or many doors into one span would each be compared with all before.
+                arrivals[number as usize].is_replaced = true;
+                match later {
+                    END => latest[span as usize] = other.earlier,
+                    _ => arrivals[later as usize].earlier = other.earlier,
+                }
+                number = other.earlier;
+                continue;
             }
-            number = other.earlier;
+            (later, number) = (number, other.earlier);
         }
+        let earlier = latest[span as usize];
         let (number, Span { round, y, .. }) =
             (arrivals.len() as u32, self.graph.spans[span as usize]);
         let earlier_in_round =
