@@ -11,7 +11,7 @@ use crate::table::{cpu_on_fresh_worker, stack_and_check, three_figures};
 use crate::{Args, median, seconds};
 use blockmove::internals::proto::SolveStacksRequest;
 use blockmove::internals::read_boards;
-use blockmove::{Board, Cell, Pose, Stack};
+use blockmove::{Board, Cell, Pose, Puzzle, Stack};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use std::path::{Path, PathBuf};
@@ -28,7 +28,6 @@ struct Queries {
     board: Board,
     /// With the baseline's answer.
     all: Vec<(Pose, Cell, Option<u32>)>,
-    baseline_seconds: f64,
 }
 
 /// A request, and the answers to it.
@@ -39,16 +38,22 @@ impl Queries {
     fn new(file: PathBuf, count: usize, seed: u64) -> Self {
         let (board, mut random) =
             (read_boards(&file).unwrap().remove(0), ChaCha8Rng::seed_from_u64(seed));
-        let (unpacked, mut baseline, mut baseline_seconds) =
-            (Unpacked::from(&board), Baseline::default(), 0.0);
+        let (unpacked, mut baseline) = (Unpacked::from(&board), Baseline::default());
         let puzzles = std::iter::repeat_with(|| random_ends(&board, u32::MAX, &mut random));
-        let answered =
-            puzzles.filter(|puzzle| !puzzle.start().vertical).take(count).map(|puzzle| {
-                let mut least = None;
-                baseline_seconds += seconds(|| least = baseline.move_count(&unpacked, &puzzle));
-                (puzzle.start(), puzzle.goal(), least)
-            });
-        Self { all: answered.collect(), file, board, baseline_seconds }
+        let answered = puzzles
+            .filter(|puzzle| !puzzle.start().vertical)
+            .take(count)
+            .map(|puzzle| (puzzle.start(), puzzle.goal(), baseline.move_count(&unpacked, &puzzle)));
+        Self { all: answered.collect(), file, board }
+    }
+
+    fn baseline_seconds(&self) -> f64 {
+        let (unpacked, mut baseline) = (Unpacked::from(&self.board), Baseline::default());
+        let time_one = |&(start, goal, least): &(Pose, Cell, Option<u32>)| {
+            let puzzle = Puzzle::new(self.board.clone(), Some(start), Some(goal)).unwrap();
+            seconds(|| assert_eq!(baseline.move_count(&unpacked, &puzzle), least))
+        };
+        self.all.iter().map(time_one).sum()
     }
 
     fn messages(&self, length: usize) -> Vec<Message> {
@@ -223,7 +228,7 @@ async fn any_seed(args: &Args, map: &Path) {
             for _ in 0..3 {
                 passes.push(cpu_seconds(binary, 2, &messages).await);
             }
-            speed_ups.push(queries.baseline_seconds / median(passes));
+            speed_ups.push(queries.baseline_seconds() / median(passes));
         }
         [speed_ups.iter().copied().fold(f64::MAX, f64::min), median(speed_ups)]
     })
