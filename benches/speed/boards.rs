@@ -1,6 +1,6 @@
 //! The rows of the speed tables: which puzzles each has.
 
-use crate::support::calls::board_of;
+use crate::support::calls::{board_of, case_of};
 use crate::support::shapes::{self, Walls};
 use blockmove::internals::Family::{self, Maze, Rooms, Scatter, Snake};
 use blockmove::{Board, Cell, Pose, Puzzle, Solver};
@@ -82,8 +82,17 @@ fn oblong(name: &str, family: Family, (height, width): (u32, u32)) -> Row {
     })
 }
 
-/// One shape, with random ends. It is upside down in every other puzzle, so that no work on one
-/// board serves the next.
+/// The puzzle with two more rows, whose walled-in cells spell `number`. A shape that comes again would
+/// get a graph or a shared search, and its row is meant to time a board that the worker has not seen.
+fn numbered(puzzle: &Puzzle, number: usize) -> Puzzle {
+    let mut walls = case_of(puzzle.board()).walls;
+    let width = walls[0].len();
+    let is_wall = |col: usize| col % 2 == 1 || number >> (col / 2).min(31) & 1 == 0;
+    walls.extend([vec![true; width], (0..width).map(is_wall).collect()]);
+    Puzzle::new(board_of(&walls), Some(puzzle.start()), Some(puzzle.goal())).unwrap()
+}
+
+/// One shape, with random ends. It is upside down in every other puzzle.
 fn shape(name: &str, side: u32, draw: Draw) -> Row {
     row(format!("{side}×{side} {name}"), move |seed| {
         let (mut walls, mut random) = (draw(side as usize), ChaCha8Rng::seed_from_u64(seed));
@@ -95,6 +104,19 @@ fn shape(name: &str, side: u32, draw: Draw) -> Row {
         let puzzle = |index: usize| random_ends(&boards[index % 2], u32::MAX, &mut random);
         (0..count_for(side).max(100)).map(puzzle).collect()
     })
+}
+
+/// Makes the boards of a row distinct, if they are large enough to be recognised out of turn.
+fn distinct(row: Row) -> Row {
+    let make = move |seed| {
+        let puzzles = (row.make)(seed).into_iter().enumerate();
+        let number = |(index, puzzle): (usize, Puzzle)| match puzzle.board().width() {
+            ..100 => puzzle,
+            _ => numbered(&puzzle, (seed as usize).wrapping_mul(1000).wrapping_add(index)),
+        };
+        puzzles.map(number).collect()
+    };
+    Row { name: row.name, with_path: row.with_path, make: Box::new(make) }
 }
 
 fn on_one_board(name: &str, side: u32, draw: Draw) -> Row {
@@ -126,7 +148,7 @@ pub fn usual() -> Vec<Row> {
         with_ends("scatter 20%, random ends", Scatter(0.2), 20, u32::MAX),
     ]);
     rows.extend([16, 17, 20, 100].map(|side| square("maze", Maze, side)));
-    rows.extend([square("snake", Snake, 100), scatter(1024), square("maze", Maze, 1024)]);
+    rows.extend([distinct(square("snake", Snake, 100)), scatter(1024), square("maze", Maze, 1024)]);
     let with_paths = [
         scatter(10),
         scatter(32),
@@ -154,16 +176,16 @@ pub fn hard() -> Vec<Row> {
         ("snake, 2 wide", |side| shapes::wide_snake(side, 2)),
         ("snake, 6 wide", |side| shapes::wide_snake(side, 6)),
     ];
-    let at_each_size = |(name, draw)| [25, 100, 1000].map(|side| shape(name, side, draw));
+    let at_each_size = |(name, draw)| [25, 100, 1000].map(|side| distinct(shape(name, side, draw)));
     let mut rows: Vec<_> = shapes.into_iter().flat_map(at_each_size).collect();
     rows.extend([
         oblong("scatter 10%", Scatter(0.1), (8, 2000)),
         oblong("scatter 10%", Scatter(0.1), (2000, 8)),
-        shape("snake, 40 wide", 1000, |side| shapes::wide_snake(side, 40)),
-        shape("rings 40 apart", 1024, |side| shapes::rings(side, 40)),
-        shape("rings 20 apart", 1024, |side| shapes::rings(side, 20)),
+        distinct(shape("snake, 40 wide", 1000, |side| shapes::wide_snake(side, 40))),
+        distinct(shape("rings 40 apart", 1024, |side| shapes::rings(side, 40))),
+        distinct(shape("rings 20 apart", 1024, |side| shapes::rings(side, 20))),
         on_one_board("corridor, always the same board", 25, shapes::corridor),
-        row("200×200 corridor between two rooms".into(), |_| {
+        distinct(row("200×200 corridor between two rooms".into(), |_| {
             let mut walls = shapes::corridor(200);
             walls[..4].iter_mut().for_each(|row| row[..56].fill(false));
             walls[196..].iter_mut().for_each(|row| row[144..].fill(false));
@@ -171,7 +193,7 @@ pub fn hard() -> Vec<Row> {
             (0..100)
                 .map(|index| Puzzle::new(pair[index % 2].clone(), None, None).unwrap())
                 .collect()
-        }),
+        })),
         with_ends("rooms", Rooms, 100, u32::MAX),
         with_ends("maze, random ends", Maze, 50, u32::MAX),
         with_ends("scatter 45%, random ends", Scatter(0.45), 100, u32::MAX),

@@ -49,7 +49,7 @@ pub async fn run(args: &Args) {
                     .await;
                 };
                 round.push(
-                    base / cpu_on_fresh_worker(Command::new(binary).arg("serve"), turn).await,
+                    base / cpu_on_fresh_worker(Command::new(binary).arg("serve"), &[], turn).await,
                 );
             }
             rounds.push(round);

@@ -84,8 +84,10 @@ async fn cpu_seconds(binary: &Path, threads: usize, messages: &[Message]) -> f64
     let expected: Vec<_> = messages.iter().flat_map(|(_, expected)| expected.clone()).collect();
     let mut serve = Command::new(binary);
     serve.args(["serve", "--workers", &threads.to_string()]);
-    cpu_on_fresh_worker(&mut serve, async |stub| stack_and_check(stub, &stacks, 1, &expected).await)
-        .await
+    cpu_on_fresh_worker(&mut serve, &[], async |stub| {
+        stack_and_check(stub, &stacks, 1, &expected).await
+    })
+    .await
 }
 
 /// Prints each build's median of each figure. The builds take turns within a round.

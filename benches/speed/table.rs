@@ -100,12 +100,18 @@ pub async fn cpu_per_pass(process: u32, mut run: impl AsyncFnMut(usize)) -> f64 
     (cpu_time(process) - before).as_secs_f64() / done as f64
 }
 
-/// The CPU seconds that a worker spends on `run`, with no graph in its cache.
-pub async fn cpu_on_fresh_worker(serve: &mut Command, run: impl AsyncFnOnce(&mut Stub)) -> f64 {
+/// The CPU seconds that a worker spends on `run`, whose boards it has not seen. It first answers `warm_up`.
+pub async fn cpu_on_fresh_worker(
+    serve: &mut Command,
+    warm_up: &[Puzzle],
+    run: impl AsyncFnOnce(&mut Stub),
+) -> f64 {
     let worker = Worker::run(serve);
     let mut stub = connect(&worker).await;
     // A process's first call costs about a millisecond, whatever its board.
     unary(&mut stub, standard()).await.unwrap();
+    let mut responses = send_all(&mut stub, requests(warm_up, 1, false)).await;
+    while responses.message().await.unwrap().is_some() {}
     let before = worker.cpu_time();
     run(&mut stub).await;
     (worker.cpu_time() - before).as_secs_f64()
@@ -120,21 +126,21 @@ fn per_request(board: &Board) -> usize {
 }
 
 /// Where a row's passes are made.
-enum Server {
+enum Server<'a> {
     Running(Worker),
-    /// A fresh worker of this binary for each pass, which then pays for its maps' graphs.
-    Fresh(PathBuf),
+    /// A fresh worker of this binary for each pass, so that no graph outlives it, and what warms that up.
+    Fresh(PathBuf, &'a [Puzzle]),
 }
 
-impl Server {
+impl Server<'_> {
     async fn cpu_per_pass(&self, run: impl AsyncFn(&mut Stub, usize)) -> f64 {
         match self {
             Self::Running(worker) => {
                 let mut stub = connect(worker).await;
                 cpu_per_pass(worker.child.id(), async |passes| run(&mut stub, passes).await).await
             }
-            Self::Fresh(binary) => {
-                cpu_on_fresh_worker(Command::new(binary).arg("serve"), async |stub| {
+            Self::Fresh(binary, warm_up) => {
+                cpu_on_fresh_worker(Command::new(binary).arg("serve"), warm_up, async |stub| {
                     run(stub, 1).await
                 })
                 .await
@@ -143,13 +149,14 @@ impl Server {
     }
 }
 
-/// Prints a row, and returns its speed-ups through SolveBatch and through SolveStacks.
+/// Prints a row, and returns its speed-ups through SolveBatch and through SolveStacks. Given a
+/// `warm_up`, each pass has a fresh worker or solver.
 async fn measure(
     args: &Args,
     name: &str,
     puzzles: Vec<Puzzle>,
     with_path: bool,
-    is_map: bool,
+    warm_up: Option<&[Puzzle]>,
 ) -> [f64; 2] {
     let (mut baseline, mut solver) = (Baseline::default(), Solver::new());
     let on_each_board = || puzzles.chunk_by(|a, b| a.board() == b.board());
@@ -169,19 +176,18 @@ async fn measure(
         stacks(&puzzles, if shares_board { QUERIES_PER_MAP } else { per_request }, with_path);
     let mut queries: Vec<_> = puzzles.iter().map(Query::from).collect();
     queries.iter_mut().for_each(|query| query.with_path = with_path);
-    let (worker, other) = match is_map {
-        true => (
-            Server::Fresh(blockmove().get_program().into()),
-            args.against.clone().map(Server::Fresh),
-        ),
-        false => (Server::Running(Worker::start(&[])), args.other_worker().map(Server::Running)),
+    let server = |binary: PathBuf| match warm_up {
+        Some(warm_up) => Server::Fresh(binary, warm_up),
+        None => Server::Running(Worker::run(Command::new(binary).arg("serve"))),
     };
+    let (worker, other) =
+        (server(blockmove().get_program().into()), args.against.clone().map(server));
 
     // Each round times all contenders back to back, so that a noisy spell hits them alike.
     let mut rounds = Vec::new();
     for _ in 0..args.rounds {
         let search = timed(|| {
-            if is_map {
+            if warm_up.is_some() {
                 solver = Solver::new();
             }
             for (queries, expected) in queries.chunks(per_request).zip(expected.chunks(per_request))
@@ -235,7 +241,10 @@ fn print_heading(args: &Args) {
 pub async fn speed_table(args: &Args, rows: Vec<Row>) {
     print_heading(args);
     for row in rows.iter().filter(|row| args.keeps(&row.name)) {
-        measure(args, &row.name, (row.make)(args.seed), row.with_path, false).await;
+        let puzzles = (row.make)(args.seed);
+        // A worker recognises a large board that comes again, so those get one pass, after one over others.
+        let warm_up = (per_request(puzzles[0].board()) == 1).then(|| (row.make)(args.seed + 1));
+        measure(args, &row.name, puzzles, row.with_path, warm_up.as_deref()).await;
     }
 }
 
@@ -253,7 +262,7 @@ pub async fn maps(args: &Args, folder: &Path) {
             let both = [map.clone(), board_of(&walls)];
             let query = |index| random_ends(&both[index / QUERIES_PER_MAP], u32::MAX, &mut random);
             let mut queries: Vec<_> = (0..2 * QUERIES_PER_MAP).map(query).collect();
-            speed_ups.push(measure(args, &name, queries.clone(), false, true).await);
+            speed_ups.push(measure(args, &name, queries.clone(), false, Some(&[])).await);
             if speed_ups.len() == 1 {
                 for on_one_map in queries.chunks_mut(QUERIES_PER_MAP) {
                     let goal = Some(on_one_map[0].goal());
@@ -262,7 +271,7 @@ pub async fn maps(args: &Args, folder: &Path) {
                             Puzzle::new(query.board().clone(), Some(query.start()), goal).unwrap();
                     }
                 }
-                measure(args, &format!("{name}, all to one goal"), queries, false, true).await;
+                measure(args, &format!("{name}, all to one goal"), queries, false, Some(&[])).await;
             }
         }
     }
@@ -298,18 +307,22 @@ pub fn growth(seed: u64) {
         let cells = sizes.map(|(height, width)| {
             let count = (4_000_000 / (height * width) as usize).max(4);
             let mut puzzles = boards(family, (height, width), count, true, seed);
-            // Open boards and snakes repeat. A corner changes, so that no work on one serves the next.
-            for puzzle in puzzles.iter_mut().step_by(2) {
+            // Open boards and snakes repeat. So some cells of the last row spell each board's number.
+            for (number, puzzle) in puzzles.iter_mut().enumerate().filter(|_| height.min(width) > 2)
+            {
                 let mut walls = case_of(puzzle.board()).walls;
-                walls[height as usize - 1][0] ^= true;
+                (0..10)
+                    .for_each(|bit| walls[height as usize - 1][2 * bit] ^= number >> bit & 1 == 1);
                 *puzzle = Puzzle::new(board_of(&walls), None, None).unwrap();
             }
-            let (mut baseline, mut solver) = (Baseline::default(), Solver::new());
+            let mut baseline = Baseline::default();
             let expected: Vec<_> = puzzles
                 .iter()
                 .map(|puzzle| baseline.move_count(&puzzle.board().into(), puzzle))
                 .collect();
             let mut pass = || {
+                // A new one has no graphs from the pass before.
+                let mut solver = Solver::new();
                 assert!(
                     puzzles
                         .iter()
