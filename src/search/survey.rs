@@ -2,7 +2,7 @@
 
 use super::context::{Search, Stopped};
 use super::thresholds::{
-    CELLS_FOR_ONE_LOOK, ROWS_SURVEYED, SQUARES_IN_PASSAGES, SQUARES_IN_THE_OPEN,
+    CELLS_FOR_ONE_LOOK, POSE_COSTS, ROWS_SURVEYED, SQUARES_IN_PASSAGES, SQUARES_IN_THE_OPEN,
 };
 use crate::puzzle::{Board, Cell, PuzzleRef};
 
@@ -15,14 +15,17 @@ pub(super) enum Terrain {
     Open,
 }
 
-/// The free cells of a row from column `left` on: 56 of them, and then walls.
+/// A word from any byte of a row holds this many whole cells from any column in that byte.
+const CELLS_READ: u32 = 56;
+
+/// The free cells of a row from column `left` on: `CELLS_READ` of them, and then walls.
 #[inline(always)]
 fn free_from(board: &Board<&[u8]>, row: u32, left: u32) -> u64 {
     if row >= board.height() {
         return 0;
     }
     let walls = board.walls_from(row as usize * board.row_bytes() + left as usize / 8);
-    !(walls >> (left % 8)) & ((1 << (board.width() - left).min(56)) - 1)
+    !(walls >> (left % 8)) & ((1 << (board.width() - left).min(CELLS_READ)) - 1)
 }
 
 /// The first of `span` rows or columns around `at`, kept within `length` if they fit.
@@ -45,7 +48,7 @@ pub(super) fn terrain(puzzle: &PuzzleRef) -> Terrain {
 #[inline(always)]
 fn terrain_around(board: &Board<&[u8]>, cell: Cell) -> Terrain {
     let top = centred(cell.row, ROWS_SURVEYED, board.height());
-    let left = centred(cell.col, 56, board.width());
+    let left = centred(cell.col, CELLS_READ, board.width());
     let (mut cells, mut squares, mut above) = (0, 0, free_from(board, top, left));
     for row in top + 1..top + ROWS_SURVEYED {
         let free = free_from(board, row, left);
@@ -67,8 +70,8 @@ pub(super) fn wall_line_share(board: &Board<&[u8]>, rows: u32) -> f32 {
     let (mut walls, mut lines) = (1, 0);
     // An odd step, so that it does not keep missing walls that come at even intervals.
     for row in (0..board.height().saturating_sub(3)).step_by((board.height() / rows) as usize | 1) {
-        for left in (0..board.width()).step_by(56) {
-            let inside = (1 << (board.width() - left).min(56)) - 1;
+        for left in (0..board.width()).step_by(CELLS_READ as usize) {
+            let inside = (1 << (board.width() - left).min(CELLS_READ)) - 1;
             let four = [0, 1, 2, 3].map(|down| !free_from(board, row + down, left) & inside);
             let along = |row: &u64| row & row >> 1 & row >> 2 & row >> 3;
             let down = four.iter().fold(u64::MAX, |all, row| all & row);
@@ -87,27 +90,55 @@ pub(super) fn is_an_end_shut_in(puzzle: &PuzzleRef) -> bool {
 /// Whether the robot starts in a straight corridor with no room to turn anywhere, and the goal is not
 /// in it. The strategies would set up the whole board to learn that.
 pub(super) fn is_start_in_closed_corridor(search: &Search) -> Result<bool, Stopped> {
-    let (board, start, goal) = (search.puzzle.board(), search.puzzle.start(), search.puzzle.goal());
+    let start = search.puzzle.start();
     let [first, second] = start.cells();
+    let is_dead_end = if start.vertical { is_dead_end_in_column } else { is_dead_end_in_row };
+    Ok(is_dead_end(search, first, 1)? && is_dead_end(search, second, -1)?)
+}
+
+/// Whether going `way` from a free cell ends at a wall, before any room to turn and before the goal.
+fn is_dead_end_in_column(search: &Search, mut cell: Cell, way: i32) -> Result<bool, Stopped> {
+    let (board, goal) = (search.puzzle.board(), search.puzzle.goal());
     // A cell's bit is the middle one, between those of the cells on either side of the corridor.
-    let across = |cell: Cell| match start.vertical {
-        true if cell.col == 0 => free_from(board, cell.row, 0) << 1,
-        true => free_from(board, cell.row, cell.col - 1),
-        false => (0..3).map(|row| u64::from(board.is_free(cell.offset(row - 1, 0))) << row).sum(),
+    let across = |cell: Cell| match cell.col {
+        0 => free_from(board, cell.row, 0) << 1,
+        col => free_from(board, cell.row, col - 1),
     };
-    let (down, right) = (i32::from(start.vertical), i32::from(!start.vertical));
-    for (mut cell, way) in [(first, 1), (second, -1)] {
-        let (mut before, mut free, mut length) = (0, across(cell), 0);
-        while free & 0b010 != 0 && free & before & 0b101 == 0 && cell != goal {
-            cell = cell.offset(way * down, way * right);
-            (before, free, length) = (free, across(cell), length + 1);
-        }
-        search.spend(length)?;
-        if free & 0b010 != 0 {
+    let (mut before, mut free, mut length) = (0, across(cell), 0);
+    while free & 0b010 != 0 && free & before & 0b101 == 0 && cell != goal {
+        cell = cell.offset(way, 0);
+        (before, free, length) = (free, across(cell), length + 1);
+    }
+    search.spend(length).map(|()| free & 0b010 == 0)
+}
+
+/// Likewise along a row, a word of cells at a time.
+fn is_dead_end_in_row(search: &Search, mut cell: Cell, way: i32) -> Result<bool, Stopped> {
+    let (board, goal) = (search.puzzle.board(), search.puzzle.goal());
+    loop {
+        // The lowest bit is the cell's column, and the others follow in the direction of travel.
+        let [above, own, below] = [-1, 0, 1].map(|down| {
+            let (row, back) = (cell.offset(down, 0).row, cell.col.min(CELLS_READ - 1));
+            match way {
+                1 => free_from(board, row, cell.col),
+                _ => free_from(board, row, cell.col - back).reverse_bits() >> (63 - back),
+            }
+        });
+        let length = own.trailing_ones();
+        let [above, below] = [above, below].map(|beside| beside & ((1 << length) - 1));
+        let to_goal = (goal.col as i32 - cell.col as i32) * way;
+        if above & above >> 1 | below & below >> 1 != 0
+            || goal.row == cell.row && (0..length as i32).contains(&to_goal)
+        {
             return Ok(false);
         }
+        if length < CELLS_READ {
+            return Ok(true);
+        }
+        // The words overlap by a cell, so that no square lies between two.
+        cell = cell.offset(0, way * (CELLS_READ as i32 - 1));
+        search.spend(POSE_COSTS)?;
     }
-    Ok(true)
 }
 
 /// Whether the goal lies in a pocket that the start is outside of, and so cannot be reached. A

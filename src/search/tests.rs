@@ -5,7 +5,7 @@ pub(super) mod oracle;
 #[path = "../../tests/support/shapes.rs"]
 pub(super) mod shapes;
 
-use super::context::{Strategy, Tuning};
+use super::context::{Search, Strategy, Tuning, Work};
 use super::single::scratch_bytes;
 use super::thresholds::KEPT_BYTES;
 use super::*;
@@ -248,6 +248,28 @@ fn streets_one_cell_wide_with_few_places_to_turn() {
         }
     }
     assert!((40..200).contains(&solved), "{solved}");
+}
+
+#[test]
+fn a_corridor_is_closed_unless_a_bay_or_the_goal_lies_anywhere_along_it() {
+    const WIDTH: i32 = 125;
+    for (start, at) in (0..WIDTH - 1).flat_map(|start| (0..WIDTH - 1).map(move |at| (start, at))) {
+        let side = 2 * (start % 2);
+        // One free cell beside the corridor leaves no room to turn, and two do.
+        for (bay, goal) in [(1, (side, at)), (2, (side, at)), (0, (1, at + start % 2))] {
+            let mut walls = [true, false, true].map(|wall| vec![wall; WIDTH as usize]).to_vec();
+            walls[side as usize][at as usize..][..bay].fill(false);
+            let case = Case { start: [(1, start), (1, start + 1)], goal, walls };
+            let (puzzle, is_closed) = (puzzle_of(&case), case.least_moves().is_none());
+            for puzzle in [puzzle.transposed(), puzzle] {
+                let work = Work::default();
+                let search =
+                    Search::begin(puzzle.view(), Tuning::DEFAULT, &|| false, &work).unwrap();
+                let found = super::survey::is_start_in_closed_corridor(&search);
+                assert_eq!(found.ok(), Some(is_closed), "from {start}, with {bay} at {at}");
+            }
+        }
+    }
 }
 
 /// Solves the cases as one batch, in every way that lanes can. Each path must be the one that
