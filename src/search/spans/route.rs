@@ -159,8 +159,7 @@ impl Route<'_> {
             let mut next = in_row.partition_point(|span| span.extent.first < cells.first);
             let end = in_row.partition_point(|span| span.extent.first <= cells.last);
             self.work += (end - next) / SPANS_SKIPPED_PER_UNIT;
-            let can_enter =
-                |span: &Span| span.extent.first != span.extent.last || span.extent.first == x;
+            let can_enter = |span: &Span| span.extent.squares().is_some() || span.extent.holds(x);
             while let Some(skipped) = in_row[next..end].iter().position(can_enter) {
                 next += skipped;
                 visit(self, all.start + next as u32, &in_row[next])?;
@@ -202,26 +201,25 @@ impl Route<'_> {
     fn go_on_from(&mut self, number: u32) -> Result<Arrival, Halt> {
         let (from, graph) = (self.store.arrivals[number as usize], self.graph);
         // An end that has gone this far can only find longer ways.
-        if !from.is_replaced && from.length < self.shortest {
-            let mut edges = graph.edges_of(from.span);
-            let mut next = edges.next();
-            while let Some(edge) = next {
-                let ((mut x, mut length), mut doors) = (edge.link.follow(from.x), 0);
-                next = edges.next();
-                // Of many doors into one span, the nearest usually makes the others needless.
-                while let Some(door) = next.filter(|door| door.to == edge.to) {
-                    let (door_x, door_length) = door.link.follow(from.x);
-                    if length.abs_diff(door_length) < u32::from(x.abs_diff(door_x)) {
-                        break;
-                    }
-                    if door_length < length {
-                        (x, length) = (door_x, door_length);
-                    }
-                    (next, doors) = (edges.next(), doors + 1);
+        if from.is_replaced || from.length >= self.shortest {
+            return Ok(from);
+        }
+        let mut edges = graph.edges_of(from.span).peekable();
+        while let Some(edge) = edges.next() {
+            let (mut x, mut length) = edge.link.follow(from.x);
+            // Of many doors into one span, the nearest usually makes the others needless.
+            while let Some(door) = edges.peek().filter(|door| door.to == edge.to) {
+                let (door_x, door_length) = door.link.follow(from.x);
+                if length.abs_diff(door_length) < u32::from(x.abs_diff(door_x)) {
+                    break;
                 }
-                self.work += doors;
-                self.arrive(edge.to, x, from.length + length, from.is_from_goal)?;
+                if door_length < length {
+                    (x, length) = (door_x, door_length);
+                }
+                edges.next();
+                self.work += 1;
             }
+            self.arrive(edge.to, x, from.length + length, from.is_from_goal)?;
         }
         Ok(from)
     }
