@@ -133,6 +133,18 @@ fn the_longest_frontiers_fit_in_what_is_reserved() {
     }
 }
 
+/// Whatever the board's clutter says. Without a limit on its work, it gives way only for memory.
+#[test]
+fn a_forced_walk_keeps_its_bounds() {
+    let mut random = ChaCha8Rng::seed_from_u64(14);
+    let walk = Tuning { strategy: Some(Strategy::Walk), ..PLAIN };
+    for (index, cells) in [6000, 100_000].into_iter().cycle().take(80).enumerate() {
+        let (name, walls) = shapes::lattice(cells, &mut |count| random.next_u32() as usize % count);
+        let tuning = Tuning { may_give_way: index % 4 != 0, ..walk };
+        check_bounds(&name, walls, tuning, (index % 3 == 0, LEAST_KEPT));
+    }
+}
+
 /// With no limit on its work, the graph's search is still exact, stoppable and within its memory.
 #[test]
 fn a_forced_graph_keeps_its_other_bounds() {

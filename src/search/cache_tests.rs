@@ -69,9 +69,10 @@ fn a_build_that_is_stopped_leaves_nothing_to_wait_for() {
     let (puzzle, graphs) = (puzzle_of(&case), Arc::new(GraphCache::default()));
     let (mut solver, is_building) = (solver_with(&graphs), || graphs.contents().0 > 0);
     let least = solver.move_count(&puzzle);
+    solver.tuning.spans = Some(true);
     assert!(solver.solve_batch(&[Query::from(&puzzle)], is_building).is_err());
     assert_eq!(graphs.contents(), (0, 0));
-    assert_eq!((solver_with(&graphs).move_count(&puzzle), graphs.contents().0), (least, 1));
+    assert_eq!((solver.move_count(&puzzle), graphs.contents().0), (least, 1));
 }
 
 /// The looks at the stop signal measure the work: one for each query, and one for each 32,768 units.

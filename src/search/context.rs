@@ -23,9 +23,7 @@ pub(super) enum Strategy {
     Sweep,
     /// The sweep on tiles four rows high, which keep a thin board's memory in proportion to its cells.
     ThinSweep,
-    Wave,
-    /// The wave with fewer moves a round from a larger centre, which suits a long frontier.
-    BroadWave,
+    Walk,
     Runs,
 }
 
@@ -51,7 +49,10 @@ pub(super) struct Tuning {
     #[cfg(test)]
     pub longest_vectors: bool,
     pub strategy: Option<Strategy>,
+    /// Whether the sweep gets the board transposed.
     pub transpose: Option<bool>,
+    /// Whether the walk takes its shortcuts, or crosses every row in full.
+    pub chains: bool,
     /// Whether a query that wants no path is solved on its board's graph of spans.
     pub spans: Option<bool>,
     /// Whether a distance field is filled by quadrants, not by the queue.
@@ -69,6 +70,7 @@ impl Tuning {
         longest_vectors: false,
         strategy: None,
         transpose: None,
+        chains: true,
         spans: None,
         quadrants: None,
         may_give_way: true,

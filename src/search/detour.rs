@@ -16,6 +16,7 @@ use fearless_simd::Simd;
 pub(super) fn solve<S: Simd, const ROWS: usize>(
     simd: S,
     search: &Search,
+    mut cost: SweepCost,
     stores: &mut [Store<ROWS>; 2],
     path: Option<&mut Vec<Move>>,
 ) -> Result<Option<u32>, Halt> {
@@ -30,7 +31,6 @@ pub(super) fn solve<S: Simd, const ROWS: usize>(
         targets[0].row >= first.row && targets[0].col >= first.col,
         "the goal lies below and to the right"
     );
-    let mut cost = SweepCost::new(search);
     let mut margin = search.tuning.margin;
 
     loop {
@@ -137,7 +137,7 @@ fn search_until_met<S: Simd, const ROWS: usize>(
             *margin *= MARGIN_GROWTH;
             return Ok(if own.clipped { End::WindowTooSmall } else { End::Unreachable });
         }
-        cost.end_level(search, least, own.scan_cost())?;
+        cost.end_level(search, own.scan_cost())?;
     }
 }
 

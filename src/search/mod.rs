@@ -5,6 +5,7 @@ mod answers;
 mod bounds_tests;
 #[cfg(test)]
 mod cache_tests;
+mod clutter;
 mod context;
 mod cpu;
 mod detour;
@@ -12,8 +13,6 @@ mod distances;
 mod field;
 mod growth;
 mod lanes;
-mod layers;
-mod lens;
 mod meet;
 mod query;
 mod retrace;
@@ -31,7 +30,8 @@ mod sweep_cost;
 mod tests;
 mod thresholds;
 mod view;
-mod wave;
+#[cfg(test)]
+mod walk_tests;
 mod word;
 
 pub use answers::{Answers, Solutions};

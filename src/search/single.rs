@@ -1,12 +1,14 @@
 //! The search on one board: which strategy runs, and the memory that they keep.
 
+use super::clutter::Clutter;
 use super::context::{Halt, Search, Stopped, Strategy};
 use super::cpu::dispatch;
+use super::sweep_cost::SweepCost;
 use super::thresholds::{
-    CELLS_PREPARED_PER_UNIT, CELLS_TO_FOLLOW_CORRIDOR, KEPT_BYTES, LONG_REACH,
-    ROWS_OF_A_THIN_BOARD, SHORT_REACH, SHRINK_FRACTION, TALL_BOARD,
+    CELLS_PER_UNIT_IN_CORRIDORS, CELLS_PREPARED_PER_UNIT, CELLS_TO_FOLLOW_CORRIDOR, KEPT_BYTES,
+    ROWS_OF_A_THIN_BOARD, SHRINK_FRACTION, TALL_BOARD, WORK_AT_ONCE,
 };
-use super::{detour, runs, side, spans, survey, wave};
+use super::{detour, runs, side, spans, survey};
 use crate::puzzle::{Board, Move, Pose};
 use fearless_simd::Level;
 
@@ -18,8 +20,7 @@ const EMPTY_STORES_BYTES: usize = 12 << 10;
 #[inline]
 pub(crate) fn scratch_bytes(height: usize, width: usize, with_path: bool) -> usize {
     let (height, width) = if is_tall(height, width) { (width, height) } else { (height, width) };
-    // The wave's margins take as much as eight rows of tiles.
-    let rows = height.next_multiple_of(if is_thin(height) { 4 } else { 32 }).max(8);
+    let rows = height.next_multiple_of(if is_thin(height) { 4 } else { 32 });
     // The most is every tile, from both ends: eight bit planes each, and six more for a path.
     // The rest is for a transposed copy, the tiles' index, and whatever a board of any size needs.
     let eighths = 1 + if with_path { 2 * 14 } else { 2 * 8 };
@@ -47,7 +48,7 @@ pub(super) struct Scratch {
 struct Stores {
     sides: [side::Store<32>; 2],
     thin_sides: [side::Store<4>; 2],
-    wave: wave::Store,
+    walk: spans::walk::Store,
     runs: runs::Store,
     spans: spans::Store,
 }
@@ -60,10 +61,10 @@ impl Default for Scratch {
 
 impl Scratch {
     pub fn bytes(&self) -> usize {
-        let Stores { sides, thin_sides, wave, runs, spans } = &self.stores;
+        let Stores { sides, thin_sides, walk, runs, spans } = &self.stores;
         let sides = sides.iter().map(side::Store::bytes);
         let thin_sides = thin_sides.iter().map(side::Store::bytes);
-        sides.chain(thin_sides).sum::<usize>() + spans.bytes() + wave.bytes() + runs.bytes()
+        sides.chain(thin_sides).sum::<usize>() + spans.bytes() + walk.bytes() + runs.bytes()
     }
 
     pub fn keep_at_most(&mut self, bytes: usize) {
@@ -78,7 +79,7 @@ impl Scratch {
     fn make_room(&mut self, next: Strategy, board: &Board<&[u8]>, with_path: bool) -> usize {
         let needed = scratch_bytes(board.height() as usize, board.width() as usize, with_path);
         if self.bytes() + needed > self.most_kept {
-            let Stores { sides, thin_sides, wave, runs, spans } = &mut self.stores;
+            let Stores { sides, thin_sides, walk, runs, spans } = &mut self.stores;
             *spans = Default::default();
             if next != Strategy::Sweep {
                 *sides = Default::default();
@@ -86,8 +87,8 @@ impl Scratch {
             if next != Strategy::ThinSweep {
                 *thin_sides = Default::default();
             }
-            if !matches!(next, Strategy::Wave | Strategy::BroadWave) {
-                *wave = Default::default();
+            if next != Strategy::Walk {
+                *walk = Default::default();
             }
             if next != Strategy::Runs {
                 *runs = Default::default();
@@ -179,43 +180,25 @@ impl Scratch {
         {
             return Ok(None);
         }
-        let tall = is_tall(board.height() as usize, board.width() as usize);
-        if !search.tuning.transpose.unwrap_or(tall) {
-            return self.solve_as_it_lies(cpu, search, path);
-        }
-        // Transposing takes about a unit of work for each byte.
-        search.spend(board.bitmap().len())?;
-        let transposed = search.puzzle.transposed();
-        let search = Search { puzzle: transposed.view(), ..*search };
-        let least = self.solve_as_it_lies(cpu, &search, path.as_deref_mut())?;
-        for step in path.into_iter().flatten() {
-            *step = step.transposed();
-        }
-        Ok(least)
-    }
-
-    fn solve_as_it_lies(
-        &mut self,
-        cpu: Level,
-        search: &Search,
-        mut path: Option<&mut Vec<Move>>,
-    ) -> Result<Option<u32>, Stopped> {
-        let (board, search) = (*search.puzzle.board(), &search.allowing(usize::MAX));
-        let first =
-            if is_thin(board.height() as usize) { Strategy::ThinSweep } else { Strategy::Sweep };
-        let mut strategy = search.tuning.strategy.unwrap_or(first);
+        // Dispatched for the instruction that counts bits.
+        let clutter = dispatch!(cpu, _simd => Clutter::of(&search.puzzle));
+        let rows = if should_transpose(search) { board.width() } else { board.height() };
+        let mut strategy = search.tuning.strategy.unwrap_or(match clutter.is_high() {
+            true if is_thin(rows as usize) => Strategy::ThinSweep,
+            true => Strategy::Sweep,
+            false => Strategy::Walk,
+        });
+        let search = &search.allowing(usize::MAX);
         loop {
-            let room = self.make_room(strategy, &board, path.is_some());
-            let (Stores { sides, thin_sides, wave, runs, .. }, path) =
+            let room = self.make_room(strategy, board, path.is_some());
+            let (Stores { sides, thin_sides, walk, runs, .. }, path) =
                 (&mut self.stores, path.as_deref_mut());
             let ended = match strategy {
-                Strategy::Sweep => sweep(cpu, search, sides, path),
-                Strategy::ThinSweep => sweep(cpu, search, thin_sides, path),
-                Strategy::Wave => {
-                    dispatch!(cpu, simd => wave::solve::<_, LONG_REACH>(simd, search, wave, room, path))
-                }
-                Strategy::BroadWave => {
-                    dispatch!(cpu, simd => wave::solve::<_, SHORT_REACH>(simd, search, wave, room, path))
+                Strategy::Sweep => sweep(cpu, search, clutter, sides, path),
+                Strategy::ThinSweep => sweep(cpu, search, clutter, thin_sides, path),
+                Strategy::Walk => {
+                    let search = &search.allowing(most_work_for_walk(cpu, search));
+                    dispatch!(cpu, simd => spans::walk::solve(simd, search, walk, room, path))
                 }
                 Strategy::Runs => {
                     prepare_runs(cpu, search, runs)?;
@@ -231,13 +214,40 @@ impl Scratch {
     }
 }
 
+fn should_transpose(search: &Search) -> bool {
+    let board = search.puzzle.board();
+    search.tuning.transpose.unwrap_or(is_tall(board.height() as usize, board.width() as usize))
+}
+
 fn sweep<const ROWS: usize>(
     cpu: Level,
     search: &Search,
+    clutter: Clutter,
     stores: &mut [side::Store<ROWS>; 2],
-    path: Option<&mut Vec<Move>>,
+    mut path: Option<&mut Vec<Move>>,
 ) -> Result<Option<u32>, Halt> {
-    dispatch!(cpu, simd => detour::solve(simd, search, stores, path))
+    let mut sweep = |search: &Search, path| dispatch!(cpu, simd => detour::solve(simd, search, SweepCost::new(search, clutter), stores, path));
+    if !should_transpose(search) {
+        return sweep(search, path);
+    }
+    // Transposing takes about a unit of work for each byte.
+    search.spend(search.puzzle.board().bitmap().len())?;
+    let transposed = search.puzzle.transposed();
+    let least = sweep(&Search { puzzle: transposed.view(), ..*search }, path.as_deref_mut())?;
+    for step in path.into_iter().flatten() {
+        *step = step.transposed();
+    }
+    Ok(least)
+}
+
+/// What the sweep has left. It is less among corridors, where runs need little more than their set-up.
+fn most_work_for_walk(cpu: Level, search: &Search) -> usize {
+    let left = search.last_work.saturating_sub(search.work.done());
+    match dispatch!(cpu, _simd => survey::is_among_corridors(&search.puzzle)) {
+        true => left
+            .min(WORK_AT_ONCE + search.puzzle.board().cell_count() / CELLS_PER_UNIT_IN_CORRIDORS),
+        false => left,
+    }
 }
 
 fn prepare_runs(cpu: Level, search: &Search, store: &mut runs::Store) -> Result<(), Stopped> {

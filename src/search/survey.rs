@@ -1,26 +1,15 @@
 //! Quick looks at the board around a puzzle's two ends, which decide how its search goes on.
 
 use super::context::{Search, Stopped};
-use super::thresholds::{
-    CELLS_FOR_ONE_LOOK, POSE_COSTS, ROWS_SURVEYED, SQUARES_IN_PASSAGES, SQUARES_IN_THE_OPEN,
-};
+use super::thresholds::{CELLS_FOR_ONE_LOOK, POSE_COSTS, ROWS_SURVEYED, SQUARES_IN_PASSAGES};
 use crate::puzzle::{Board, Cell, PuzzleRef};
 
-/// How much room there is to turn, from least to most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Terrain {
-    /// Mostly one cell wide.
-    Corridors,
-    Passages,
-    Open,
-}
-
 /// A word from any byte of a row holds this many whole cells from any column in that byte.
-const CELLS_READ: u32 = 56;
+pub(super) const CELLS_READ: u32 = 56;
 
 /// The free cells of a row from column `left` on: `CELLS_READ` of them, and then walls.
 #[inline(always)]
-fn free_from(board: &Board<&[u8]>, row: u32, left: u32) -> u64 {
+pub(super) fn free_from(board: &Board<&[u8]>, row: u32, left: u32) -> u64 {
     if row >= board.height() {
         return 0;
     }
@@ -30,37 +19,37 @@ fn free_from(board: &Board<&[u8]>, row: u32, left: u32) -> u64 {
 
 /// The first of `span` rows or columns around `at`, kept within `length` if they fit.
 #[inline(always)]
-fn centred(at: u32, span: u32, length: u32) -> u32 {
+pub(super) fn centred(at: u32, span: u32, length: u32) -> u32 {
     at.saturating_sub(span / 2).min(length.saturating_sub(span))
 }
 
-/// The roomier of the terrains around the two ends.
+/// Whether the free cells around both ends are mostly in corridors one cell wide.
 #[inline(always)]
-pub(super) fn terrain(puzzle: &PuzzleRef) -> Terrain {
+pub(super) fn is_among_corridors(puzzle: &PuzzleRef) -> bool {
     let (board, start) = (puzzle.board(), puzzle.start());
-    let around_start = terrain_around(board, Cell::new(start.row, start.col));
-    match board.cell_count() <= CELLS_FOR_ONE_LOOK {
-        true => around_start,
-        false => around_start.max(terrain_around(board, puzzle.goal())),
-    }
+    has_few_squares_around(board, Cell::new(start.row, start.col))
+        && (board.cell_count() <= CELLS_FOR_ONE_LOOK
+            || has_few_squares_around(board, puzzle.goal()))
 }
 
 #[inline(always)]
-fn terrain_around(board: &Board<&[u8]>, cell: Cell) -> Terrain {
+fn has_few_squares_around(board: &Board<&[u8]>, cell: Cell) -> bool {
     let top = centred(cell.row, ROWS_SURVEYED, board.height());
     let left = centred(cell.col, CELLS_READ, board.width());
     let (mut cells, mut squares, mut above) = (0, 0, free_from(board, top, left));
     for row in top + 1..top + ROWS_SURVEYED {
         let free = free_from(board, row, left);
         cells += free.count_ones();
-        squares += (free & above & (free & above) >> 1).count_ones();
+        squares += squares_between(above, free);
         above = free;
     }
-    match squares {
-        _ if 100 * squares < SQUARES_IN_PASSAGES * cells => Terrain::Corridors,
-        _ if 100 * squares < SQUARES_IN_THE_OPEN * cells => Terrain::Passages,
-        _ => Terrain::Open,
-    }
+    100 * squares < SQUARES_IN_PASSAGES * cells
+}
+
+/// The free 2×2 squares in two rows of free cells.
+#[inline(always)]
+pub(super) fn squares_between(above: u64, below: u64) -> u32 {
+    (above & below & (above & below) >> 1).count_ones()
 }
 
 /// How many straight lines of four walls there are for each wall, in about so many rows. It is 0.04

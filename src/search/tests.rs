@@ -44,10 +44,10 @@ fn every_cpu() -> Vec<Level> {
 }
 
 /// For each way to search, a solver for each instruction set.
-struct Solvers(Vec<Vec<Solver>>);
+pub(super) struct Solvers(Vec<Vec<Solver>>);
 
 impl Solvers {
-    fn new(cpus: &[Level]) -> Self {
+    pub fn new(cpus: &[Level]) -> Self {
         let forced = |strategy, margin, transpose| Tuning {
             lanes: false,
             strategy: Some(strategy),
@@ -64,8 +64,8 @@ impl Solvers {
             forced(Strategy::Sweep, 32, false),
             forced(Strategy::Sweep, 1, true),
             forced(Strategy::ThinSweep, 1, false),
-            forced(Strategy::Wave, 0, false),
-            forced(Strategy::BroadWave, 0, false),
+            forced(Strategy::Walk, 0, false),
+            Tuning { chains: false, ..forced(Strategy::Walk, 0, false) },
             forced(Strategy::Runs, 0, false),
             Tuning { spans: Some(true), ..forced(Strategy::Runs, 0, false) },
         ];
@@ -74,11 +74,11 @@ impl Solvers {
         Self(tunings.map(on_each_cpu).into())
     }
 
-    fn on_every_cpu() -> Self {
+    pub fn on_every_cpu() -> Self {
         Self::new(&every_cpu())
     }
 
-    fn check(&mut self, case: &Case) -> Option<u32> {
+    pub fn check(&mut self, case: &Case) -> Option<u32> {
         let (puzzle, (start, goal)) = (puzzle_of(case), (case.start, case.goal));
         let expected = case.least_moves();
         for solvers in &mut self.0 {
@@ -200,6 +200,7 @@ fn hard_shapes(side: usize) -> Vec<shapes::Walls> {
     let upright = |walls| shapes::transposed(&walls);
     let mut all =
         vec![shapes::corridor(side), upright(shapes::corridor(side)), shapes::rings(side, 4)];
+    all.push(shapes::staircases(side));
     for width in [1, 2, 6] {
         all.extend([shapes::spiral(side, width), shapes::comb(side, width)]);
         all.extend([upright(shapes::comb(side, width)), shapes::wide_snake(side, width)]);
@@ -410,22 +411,12 @@ fn queries_that_share_a_board_and_a_goal_share_a_search() {
 fn many_queries_on_one_board_are_solved_on_its_spans() {
     let (mut solver, mut random) = (Solver::new(), ChaCha8Rng::seed_from_u64(10));
     solver.tuning.lanes = false;
-    // Thick walls at random make caves, with islands and with parts that are cut off.
-    let cave = |seed, walls: usize| {
-        let (mut cave, mut random) = (vec![vec![false; 130]; 70], ChaCha8Rng::seed_from_u64(seed));
-        for _ in 0..walls {
-            let [top, left, height, width] = [70, 130, 7, 7].map(|most| random.next_u32() % most);
-            let cells = cave.iter_mut().skip(top as usize).take(height as usize + 1);
-            cells.for_each(|row| {
-                row[left as usize..]
-                    .iter_mut()
-                    .take(width as usize + 1)
-                    .for_each(|cell| *cell = true)
-            });
-        }
-        cave
+    let cave = |seed: usize| {
+        let mut random = ChaCha8Rng::seed_from_u64(seed as u64);
+        let pick = &mut |count| random.next_u32() as usize % count;
+        shapes::rectangles((70, 130), (100 + 25 * seed, (7, 7)), true, pick)
     };
-    for walls in (0..12).map(|seed| cave(seed, 100 + 25 * seed as usize)).chain(hard_shapes(40)) {
+    for walls in (0..12).map(cave).chain(hard_shapes(40)) {
         let mut case = Case::corner_to_corner(walls);
         for _ in 0..100 {
             place_at_random(&mut case, &mut random);
@@ -655,9 +646,9 @@ fn a_huge_board_gives_its_memory_back() {
 
 #[test]
 fn a_long_search_heeds_the_stop_signal_and_leaves_the_solver_sound() {
-    let large =
-        [Family::Maze, Family::Scatter(0.0)].map(|family| (generated(family, 1024, 1024), 1));
-    let corridor = puzzle_of(&Case::corner_to_corner(shapes::corridor(1000)));
+    let large = [Family::Maze, Family::Scatter(0.0), Family::Scatter(0.1)]
+        .map(|family| (generated(family, 2048, 2048), 1));
+    let corridor = puzzle_of(&Case::corner_to_corner(shapes::corridor(1999)));
     for (puzzle, count) in
         large.into_iter().chain([(corridor, 1), (generated(Family::Maze, 20, 20), 99)])
     {

@@ -8,6 +8,8 @@
 pub(super) const POSE_COSTS: usize = 2;
 /// The work between two looks at the stop signal.
 pub(super) const WORK_PER_POLL: usize = 1 << 15;
+/// The walk and a query on the graph count their work in sums of about this much.
+pub(super) const WORK_AT_ONCE: usize = 1 << 10;
 /// What any search may spend beside its cells, so that one on a small board can begin.
 pub(super) const LEAST_ALLOWED_WORK: usize = 4096;
 
@@ -59,13 +61,34 @@ pub(super) const CELLS_FOR_ONE_LOOK: usize = 1024;
 /// From this many cells, the start's corridor is followed to its ends before any set-up. Without that,
 /// streets one cell wide take three times as long as a queue search.
 pub(super) const CELLS_TO_FOLLOW_CORRIDOR: usize = 1 << 14;
-/// With fewer squares than this to a hundred free cells, runs are up to three times as fast as any
-/// other search. At 33, boards with 30% walls would be taken for corridors.
+/// With fewer squares than this to a hundred free cells, runs are the fastest search of a small board, and of
+/// streets that cross. At 33, boards with 30% walls would be taken for corridors.
 pub(super) const SQUARES_IN_PASSAGES: u32 = 20;
-/// From this many, the wave's frontier is long, and its broad form is a quarter faster.
-pub(super) const SQUARES_IN_THE_OPEN: u32 = 75;
 /// How many rows around an end are looked at.
 pub(super) const ROWS_SURVEYED: u32 = 12;
+
+// Clutter, which is the walk's work on 1,024 free cells.
+
+/// With less, the walk goes first. Game maps mostly have none, and a wall in a hundred cells is twice this.
+pub(super) const LEAST_CLUTTER: usize = 800;
+/// It is sampled at two places, and at one more for so many rows and columns between the ends.
+pub(super) const CELLS_APART_PER_PLACE: u32 = 96;
+pub(super) const MOST_PLACES: u32 = 8;
+/// The sample ends at this many tops of walls, so it costs a cluttered board only a few rows.
+pub(super) const TOPS_IN_A_FULL_SAMPLE: u32 = 24;
+/// Fewer free cells count as this many, so that a few stray walls among them are not clutter.
+pub(super) const LEAST_CELLS_SAMPLED: u32 = 128;
+/// With fewer squares than this to a hundred free cells, there is no clutter.
+pub(super) const SQUARES_AMONG_PILLARS: u32 = 15;
+/// Hollows count up to one for this many free cells. A maze has half as many.
+pub(super) const CELLS_PER_HOLLOW: u32 = 24;
+/// The work of an obstacle, and the most that obstacles give. Many are in rows, which the walk crosses cheaply.
+pub(super) const OBSTACLE_COSTS: usize = 160;
+pub(super) const MOST_OBSTACLE_CLUTTER: usize = 2048;
+/// Spans of one column past one for this many free cells mark scattered walls, and each adds this much.
+/// Without them, boards with 30% walls give way to the walk, and take up to four times as long.
+pub(super) const CELLS_PER_SINGLE: u32 = 16;
+pub(super) const SINGLE_COSTS: usize = 128;
 
 // The sweep.
 
@@ -83,38 +106,47 @@ pub(super) const SLOTS_CLEARED_PER_UNIT: usize = 8;
 /// The measured work of a row, and of a tile or a level beside their rows.
 pub(super) const ROW_COSTS: usize = 2;
 pub(super) const PASS_COSTS: usize = 24;
-/// What settling a cell saves the wave. At half of it, cluttered boards give way, and take 2.7 times as long.
-pub(super) const CELL_SAVES: usize = 4;
-/// What any sweep may spend before its board is looked at.
-pub(super) const FIRST_ALLOWANCE: usize = 512;
-/// It may also spend a unit for this many cells, which is what setting up the wave would cost.
-pub(super) const CELLS_PER_UNIT_AT_FIRST: usize = 32;
-/// The allowance never passes a unit for this many cells, so that what an open area saved is not
-/// spent on a maze behind it.
-pub(super) const CELLS_PER_UNIT_AT_MOST: usize = 8;
-/// In the open, cells save nothing once the detour passes this and a fraction of the board's two
-/// sides. Without that, wide rings and snakes take 1.8 times as long.
-pub(super) const LONG_DETOUR: usize = 64;
-pub(super) const LONG_DETOUR_SIDES_FRACTION: usize = 8;
-/// Corridors are looked for once the sweep has spent a unit for this many cells and found few.
-/// Without that, they take a third longer.
-pub(super) const CELLS_PER_UNIT_IN_CORRIDORS: usize = 256;
+/// What any sweep may spend before it has found a cell.
+pub(super) const FIRST_ALLOWANCE: usize = 256;
+/// It may also spend this fraction of the walk's work on the whole board.
+pub(super) const FIRST_ALLOWANCE_FRACTION: usize = 64;
+/// The allowance never passes this fraction of that, so that what an open area saved is not spent on a maze behind it.
+pub(super) const MOST_ALLOWANCE_FRACTION: usize = 32;
 
-// The wave.
+// The walk.
 
-/// A lens's reach is the moves that can be made from its centre without leaving it. The centre
-/// is a square whose corner is that many rows and columns into the lens.
-pub(super) const LONG_REACH: usize = 6;
-pub(super) const SHORT_REACH: usize = 4;
-/// The work of advancing a lens.
-pub(super) const LENS_COSTS: usize = 16;
-/// Setting up this many bytes of the planes is a unit of work.
-pub(super) const PLANE_BYTES_PER_UNIT: usize = 16;
-/// Starting afresh with runs costs as much as this many lenses, and one more for so many cells.
-pub(super) const LENSES_TO_RESTART: isize = 8;
-pub(super) const CELLS_PER_LENS_TO_RESTART: isize = 256;
-/// One round in this many is a fair sample of whether the wave is in corridors.
-pub(super) const ROUNDS_PER_SAMPLE: usize = 8;
+/// The least and the most rows of a chain. Between those, it has a row for each move of its way's estimate.
+pub(super) const CHAIN_ROWS: [u32; 2] = [8, 1024];
+/// Most chains in a maze are shorter than this. Only longer ones look for a straight passage.
+pub(super) const ROWS_BEFORE_LOOKING_STRAIGHT: i32 = 8;
+/// A way is recorded on a row whose free cells pass its span by more columns than this.
+pub(super) const COLUMNS_TO_RECORD_A_ROW: i32 = 64;
+/// A span on a long row is looked into for this many rows, in case it is a dead end.
+pub(super) const DEAD_END_ROWS: i32 = 8;
+/// The rows whose latest crossing is remembered.
+pub(super) const REMEMBERED_ROWS: usize = 16;
+/// The arrivals that there is room for at first.
+pub(super) const FIRST_ARRIVALS: usize = 2048;
+/// For a path, the corners get so many ninths of the memory, and the arrivals the rest. That leaves
+/// enough of each for all of a maze, and of a board of staircases.
+pub(super) const NINTHS_FOR_CORNERS: usize = 4;
+/// Among corridors one cell wide, it may spend a unit for this many cells. With half as much, pillars take
+/// a quarter longer; with twice as much, streets with many places to turn take half as long again.
+pub(super) const CELLS_PER_UNIT_IN_CORRIDORS: usize = 2;
+/// The measured work of recording an arrival, and of taking one from the queue.
+pub(super) const ARRIVAL_COSTS: usize = 6;
+pub(super) const TAKING_COSTS: usize = 6;
+/// That of a chain's stage beside its rows.
+pub(super) const STAGE_COSTS: usize = 8;
+pub(super) const STRAIGHT_ROWS_PER_UNIT: usize = 2;
+pub(super) const COLUMNS_SCANNED_PER_UNIT: usize = 64;
+/// That of crossing a row within a word, and of crossing any row beside its columns and its spans.
+pub(super) const WINDOW_CROSSING_COSTS: usize = 8;
+pub(super) const CROSSING_COSTS: usize = 24;
+pub(super) const SPAN_READING_COSTS: usize = 6;
+/// That of writing the moves between two corners. It is counted for this many at once.
+pub(super) const CORNER_COSTS: usize = 3;
+pub(super) const CORNERS_AT_ONCE: usize = 1 << 10;
 
 // Runs.
 
@@ -204,5 +236,3 @@ pub(super) const LINK_COSTS: usize = 4;
 pub(super) const SPANS_SKIPPED_PER_UNIT: usize = 4;
 /// The work of taking an arrival from the queue, for each level of its heap.
 pub(super) const QUEUE_LEVEL_COSTS: usize = 2;
-/// A query on the graph counts its work in sums of about this much.
-pub(super) const WORK_AT_ONCE: usize = 1 << 10;

@@ -31,6 +31,35 @@ pub fn wide_snake(side: usize, width: usize) -> Walls {
     })
 }
 
+/// One corridor that winds along the diagonals, in which every move is a corner.
+pub fn staircases(side: usize) -> Walls {
+    drawn(side, |row, col| {
+        let in_gap = match (row + col) / 5 % 2 {
+            0 => row < 3 || col + 3 >= side,
+            _ => col < 3 || row + 3 >= side,
+        };
+        (row + col) % 5 >= 3 && !in_gap
+    })
+}
+
+/// So many rectangles of up to the `largest` size, at random. As walls they make caves with islands,
+/// and as free cells, halls and passages. `pick` gives a number below its argument.
+pub fn rectangles(
+    (height, width): (usize, usize),
+    (count, largest): (usize, (usize, usize)),
+    are_walls: bool,
+    pick: &mut dyn FnMut(usize) -> usize,
+) -> Walls {
+    let mut walls = vec![vec![!are_walls; width]; height];
+    for _ in 0..count {
+        let [top, left, rows, cols] = [height, width, largest.0, largest.1].map(&mut *pick);
+        for cells in walls.iter_mut().skip(top).take(rows + 1) {
+            cells[left..width.min(left + cols + 1)].fill(are_walls);
+        }
+    }
+    walls
+}
+
 /// A spine two cells wide along the top, with teeth of the given width down from it.
 pub fn comb(side: usize, width: usize) -> Walls {
     drawn(side, |row, col| row >= 2 && col % (width + 1) == width)

@@ -6,9 +6,10 @@ use super::limits::{self, History, Leftover};
 use super::marks::Marks;
 use super::row::Vector;
 use crate::puzzle::PuzzleRef;
+use crate::search::clutter::Clutter;
 use crate::search::context::{Stop, Stopped, Tuning, check};
 use crate::search::cpu::dispatch;
-use crate::search::survey::{self, Terrain};
+use crate::search::survey;
 use crate::search::thresholds::{LEVELS_BEFORE_SURVEY, LEVELS_WASTED_BEFORE_REFILL, MOST_OFFERED};
 use crate::search::{Answers, Query};
 use fearless_simd::{Level, Simd};
@@ -146,7 +147,9 @@ impl List<'_, '_> {
         let is_large =
             self.waiting.first().is_some_and(|&first| !limits::is_small(self.puzzle(first)));
         let looks_first = surveys_first
-            || is_large && self.tuning.may_give_way && self.history.expects_unreachable();
+            || is_large
+                && self.tuning.may_give_way
+                && (self.with_path || self.history.expects_unreachable());
         let offered = self.waiting.len().min(MOST_OFFERED);
         let (mut given, mut waiting) = (0, &self.waiting[..offered]);
         for lane in each_lane(idle) {
@@ -215,8 +218,8 @@ impl List<'_, '_> {
     fn ends_by_survey(&mut self, index: usize) -> bool {
         let puzzle = self.puzzle(index);
         // Dispatched for the instruction that counts bits.
-        if dispatch!(self.cpu, _simd => survey::terrain(puzzle)) == Terrain::Corridors {
-            // A large board goes by way of the sweep, which is quick to find an end shut in.
+        if dispatch!(self.cpu, _simd => survey::is_among_corridors(puzzle)) {
+            // On a large board, the walk is faster than runs.
             self.leave(Leftover { index, is_among_corridors: limits::is_small(puzzle) });
             return true;
         }
@@ -236,10 +239,13 @@ impl List<'_, '_> {
             self.history.note_outcomes(0, 1);
             return true;
         }
-        if most_boards_leave {
+        // A path may not depend on how other boards fared, so its own board is looked at.
+        let leaves = most_boards_leave
+            || self.with_path && !dispatch!(self.cpu, _simd => Clutter::of(puzzle)).is_high();
+        if leaves {
             self.leave(Leftover { index, is_among_corridors: false });
         }
-        most_boards_leave
+        leaves
     }
 
     fn leave(&mut self, leftover: Leftover) {

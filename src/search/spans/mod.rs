@@ -1,5 +1,6 @@
-//! For many queries on one board: a graph of its spans, each a row's poses that are side by side.
-//! It is built once the other searches have spent about as much on that board as it costs.
+//! Searches over spans, each a row's poses that are side by side. `walk` reads them as it goes, for one
+//! query. The rest is for many queries on one board: a graph of its spans, which is built once the other
+//! searches have spent about as much on that board as it costs.
 
 mod cache;
 mod graph;
@@ -8,6 +9,7 @@ mod payoff;
 mod route;
 mod rows;
 mod visit;
+pub(super) mod walk;
 
 pub(crate) use cache::CacheKey;
 pub use cache::GraphCache;

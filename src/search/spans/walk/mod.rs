@@ -1,0 +1,266 @@
+//! The walk: A* over spans that it reads from the bitmap as it goes. It builds nothing first, so its
+//! path depends on the puzzle alone. Positions and lengths are in half cells, as in the graph.
+
+mod arrivals;
+mod bits;
+mod cells;
+mod chain;
+mod corners;
+mod fork;
+mod queue;
+mod window;
+
+use crate::puzzle::Move;
+use crate::search::context::{Halt, Search, Strategy};
+use crate::search::thresholds::{
+    ARRIVAL_COSTS, FIRST_ARRIVALS, NINTHS_FOR_CORNERS, REMEMBERED_ROWS, TAKING_COSTS, WORK_AT_ONCE,
+};
+use arrivals::{ARRIVAL_BYTES, Arrival, Arrivals, Crossings, Way};
+use cells::{Cells, Extent, columns};
+use corners::{Corner, Corners, START};
+use fearless_simd::Simd;
+use queue::{ENTRY_BYTES, Queue};
+
+/// Once it has taken all the work or the memory that it was allowed.
+const GIVE_WAY: Halt = Halt::GiveWay(Strategy::Runs);
+
+/// The search's memory, kept between searches.
+#[derive(Default)]
+pub(in crate::search) struct Store {
+    arrivals: Arrivals,
+    queue: Queue,
+    corners: Corners,
+}
+
+impl Store {
+    pub fn bytes(&self) -> usize {
+        self.arrivals.bytes() + self.queue.bytes() + self.corners.bytes()
+    }
+}
+
+struct Walk<'a, S, const WITH_PATH: bool> {
+    simd: S,
+    search: &'a Search<'a>,
+    cells: Cells<'a>,
+    store: &'a mut Store,
+    /// The goal's centre, as x and y. A pose covers it from half a cell away.
+    goal: (i32, i32),
+    /// The shortest way to there so far: its length, and its last corner.
+    shortest: u32,
+    last_corner: u32,
+    /// These limits are counts, so that what the store held before never decides when it gives way.
+    most_arrivals: usize,
+    most_corners: usize,
+    /// The free cells that were last crossed on some rows, with their y. So a long row with many
+    /// ways across it is scanned once.
+    latest_rows: [(i32, Extent); REMEMBERED_ROWS],
+    /// Not yet counted.
+    work: usize,
+}
+
+/// The least number of moves to a goal that is free, with a shortest path in `path` when there is one
+/// to fill. It gives way before it would take over `most_bytes`.
+#[inline(always)]
+pub(in crate::search) fn solve<S: Simd>(
+    simd: S,
+    search: &Search,
+    store: &mut Store,
+    most_bytes: usize,
+    path: Option<&mut Vec<Move>>,
+) -> Result<Option<u32>, Halt> {
+    let way = match path {
+        Some(_) => Walk::<S, true>::new(simd, search, store, most_bytes).run()?,
+        None => Walk::<S, false>::new(simd, search, store, most_bytes).run()?,
+    };
+    if let (Some(way), Some(path)) = (way, path) {
+        store.corners.write_path(search, way, path)?;
+    }
+    Ok(way.map(|(_, length)| length / 2))
+}
+
+impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
+    #[inline(always)]
+    fn new(simd: S, search: &'a Search<'a>, store: &'a mut Store, most_bytes: usize) -> Self {
+        let for_corners = if WITH_PATH { most_bytes / 9 * NINTHS_FOR_CORNERS } else { 0 };
+        let goal = search.puzzle.goal();
+        Self {
+            simd,
+            search,
+            cells: Cells::new(search.puzzle.board()),
+            store,
+            goal: (2 * goal.col as i32, 2 * goal.row as i32),
+            shortest: u32::MAX,
+            last_corner: START,
+            most_arrivals: (most_bytes - for_corners) / (ARRIVAL_BYTES + ENTRY_BYTES),
+            most_corners: for_corners / size_of::<Corner>(),
+            latest_rows: [(-1, Extent::default()); REMEMBERED_ROWS],
+            work: 0,
+        }
+    }
+
+    /// The last corner and the length of a shortest way to the goal's centre.
+    #[inline(always)]
+    fn run(mut self) -> Result<Option<(u32, u32)>, Halt> {
+        self.begin()?;
+        while let Some(number) = self.store.queue.pop(self.shortest / 2) {
+            let Arrival { way, crossings: Crossings { mut down, count }, .. } =
+                *self.store.arrivals.get(number);
+            for _ in 0..count {
+                self.go_on(way, down.into())?;
+                down = -down;
+            }
+            self.spend(TAKING_COSTS)?;
+        }
+        self.search.spend(self.work)?;
+        debug_assert!(self.shortest % 2 == 1, "a way ends half a move after its last pose");
+        Ok((self.shortest != u32::MAX).then_some((self.last_corner, self.shortest)))
+    }
+
+    #[inline(never)]
+    fn begin(&mut self) -> Result<(), Halt> {
+        let (start, cells) = (self.search.puzzle.start(), self.cells);
+        let (lying, standing) = (i32::from(!start.vertical), i32::from(start.vertical));
+        let (x, y) = (2 * start.col as i32 + lying, 2 * start.row as i32 + standing);
+        let [upper, lower] =
+            [y, y + standing].map(|y| cells.around(cells.row_at(y), x >> 1, x >> 1));
+        let (first, last) = (upper.0.max(lower.0), upper.1.min(lower.1));
+        let way = Way { span: columns(first, last), x, y, length: 0, corner: START };
+
+        self.store.arrivals.reset();
+        self.store.queue.reset(self.estimate(&way) / 2);
+        self.store.corners.count = 0;
+        if WITH_PATH {
+            self.make_room_for_corners(4)?;
+            self.store.corners.push((x, y));
+        }
+        let (goal_x, goal_y) = self.goal;
+        if start.vertical {
+            self.record(way, Crossings::new((goal_y - y).signum(), true))?;
+        } else if y == goal_y && way.span.holds(goal_x) {
+            self.reach_goal(&way, x.abs_diff(goal_x), [self.goal]);
+        } else {
+            for side in [-1, 1] {
+                self.turn_into_each(&way, 0, side, (first, last), None)?;
+            }
+        }
+        self.queue_from(1, x);
+        Ok(())
+    }
+
+    /// No way to the goal's centre that begins with `way` is shorter.
+    #[inline(always)]
+    fn estimate(&self, way: &Way) -> u32 {
+        way.length + way.x.abs_diff(self.goal.0) + way.y.abs_diff(self.goal.1)
+    }
+
+    /// How many rows, up to `most`, lie `down` from the spans at `y` before the goal's row does.
+    #[inline(always)]
+    fn rows_before_goal(&self, y: i32, down: i32, most: i32) -> i32 {
+        // For a goal that is behind, this wraps to a huge number.
+        (((self.goal.1 - y) * down) as u32 / 2).min(most as u32) as i32
+    }
+
+    /// Keeps a way that has its corners, unless an earlier one makes it needless.
+    #[inline(always)]
+    fn record(&mut self, way: Way, crossings: Crossings) -> Result<bool, Halt> {
+        debug_assert!(self.cells.is_span(way.span, way.y) && way.span.holds(way.x), "{way:?}");
+        if self.store.arrivals.count() as usize
+            >= self.store.arrivals.room().min(self.most_arrivals)
+        {
+            self.make_room_for_arrivals()?;
+        }
+        self.work += ARRIVAL_COSTS;
+        Ok(self.store.arrivals.add(way, crossings, &mut self.work))
+    }
+
+    /// As `record`, for a way that goes on from its last corner by way of `corners`.
+    #[inline(always)]
+    fn arrive<const N: usize>(
+        &mut self,
+        way: Way,
+        crossings: Crossings,
+        corners: [(i32, i32); N],
+    ) -> Result<bool, Halt> {
+        self.make_room_for_corners(N + 1)?;
+        let corner = self.store.corners.count + N as u32;
+        let is_kept = self.record(Way { corner, ..way }, crossings)?;
+        if is_kept {
+            self.add_corners(&way, corners);
+        }
+        Ok(is_kept)
+    }
+
+    /// The goal's centre is `more` half steps past `way`, by way of `corners`.
+    #[inline(always)]
+    fn reach_goal<const N: usize>(&mut self, way: &Way, more: u32, corners: [(i32, i32); N]) {
+        if way.length + more < self.shortest {
+            self.shortest = way.length + more;
+            self.last_corner = self.store.corners.count + N as u32;
+            self.add_corners(way, corners);
+        }
+    }
+
+    #[inline(always)]
+    fn add_corners<const N: usize>(&mut self, way: &Way, corners: [(i32, i32); N]) {
+        if WITH_PATH {
+            self.store.corners.go_on_from(way.corner);
+            for corner in corners {
+                self.store.corners.push(corner);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn queue(&mut self, number: u32) {
+        let estimate = self.estimate(&self.store.arrivals.get(number).way);
+        self.store.queue.push(number, estimate / 2);
+    }
+
+    /// Queues the arrivals from number `first` on, which are in order along their row. Of those towards
+    /// the goal, the nearest to `x` comes out first: its ways make the others' needless, and not the reverse.
+    #[inline(always)]
+    fn queue_from(&mut self, first: u32, x: i32) {
+        let (end, is_goal_to_the_right) = (self.store.arrivals.count(), self.goal.0 > x);
+        for number in first..end {
+            self.queue(if is_goal_to_the_right { end - 1 - (number - first) } else { number });
+        }
+    }
+
+    #[inline(always)]
+    fn spend(&mut self, work: usize) -> Result<(), Halt> {
+        self.work += work;
+        if self.work < WORK_AT_ONCE { Ok(()) } else { self.count_work() }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn count_work(&mut self) -> Result<(), Halt> {
+        self.search.spend(std::mem::take(&mut self.work))?;
+        if self.search.should_give_way() { Err(GIVE_WAY) } else { Ok(()) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_room_for_arrivals(&mut self) -> Result<(), Halt> {
+        let Store { arrivals, queue, .. } = &mut *self.store;
+        if arrivals.count() as usize >= self.most_arrivals {
+            return Err(GIVE_WAY);
+        }
+        let room = (2 * arrivals.room()).max(FIRST_ARRIVALS).min(self.most_arrivals);
+        arrivals.make_room(room);
+        queue.make_room(arrivals.room());
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn make_room_for_corners(&mut self, more: usize) -> Result<(), Halt> {
+        let wanted = self.store.corners.count as usize + more;
+        if WITH_PATH && wanted > self.store.corners.room().min(self.most_corners) {
+            if wanted > self.most_corners {
+                return Err(GIVE_WAY);
+            }
+            self.store.corners.make_room((2 * wanted).min(self.most_corners));
+        }
+        Ok(())
+    }
+}
