@@ -134,6 +134,10 @@ fn mixed_sides() -> Row {
     })
 }
 
+fn asking_for_paths(row: Row) -> Row {
+    Row { name: row.name + ", with paths", with_path: true, ..row }
+}
+
 /// The puzzle's own sizes, and a few large boards.
 pub fn usual() -> Vec<Row> {
     let scatter = |side| square("scatter 20%", Scatter(0.2), side);
@@ -156,19 +160,16 @@ pub fn usual() -> Vec<Row> {
         square("maze", Maze, 20),
         square("maze", Maze, 100),
     ];
-    rows.extend(with_paths.map(|row| Row {
-        name: row.name + ", with paths",
-        with_path: true,
-        ..row
-    }));
+    rows.extend(with_paths.map(asking_for_paths));
     rows
 }
 
 /// Boards chosen to be slow.
 pub fn hard() -> Vec<Row> {
-    let shapes: [(&str, Draw); 8] = [
+    let shapes: [(&str, Draw); 9] = [
         ("corridor", shapes::corridor),
         ("upright corridor", |side| shapes::transposed(&shapes::corridor(side))),
+        ("staircases", shapes::staircases),
         ("spiral, 1 wide", |side| shapes::spiral(side, 1)),
         ("spiral, 2 wide", |side| shapes::spiral(side, 2)),
         ("comb, 1 wide", |side| shapes::comb(side, 1)),
@@ -178,6 +179,9 @@ pub fn hard() -> Vec<Row> {
     ];
     let at_each_size = |(name, draw)| [25, 100, 1000].map(|side| distinct(shape(name, side, draw)));
     let mut rows: Vec<_> = shapes.into_iter().flat_map(at_each_size).collect();
+    let winding = shapes[..3].iter().map(|&(name, draw)| shape(name, 100, draw));
+    let snakes = with_ends("snake, random ends", Snake, 100, u32::MAX);
+    rows.extend(winding.chain([snakes]).map(distinct).map(asking_for_paths));
     rows.extend([
         oblong("scatter 10%", Scatter(0.1), (8, 2000)),
         oblong("scatter 10%", Scatter(0.1), (2000, 8)),

@@ -253,8 +253,9 @@ pub async fn maps(args: &Args, folder: &Path) {
     let mut speed_ups = Vec::new();
     for path in map_files(folder) {
         let map = read_boards(&path).unwrap().remove(0);
-        let name = path.file_stem().unwrap().to_string_lossy();
-        if map.height() * map.width() >= 50_000 && args.keeps(&name) {
+        let name = path.strip_prefix(folder).unwrap().to_string_lossy();
+        let name = name.trim_end_matches(".gz").trim_end_matches(".map");
+        if map.height() * map.width() >= 50_000 && args.keeps(name) {
             // Half the queries are on a copy that is upside down.
             let mut random = ChaCha8Rng::seed_from_u64(args.seed);
             let mut walls = case_of(&map).walls;
@@ -262,7 +263,10 @@ pub async fn maps(args: &Args, folder: &Path) {
             let both = [map.clone(), board_of(&walls)];
             let query = |index| random_ends(&both[index / QUERIES_PER_MAP], u32::MAX, &mut random);
             let mut queries: Vec<_> = (0..2 * QUERIES_PER_MAP).map(query).collect();
-            speed_ups.push(measure(args, &name, queries.clone(), false, Some(&[])).await);
+            let counts = measure(args, name, queries.clone(), false, Some(&[])).await;
+            let with_paths = format!("{name}, with paths");
+            let paths = measure(args, &with_paths, queries.clone(), true, Some(&[])).await;
+            speed_ups.push([counts, paths].concat());
             if speed_ups.len() == 1 {
                 for on_one_map in queries.chunks_mut(QUERIES_PER_MAP) {
                     let goal = Some(on_one_map[0].goal());
@@ -275,7 +279,8 @@ pub async fn maps(args: &Args, folder: &Path) {
             }
         }
     }
-    for (call, name) in ["SolveBatch", "SolveStacks"].into_iter().enumerate() {
+    let calls = ["SolveBatch", "SolveStacks", "SolveBatch with paths", "SolveStacks with paths"];
+    for (call, name) in calls.into_iter().enumerate() {
         let all = speed_ups.iter().map(|row| row[call]);
         let mean = (all.clone().map(f64::ln).sum::<f64>() / speed_ups.len() as f64).exp();
         println!("\n{name}: geometric mean {mean:.1}×, least {:.1}×", all.fold(f64::MAX, f64::min));
@@ -287,9 +292,9 @@ fn map_files(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         folder.read_dir().expect("--maps").map(|entry| entry.unwrap().path()).collect();
     paths.sort_by_key(|path| (path.is_dir(), path.clone()));
-    let maps_of = |path: PathBuf| match path.extension() {
+    let maps_of = |path: PathBuf| match path.to_string_lossy().trim_end_matches(".gz") {
         _ if path.is_dir() => map_files(&path),
-        extension => Vec::from_iter((extension == Some("map".as_ref())).then_some(path.clone())),
+        name => Vec::from_iter(name.ends_with(".map").then(|| path.clone())),
     };
     paths.into_iter().flat_map(maps_of).collect()
 }
