@@ -59,6 +59,7 @@ pub struct Board<S = Vec<u8>> {
 
 impl Board {
     /// A board of walls only, or of none. The size must be within [`BoardLimits::HIGHEST`].
+    #[cfg(feature = "_grpc")]
     pub(crate) fn filled(height: u32, width: u32, wall: bool) -> Self {
         let mut row = vec![if wall { 0xFF } else { 0 }; width.div_ceil(8) as usize];
         if let Some(last) = row.last_mut() {
@@ -249,34 +250,47 @@ impl<S: AsRef<[u8]>> Board<S> {
     }
 
     pub(crate) fn transposed(&self) -> Board {
-        let mut turned = Board::filled(self.width, self.height, false);
-        let (row_bytes, turned_row_bytes) = (self.row_bytes(), turned.row_bytes());
-        for (byte, eight_rows) in turned.walls.chunks_mut(8 * turned_row_bytes).enumerate() {
-            for band in 0..turned_row_bytes {
-                let walls = |row: usize| self.bitmap().get((8 * band + row) * row_bytes + byte);
-                let block = std::array::from_fn(|row| walls(row).copied().unwrap_or(0));
-                for (row, walls) in transposed_block(block).into_iter().enumerate() {
-                    if let Some(place) = eight_rows.get_mut(row * turned_row_bytes + band) {
-                        *place = walls;
-                    }
+        let (height, width) = (self.height as usize, self.width as usize);
+        let (row_bytes, turned_row_bytes) = (self.row_bytes(), height.div_ceil(8));
+        let mut walls = vec![0; width * turned_row_bytes + 8];
+        // The last rows go first, since their words may spill into the places of the first.
+        for top in (0..height).step_by(64).rev() {
+            for left in (0..width).step_by(64) {
+                let mut block = [0; 64];
+                for (row, word) in (top..height).zip(&mut block) {
+                    *word = self.walls_from(row * row_bytes + left / 8);
+                }
+                transpose_block(&mut block);
+                for (row, word) in (left..width).zip(block) {
+                    walls[row * turned_row_bytes + top / 8..][..8]
+                        .copy_from_slice(&word.to_le_bytes());
                 }
             }
         }
-        turned
+        walls.truncate(width * turned_row_bytes);
+        Board { height: self.width, width: self.height, walls }
     }
 }
 
-/// Eight rows of eight cells. It swaps the two corners of each square of side 2, then 4, then 8.
-#[inline(always)]
-fn transposed_block(rows: [u8; 8]) -> [u8; 8] {
-    let mut cells = u64::from_le_bytes(rows);
-    for (apart, corners) in
-        [(7, 0x00AA_00AA_00AA_00AA), (14, 0x0000_CCCC_0000_CCCC), (28, 0x0000_0000_F0F0_F0F0)]
-    {
-        let differing = (cells ^ cells >> apart) & corners;
-        cells ^= differing | differing << apart;
+/// 64 rows of 64 cells. It swaps two opposite quarters of each square of side 64, then 32, and so on.
+fn transpose_block(rows: &mut [u64; 64]) {
+    #[inline(always)]
+    fn swap_quarters<const HALF: usize>(rows: &mut [u64; 64]) {
+        let left_halves = u64::MAX / ((1 << HALF) + 1);
+        for squares in rows.chunks_exact_mut(2 * HALF) {
+            let (upper, lower) = squares.split_at_mut(HALF);
+            for (upper, lower) in upper.iter_mut().zip(lower) {
+                let differing = (*upper >> HALF ^ *lower) & left_halves;
+                (*upper, *lower) = (*upper ^ differing << HALF, *lower ^ differing);
+            }
+        }
     }
-    cells.to_le_bytes()
+    swap_quarters::<32>(rows);
+    swap_quarters::<16>(rows);
+    swap_quarters::<8>(rows);
+    swap_quarters::<4>(rows);
+    swap_quarters::<2>(rows);
+    swap_quarters::<1>(rows);
 }
 
 #[inline(always)]
