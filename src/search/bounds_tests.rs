@@ -3,6 +3,7 @@
 
 use super::context::{Search, Strategy, Tuning, Work, most_plain_work};
 use super::cpu;
+use super::plan::Plan;
 use super::single::{Scratch, scratch_bytes};
 use super::spans::{CacheKey, GraphCache, Visit};
 use super::tests::oracle::Case;
@@ -14,7 +15,7 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 
 const QUERIES: usize = 40;
 const PLAIN: Tuning =
-    Tuning { strategy: Some(Strategy::Runs), spans: Some(false), ..Tuning::DEFAULT };
+    Tuning { plan: Some(Plan::of(Strategy::Runs)), spans: Some(false), ..Tuning::DEFAULT };
 /// The least that a worker lets a search thread keep.
 const LEAST_KEPT: usize = 256 << 10;
 
@@ -137,7 +138,7 @@ fn the_longest_frontiers_fit_in_what_is_reserved() {
 #[test]
 fn a_forced_walk_keeps_its_bounds() {
     let mut random = ChaCha8Rng::seed_from_u64(14);
-    let walk = Tuning { strategy: Some(Strategy::Walk), ..PLAIN };
+    let walk = Tuning { plan: Some(Plan::of(Strategy::Walk)), ..PLAIN };
     for (index, cells) in [6000, 100_000].into_iter().cycle().take(80).enumerate() {
         let (name, walls) = shapes::lattice(cells, &mut |count| random.next_u32() as usize % count);
         let tuning = Tuning { may_give_way: index % 4 != 0, ..walk };

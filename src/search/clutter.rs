@@ -1,42 +1,25 @@
-//! Estimates how hard a puzzle's board is for the walk. An obstacle makes the walk fork and join again,
-//! and costs the sweep next to nothing. So this decides which of the two goes first, and for how long.
+//! Estimates, from a sample of its rows, how hard a puzzle's board is for the walk. An obstacle makes the
+//! walk fork and join again, and costs the sweep next to nothing.
 
 use super::survey::{CELLS_READ, centred, free_from, squares_between};
 use super::thresholds::{
-    CELLS_APART_PER_PLACE, CELLS_PER_HOLLOW, CELLS_PER_SINGLE, LEAST_CELLS_SAMPLED, LEAST_CLUTTER,
-    MOST_OBSTACLE_CLUTTER, MOST_PLACES, OBSTACLE_COSTS, ROWS_SURVEYED, SINGLE_COSTS,
-    SQUARES_AMONG_PILLARS, TOPS_IN_A_FULL_SAMPLE,
+    CELLS_APART_PER_PLACE, CELLS_PER_HOLLOW, CELLS_PER_SINGLE, EDGES_TO_TRANSPOSE,
+    LEAST_CELLS_SAMPLED, LEAST_CLUTTER, MOST_OBSTACLE_CLUTTER, MOST_PLACES, OBSTACLE_COSTS,
+    ROWS_SURVEYED, SINGLE_COSTS, SQUARES_AMONG_PILLARS, TOPS_IN_A_FULL_SAMPLE,
 };
-use crate::puzzle::{Board, PuzzleRef};
+use crate::puzzle::{Board, Cell};
 
 /// The walk's work on 1,024 free cells.
-#[derive(Clone, Copy)]
-pub(super) struct Clutter(usize);
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Clutter(u32);
 
 impl Clutter {
-    /// From a few places around and between the two ends.
-    #[inline(always)]
-    pub fn of(puzzle: &PuzzleRef) -> Self {
-        let (board, start, goal) = (puzzle.board(), puzzle.start(), puzzle.goal());
-        // Where a place may begin, and how much further on.
-        let range = |a: u32, b: u32, size: u32, length: u32| {
-            let first = centred(a.min(b), size, length);
-            (first, centred(a.max(b), size, length) - first)
-        };
-        let (top, rows) = range(start.row, goal.row, ROWS_SURVEYED, board.height());
-        let (left, cols) = range(start.col, goal.col, CELLS_READ, board.width());
-        let mut sample = Sample::default();
-        for place in 1..=(2 + (rows + cols) / CELLS_APART_PER_PLACE).min(MOST_PLACES) {
-            // Multiples of two irrational fractions spread evenly, and keep step with no pattern of walls.
-            let along = |fraction: u32, length: u32| {
-                ((u64::from(place.wrapping_mul(fraction)) * u64::from(length)) >> 32) as u32
-            };
-            sample.add(board, top + along(0x9E37_79B9, rows), left + along(0x6A09_E667, cols));
-            if sample.is_full() {
-                break;
-            }
-        }
-        sample.clutter()
+    pub const NONE: Self = Self(0);
+
+    /// Wherever the ends are.
+    pub fn of_board(board: &Board<&[u8]>) -> Self {
+        Sample::between(board, Cell::default(), Cell::corner(board.height(), board.width()))
+            .clutter()
     }
 
     /// Whether the sweep should go first.
@@ -47,12 +30,13 @@ impl Clutter {
 
     #[inline(always)]
     pub fn work_on(self, cells: usize) -> usize {
-        (cells as u64 * self.0 as u64 / 1024) as usize
+        (cells as u64 * u64::from(self.0) / 1024) as usize
     }
 }
 
 #[derive(Default)]
-struct Sample {
+pub(super) struct Sample {
+    cells: u32,
     free_cells: u32,
     squares: u32,
     /// Spans of one column.
@@ -61,9 +45,36 @@ struct Sample {
     tops: u32,
     /// Free cells side by side that have only walls below them. Each joins two obstacles into one.
     hollows: u32,
+    /// Where a wall is beside a free cell, and where one is above or below a free cell.
+    upright_edges: u32,
+    level_edges: u32,
 }
 
 impl Sample {
+    /// From a few places around and between two cells.
+    #[inline(always)]
+    pub fn between(board: &Board<&[u8]>, start: Cell, goal: Cell) -> Self {
+        // Where a place may begin, and how much further on.
+        let range = |a: u32, b: u32, size: u32, length: u32| {
+            let first = centred(a.min(b), size, length);
+            (first, centred(a.max(b), size, length) - first)
+        };
+        let (top, rows) = range(start.row, goal.row, ROWS_SURVEYED, board.height());
+        let (left, cols) = range(start.col, goal.col, CELLS_READ, board.width());
+        let mut sample = Self::default();
+        for place in 1..=(2 + (rows + cols) / CELLS_APART_PER_PLACE).min(MOST_PLACES) {
+            // Multiples of two irrational fractions spread evenly, and keep step with no pattern of walls.
+            let along = |fraction: u32, length: u32| {
+                ((u64::from(place.wrapping_mul(fraction)) * u64::from(length)) >> 32) as u32
+            };
+            sample.add(board, top + along(0x9E37_79B9, rows), left + along(0x6A09_E667, cols));
+            if sample.is_full() {
+                break;
+            }
+        }
+        sample
+    }
+
     #[inline(always)]
     fn is_full(&self) -> bool {
         self.tops >= TOPS_IN_A_FULL_SAMPLE
@@ -71,7 +82,9 @@ impl Sample {
 
     #[inline(always)]
     fn add(&mut self, board: &Board<&[u8]>, top: u32, left: u32) {
-        const AWAY_FROM_THE_EDGES: u64 = (1 << (CELLS_READ - 1)) - 2;
+        let cols = board.width().min(CELLS_READ);
+        // All but the first column and the last.
+        let inner = ((1 << (cols - 1)) - 1) & !1;
         let mut above = free_from(board, top, left);
         for row in top + 1..board.height().min(top + ROWS_SURVEYED) {
             let free = free_from(board, row, left);
@@ -80,8 +93,10 @@ impl Sample {
             self.squares += squares_between(above, free);
             self.singles += (both & !(both << 1 | both >> 1)).count_ones();
             self.tops += runs_within(!free, above & above << 1 & above >> 1);
-            self.hollows += runs_within(above, !free & AWAY_FROM_THE_EDGES);
-            above = free;
+            self.hollows += runs_within(above, !free & inner);
+            self.upright_edges += ((free ^ free << 1) & inner).count_ones();
+            self.level_edges += (free ^ above).count_ones();
+            (self.cells, above) = (self.cells + cols, free);
             if self.is_full() {
                 break;
             }
@@ -89,22 +104,27 @@ impl Sample {
     }
 
     #[inline(always)]
-    fn clutter(&self) -> Clutter {
+    pub fn clutter(&self) -> Clutter {
         // The robot cannot turn between pillars that are one cell apart, so there the walk does not fork.
         if 100 * self.squares < SQUARES_AMONG_PILLARS * self.free_cells {
-            return Clutter(0);
+            return Clutter::NONE;
         }
         // One may be a bump whose hollow was not in the sample.
         let joined = 1 + self.hollows.min(self.free_cells / CELLS_PER_HOLLOW);
         let obstacles = self.tops.saturating_sub(joined);
         let singles =
             self.singles.saturating_sub(self.free_cells / CELLS_PER_SINGLE).min(self.tops);
-        let share =
-            |count: u32| 1024 * count as usize / self.free_cells.max(LEAST_CELLS_SAMPLED) as usize;
+        let share = |count: u32| 1024 * count / self.free_cells.max(LEAST_CELLS_SAMPLED);
         Clutter(
             (OBSTACLE_COSTS * share(obstacles)).min(MOST_OBSTACLE_CLUTTER)
                 + SINGLE_COSTS * share(singles),
         )
+    }
+
+    /// About how many fewer spans so many `cells` would have, or 0 unless that is most of them.
+    pub fn spans_saved_by_transposing(&self, cells: usize) -> usize {
+        let edges = self.upright_edges.saturating_sub(EDGES_TO_TRANSPOSE * self.level_edges);
+        (cells as u64 * u64::from(edges) / u64::from(2 * self.cells + 1)) as usize
     }
 }
 

@@ -1,5 +1,6 @@
 //! What every kernel is given: the puzzle, the tuning, the stop signal and the count of its work.
 
+use super::plan::Plan;
 use super::thresholds::{FIRST_MARGIN, LEAST_ALLOWED_WORK, POSE_COSTS, WORK_PER_POLL};
 use crate::puzzle::PuzzleRef;
 use std::cell::Cell;
@@ -48,9 +49,8 @@ pub(super) struct Tuning {
     /// Runs the widest lanes on vectors as long as AVX-512's, each made of four short ones.
     #[cfg(test)]
     pub longest_vectors: bool,
-    pub strategy: Option<Strategy>,
-    /// Whether the sweep gets the board transposed.
-    pub transpose: Option<bool>,
+    /// Given this, the quick looks for an end that is cut off are skipped too.
+    pub plan: Option<Plan>,
     /// Whether the walk takes its shortcuts, or crosses every row in full.
     pub chains: bool,
     /// Whether a query that wants no path is solved on its board's graph of spans.
@@ -68,8 +68,7 @@ impl Tuning {
         lanes: true,
         #[cfg(test)]
         longest_vectors: false,
-        strategy: None,
-        transpose: None,
+        plan: None,
         chains: true,
         spans: None,
         quadrants: None,

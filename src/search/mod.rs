@@ -14,6 +14,7 @@ mod field;
 mod growth;
 mod lanes;
 mod meet;
+mod plan;
 mod query;
 mod retrace;
 mod runs;

@@ -10,25 +10,48 @@ use crate::puzzle::Board;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// An immutable board. Its clones share the bitmap, and what the graph cache has learned of it.
+/// An immutable board. Its clones share the bitmap, and what has been learned of it.
 #[derive(Clone, Debug)]
-pub struct SharedBoard<S>(Arc<(Board<S>, CacheKey)>);
+pub struct SharedBoard<S>(Arc<Shared<S>>);
+
+#[derive(Debug)]
+struct Shared<S> {
+    board: Board<S>,
+    key: CacheKey,
+    #[cfg(feature = "_grpc")]
+    most_moves: std::sync::OnceLock<usize>,
+}
 
 impl<S: AsRef<[u8]>> SharedBoard<S> {
     /// Makes a board shareable.
     #[cfg(feature = "_doors")]
     pub fn new(board: Board<S>) -> Self {
-        Self(Arc::new((board, CacheKey::default())))
+        Self::with_key(board, CacheKey::default())
+    }
+
+    fn with_key(board: Board<S>, key: CacheKey) -> Self {
+        Self(Arc::new(Shared {
+            board,
+            key,
+            #[cfg(feature = "_grpc")]
+            most_moves: Default::default(),
+        }))
     }
 
     /// The board itself.
     #[inline(always)]
     pub fn board(&self) -> Board<&[u8]> {
-        self.0.0.view()
+        self.0.board.view()
     }
 
     pub(crate) fn key(&self) -> &CacheKey {
-        &self.0.1
+        &self.0.key
+    }
+
+    /// No shortest path on it is longer. The first call reads the whole board.
+    #[cfg(feature = "_grpc")]
+    pub(crate) fn most_moves(&self) -> usize {
+        *self.0.most_moves.get_or_init(|| super::spans::most_moves(&self.board()))
     }
 }
 
@@ -92,7 +115,7 @@ impl<S: AsRef<[u8]>> BoardIndex<S> {
     pub fn identify(&mut self, board: Board<&[u8]>, keep: impl FnOnce() -> Board<S>) -> BoardId {
         let key = CacheKey::default();
         let found = self.find(board, (board.bitmap().len() >= LEAST_HASHED_BYTES).then_some(&key));
-        found.unwrap_or_else(|| self.add(SharedBoard(Arc::new((keep(), key)))))
+        found.unwrap_or_else(|| self.add(SharedBoard::with_key(keep(), key)))
     }
 
     /// As `identify`. A board that is shared already is neither hashed again nor copied.

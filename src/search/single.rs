@@ -1,15 +1,14 @@
-//! The search on one board: which strategy runs, and the memory that they keep.
+//! The search on one board: runs one strategy after another, and keeps their memory.
 
-use super::clutter::Clutter;
 use super::context::{Halt, Search, Stopped, Strategy};
 use super::cpu::dispatch;
+use super::plan::{Plan, is_tall, is_thin, transposing_costs};
 use super::sweep_cost::SweepCost;
 use super::thresholds::{
-    CELLS_PER_UNIT_IN_CORRIDORS, CELLS_PREPARED_PER_UNIT, CELLS_TO_FOLLOW_CORRIDOR, KEPT_BYTES,
-    ROWS_OF_A_THIN_BOARD, SHRINK_FRACTION, TALL_BOARD, WORK_AT_ONCE,
+    CELLS_PREPARED_PER_UNIT, CELLS_TO_FOLLOW_CORRIDOR, KEPT_BYTES, SHRINK_FRACTION,
 };
 use super::{detour, runs, side, spans, survey};
-use crate::puzzle::{Board, Move, Pose};
+use crate::puzzle::{Board, Move, Pose, Puzzle};
 use fearless_simd::Level;
 
 /// The strategies keep no more than this when they are new.
@@ -27,12 +26,10 @@ pub(crate) fn scratch_bytes(height: usize, width: usize, with_path: bool) -> usi
     rows * width.next_multiple_of(64) / 8 * eighths + (64 << 10)
 }
 
-fn is_tall(height: usize, width: usize) -> bool {
-    width < TALL_BOARD[0] && height > TALL_BOARD[1]
-}
-
-fn is_thin(height: usize) -> bool {
-    height < ROWS_OF_A_THIN_BOARD
+/// What the walk may take for a path, beside a transposed copy of the board.
+pub(super) fn walk_bytes(board: &Board<&[u8]>) -> usize {
+    let (height, width) = (board.height() as usize, board.width() as usize);
+    scratch_bytes(height, width, true) - width * height.div_ceil(8)
 }
 
 pub(super) struct Scratch {
@@ -74,9 +71,8 @@ impl Scratch {
         self.most_kept = bytes;
     }
 
-    /// Drops what the other strategies keep, unless it fits beside the `next` one's search. Returns
-    /// what that search may take beside a transposed copy of the board.
-    fn make_room(&mut self, next: Strategy, board: &Board<&[u8]>, with_path: bool) -> usize {
+    /// Drops what the other strategies keep, unless it fits beside the `next` one's search.
+    fn make_room(&mut self, next: Strategy, board: &Board<&[u8]>, with_path: bool) {
         let needed = scratch_bytes(board.height() as usize, board.width() as usize, with_path);
         if self.bytes() + needed > self.most_kept {
             let Stores { sides, thin_sides, walk, runs, spans } = &mut self.stores;
@@ -94,7 +90,6 @@ impl Scratch {
                 *runs = Default::default();
             }
         }
-        needed - board.bitmap().len()
     }
 
     /// As `make_room`, for a query on the board's graph. Returns what that may take.
@@ -145,14 +140,14 @@ impl Scratch {
         self.fit_to(board.cell_count());
         // On a cluttered board this is the usual case, and costs less than setting up a tile.
         if !board.is_free(search.puzzle.goal())
-            || search.tuning.strategy.is_none() && survey::is_an_end_shut_in(&search.puzzle)
+            || search.tuning.plan.is_none() && survey::is_an_end_shut_in(&search.puzzle)
         {
             return Ok(None);
         }
         // A path must be the same whatever was solved before it, and the graph depends on that.
         let Some(visit) = visit.filter(|_| path.is_none() && search.tuning.spans != Some(false))
         else {
-            return self.solve_alone(cpu, search, path);
+            return Ok(self.solve_alone(cpu, search, path)?.0);
         };
         if visit.should_use_graph(search)? {
             let room = self.make_room_for_graph(board);
@@ -161,92 +156,72 @@ impl Scratch {
             }
         }
         let before = search.work.done();
-        let least = self.solve_alone(cpu, search, None)?;
-        visit.count_off_graph(search, search.work.done() - before);
+        let (least, strategy) = self.solve_alone(cpu, search, None)?;
+        visit.count_off_graph(search, search.work.done() - before, strategy);
         Ok(least)
     }
 
-    /// With no help from other queries on the board.
+    /// With no help from other queries on the board. It also returns the strategy that answered.
     fn solve_alone(
         &mut self,
         cpu: Level,
         search: &Search,
         mut path: Option<&mut Vec<Move>>,
-    ) -> Result<Option<u32>, Stopped> {
+    ) -> Result<(Option<u32>, Strategy), Stopped> {
         let board = search.puzzle.board();
         if board.cell_count() >= CELLS_TO_FOLLOW_CORRIDOR
-            && search.tuning.strategy.is_none()
+            && search.tuning.plan.is_none()
             && survey::is_start_in_closed_corridor(search)?
         {
-            return Ok(None);
+            return Ok((None, Strategy::Runs));
         }
-        // Dispatched for the instruction that counts bits.
-        let clutter = dispatch!(cpu, _simd => Clutter::of(&search.puzzle));
-        let rows = if should_transpose(search) { board.width() } else { board.height() };
-        let mut strategy = search.tuning.strategy.unwrap_or(match clutter.is_high() {
-            true if is_thin(rows as usize) => Strategy::ThinSweep,
-            true => Strategy::Sweep,
-            false => Strategy::Walk,
-        });
+        let mut plan = search.tuning.plan.unwrap_or_else(|| Plan::first_for(cpu, &search.puzzle));
         let search = &search.allowing(usize::MAX);
         loop {
-            let room = self.make_room(strategy, board, path.is_some());
-            let (Stores { sides, thin_sides, walk, runs, .. }, path) =
-                (&mut self.stores, path.as_deref_mut());
-            let ended = match strategy {
-                Strategy::Sweep => sweep(cpu, search, clutter, sides, path),
-                Strategy::ThinSweep => sweep(cpu, search, clutter, thin_sides, path),
-                Strategy::Walk => {
-                    let search = &search.allowing(most_work_for_walk(cpu, search));
-                    dispatch!(cpu, simd => spans::walk::solve(simd, search, walk, room, path))
-                }
-                Strategy::Runs => {
-                    prepare_runs(cpu, search, runs)?;
-                    return runs::solve(search, runs, path);
-                }
-            };
-            match ended {
-                Ok(least) => return Ok(least),
+            match self.solve_by(plan, cpu, search, path.as_deref_mut()) {
+                Ok(least) => return Ok((least, plan.strategy)),
                 Err(Halt::Stopped) => return Err(Stopped),
-                Err(Halt::GiveWay(next)) => strategy = next,
+                Err(Halt::GiveWay(next)) => plan = Plan::next(next, board),
             }
         }
     }
-}
 
-fn should_transpose(search: &Search) -> bool {
-    let board = search.puzzle.board();
-    search.tuning.transpose.unwrap_or(is_tall(board.height() as usize, board.width() as usize))
-}
-
-fn sweep<const ROWS: usize>(
-    cpu: Level,
-    search: &Search,
-    clutter: Clutter,
-    stores: &mut [side::Store<ROWS>; 2],
-    mut path: Option<&mut Vec<Move>>,
-) -> Result<Option<u32>, Halt> {
-    let mut sweep = |search: &Search, path| dispatch!(cpu, simd => detour::solve(simd, search, SweepCost::new(search, clutter), stores, path));
-    if !should_transpose(search) {
-        return sweep(search, path);
-    }
-    // Transposing takes about a unit of work for each byte.
-    search.spend(search.puzzle.board().bitmap().len())?;
-    let transposed = search.puzzle.transposed();
-    let least = sweep(&Search { puzzle: transposed.view(), ..*search }, path.as_deref_mut())?;
-    for step in path.into_iter().flatten() {
-        *step = step.transposed();
-    }
-    Ok(least)
-}
-
-/// What the sweep has left. It is less among corridors, where runs need little more than their set-up.
-fn most_work_for_walk(cpu: Level, search: &Search) -> usize {
-    let left = search.last_work.saturating_sub(search.work.done());
-    match dispatch!(cpu, _simd => survey::is_among_corridors(&search.puzzle)) {
-        true => left
-            .min(WORK_AT_ONCE + search.puzzle.board().cell_count() / CELLS_PER_UNIT_IN_CORRIDORS),
-        false => left,
+    #[inline]
+    fn solve_by(
+        &mut self,
+        plan: Plan,
+        cpu: Level,
+        search: &Search,
+        mut path: Option<&mut Vec<Move>>,
+    ) -> Result<Option<u32>, Halt> {
+        let board = search.puzzle.board();
+        self.make_room(plan.strategy, board, path.is_some());
+        search.spend(if plan.transpose { transposing_costs(board) } else { 0 })?;
+        let transposed = plan.transpose.then(|| search.puzzle.transposed());
+        let puzzle = transposed.as_ref().map_or(search.puzzle, Puzzle::view);
+        let (search, moves) = (&Search { puzzle, ..*search }, path.as_deref_mut());
+        let Stores { sides, thin_sides, walk, runs, .. } = &mut self.stores;
+        let cost = || SweepCost::new(search, plan.clutter);
+        let least = match plan.strategy {
+            Strategy::Sweep => {
+                dispatch!(cpu, simd => detour::solve(simd, search, cost(), sides, moves))?
+            }
+            Strategy::ThinSweep => {
+                dispatch!(cpu, simd => detour::solve(simd, search, cost(), thin_sides, moves))?
+            }
+            // It transposes its path as it writes it, which is far faster.
+            Strategy::Walk => {
+                return dispatch!(cpu, simd => spans::walk::solve(simd, search, plan, (walk, walk_bytes(board)), moves));
+            }
+            Strategy::Runs => {
+                prepare_runs(cpu, search, runs)?;
+                runs::solve(search, runs, moves)?
+            }
+        };
+        for step in path.filter(|_| plan.transpose).into_iter().flatten() {
+            *step = step.transposed();
+        }
+        Ok(least)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The public solver: the batch call, and two short forms of it for one puzzle.
 
 use super::answers::{Answers, Solutions};
-use super::context::{Search, Stop, Stopped, Strategy, Tuning, Work};
+use super::context::{Search, Stop, Stopped, Tuning, Work};
 use super::field::Field;
 use super::lanes::{Lanes, Leftover};
 use super::query::{Query, Solution};
@@ -215,13 +215,13 @@ impl Solver {
         let leftovers = self.lanes.solve(self.cpu, self.tuning, queries, first, stop, answers)?;
         // With the queries that it serves.
         let mut visit = None::<(&Range<usize>, Visit)>;
-        for Leftover { index, is_among_corridors } in leftovers {
+        for Leftover { index, plan } in leftovers {
             if !visit.as_ref().is_some_and(|(served, _)| served.contains(&index)) {
                 let on_board = board_of(shared, index);
                 visit = on_board.map(|on| (&on.queries, Visit::new(&self.graphs, on.key)));
             }
-            let (query, mut tuning) = (&queries[index], self.tuning);
-            tuning.strategy = tuning.strategy.or(is_among_corridors.then_some(Strategy::Runs));
+            let (query, tuning) =
+                (&queries[index], Tuning { plan: self.tuning.plan.or(plan), ..self.tuning });
             let work = Work::default();
             let search = Search::begin(query.puzzle, tuning, stop, &work)?;
             let mut path = query.with_path.then(Vec::new);

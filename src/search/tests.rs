@@ -6,6 +6,7 @@ pub(super) mod oracle;
 pub(super) mod shapes;
 
 use super::context::{Search, Strategy, Tuning, Work};
+use super::plan::Plan;
 use super::single::scratch_bytes;
 use super::thresholds::KEPT_BYTES;
 use super::*;
@@ -50,8 +51,7 @@ impl Solvers {
     pub fn new(cpus: &[Level]) -> Self {
         let forced = |strategy, margin, transpose| Tuning {
             lanes: false,
-            strategy: Some(strategy),
-            transpose: Some(transpose),
+            plan: Some(Plan { transpose, ..Plan::of(strategy) }),
             spans: Some(false),
             may_give_way: false,
             margin,
@@ -65,7 +65,7 @@ impl Solvers {
             forced(Strategy::Sweep, 1, true),
             forced(Strategy::ThinSweep, 1, false),
             forced(Strategy::Walk, 0, false),
-            Tuning { chains: false, ..forced(Strategy::Walk, 0, false) },
+            Tuning { chains: false, ..forced(Strategy::Walk, 0, true) },
             forced(Strategy::Runs, 0, false),
             Tuning { spans: Some(true), ..forced(Strategy::Runs, 0, false) },
         ];
@@ -81,6 +81,7 @@ impl Solvers {
     pub fn check(&mut self, case: &Case) -> Option<u32> {
         let (puzzle, (start, goal)) = (puzzle_of(case), (case.start, case.goal));
         let expected = case.least_moves();
+        assert!(expected.unwrap_or(0) as usize <= spans::most_moves(&puzzle.board().view()));
         for solvers in &mut self.0 {
             let tuning = solvers[0].tuning;
             let context =

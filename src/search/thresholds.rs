@@ -70,7 +70,7 @@ pub(super) const ROWS_SURVEYED: u32 = 12;
 // Clutter, which is the walk's work on 1,024 free cells.
 
 /// With less, the walk goes first. Game maps mostly have none, and a wall in a hundred cells is twice this.
-pub(super) const LEAST_CLUTTER: usize = 800;
+pub(super) const LEAST_CLUTTER: u32 = 800;
 /// It is sampled at two places, and at one more for so many rows and columns between the ends.
 pub(super) const CELLS_APART_PER_PLACE: u32 = 96;
 pub(super) const MOST_PLACES: u32 = 8;
@@ -83,12 +83,16 @@ pub(super) const SQUARES_AMONG_PILLARS: u32 = 15;
 /// Hollows count up to one for this many free cells. A maze has half as many.
 pub(super) const CELLS_PER_HOLLOW: u32 = 24;
 /// The work of an obstacle, and the most that obstacles give. Many are in rows, which the walk crosses cheaply.
-pub(super) const OBSTACLE_COSTS: usize = 160;
-pub(super) const MOST_OBSTACLE_CLUTTER: usize = 2048;
+pub(super) const OBSTACLE_COSTS: u32 = 160;
+pub(super) const MOST_OBSTACLE_CLUTTER: u32 = 2048;
 /// Spans of one column past one for this many free cells mark scattered walls, and each adds this much.
 /// Without them, boards with 30% walls give way to the walk, and take up to four times as long.
 pub(super) const CELLS_PER_SINGLE: u32 = 16;
-pub(super) const SINGLE_COSTS: usize = 128;
+pub(super) const SINGLE_COSTS: u32 = 128;
+/// The walk may get a board transposed if it has this many times as many upright edges as level ones.
+pub(super) const EDGES_TO_TRANSPOSE: u32 = 3;
+/// The measured work of transposing 64×64 cells.
+pub(super) const BLOCK_TRANSPOSING_COSTS: usize = 96;
 
 // The sweep.
 
@@ -123,12 +127,15 @@ pub(super) const ROWS_BEFORE_LOOKING_STRAIGHT: i32 = 8;
 pub(super) const COLUMNS_TO_RECORD_A_ROW: i32 = 64;
 /// A span on a long row is looked into for this many rows, in case it is a dead end.
 pub(super) const DEAD_END_ROWS: i32 = 8;
+/// At a row with this many spans that have room to turn, as between shelves, the whole board is sampled. Without
+/// that, the samples that miss them make a warehouse three times as slow.
+pub(super) const SPANS_ON_A_CLUTTERED_ROW: u32 = 16;
 /// The rows whose latest crossing is remembered.
 pub(super) const REMEMBERED_ROWS: usize = 16;
 /// The arrivals that there is room for at first.
 pub(super) const FIRST_ARRIVALS: usize = 2048;
-/// For a path, the corners get so many ninths of the memory, and the arrivals the rest. That leaves
-/// enough of each for all of a maze, and of a board of staircases.
+/// The corners get so many ninths of the memory for a path. The rest is for the arrivals, and is within
+/// what a search with no path may take. Each has enough for all of a maze, and of a board of staircases.
 pub(super) const NINTHS_FOR_CORNERS: usize = 4;
 /// Among corridors one cell wide, it may spend a unit for this many cells. With half as much, pillars take
 /// a quarter longer; with twice as much, streets with many places to turn take half as long again.
@@ -207,6 +214,10 @@ pub(super) const LONE_QUERY_FRACTION: usize = 8;
 /// The build also waits longer if it costs more than this many queries. At four times as many, it is built at once
 /// for warehouses, where the sweep is several times as fast.
 pub(super) const QUERIES_TO_REPAY_SPANS: usize = 64;
+/// It does not wait if the walk has done all but this fraction of the work.
+pub(super) const UNWALKED_FRACTION: usize = 4;
+/// A walk of less work does not count for that, since a query on the graph would cost as much.
+pub(super) const LEAST_WALK_FOR_A_GRAPH: usize = 512;
 /// A graph may spend what the other searches would have on its queries, and on this many more.
 pub(super) const QUERIES_OF_GRACE: usize = 8;
 /// It may also spend this fraction of what they have spent, which is all that a slow graph costs.
@@ -217,8 +228,8 @@ pub(super) const GRAPH_BYTES_PER_SLOWDOWN: usize = 5 << 20;
 pub(super) const MOST_GRAPH_SLOWDOWN: f64 = 3.0;
 /// It gets credit for what it saved on at most this many queries.
 pub(super) const GRAPH_QUERIES_REMEMBERED: usize = 1024;
-/// A board gets no entry in the cache until a query on it costs over a unit for this many bytes.
-pub(super) const BYTES_PER_UNIT_OF_AN_EASY_QUERY: usize = 4;
+/// A board gets no entry in the cache until one thread's queries in a row cost over a unit for this many bytes.
+pub(super) const BYTES_PER_UNIT_OF_EASY_QUERIES: usize = 4;
 /// Off the graph, a thread takes the cache's lock once for this much work.
 pub(super) const WORK_PER_REPORT: usize = 1 << 12;
 /// Contracting ends after this much work for each span. One with thousands of links, as a comb's spine

@@ -1,7 +1,8 @@
 //! The walk, on boards that cross its own thresholds: the width of its words and the length of its chains.
 
 use super::context::{Halt, Search, Strategy, Tuning, Work};
-use super::single::scratch_bytes;
+use super::plan::Plan;
+use super::single::{Scratch, walk_bytes};
 use super::spans::walk;
 use super::tests::oracle::Case;
 use super::tests::shapes::{self, Walls};
@@ -83,10 +84,9 @@ fn boards_too_long_for_a_graph() {
 fn walk_in(store: &mut walk::Store, puzzle: &Puzzle) -> (Option<Vec<Move>>, usize) {
     let (work, board, mut path) = (Work::default(), puzzle.board(), Vec::new());
     let search = Search::begin(puzzle.view(), Tuning::DEFAULT, &|| false, &work).unwrap();
-    let room = scratch_bytes(board.height() as usize, board.width() as usize, true);
-    let (search, room) = (search.allowing(usize::MAX), room - board.bitmap().len());
+    let (search, room) = (search.allowing(usize::MAX), walk_bytes(&board.view()));
     let ended = super::cpu::dispatch!(Level::new(), simd => {
-        walk::solve(simd, &search, store, room, Some(&mut path))
+        walk::solve(simd, &search, Plan::of(Strategy::Walk), (store, room), Some(&mut path))
     });
     assert!(matches!(ended, Ok(_) | Err(Halt::GiveWay(Strategy::Runs))));
     (ended.is_ok().then_some(path), work.done())
@@ -122,6 +122,20 @@ fn its_memory_is_enough_for_all_of_a_maze_or_of_staircases() {
         let puzzle = Puzzle::new(board, None, None).unwrap();
         assert_eq!(walk_in(&mut walk::Store::default(), &puzzle).0, Some(Vec::new()));
     }
+}
+
+/// Both ends are in the open, so the sample sees none of the shelves that share their rows.
+#[test]
+fn shelves_that_the_sample_missed_are_left_to_the_sweep() {
+    let is_shelf = |row: usize, col: usize| col >= 100 && row % 4 >= 2 && col % 6 >= 2;
+    let walls = (0..200).map(|row| (0..900).map(|col| is_shelf(row, col)).collect()).collect();
+    let case = Case { goal: (199, 9), ..Case::corner_to_corner(walls) };
+    let (puzzle, work) = (puzzle_of(&case), Work::default());
+    assert_eq!(Plan::first_for(Level::new(), &puzzle.view()).strategy, Strategy::Walk);
+    let search = Search::begin(puzzle.view(), Tuning::DEFAULT, &|| false, &work).unwrap();
+    let least = Scratch::default().solve(Level::new(), &search, None, Some(&mut Vec::new()));
+    assert_eq!(least, Ok(Solvers::on_every_cpu().check(&case)));
+    assert!(work.done() < 5000, "{}", work.done());
 }
 
 /// The looks at the stop signal measure the work: one for each query, and one for each 32,768 units.

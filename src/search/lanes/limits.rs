@@ -1,6 +1,7 @@
 //! Which boards take a lane, and how long they keep it.
 
 use crate::puzzle::PuzzleRef;
+use crate::search::plan::Plan;
 use crate::search::thresholds::{
     LEAVING_THRESHOLD, LEVELS_BEFORE_SURVEY, LEVELS_PER_BOARD, LEVELS_PER_COLUMN,
     MOST_LEVELS_FOR_A_LARGE_BOARD, MOST_LEVELS_FOR_A_PATH, RETRY_EVERY, SMALL_LANE_BYTES,
@@ -10,7 +11,8 @@ use crate::search::thresholds::{
 /// A puzzle for the one-board search.
 pub(crate) struct Leftover {
     pub index: usize,
-    pub is_among_corridors: bool,
+    /// When its board has been looked at already.
+    pub(in crate::search) plan: Option<Plan>,
 }
 
 #[inline(always)]

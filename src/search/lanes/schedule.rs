@@ -6,9 +6,9 @@ use super::limits::{self, History, Leftover};
 use super::marks::Marks;
 use super::row::Vector;
 use crate::puzzle::PuzzleRef;
-use crate::search::clutter::Clutter;
-use crate::search::context::{Stop, Stopped, Tuning, check};
+use crate::search::context::{Stop, Stopped, Strategy, Tuning, check};
 use crate::search::cpu::dispatch;
+use crate::search::plan::Plan;
 use crate::search::survey;
 use crate::search::thresholds::{LEVELS_BEFORE_SURVEY, LEVELS_WASTED_BEFORE_REFILL, MOST_OFFERED};
 use crate::search::{Answers, Query};
@@ -204,7 +204,7 @@ impl List<'_, '_> {
             if is_due && self.ends_by_survey(index) {
                 occupants.searching &= !(1 << lane);
             } else if level >= leaves_at {
-                self.leave(Leftover { index, is_among_corridors: false });
+                self.leave(Leftover { index, plan: None });
                 occupants.searching &= !(1 << lane);
             } else {
                 let due = if level < survey_at { survey_at } else { leaves_at };
@@ -220,7 +220,8 @@ impl List<'_, '_> {
         // Dispatched for the instruction that counts bits.
         if dispatch!(self.cpu, _simd => survey::is_among_corridors(puzzle)) {
             // On a large board, the walk is faster than runs.
-            self.leave(Leftover { index, is_among_corridors: limits::is_small(puzzle) });
+            let plan = limits::is_small(puzzle).then_some(Plan::of(Strategy::Runs));
+            self.leave(Leftover { index, plan });
             return true;
         }
         let is_shut_in = survey::is_goal_shut_in(puzzle);
@@ -240,10 +241,10 @@ impl List<'_, '_> {
             return true;
         }
         // A path may not depend on how other boards fared, so its own board is looked at.
-        let leaves = most_boards_leave
-            || self.with_path && !dispatch!(self.cpu, _simd => Clutter::of(puzzle)).is_high();
+        let plan = self.with_path.then(|| Plan::first_for(self.cpu, puzzle));
+        let leaves = plan.map_or(most_boards_leave, |plan| plan.strategy == Strategy::Walk);
         if leaves {
-            self.leave(Leftover { index, is_among_corridors: false });
+            self.leave(Leftover { index, plan });
         }
         leaves
     }

@@ -94,7 +94,7 @@ impl Lanes {
             let width = puzzle.board().row_bytes().next_power_of_two().trailing_zeros() as usize;
             let fits = width < WIDTHS && puzzle.board().height() as usize <= MOST_ROWS;
             if !(fits && tuning.lanes) {
-                leftovers.extend(alike.map(|index| Leftover { index, is_among_corridors: false }));
+                leftovers.extend(alike.map(|index| Leftover { index, plan: None }));
                 continue;
             }
             let list = &mut self.lists[width][usize::from(*with_path)];

@@ -14,4 +14,6 @@ pub(super) mod walk;
 pub(crate) use cache::CacheKey;
 pub use cache::GraphCache;
 pub(super) use route::Store;
+#[cfg(feature = "_grpc")]
+pub(super) use rows::most_moves;
 pub(super) use visit::Visit;

@@ -2,7 +2,7 @@
 
 use crate::search::thresholds::{
     BUILD_AFTER_FRACTION, GRAPH_BYTES_PER_SLOWDOWN, GRAPH_QUERIES_REMEMBERED, MOST_GRAPH_SLOWDOWN,
-    QUERIES_OF_GRACE, QUERIES_TO_REPAY_SPANS, RETRY_GRAPH_FRACTION, SPAN_COSTS,
+    QUERIES_OF_GRACE, QUERIES_TO_REPAY_SPANS, RETRY_GRAPH_FRACTION, SPAN_COSTS, UNWALKED_FRACTION,
 };
 
 /// What the queries on one board have cost.
@@ -13,6 +13,8 @@ pub(super) struct Costs {
     pub on_graph: Spent,
     /// The work off the graph, as far as it suggests that more queries will come.
     pub demand: usize,
+    /// The work of those off the graph that the walk answered.
+    pub walked: usize,
 }
 
 /// What a unit of work on a graph of so many bytes is worth, beside one of the other searches.
@@ -34,6 +36,7 @@ impl Costs {
             *all = Spent { queries: all.queries + more.queries, work: all.work + more.work };
         }
         self.demand += more.demand;
+        self.walked += more.walked;
         // What the graph saved long ago must not pay for its being slow now.
         let Spent { queries, work } = self.on_graph;
         if queries > GRAPH_QUERIES_REMEMBERED {
@@ -48,10 +51,15 @@ impl Costs {
 
     /// Whether it is time to build a graph of so many spans. The cheaper the queries are beside the
     /// build, the less likely the graph is to beat them, and the more they must have cost in all.
+    /// There is no such doubt about the walk, since the graph is its own spans with most taken out.
     pub fn would_repay(&self, spans: usize) -> bool {
         let building = (SPAN_COSTS * spans) as f64;
         let queries_per_build = building / self.usual_work().max(1) as f64;
-        let doubt = (queries_per_build / QUERIES_TO_REPAY_SPANS as f64).max(1.0);
+        let doubt =
+            match self.walked >= self.off_graph.work - self.off_graph.work / UNWALKED_FRACTION {
+                true => 1.0,
+                false => (queries_per_build / QUERIES_TO_REPAY_SPANS as f64).max(1.0),
+            };
         (BUILD_AFTER_FRACTION * self.demand) as f64 >= building * doubt.powi(4)
     }
 

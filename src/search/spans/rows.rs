@@ -72,3 +72,20 @@ pub(super) fn count_spans(board: &Board<&[u8]>) -> usize {
     let all = (1..board.height() as usize).flat_map(|row| changes(board, [row - 1, row]));
     all.map(|(_, bits)| bits.count_ones() as usize).sum::<usize>() / 2
 }
+
+/// No shortest path has more moves. It enters each span only once, as sliding along it is shorter
+/// than coming back, and each half step up or down enters or leaves one. Likewise for steps along rows.
+#[cfg(feature = "_grpc")]
+pub(in crate::search) fn most_moves(board: &Board<&[u8]>) -> usize {
+    use crate::search::survey::{CELLS_READ, free_from};
+    let mut spans_down_columns = 0;
+    for left in (0..board.width()).step_by(CELLS_READ as usize - 1) {
+        let mut above = 0;
+        for free in (0..board.height()).map(|row| free_from(board, row, left)) {
+            let lying = free & free >> 1;
+            spans_down_columns +=
+                (lying & !std::mem::replace(&mut above, lying)).count_ones() as usize;
+        }
+    }
+    count_spans(board) + spans_down_columns
+}

@@ -4,9 +4,9 @@ use super::cache::{CacheKey, GraphCache, Known, Stage};
 use super::graph::Graph;
 use super::payoff::{self, Costs, Spent};
 use super::{route, rows};
-use crate::search::context::{Search, Stopped};
+use crate::search::context::{Search, Stopped, Strategy};
 use crate::search::thresholds::{
-    BYTES_PER_UNIT_OF_AN_EASY_QUERY, LONE_QUERY_FRACTION, WORK_PER_REPORT,
+    BYTES_PER_UNIT_OF_EASY_QUERIES, LEAST_WALK_FOR_A_GRAPH, LONE_QUERY_FRACTION, WORK_PER_REPORT,
 };
 
 /// So that a position in half cells fits an `i16`.
@@ -18,6 +18,8 @@ pub(in crate::search) struct Visit<'a> {
     /// The board's hash and a copy of its entry, with `unreported` added. `None` before the first query.
     entry: Option<(u64, Known)>,
     unreported: Costs,
+    /// Reported or not.
+    work_off_graph: usize,
     /// Whether the cache has an entry for the board, or should have one.
     is_worth_reporting: bool,
     /// Whether the query before was on this board too.
@@ -31,6 +33,7 @@ impl<'a> Visit<'a> {
             key,
             entry: None,
             unreported: Costs::default(),
+            work_off_graph: 0,
             is_worth_reporting: false,
             follows_same_board: false,
         }
@@ -81,11 +84,20 @@ impl<'a> Visit<'a> {
     }
 
     /// Counts what another search spent on a query.
-    pub fn count_off_graph(&mut self, search: &Search, work: usize) {
+    pub fn count_off_graph(&mut self, search: &Search, work: usize, strategy: Strategy) {
         let board_bytes = search.puzzle.board().bitmap().len();
-        self.is_worth_reporting |= work > board_bytes / BYTES_PER_UNIT_OF_AN_EASY_QUERY;
+        self.work_off_graph += work;
+        self.is_worth_reporting |=
+            self.work_off_graph > board_bytes / BYTES_PER_UNIT_OF_EASY_QUERIES;
         let demand = if self.follows_same_board { work } else { work / LONE_QUERY_FRACTION };
-        self.count(Costs { off_graph: Spent { queries: 1, work }, demand, ..Costs::default() });
+        let walked =
+            if strategy == Strategy::Walk && work >= LEAST_WALK_FOR_A_GRAPH { work } else { 0 };
+        self.count(Costs {
+            off_graph: Spent { queries: 1, work },
+            demand,
+            walked,
+            ..Costs::default()
+        });
         self.follows_same_board = true;
     }
 

@@ -1,10 +1,11 @@
-//! A chain: rows that each lead to one span, straight ahead. It is followed with no queue and no table.
+//! A chain: rows that each lead to one span, ahead. It is followed with no queue and no table.
 
 use super::Walk;
 use super::arrivals::{Crossings, Way};
 use super::bits::{around, beside, from_to, lowest, without_first_span};
 use super::cells::{Cells, Extent, columns, columns_of};
 use super::corners::Corner;
+use super::fork::Exit;
 use super::window::Window;
 use crate::search::context::Halt;
 use crate::search::thresholds::{
@@ -71,17 +72,24 @@ fn straight_rows(cells: &Cells, way: &Way, down: i32, most: i32) -> i32 {
     let sides = beside(span) & cells.inside(byte);
     // The robot cannot turn in one column, so there a free cell beside it matters only if the next is free too.
     let can_turn_into = if first < last { sides } else { 0 };
-    let mut offset = cells.row_at(way.y + down) + byte;
+    let (mut offset, mut rows) = (cells.row_at(way.y + down) + byte, 0);
     let mut row = cells.free(offset);
-    for rows in 0..most {
+    let mut differences = || {
         offset += step;
         let ahead = cells.free(offset);
-        if row & (ahead | can_turn_into) & (span | sides) != span {
-            return rows;
+        std::mem::replace(&mut row, ahead) & (ahead | can_turn_into) & (span | sides) ^ span
+    };
+    // Four at a time, with one branch for all.
+    while rows < most {
+        let four = [(); 4].map(|()| differences());
+        if four[0] | four[1] | four[2] | four[3] != 0 {
+            let so_far = [four[0], four[0] | four[1], four[0] | four[1] | four[2]];
+            rows += so_far.map(|differing| i32::from(differing == 0)).iter().sum::<i32>();
+            break;
         }
-        row = ahead;
+        rows += 4;
     }
-    most
+    rows.min(most)
 }
 
 impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
@@ -92,14 +100,17 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         let [least_rows, most_rows] = CHAIN_ROWS;
         let mut rows_left = (least_rows + self.estimate(&way) / 2).min(most_rows) as i32;
         let (corners_before, first_y) = (self.store.corners.count, way.y);
-        self.make_room_for_corners(rows_left as usize + 2 * STAGE_ROWS)?;
+        self.make_room_for_corners(2 * (rows_left as usize + STAGE_ROWS))?;
         if WITH_PATH {
             self.store.corners.go_on_from(way.corner);
         }
         let mut next = if self.search.tuning.chains { Next::Stage } else { Next::AnyRow };
+        // Whether the stage before ran to its end, which suggests a straight passage.
+        let mut is_long = false;
         while matches!(next, Next::Stage) && rows_left > 0 {
             let y = way.y;
-            next = self.follow_stage(&mut way, down, rows_left, y == first_y);
+            next = self.follow_stage(&mut way, down, rows_left, is_long);
+            is_long = matches!(next, Next::Stage);
             if matches!(next, Next::AnyRow) && way.y + down != self.goal.1 {
                 next = self.follow_one_row(&mut way, down);
             }
@@ -125,19 +136,19 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
 
     /// The goal's row is a stage of its own, so that no other need look for the goal.
     #[inline(always)]
-    fn follow_stage(&mut self, way: &mut Way, down: i32, most_rows: i32, is_first: bool) -> Next {
+    fn follow_stage(&mut self, way: &mut Way, down: i32, most_rows: i32, is_long: bool) -> Next {
         let (mut rows, (first, last)) =
             (self.rows_before_goal(way.y, down, most_rows), columns_of(way.span));
         if last - first + 1 >= WIDE_SPAN {
             return self.follow_wide(way, down, rows.clamp(1, STAGE_ROWS as i32));
         }
-        if !is_first || first == last {
+        if is_long || first == last {
             let straight = straight_rows(&self.cells, way, down, rows);
             self.work += straight as usize / STRAIGHT_ROWS_PER_UNIT;
             (way.y, way.length) = (way.y + 2 * down * straight, way.length + 2 * straight as u32);
             rows -= straight;
         }
-        let most_rows = if is_first { ROWS_BEFORE_LOOKING_STRAIGHT } else { STAGE_ROWS as i32 };
+        let most_rows = if is_long { STAGE_ROWS as i32 } else { ROWS_BEFORE_LOOKING_STRAIGHT };
         self.follow_narrow(way, down, rows.clamp(1, most_rows))
     }
 
@@ -277,13 +288,20 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             return Next::DeadEnd;
         }
         let end = cells.last_free(row + step, begin, right);
-        if begin > last || end < first || cells.first_free(row + step, end + 1, right) <= right {
+        if cells.first_free(row + step, end + 1, right) <= right {
             return Next::AnyRow;
         }
-        let mut stage = self.begin_stage(way);
-        stage.step_into(columns(begin, end), down);
-        let corners = stage.end(way, columns(begin, end)).1;
-        self.store.corners.count += corners;
+        let is_by_slides = begin <= last && first <= end;
+        if !is_by_slides && (first == last || begin == end) {
+            return Next::DeadEnd;
+        }
+        let exit =
+            Exit { span: columns(begin, end), side: down, is_by_slides, crosses_back: false };
+        let (next, corners) = way.through(down, &exit);
+        *way = next;
+        if WITH_PATH {
+            corners.into_iter().for_each(|corner| self.store.corners.push(corner));
+        }
         Next::Stage
     }
 }

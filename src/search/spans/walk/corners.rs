@@ -12,6 +12,8 @@ const JUMP: i32 = -1;
 
 /// Left, right, up and down are directions 0 to 3.
 const SLIDES: [Move; 4] = [Move::Left, Move::Right, Move::Up, Move::Down];
+const LEFT: usize = 0;
+const UP: usize = 2;
 /// The slides that one store writes.
 const AT_ONCE: usize = 16;
 const MANY_SLIDES: [[Move; AT_ONCE]; 4] =
@@ -25,7 +27,7 @@ const BY_HALVES: [[Move; 4]; 4] = {
         let rows = ROWS_AND_COLS[first].0 + ROWS_AND_COLS[second].0;
         let cols = ROWS_AND_COLS[first].1 + ROWS_AND_COLS[second].1;
         // A robot begins a turn sideways. Its first cell is half a cell before its centre.
-        moves[first][second] = match (first < 2, second < 2) {
+        moves[first][second] = match (first < UP, second < UP) {
             (true, false) => Move::with_shift(true, true, (rows + 1) / 2, (cols - 1) / 2),
             (false, true) => Move::with_shift(false, true, (rows - 1) / 2, (cols + 1) / 2),
             _ => SLIDES[first],
@@ -96,15 +98,17 @@ impl Corners {
         search: &Search,
         (mut number, length): (u32, u32),
         path: &mut Vec<Move>,
+        transposed: bool,
     ) -> Result<(), Stopped> {
         path.resize(length.div_ceil(2) as usize, Move::Up);
         let mut writer = Writer { path, half_steps: length as usize, next_direction: 0 };
         let (mut corner, mut written) = (self.all[number as usize], 0);
+        let (along, across) = if transposed { (UP, LEFT) } else { (LEFT, UP) };
         while number != START {
             number = self.before(number);
             let before = self.all[number as usize];
-            writer.write(corner.x - before.x, 0);
-            writer.write(corner.y - before.y, 2);
+            writer.write(corner.x - before.x, along);
+            writer.write(corner.y - before.y, across);
             (corner, written) = (before, written + 1);
             if written == CORNERS_AT_ONCE {
                 search.spend(CORNER_COSTS * std::mem::take(&mut written))?;

@@ -4,10 +4,11 @@ use super::Walk;
 use super::arrivals::{Crossings, Way};
 use super::bits::{beside, from_to};
 use super::cells::{Extent, columns, columns_of};
-use crate::search::context::Halt;
+use crate::search::clutter::Clutter;
+use crate::search::context::{Halt, Strategy};
 use crate::search::thresholds::{
     COLUMNS_SCANNED_PER_UNIT, COLUMNS_TO_RECORD_A_ROW, CROSSING_COSTS, DEAD_END_ROWS,
-    REMEMBERED_ROWS, SPAN_READING_COSTS,
+    REMEMBERED_ROWS, SPAN_READING_COSTS, SPANS_ON_A_CLUTTERED_ROW,
 };
 use fearless_simd::Simd;
 use std::hint::select_unpredictable;
@@ -36,22 +37,28 @@ impl Way {
     pub(super) fn is_at_an_end(&self) -> bool {
         (self.x == self.span.first) | (self.x == self.span.last)
     }
+
+    /// The way on from here across the row that lies `down` from it, and the corners that this adds.
+    #[inline(always)]
+    pub(super) fn through(&self, down: i32, exit: &Exit) -> (Self, [(i32, i32); 2]) {
+        let Exit { span, side, is_by_slides, .. } = *exit;
+        // A turn is in a square, whose centre is half a cell from a span's end.
+        let x = inset(span, i32::from(!is_by_slides)).nearest(self.x);
+        let leaves_at = inset(self.span, i32::from(!is_by_slides)).nearest(x);
+        let (row, goes_round) = (self.y + down, is_by_slides & (side != down));
+        let aside = self.x.abs_diff(leaves_at) + leaves_at.abs_diff(x);
+        let length = self.length + aside + 2 + 2 * u32::from(goes_round);
+        let corners = [(leaves_at, self.y), (x, select_unpredictable(goes_round, row + down, row))];
+        (Self { span, x, y: row + side, length, corner: self.corner }, corners)
+    }
 }
 
 impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
-    /// Goes from `way` across the row that lies `down` from it, to one span. Returns whether that is kept.
+    /// Returns whether the way into that span is kept.
     #[inline(always)]
     pub(super) fn enter(&mut self, way: &Way, down: i32, exit: Exit) -> Result<bool, Halt> {
-        let Exit { span, side, is_by_slides, crosses_back } = exit;
-        // A turn is in a square, whose centre is half a cell from a span's end.
-        let x = inset(span, i32::from(!is_by_slides)).nearest(way.x);
-        let leaves_at = inset(way.span, i32::from(!is_by_slides)).nearest(x);
-        let (row, goes_round) = (way.y + down, is_by_slides & (side != down));
-        let aside = way.x.abs_diff(leaves_at) + leaves_at.abs_diff(x);
-        let length = way.length + aside + 2 + 2 * u32::from(goes_round);
-        let corners = [(leaves_at, way.y), (x, select_unpredictable(goes_round, row + down, row))];
-        let next = Way { span, x, y: row + side, length, corner: way.corner };
-        self.arrive(next, Crossings::new(side, crosses_back), corners)
+        let (next, corners) = way.through(down, &exit);
+        self.arrive(next, Crossings::new(exit.side, exit.crosses_back), corners)
     }
 
     /// Compiled apart from the shortcuts, which then have more registers.
@@ -83,6 +90,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
 
         // The spans ahead, from the left: those before the way's own, those that overlap it, and the rest.
         let first_arrival = self.store.arrivals.count();
+        self.spans_on_row = 0;
         let mut col = cells.first_free(row + step, first, last);
         let mut end = col;
         if col <= last {
@@ -111,7 +119,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             if crosses_back || !self.is_dead_end(span, y + down, down) {
                 self.enter(way, down, Exit { span, side: down, is_by_slides: true, crosses_back })?;
             }
-            self.spend(SPAN_READING_COSTS)?;
+            self.count_span(span)?;
             (reached, col) = (reached.max(end), cells.first_free(row + step, end + 1, last));
         }
         if may_turn {
@@ -125,6 +133,19 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         }
         self.queue_from(first_arrival, way.x);
         Ok(())
+    }
+
+    /// Gives way to the sweep if the row's spans show that the plan's sample missed the clutter.
+    #[inline(always)]
+    fn count_span(&mut self, span: Extent) -> Result<(), Halt> {
+        self.spans_on_row += u32::from(span.first < span.last);
+        if self.spans_on_row == SPANS_ON_A_CLUTTERED_ROW
+            && std::mem::take(&mut self.may_sweep)
+            && Clutter::of_board(self.search.puzzle.board()).is_high()
+        {
+            return Err(Halt::GiveWay(Strategy::Sweep));
+        }
+        self.spend(SPAN_READING_COSTS)
     }
 
     /// The first and last columns of the free cells on row `y` that are side by side with `span`.
@@ -176,7 +197,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             let span = columns(first, last);
             let crosses_back = cells.may_have_single([row, row - step], first, last);
             from = last + 2;
-            self.spend(SPAN_READING_COSTS)?;
+            self.count_span(span)?;
             if !crosses_back && self.is_dead_end(span, y + side, side) {
                 continue;
             }

@@ -12,8 +12,11 @@ mod window;
 
 use crate::puzzle::Move;
 use crate::search::context::{Halt, Search, Strategy};
+use crate::search::plan::Plan;
+use crate::search::survey;
 use crate::search::thresholds::{
-    ARRIVAL_COSTS, FIRST_ARRIVALS, NINTHS_FOR_CORNERS, REMEMBERED_ROWS, TAKING_COSTS, WORK_AT_ONCE,
+    ARRIVAL_COSTS, CELLS_PER_UNIT_IN_CORRIDORS, FIRST_ARRIVALS, NINTHS_FOR_CORNERS,
+    REMEMBERED_ROWS, TAKING_COSTS, WORK_AT_ONCE,
 };
 use arrivals::{ARRIVAL_BYTES, Arrival, Arrivals, Crossings, Way};
 use cells::{Cells, Extent, columns};
@@ -54,35 +57,49 @@ struct Walk<'a, S, const WITH_PATH: bool> {
     /// The free cells that were last crossed on some rows, with their y. So a long row with many
     /// ways across it is scanned once.
     latest_rows: [(i32, Extent); REMEMBERED_ROWS],
+    /// The work after which it looks at the board around the ends, unless it has.
+    survey_after: Option<usize>,
+    /// How many spans with room to turn the latest row has led to.
+    spans_on_row: u32,
+    may_sweep: bool,
     /// Not yet counted.
     work: usize,
 }
 
 /// The least number of moves to a goal that is free, with a shortest path in `path` when there is one
-/// to fill. It gives way before it would take over `most_bytes`.
+/// to fill. That is for the board as it was before the `plan` transposed it. The store stays within
+/// `most_bytes`, or without a path, within the arrivals' share of that.
 #[inline(always)]
 pub(in crate::search) fn solve<S: Simd>(
     simd: S,
     search: &Search,
-    store: &mut Store,
-    most_bytes: usize,
+    plan: Plan,
+    (store, most_bytes): (&mut Store, usize),
     path: Option<&mut Vec<Move>>,
 ) -> Result<Option<u32>, Halt> {
     let way = match path {
-        Some(_) => Walk::<S, true>::new(simd, search, store, most_bytes).run()?,
-        None => Walk::<S, false>::new(simd, search, store, most_bytes).run()?,
+        Some(_) => Walk::<S, true>::new(simd, search, plan, store, most_bytes).run()?,
+        None => Walk::<S, false>::new(simd, search, plan, store, most_bytes).run()?,
     };
     if let (Some(way), Some(path)) = (way, path) {
-        store.corners.write_path(search, way, path)?;
+        store.corners.write_path(search, way, path, plan.transpose)?;
     }
     Ok(way.map(|(_, length)| length / 2))
 }
 
 impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
     #[inline(always)]
-    fn new(simd: S, search: &'a Search<'a>, store: &'a mut Store, most_bytes: usize) -> Self {
-        let for_corners = if WITH_PATH { most_bytes / 9 * NINTHS_FOR_CORNERS } else { 0 };
+    fn new(
+        simd: S,
+        search: &'a Search<'a>,
+        plan: Plan,
+        store: &'a mut Store,
+        most_bytes: usize,
+    ) -> Self {
+        let for_corners = most_bytes / 9 * NINTHS_FOR_CORNERS;
         let goal = search.puzzle.goal();
+        let among_corridors =
+            WORK_AT_ONCE + search.puzzle.board().cell_count() / CELLS_PER_UNIT_IN_CORRIDORS;
         Self {
             simd,
             search,
@@ -94,6 +111,9 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
             most_arrivals: (most_bytes - for_corners) / (ARRIVAL_BYTES + ENTRY_BYTES),
             most_corners: for_corners / size_of::<Corner>(),
             latest_rows: [(-1, Extent::default()); REMEMBERED_ROWS],
+            survey_after: search.tuning.may_give_way.then(|| search.work.done() + among_corridors),
+            spans_on_row: 0,
+            may_sweep: plan.may_sweep,
             work: 0,
         }
     }
@@ -106,7 +126,9 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
             let Arrival { way, crossings: Crossings { mut down, count }, .. } =
                 *self.store.arrivals.get(number);
             for _ in 0..count {
-                self.go_on(way, down.into())?;
+                if self.estimate(&way) < self.shortest {
+                    self.go_on(way, down.into())?;
+                }
                 down = -down;
             }
             self.spend(TAKING_COSTS)?;
@@ -236,7 +258,15 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
     #[inline(never)]
     fn count_work(&mut self) -> Result<(), Halt> {
         self.search.spend(std::mem::take(&mut self.work))?;
-        if self.search.should_give_way() { Err(GIVE_WAY) } else { Ok(()) }
+        // Among corridors it gives way sooner, since runs may need little more than their set-up there.
+        let is_time_to_look =
+            self.survey_after.take_if(|work| self.search.work.done() > *work).is_some();
+        if self.search.should_give_way()
+            || is_time_to_look && survey::is_among_corridors(&self.search.puzzle)
+        {
+            return Err(GIVE_WAY);
+        }
+        Ok(())
     }
 
     #[cold]

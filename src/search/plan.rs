@@ -1,0 +1,78 @@
+//! Which strategy searches one board, and how. That depends on the puzzle alone, since it decides the path.
+
+use super::clutter::{Clutter, Sample};
+use super::context::Strategy;
+use super::cpu::dispatch;
+use super::thresholds::{
+    BLOCK_TRANSPOSING_COSTS, ROWS_OF_A_THIN_BOARD, ROWS_SURVEYED, STRAIGHT_ROWS_PER_UNIT,
+    TALL_BOARD,
+};
+use crate::puzzle::{Board, PuzzleRef};
+use fearless_simd::Level;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Plan {
+    pub strategy: Strategy,
+    /// Whether it gets the board transposed.
+    pub transpose: bool,
+    /// For the sweep, what the walk would cost.
+    pub clutter: Clutter,
+    /// For the walk, whether the sweep is yet to be tried, in case the sample missed the clutter.
+    pub may_sweep: bool,
+}
+
+impl Plan {
+    pub const fn of(strategy: Strategy) -> Self {
+        Self { strategy, transpose: false, clutter: Clutter::NONE, may_sweep: false }
+    }
+
+    pub fn first_for(cpu: Level, puzzle: &PuzzleRef) -> Self {
+        let (board, start, goal) = (puzzle.board(), puzzle.start().cells()[0], puzzle.goal());
+        // Dispatched for the instruction that counts bits.
+        let sample = dispatch!(cpu, _simd => Sample::between(board, start, goal));
+        let clutter = sample.clutter();
+        if clutter.is_high() {
+            return Self::sweeping(board, clutter);
+        }
+        // The walk takes a step for each span, so it is quicker along rows than along columns.
+        let cols = (start.col.abs_diff(goal.col) + ROWS_SURVEYED).min(board.width());
+        let saved = sample.spans_saved_by_transposing(board.height() as usize * cols as usize);
+        let transpose = saved / STRAIGHT_ROWS_PER_UNIT > transposing_costs(board);
+        Self { transpose, may_sweep: true, ..Self::of(Strategy::Walk) }
+    }
+
+    /// For the strategy that another has given way to.
+    pub fn next(strategy: Strategy, board: &Board<&[u8]>) -> Self {
+        match strategy {
+            Strategy::Sweep | Strategy::ThinSweep => {
+                Self::sweeping(board, Clutter::of_board(board))
+            }
+            Strategy::Walk | Strategy::Runs => Self::of(strategy),
+        }
+    }
+
+    fn sweeping(board: &Board<&[u8]>, clutter: Clutter) -> Self {
+        let (height, width) = (board.height() as usize, board.width() as usize);
+        let transpose = is_tall(height, width);
+        let is_thin = is_thin(if transpose { width } else { height });
+        Self {
+            transpose,
+            clutter,
+            ..Self::of(if is_thin { Strategy::ThinSweep } else { Strategy::Sweep })
+        }
+    }
+}
+
+pub(super) fn transposing_costs(board: &Board<&[u8]>) -> usize {
+    BLOCK_TRANSPOSING_COSTS
+        * board.height().div_ceil(64) as usize
+        * board.width().div_ceil(64) as usize
+}
+
+pub(super) fn is_tall(height: usize, width: usize) -> bool {
+    width < TALL_BOARD[0] && height > TALL_BOARD[1]
+}
+
+pub(super) fn is_thin(height: usize) -> bool {
+    height < ROWS_OF_A_THIN_BOARD
+}
