@@ -169,6 +169,12 @@ fn a_goals_queries_stay_together_however_small_the_pieces() {
 }
 
 #[test]
+fn many_paths_on_an_open_map_fit_in_one_piece() {
+    let batch = shuffled(1100, 500, 500).with_paths().into_batches().next().unwrap();
+    assert_eq!(pieces(batch, Capacity { bytes_out: 1 << 20, ..Capacity::UNLIMITED }).len(), 2);
+}
+
+#[test]
 fn a_large_shared_board_is_not_sent_for_every_few_queries() {
     let batch = shuffled(2100, 500, 500).with_paths().into_batches().next().unwrap();
     let capacity = Capacity { bytes_in: 1, work: 1, bytes_out: 1, board_bytes_per_query: 16 << 10 };

@@ -11,6 +11,9 @@ const ANSWER_BYTES: usize = 40;
 /// The most that a verdict adds to that.
 const VERDICT_BYTES: usize = 280;
 
+/// Finding a board's bound on its paths costs about as much as a few queries on it.
+const ROWS_PER_BOARD_TO_BOUND_PATHS: usize = 16;
+
 /// A door gathers about this much into a batch, and a worker is sent this much at a time.
 #[cfg(feature = "client")]
 pub const BATCH_BYTES: usize = 512 << 10;
@@ -82,6 +85,15 @@ impl Weight {
 }
 
 impl Batch {
+    /// A path has fewer moves than its board has `cells`. A map's own bound is dozens of times less, and
+    /// so many more of its queries fit in a piece.
+    fn most_moves(&self, segment: &Segment, cells: usize) -> usize {
+        let is_worth_counting =
+            self.len() >= ROWS_PER_BOARD_TO_BOUND_PATHS * self.store.boards.len();
+        let shared = self.shared_board(segment).filter(|_| is_worth_counting);
+        shared.map_or(cells, |board| board.most_moves().min(cells))
+    }
+
     /// What each row of a segment weighs. A shared board is left out, since a piece needs it once.
     #[inline]
     pub(super) fn weigh_row(&self, segment: &Segment) -> Weight {
@@ -100,8 +112,8 @@ impl Batch {
         let mut weight = Weight {
             bytes_in: if shares_ends { 1 } else { START_BYTES + GOAL_BYTES },
             work: WORK_PER_PUZZLE + cells,
-            // A path has fewer moves than its board has cells.
-            bytes_out: bytes_out + if puzzles.with_path { cells } else { 0 },
+            bytes_out: bytes_out
+                + if puzzles.with_path { self.most_moves(segment, cells) } else { 0 },
             search_bytes: scratch_bytes(height, width, puzzles.with_path),
         };
         // Only `SolveBatch` takes an attempt, and it has no way to share a board.
