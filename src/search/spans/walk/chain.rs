@@ -24,6 +24,8 @@ const COLUMNS_INSIDE: i32 = 16;
 /// What follows a stage.
 enum Next {
     Stage,
+    /// One that should first look for a straight passage.
+    Straight,
     DeadEnd,
     /// A row for `cross_window`.
     Fork(Window),
@@ -105,12 +107,16 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             self.store.corners.go_on_from(way.corner);
         }
         let mut next = if self.search.tuning.chains { Next::Stage } else { Next::AnyRow };
-        // Whether the stage before ran to its end, which suggests a straight passage.
-        let mut is_long = false;
-        while matches!(next, Next::Stage) && rows_left > 0 {
+        while matches!(next, Next::Stage | Next::Straight) && rows_left > 0 {
             let y = way.y;
-            next = self.follow_stage(&mut way, down, rows_left, is_long);
-            is_long = matches!(next, Next::Stage);
+            let stage_rows =
+                if y == first_y { ROWS_BEFORE_LOOKING_STRAIGHT } else { STAGE_ROWS as i32 };
+            next = self.follow_stage(
+                &mut way,
+                down,
+                [rows_left, stage_rows],
+                matches!(next, Next::Straight),
+            );
             if matches!(next, Next::AnyRow) && way.y + down != self.goal.1 {
                 next = self.follow_one_row(&mut way, down);
             }
@@ -136,20 +142,25 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
 
     /// The goal's row is a stage of its own, so that no other need look for the goal.
     #[inline(always)]
-    fn follow_stage(&mut self, way: &mut Way, down: i32, most_rows: i32, is_long: bool) -> Next {
+    fn follow_stage(
+        &mut self,
+        way: &mut Way,
+        down: i32,
+        [most_rows, stage_rows]: [i32; 2],
+        seems_straight: bool,
+    ) -> Next {
         let (mut rows, (first, last)) =
             (self.rows_before_goal(way.y, down, most_rows), columns_of(way.span));
         if last - first + 1 >= WIDE_SPAN {
             return self.follow_wide(way, down, rows.clamp(1, STAGE_ROWS as i32));
         }
-        if is_long || first == last {
+        if seems_straight || first == last {
             let straight = straight_rows(&self.cells, way, down, rows);
             self.work += straight as usize / STRAIGHT_ROWS_PER_UNIT;
             (way.y, way.length) = (way.y + 2 * down * straight, way.length + 2 * straight as u32);
             rows -= straight;
         }
-        let most_rows = if is_long { STAGE_ROWS as i32 } else { ROWS_BEFORE_LOOKING_STRAIGHT };
-        self.follow_narrow(way, down, rows.clamp(1, most_rows))
+        self.follow_narrow(way, down, rows.min(stage_rows).max(1))
     }
 
     #[inline(always)]
@@ -195,7 +206,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
 
         let Window { span, row, behind, ahead, .. } = window;
         if way.y == last_y {
-            Next::Stage
+            if row == span { Next::Straight } else { Next::Stage }
         } else if row & limits != 0 {
             let is_stuck = span == lowest(span) && span & ahead == 0 && !is_goal_row;
             if is_stuck { Next::DeadEnd } else { Next::AnyRow }

@@ -10,32 +10,31 @@ pub(super) const START: u32 = 0;
 /// As a corner's `y`: this is no corner, and its `x` is the number of the corner before the next.
 const JUMP: i32 = -1;
 
-/// Left, right, up and down are directions 0 to 3.
-const SLIDES: [Move; 4] = [Move::Left, Move::Right, Move::Up, Move::Down];
-const LEFT: usize = 0;
-const UP: usize = 2;
-/// The slides that one store writes.
+/// The moves that one store writes.
 const AT_ONCE: usize = 16;
-const MANY_SLIDES: [[Move; AT_ONCE]; 4] =
-    [[SLIDES[0]; AT_ONCE], [SLIDES[1]; AT_ONCE], [SLIDES[2]; AT_ONCE], [SLIDES[3]; AT_ONCE]];
-/// The move whose first half goes in one direction, and whose second half in another.
-const BY_HALVES: [[Move; 4]; 4] = {
-    const ROWS_AND_COLS: [(i32, i32); 4] = [(0, -1), (0, 1), (-1, 0), (1, 0)];
-    let (mut moves, mut index) = ([[Move::Up; 4]; 4], 0);
+
+/// For each direction, left, right, up and down: its slides, and last a move whose first half goes that
+/// way, for each direction of its second half.
+type Strokes = [[[Move; AT_ONCE]; 4]; 4];
+const STROKES: Strokes = strokes([(0, -1), (0, 1), (-1, 0), (1, 0)]);
+const TRANSPOSED_STROKES: Strokes = strokes([(-1, 0), (1, 0), (0, -1), (0, 1)]);
+
+const fn strokes(directions: [(i32, i32); 4]) -> Strokes {
+    let (mut strokes, mut index) = ([[[Move::Up; AT_ONCE]; 4]; 4], 0);
     while index < 16 {
-        let (first, second) = (index / 4, index % 4);
-        let rows = ROWS_AND_COLS[first].0 + ROWS_AND_COLS[second].0;
-        let cols = ROWS_AND_COLS[first].1 + ROWS_AND_COLS[second].1;
-        // A robot begins a turn sideways. Its first cell is half a cell before its centre.
-        moves[first][second] = match (first < UP, second < UP) {
-            (true, false) => Move::with_shift(true, true, (rows + 1) / 2, (cols - 1) / 2),
-            (false, true) => Move::with_shift(false, true, (rows - 1) / 2, (cols + 1) / 2),
-            _ => SLIDES[first],
-        };
+        let (first, second) = (directions[index / 4], directions[index % 4]);
+        let mut stroke = [Move::with_shift(false, false, first.0, first.1); AT_ONCE];
+        if (first.0 == 0) != (second.0 == 0) {
+            // A robot begins a turn sideways. Its first cell is half a cell before its centre.
+            let (is_vertical, half) = (first.0 == 0, if first.0 == 0 { 1 } else { -1 });
+            let (rows, cols) = (first.0 + second.0 + half, first.1 + second.1 - half);
+            stroke[AT_ONCE - 1] = Move::with_shift(is_vertical, true, rows / 2, cols / 2);
+        }
+        strokes[index / 4][index % 4] = stroke;
         index += 1;
     }
-    moves
-};
+    strokes
+}
 
 /// From the corner before, the robot's centre goes up or down to `y`, and then along to `x`.
 #[derive(Clone, Copy, Default)]
@@ -101,27 +100,29 @@ impl Corners {
         transposed: bool,
     ) -> Result<(), Stopped> {
         path.resize(length.div_ceil(2) as usize, Move::Up);
-        let mut writer = Writer { path, half_steps: length as usize, next_direction: 0 };
-        let (mut corner, mut written) = (self.all[number as usize], 0);
-        let (along, across) = if transposed { (UP, LEFT) } else { (LEFT, UP) };
+        let strokes = if transposed { &TRANSPOSED_STROKES } else { &STROKES };
+        let mut writer = Writer { path, strokes, half_steps: length as usize, next_direction: 0 };
+        let mut corner = self.all[number as usize];
         while number != START {
-            number = self.before(number);
-            let before = self.all[number as usize];
-            writer.write(corner.x - before.x, along);
-            writer.write(corner.y - before.y, across);
-            (corner, written) = (before, written + 1);
-            if written == CORNERS_AT_ONCE {
-                search.spend(CORNER_COSTS * std::mem::take(&mut written))?;
+            let mut written = 0;
+            while number != START && written < CORNERS_AT_ONCE {
+                number = self.before(number);
+                let before = self.all[number as usize];
+                writer.write::<0>(corner.x - before.x);
+                writer.write::<2>(corner.y - before.y);
+                (corner, written) = (before, written + 1);
             }
+            search.spend(CORNER_COSTS * written)?;
         }
         debug_assert_eq!(writer.half_steps, 0, "the corners add up to the way's length");
         path.pop();
-        search.spend(CORNER_COSTS * written)
+        Ok(())
     }
 }
 
 struct Writer<'a> {
     path: &'a mut [Move],
+    strokes: &'a Strokes,
     /// Those of the way that are not written yet.
     half_steps: usize,
     /// That of the first half step that is written.
@@ -129,27 +130,26 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Writes a straight part, which goes `by` so many half steps: direction `back` if that is negative.
+    /// Writes a straight part, which goes `by` so many half steps: in direction `BACK` if that is negative.
     #[inline(always)]
-    fn write(&mut self, by: i32, back: usize) {
-        let (direction, count) = (back + usize::from(by > 0), by.unsigned_abs() as usize);
+    fn write<const BACK: usize>(&mut self, by: i32) {
+        #[inline(never)]
+        fn write_many(moves: &mut [Move], stroke: &[Move; AT_ONCE]) {
+            if let [slides @ .., last] = moves {
+                slides.fill(stroke[0]);
+                *last = stroke[AT_ONCE - 1];
+            }
+        }
+        let (direction, count) = (BACK + usize::from(by > 0), by.unsigned_abs() as usize);
         let ends_mid_move = self.half_steps % 2 == 1;
         let second_half = select_unpredictable(ends_mid_move, self.next_direction, direction);
-        let last = BY_HALVES[direction][second_half % 4];
-        let unwritten = &mut self.path[..self.half_steps.div_ceil(2)];
+        let (stroke, end) =
+            (&self.strokes[direction][second_half % 4], self.half_steps.div_ceil(2));
         self.half_steps -= count;
-        match unwritten.last_chunk_mut() {
+        match self.path[..end].last_chunk_mut() {
             // It may write too many moves, which the parts before it then write again.
-            Some(moves) if count < 2 * AT_ONCE => {
-                *moves = MANY_SLIDES[direction];
-                moves[AT_ONCE - 1] = last;
-            }
-            _ => {
-                if let [slides @ .., end] = &mut unwritten[self.half_steps / 2..] {
-                    slides.fill(SLIDES[direction]);
-                    *end = last;
-                }
-            }
+            Some(moves) if count < 2 * AT_ONCE => *moves = *stroke,
+            _ => write_many(&mut self.path[self.half_steps / 2..end], stroke),
         }
         self.next_direction = select_unpredictable(by != 0, direction, self.next_direction);
     }
