@@ -99,9 +99,11 @@ impl Corners {
         path: &mut Vec<Move>,
         transposed: bool,
     ) -> Result<(), Stopped> {
-        path.resize(length.div_ceil(2) as usize, Move::Up);
+        // With a stroke's room before the first move, so that no store needs cutting short.
+        let half_steps = 2 * AT_ONCE + length as usize;
+        path.resize(half_steps.div_ceil(2), Move::Up);
         let strokes = if transposed { &TRANSPOSED_STROKES } else { &STROKES };
-        let mut writer = Writer { path, strokes, half_steps: length as usize, next_direction: 0 };
+        let mut writer = Writer { path, strokes, half_steps, next_direction: 0 };
         let mut corner = self.all[number as usize];
         while number != START {
             let mut written = 0;
@@ -114,8 +116,9 @@ impl Corners {
             }
             search.spend(CORNER_COSTS * written)?;
         }
-        debug_assert_eq!(writer.half_steps, 0, "the corners add up to the way's length");
+        debug_assert_eq!(writer.half_steps, 2 * AT_ONCE, "the corners add up to the way's length");
         path.pop();
+        path.drain(..AT_ONCE);
         Ok(())
     }
 }
@@ -123,7 +126,7 @@ impl Corners {
 struct Writer<'a> {
     path: &'a mut [Move],
     strokes: &'a Strokes,
-    /// Those of the way that are not written yet.
+    /// Those that are not written yet, from the beginning of `path`.
     half_steps: usize,
     /// That of the first half step that is written.
     next_direction: usize,
