@@ -49,7 +49,7 @@ pub(super) struct Tuning {
     /// Runs the widest lanes on vectors as long as AVX-512's, each made of four short ones.
     #[cfg(test)]
     pub longest_vectors: bool,
-    /// Given this, the quick looks for an end that is cut off are skipped too.
+    /// Given this, the quick look for an end that is shut in is skipped too.
     pub plan: Option<Plan>,
     /// Whether the walk takes its shortcuts, or crosses every row in full.
     pub chains: bool,

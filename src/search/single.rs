@@ -4,9 +4,7 @@ use super::context::{Halt, Search, Stopped, Strategy};
 use super::cpu::dispatch;
 use super::plan::{Plan, is_tall, is_thin, transposing_costs};
 use super::sweep_cost::SweepCost;
-use super::thresholds::{
-    CELLS_PREPARED_PER_UNIT, CELLS_TO_FOLLOW_CORRIDOR, KEPT_BYTES, SHRINK_FRACTION,
-};
+use super::thresholds::{CELLS_PREPARED_PER_UNIT, KEPT_BYTES, SHRINK_FRACTION};
 use super::{detour, runs, side, spans, survey};
 use crate::puzzle::{Board, Move, Pose, Puzzle};
 use fearless_simd::Level;
@@ -169,12 +167,6 @@ impl Scratch {
         mut path: Option<&mut Vec<Move>>,
     ) -> Result<(Option<u32>, Strategy), Stopped> {
         let board = search.puzzle.board();
-        if board.cell_count() >= CELLS_TO_FOLLOW_CORRIDOR
-            && search.tuning.plan.is_none()
-            && survey::is_start_in_closed_corridor(search)?
-        {
-            return Ok((None, Strategy::Runs));
-        }
         let mut plan = search.tuning.plan.unwrap_or_else(|| Plan::first_for(cpu, &search.puzzle));
         let search = &search.allowing(usize::MAX);
         loop {

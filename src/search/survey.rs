@@ -1,7 +1,6 @@
 //! Quick looks at the board around a puzzle's two ends, which decide how its search goes on.
 
-use super::context::{Search, Stopped};
-use super::thresholds::{CELLS_FOR_ONE_LOOK, POSE_COSTS, ROWS_SURVEYED, SQUARES_IN_PASSAGES};
+use super::thresholds::{CELLS_FOR_ONE_LOOK, ROWS_SURVEYED, SQUARES_IN_PASSAGES};
 use crate::puzzle::{Board, Cell, PuzzleRef};
 
 /// A word from any byte of a row holds this many whole cells from any column in that byte.
@@ -74,60 +73,6 @@ pub(super) fn wall_line_share(board: &Board<&[u8]>, rows: u32) -> f32 {
 /// Whether either end is cut off in a small pocket.
 pub(super) fn is_an_end_shut_in(puzzle: &PuzzleRef) -> bool {
     is_goal_shut_in(puzzle) || is_shut_in(puzzle.board(), puzzle.start().cells()[0], puzzle.goal())
-}
-
-/// Whether the robot starts in a straight corridor with no room to turn anywhere, and the goal is not
-/// in it. The strategies would set up the whole board to learn that.
-pub(super) fn is_start_in_closed_corridor(search: &Search) -> Result<bool, Stopped> {
-    let start = search.puzzle.start();
-    let [first, second] = start.cells();
-    let is_dead_end = if start.vertical { is_dead_end_in_column } else { is_dead_end_in_row };
-    Ok(is_dead_end(search, first, 1)? && is_dead_end(search, second, -1)?)
-}
-
-/// Whether going `way` from a free cell ends at a wall, before any room to turn and before the goal.
-fn is_dead_end_in_column(search: &Search, mut cell: Cell, way: i32) -> Result<bool, Stopped> {
-    let (board, goal) = (search.puzzle.board(), search.puzzle.goal());
-    // A cell's bit is the middle one, between those of the cells on either side of the corridor.
-    let across = |cell: Cell| match cell.col {
-        0 => free_from(board, cell.row, 0) << 1,
-        col => free_from(board, cell.row, col - 1),
-    };
-    let (mut before, mut free, mut length) = (0, across(cell), 0);
-    while free & 0b010 != 0 && free & before & 0b101 == 0 && cell != goal {
-        cell = cell.offset(way, 0);
-        (before, free, length) = (free, across(cell), length + 1);
-    }
-    search.spend(length).map(|()| free & 0b010 == 0)
-}
-
-/// Likewise along a row, a word of cells at a time.
-fn is_dead_end_in_row(search: &Search, mut cell: Cell, way: i32) -> Result<bool, Stopped> {
-    let (board, goal) = (search.puzzle.board(), search.puzzle.goal());
-    loop {
-        // The lowest bit is the cell's column, and the others follow in the direction of travel.
-        let [above, own, below] = [-1, 0, 1].map(|down| {
-            let (row, back) = (cell.offset(down, 0).row, cell.col.min(CELLS_READ - 1));
-            match way {
-                1 => free_from(board, row, cell.col),
-                _ => free_from(board, row, cell.col - back).reverse_bits() >> (63 - back),
-            }
-        });
-        let length = own.trailing_ones();
-        let [above, below] = [above, below].map(|beside| beside & ((1 << length) - 1));
-        let to_goal = (goal.col as i32 - cell.col as i32) * way;
-        if above & above >> 1 | below & below >> 1 != 0
-            || goal.row == cell.row && (0..length as i32).contains(&to_goal)
-        {
-            return Ok(false);
-        }
-        if length < CELLS_READ {
-            return Ok(true);
-        }
-        // The words overlap by a cell, so that no square lies between two.
-        cell = cell.offset(0, way * (CELLS_READ as i32 - 1));
-        search.spend(POSE_COSTS)?;
-    }
 }
 
 /// Whether the goal lies in a pocket that the start is outside of, and so cannot be reached. A

@@ -5,7 +5,7 @@ pub(super) mod oracle;
 #[path = "../../tests/support/shapes.rs"]
 pub(super) mod shapes;
 
-use super::context::{Search, Strategy, Tuning, Work};
+use super::context::{Strategy, Tuning};
 use super::plan::Plan;
 use super::single::scratch_bytes;
 use super::thresholds::KEPT_BYTES;
@@ -255,6 +255,8 @@ fn streets_one_cell_wide_with_few_places_to_turn() {
 #[test]
 fn a_corridor_is_closed_unless_a_bay_or_the_goal_lies_anywhere_along_it() {
     const WIDTH: i32 = 125;
+    let tuning = Tuning { lanes: false, plan: Some(Plan::of(Strategy::Walk)), ..Tuning::DEFAULT };
+    let mut solver = Solver { tuning, ..Solver::new() };
     for (start, at) in (0..WIDTH - 1).flat_map(|start| (0..WIDTH - 1).map(move |at| (start, at))) {
         let side = 2 * (start % 2);
         // One free cell beside the corridor leaves no room to turn, and two do.
@@ -262,13 +264,10 @@ fn a_corridor_is_closed_unless_a_bay_or_the_goal_lies_anywhere_along_it() {
             let mut walls = [true, false, true].map(|wall| vec![wall; WIDTH as usize]).to_vec();
             walls[side as usize][at as usize..][..bay].fill(false);
             let case = Case { start: [(1, start), (1, start + 1)], goal, walls };
-            let (puzzle, is_closed) = (puzzle_of(&case), case.least_moves().is_none());
+            let puzzle = puzzle_of(&case);
             for puzzle in [puzzle.transposed(), puzzle] {
-                let work = Work::default();
-                let search =
-                    Search::begin(puzzle.view(), Tuning::DEFAULT, &|| false, &work).unwrap();
-                let found = super::survey::is_start_in_closed_corridor(&search);
-                assert_eq!(found.ok(), Some(is_closed), "from {start}, with {bay} at {at}");
+                let least = solver.move_count(&puzzle);
+                assert_eq!(least, case.least_moves(), "from {start}, with {bay} at {at}");
             }
         }
     }

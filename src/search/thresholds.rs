@@ -58,9 +58,6 @@ pub(super) const MOST_OFFERED: usize = 128;
 
 /// On a board this small, one look covers much of it, and a second costs corridors a twentieth more.
 pub(super) const CELLS_FOR_ONE_LOOK: usize = 1024;
-/// From this many cells, the start's corridor is followed to its ends before any set-up. Without that,
-/// streets one cell wide take three times as long as a queue search.
-pub(super) const CELLS_TO_FOLLOW_CORRIDOR: usize = 1 << 14;
 /// With fewer squares than this to a hundred free cells, runs are the fastest search of a small board, and of
 /// streets that cross. At 33, boards with 30% walls would be taken for corridors.
 pub(super) const SQUARES_IN_PASSAGES: u32 = 20;
