@@ -4,11 +4,10 @@ use super::Walk;
 use super::arrivals::{Crossings, Way};
 use super::bits::{beside, from_to};
 use super::cells::{Extent, columns, columns_of};
-use crate::search::clutter::Clutter;
-use crate::search::context::{Halt, Strategy};
+use crate::search::context::Halt;
 use crate::search::thresholds::{
     COLUMNS_SCANNED_PER_UNIT, COLUMNS_TO_RECORD_A_ROW, CROSSING_COSTS, DEAD_END_ROWS,
-    REMEMBERED_ROWS, SPAN_READING_COSTS, SPANS_ON_A_CLUTTERED_ROW,
+    REMEMBERED_ROWS,
 };
 use fearless_simd::Simd;
 use std::hint::select_unpredictable;
@@ -133,19 +132,6 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         }
         self.queue_from(first_arrival, way.x);
         Ok(())
-    }
-
-    /// Gives way to the sweep if the row's spans show that the plan's sample missed the clutter.
-    #[inline(always)]
-    fn count_span(&mut self, span: Extent) -> Result<(), Halt> {
-        self.spans_on_row += u32::from(span.first < span.last);
-        if self.spans_on_row == SPANS_ON_A_CLUTTERED_ROW
-            && std::mem::take(&mut self.may_sweep)
-            && Clutter::of_board(self.search.puzzle.board()).is_high()
-        {
-            return Err(Halt::GiveWay(Strategy::Sweep));
-        }
-        self.spend(SPAN_READING_COSTS)
     }
 
     /// The first and last columns of the free cells on row `y` that are side by side with `span`.

@@ -7,25 +7,23 @@ mod cells;
 mod chain;
 mod corners;
 mod fork;
+mod limits;
 mod queue;
+mod stage;
 mod window;
 
 use crate::puzzle::Move;
-use crate::search::context::{Halt, Search, Strategy};
+use crate::search::context::{Halt, Search};
 use crate::search::plan::Plan;
-use crate::search::survey;
 use crate::search::thresholds::{
-    ARRIVAL_COSTS, CELLS_PER_UNIT_IN_CORRIDORS, FIRST_ARRIVALS, NINTHS_FOR_CORNERS,
-    REMEMBERED_ROWS, TAKING_COSTS, WORK_AT_ONCE,
+    ARRIVAL_COSTS, CELLS_PER_UNIT_IN_CORRIDORS, NINTHS_FOR_CORNERS, REMEMBERED_ROWS, TAKING_COSTS,
+    WORK_AT_ONCE,
 };
 use arrivals::{ARRIVAL_BYTES, Arrival, Arrivals, Crossings, Way};
 use cells::{Cells, Extent, columns};
 use corners::{Corner, Corners, START};
 use fearless_simd::Simd;
 use queue::{ENTRY_BYTES, Queue};
-
-/// Once it has taken all the work or the memory that it was allowed.
-const GIVE_WAY: Halt = Halt::GiveWay(Strategy::Runs);
 
 /// The search's memory, kept between searches.
 #[derive(Default)]
@@ -246,51 +244,5 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
         for number in first..end {
             self.queue(if is_goal_to_the_right { end - 1 - (number - first) } else { number });
         }
-    }
-
-    #[inline(always)]
-    fn spend(&mut self, work: usize) -> Result<(), Halt> {
-        self.work += work;
-        if self.work < WORK_AT_ONCE { Ok(()) } else { self.count_work() }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn count_work(&mut self) -> Result<(), Halt> {
-        self.search.spend(std::mem::take(&mut self.work))?;
-        // Among corridors it gives way sooner, since runs may need little more than their set-up there.
-        let is_time_to_look =
-            self.survey_after.take_if(|work| self.search.work.done() > *work).is_some();
-        if self.search.should_give_way()
-            || is_time_to_look && survey::is_among_corridors(&self.search.puzzle)
-        {
-            return Err(GIVE_WAY);
-        }
-        Ok(())
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn make_room_for_arrivals(&mut self) -> Result<(), Halt> {
-        let Store { arrivals, queue, .. } = &mut *self.store;
-        if arrivals.count() as usize >= self.most_arrivals {
-            return Err(GIVE_WAY);
-        }
-        let room = (2 * arrivals.room()).max(FIRST_ARRIVALS).min(self.most_arrivals);
-        arrivals.make_room(room);
-        queue.make_room(arrivals.room());
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn make_room_for_corners(&mut self, more: usize) -> Result<(), Halt> {
-        let wanted = self.store.corners.count as usize + more;
-        if WITH_PATH && wanted > self.store.corners.room().min(self.most_corners) {
-            if wanted > self.most_corners {
-                return Err(GIVE_WAY);
-            }
-            self.store.corners.make_room((2 * wanted).min(self.most_corners));
-        }
-        Ok(())
     }
 }

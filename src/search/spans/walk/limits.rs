@@ -1,0 +1,74 @@
+//! When the walk gives way to another strategy: for its work, for its memory, or for clutter.
+
+use super::cells::Extent;
+use super::{Store, Walk};
+use crate::search::clutter::Clutter;
+use crate::search::context::{Halt, Strategy};
+use crate::search::survey;
+use crate::search::thresholds::{
+    FIRST_ARRIVALS, SPAN_READING_COSTS, SPANS_ON_A_CLUTTERED_ROW, WORK_AT_ONCE,
+};
+
+/// Once it has taken all the work or the memory that it was allowed.
+const GIVE_WAY: Halt = Halt::GiveWay(Strategy::Runs);
+
+impl<S, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
+    /// Gives way to the sweep if the row's spans show that the plan's sample missed the clutter.
+    #[inline(always)]
+    pub(super) fn count_span(&mut self, span: Extent) -> Result<(), Halt> {
+        self.spans_on_row += u32::from(span.first < span.last);
+        if self.spans_on_row == SPANS_ON_A_CLUTTERED_ROW
+            && std::mem::take(&mut self.may_sweep)
+            && Clutter::of_board(self.search.puzzle.board()).is_high()
+        {
+            return Err(Halt::GiveWay(Strategy::Sweep));
+        }
+        self.spend(SPAN_READING_COSTS)
+    }
+
+    #[inline(always)]
+    pub(super) fn spend(&mut self, work: usize) -> Result<(), Halt> {
+        self.work += work;
+        if self.work < WORK_AT_ONCE { Ok(()) } else { self.count_work() }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn count_work(&mut self) -> Result<(), Halt> {
+        self.search.spend(std::mem::take(&mut self.work))?;
+        // Among corridors it gives way sooner, since runs may need little more than their set-up there.
+        let is_time_to_look =
+            self.survey_after.take_if(|work| self.search.work.done() > *work).is_some();
+        if self.search.should_give_way()
+            || is_time_to_look && survey::is_among_corridors(&self.search.puzzle)
+        {
+            return Err(GIVE_WAY);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(super) fn make_room_for_arrivals(&mut self) -> Result<(), Halt> {
+        let Store { arrivals, queue, .. } = &mut *self.store;
+        if arrivals.count() as usize >= self.most_arrivals {
+            return Err(GIVE_WAY);
+        }
+        let room = (2 * arrivals.room()).max(FIRST_ARRIVALS).min(self.most_arrivals);
+        arrivals.make_room(room);
+        queue.make_room(arrivals.room());
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn make_room_for_corners(&mut self, more: usize) -> Result<(), Halt> {
+        let wanted = self.store.corners.count as usize + more;
+        if WITH_PATH && wanted > self.store.corners.room().min(self.most_corners) {
+            if wanted > self.most_corners {
+                return Err(GIVE_WAY);
+            }
+            self.store.corners.make_room((2 * wanted).min(self.most_corners));
+        }
+        Ok(())
+    }
+}
