@@ -58,8 +58,8 @@ pub(super) const MOST_OFFERED: usize = 128;
 
 /// On a board this small, one look covers much of it, and a second costs corridors a twentieth more.
 pub(super) const CELLS_FOR_ONE_LOOK: usize = 1024;
-/// With fewer squares than this to a hundred free cells, runs are the fastest search of a small board, and of
-/// streets that cross. At 33, boards with 30% walls would be taken for corridors.
+/// With fewer squares than this to a hundred free cells, runs are the fastest search of a small board.
+/// At 33, boards with 30% walls would be taken for corridors.
 pub(super) const SQUARES_IN_PASSAGES: u32 = 20;
 /// How many rows around an end are looked at.
 pub(super) const ROWS_SURVEYED: u32 = 12;
@@ -134,9 +134,6 @@ pub(super) const FIRST_ARRIVALS: usize = 2048;
 /// The corners get so many ninths of the memory for a path. The rest is for the arrivals, and is within
 /// what a search with no path may take. Each has enough for all of a maze, and of a board of staircases.
 pub(super) const NINTHS_FOR_CORNERS: usize = 4;
-/// Among corridors one cell wide, it may spend a unit for this many cells. With half as much, pillars take
-/// a quarter longer; with twice as much, streets with many places to turn take half as long again.
-pub(super) const CELLS_PER_UNIT_IN_CORRIDORS: usize = 2;
 /// The measured work of recording an arrival, and of taking one from the queue.
 pub(super) const ARRIVAL_COSTS: usize = 6;
 pub(super) const TAKING_COSTS: usize = 6;

@@ -19,6 +19,11 @@ pub(super) fn columns_of(extent: Extent) -> (i32, i32) {
     (extent.first >> 1, extent.last >> 1)
 }
 
+#[inline(always)]
+pub(super) fn poses_in(span: Extent) -> usize {
+    (span.last - span.first) as usize / 2 + 1
+}
+
 /// Marks a branch as rare.
 #[cold]
 #[inline(always)]

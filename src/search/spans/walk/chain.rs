@@ -3,7 +3,7 @@
 use super::Walk;
 use super::arrivals::{Crossings, Way};
 use super::bits::{beside, from_to};
-use super::cells::{Cells, columns, columns_of};
+use super::cells::{Cells, columns, columns_of, poses_in};
 use super::fork::Exit;
 use super::stage::{Next, STAGE_ROWS, WIDE_SPAN};
 use crate::search::context::Halt;
@@ -56,7 +56,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         }
         let mut next = if self.search.tuning.chains { Next::Stage } else { Next::AnyRow };
         while matches!(next, Next::Stage | Next::Straight) && rows_left > 0 {
-            let y = way.y;
+            let (y, span) = (way.y, way.span);
             let stage_rows =
                 if y == first_y { ROWS_BEFORE_LOOKING_STRAIGHT } else { STAGE_ROWS as i32 };
             next = self.follow_stage(
@@ -68,7 +68,9 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             if matches!(next, Next::AnyRow) && way.y + down != self.goal.1 {
                 next = self.follow_one_row(&mut way, down);
             }
-            rows_left -= (way.y - y).abs() / 2;
+            let rows = (way.y - y).abs() / 2;
+            self.poses_passed += (rows as usize + 1) * poses_in(span).max(poses_in(way.span));
+            rows_left -= rows;
             self.spend(STAGE_COSTS)?;
         }
         if matches!(next, Next::DeadEnd) {

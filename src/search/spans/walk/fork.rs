@@ -3,7 +3,7 @@
 use super::Walk;
 use super::arrivals::{Crossings, Way};
 use super::bits::{beside, from_to};
-use super::cells::{Extent, columns, columns_of};
+use super::cells::{Extent, columns, columns_of, poses_in};
 use crate::search::context::Halt;
 use crate::search::thresholds::{
     COLUMNS_SCANNED_PER_UNIT, COLUMNS_TO_RECORD_A_ROW, CROSSING_COSTS, DEAD_END_ROWS,
@@ -216,6 +216,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             }
             offset += down * cells.row_bytes;
             (free, self.work) = (cells.free(offset), self.work + 1);
+            self.poses_passed += poses_in(span);
             if free & bits == 0 {
                 return true;
             }

@@ -4,9 +4,8 @@ use super::cells::Extent;
 use super::{Store, Walk};
 use crate::search::clutter::Clutter;
 use crate::search::context::{Halt, Strategy};
-use crate::search::survey;
 use crate::search::thresholds::{
-    FIRST_ARRIVALS, SPAN_READING_COSTS, SPANS_ON_A_CLUTTERED_ROW, WORK_AT_ONCE,
+    FIRST_ARRIVALS, POSE_COSTS, SPAN_READING_COSTS, SPANS_ON_A_CLUTTERED_ROW, WORK_AT_ONCE,
 };
 
 /// Once it has taken all the work or the memory that it was allowed.
@@ -36,15 +35,10 @@ impl<S, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
     #[inline(never)]
     fn count_work(&mut self) -> Result<(), Halt> {
         self.search.spend(std::mem::take(&mut self.work))?;
-        // Among corridors it gives way sooner, since runs may need little more than their set-up there.
-        let is_time_to_look =
-            self.survey_after.take_if(|work| self.search.work.done() > *work).is_some();
-        if self.search.should_give_way()
-            || is_time_to_look && survey::is_among_corridors(&self.search.puzzle)
-        {
-            return Err(GIVE_WAY);
-        }
-        Ok(())
+        // The plain search would visit each of those poses, and a horizontal one beside it.
+        let plain_work = self.plain_set_up + 2 * POSE_COSTS * self.poses_passed;
+        let is_slower = self.search.tuning.may_give_way && self.search.work.done() > plain_work;
+        if is_slower || self.search.should_give_way() { Err(GIVE_WAY) } else { Ok(()) }
     }
 
     #[cold]

@@ -16,8 +16,8 @@ use crate::puzzle::Move;
 use crate::search::context::{Halt, Search};
 use crate::search::plan::Plan;
 use crate::search::thresholds::{
-    ARRIVAL_COSTS, CELLS_PER_UNIT_IN_CORRIDORS, NINTHS_FOR_CORNERS, REMEMBERED_ROWS, TAKING_COSTS,
-    WORK_AT_ONCE,
+    ARRIVAL_COSTS, CELLS_PREPARED_PER_UNIT, LEAST_ALLOWED_WORK, NINTHS_FOR_CORNERS,
+    REMEMBERED_ROWS, TAKING_COSTS,
 };
 use arrivals::{ARRIVAL_BYTES, Arrival, Arrivals, Crossings, Way};
 use cells::{Cells, Extent, columns};
@@ -55,8 +55,10 @@ struct Walk<'a, S, const WITH_PATH: bool> {
     /// The free cells that were last crossed on some rows, with their y. So a long row with many
     /// ways across it is scanned once.
     latest_rows: [(i32, Extent); REMEMBERED_ROWS],
-    /// The work after which it looks at the board around the ends, unless it has.
-    survey_after: Option<usize>,
+    /// What the count of work would be once the plain search had been set up in its place.
+    plain_set_up: usize,
+    /// About how many vertical poses are in the spans that it has passed.
+    poses_passed: usize,
     /// How many spans with room to turn the latest row has led to.
     spans_on_row: u32,
     may_sweep: bool,
@@ -96,8 +98,7 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
     ) -> Self {
         let for_corners = most_bytes / 9 * NINTHS_FOR_CORNERS;
         let goal = search.puzzle.goal();
-        let among_corridors =
-            WORK_AT_ONCE + search.puzzle.board().cell_count() / CELLS_PER_UNIT_IN_CORRIDORS;
+        let preparing = search.puzzle.board().cell_count() / CELLS_PREPARED_PER_UNIT;
         Self {
             simd,
             search,
@@ -109,7 +110,8 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
             most_arrivals: (most_bytes - for_corners) / (ARRIVAL_BYTES + ENTRY_BYTES),
             most_corners: for_corners / size_of::<Corner>(),
             latest_rows: [(-1, Extent::default()); REMEMBERED_ROWS],
-            survey_after: search.tuning.may_give_way.then(|| search.work.done() + among_corridors),
+            plain_set_up: search.work.done() + preparing + LEAST_ALLOWED_WORK,
+            poses_passed: 0,
             spans_on_row: 0,
             may_sweep: plan.may_sweep,
             work: 0,
