@@ -7,6 +7,9 @@ pub(super) const END: u32 = 0;
 /// An arrival and its slots.
 pub(super) const ARRIVAL_BYTES: usize = size_of::<Arrival>() + 4 * SLOTS_PER_ARRIVAL;
 const SLOTS_PER_ARRIVAL: usize = 2;
+/// A slot has an arrival's number in this many bits, which is enough for the largest board.
+const NUMBER_BITS: u32 = 28;
+const NUMBER: u32 = (1 << NUMBER_BITS) - 1;
 
 /// A way from the start to a position in a span, and so to any other in it. All is in half cells.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,7 +50,7 @@ pub(super) struct Arrival {
 #[derive(Default)]
 pub(super) struct Arrivals {
     all: Vec<Arrival>,
-    /// The latest arrival in each slot. Their number is a power of two.
+    /// A power of two of slots. Each has its latest arrival, and above that the marks of all its spans.
     latest: Vec<u32>,
 }
 
@@ -75,36 +78,42 @@ impl Arrivals {
     #[inline(always)]
     pub fn reset(&mut self) {
         for number in 1..self.all.len() {
-            let slot = self.slot(&self.all[number].way);
+            let (slot, _) = self.slot_and_mark(&self.all[number].way);
             self.latest[slot] = END;
         }
         self.all.truncate(1);
     }
 
     pub fn make_room(&mut self, arrivals: usize) {
+        debug_assert!(arrivals <= NUMBER as usize);
         self.all.reserve_exact(arrivals - self.all.len());
         self.all.resize(self.all.len().max(1), Arrival::default());
         self.latest = vec![END; 1 << (SLOTS_PER_ARRIVAL * arrivals).ilog2()];
         for number in 1..self.all.len() {
-            let slot = self.slot(&self.all[number].way);
-            self.all[number].earlier = std::mem::replace(&mut self.latest[slot], number as u32);
+            let (slot, mark) = self.slot_and_mark(&self.all[number].way);
+            self.all[number].earlier = self.latest[slot] & NUMBER;
+            self.latest[slot] = self.latest[slot] & !NUMBER | mark | number as u32;
         }
     }
 
-    /// Spans that are near each other in a row get slots that are, which suits the processor's cache.
+    /// On a large board, cache misses are most of the time. So each slot is for eight columns of a row, and
+    /// eight rows' slots lie side by side. A span's mark, one bit of four, spares it most lists of others.
     #[inline(always)]
-    fn slot(&self, way: &Way) -> usize {
-        let row = (way.y as u32).wrapping_mul(0x9E37_79B1);
-        row.wrapping_add(way.span.first as u32 / 4) as usize & (self.latest.len() - 1)
+    fn slot_and_mark(&self, way: &Way) -> (usize, u32) {
+        let (x, y) = (way.span.first as u32, way.y as u32);
+        let band = (y / 16).wrapping_mul(0x9E37_79B1);
+        let slot = band.wrapping_add(x / 16).wrapping_mul(8) | (y / 2 % 8);
+        let mark = ((band >> 30) + x / 4) % (32 - NUMBER_BITS);
+        (slot as usize & (self.latest.len() - 1), 1 << (NUMBER_BITS + mark))
     }
 
     /// Keeps a way, unless an earlier one is as short to everywhere in its span. Each comparison is a
     /// unit of `work`. Other spans in the slot are not counted, since they depend on the table's size.
     #[inline(always)]
     pub fn add(&mut self, way: Way, crossings: Crossings, work: &mut usize) -> bool {
-        let slot = self.slot(&way);
-        let earlier = self.latest[slot];
-        let mut number = earlier;
+        let (slot, mark) = self.slot_and_mark(&way);
+        let (marks, earlier) = (self.latest[slot] & !NUMBER, self.latest[slot] & NUMBER);
+        let mut number = if marks & mark == 0 { END } else { earlier };
         while number != END {
             let other = &mut self.all[number as usize];
             if (other.way.y, other.way.span.first) == (way.y, way.span.first) {
@@ -117,7 +126,7 @@ impl Arrivals {
             }
             number = other.earlier;
         }
-        self.latest[slot] = self.count();
+        self.latest[slot] = marks | mark | self.count();
         self.all.push(Arrival { way, crossings, earlier });
         true
     }
