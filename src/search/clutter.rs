@@ -77,7 +77,13 @@ impl Sample {
 
     #[inline(always)]
     fn is_full(&self) -> bool {
-        self.tops >= TOPS_IN_A_FULL_SAMPLE
+        self.tops >= TOPS_IN_A_FULL_SAMPLE && !self.is_among_pillars()
+    }
+
+    /// The robot cannot turn between pillars that are one cell apart, so there the walk does not fork.
+    #[inline(always)]
+    fn is_among_pillars(&self) -> bool {
+        100 * self.squares < SQUARES_AMONG_PILLARS * self.free_cells
     }
 
     #[inline(always)]
@@ -105,8 +111,7 @@ impl Sample {
 
     #[inline(always)]
     pub fn clutter(&self) -> Clutter {
-        // The robot cannot turn between pillars that are one cell apart, so there the walk does not fork.
-        if 100 * self.squares < SQUARES_AMONG_PILLARS * self.free_cells {
+        if self.is_among_pillars() {
             return Clutter::NONE;
         }
         // One may be a bump whose hollow was not in the sample.

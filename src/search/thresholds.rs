@@ -124,7 +124,7 @@ pub(super) const ROWS_BEFORE_LOOKING_STRAIGHT: i32 = 8;
 pub(super) const COLUMNS_TO_RECORD_A_ROW: i32 = 64;
 /// A span on a long row is looked into for this many rows, in case it is a dead end.
 pub(super) const DEAD_END_ROWS: i32 = 8;
-/// At a row with this many spans that have room to turn, as between shelves, the whole board is sampled. Without
+/// At a row with this many spans, as between shelves, the whole board is sampled. Without
 /// that, the samples that miss them make a warehouse three times as slow.
 pub(super) const SPANS_ON_A_CLUTTERED_ROW: u32 = 16;
 /// The rows whose latest crossing is remembered.

@@ -124,6 +124,19 @@ fn its_memory_is_enough_for_all_of_a_maze_or_of_staircases() {
     }
 }
 
+/// A sample that begins at the top of the rungs meets a row of tops before it meets a square.
+#[test]
+fn ladders_with_narrow_rungs_are_cluttered_wherever_the_ends_are() {
+    let walls = (0..95).map(|row| (0..300).map(|col| row % 8 >= 4 && col % 2 == 1).collect());
+    let mut case = Case::corner_to_corner(walls.collect());
+    for row in 0..95 {
+        (case.start, case.goal) = ([(row, 150), (row + 1 - 2 * (row / 94), 150)], (row, 200));
+        case.start.sort_unstable();
+        let plan = Plan::first_for(Level::new(), &puzzle_of(&case).view());
+        assert_eq!(plan.strategy, Strategy::Sweep, "row {row}");
+    }
+}
+
 /// Both ends are in the open, so the sample sees none of the shelves that share their rows.
 #[test]
 fn shelves_that_the_sample_missed_are_left_to_the_sweep() {

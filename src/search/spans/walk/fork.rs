@@ -118,7 +118,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             if crosses_back || !self.is_dead_end(span, y + down, down) {
                 self.enter(way, down, Exit { span, side: down, is_by_slides: true, crosses_back })?;
             }
-            self.count_span(span)?;
+            self.count_span()?;
             (reached, col) = (reached.max(end), cells.first_free(row + step, end + 1, last));
         }
         if may_turn {
@@ -183,7 +183,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             let span = columns(first, last);
             let crosses_back = cells.may_have_single([row, row - step], first, last);
             from = last + 2;
-            self.count_span(span)?;
+            self.count_span()?;
             if !crosses_back && self.is_dead_end(span, y + side, side) {
                 continue;
             }

@@ -1,6 +1,5 @@
 //! When the walk gives way to another strategy: for its work, for its memory, or for clutter.
 
-use super::cells::Extent;
 use super::{Store, Walk};
 use crate::search::clutter::Clutter;
 use crate::search::context::{Halt, Strategy};
@@ -14,8 +13,8 @@ const GIVE_WAY: Halt = Halt::GiveWay(Strategy::Runs);
 impl<S, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
     /// Gives way to the sweep if the row's spans show that the plan's sample missed the clutter.
     #[inline(always)]
-    pub(super) fn count_span(&mut self, span: Extent) -> Result<(), Halt> {
-        self.spans_on_row += u32::from(span.first < span.last);
+    pub(super) fn count_span(&mut self) -> Result<(), Halt> {
+        self.spans_on_row += 1;
         if self.spans_on_row == SPANS_ON_A_CLUTTERED_ROW
             && std::mem::take(&mut self.may_sweep)
             && Clutter::of_board(self.search.puzzle.board()).is_high()

@@ -59,7 +59,7 @@ struct Walk<'a, S, const WITH_PATH: bool> {
     plain_set_up: usize,
     /// About how many vertical poses are in the spans that it has passed.
     poses_passed: usize,
-    /// How many spans with room to turn the latest row has led to.
+    /// How many spans the latest row has led to.
     spans_on_row: u32,
     may_sweep: bool,
     /// Not yet counted.
