@@ -71,9 +71,10 @@ fn check_bounds(name: &str, walls: Walls, tuning: Tuning, (with_path, kept): (bo
 
         assert!(scratch.bytes() <= reserved, "{name}: {} of {reserved} bytes", scratch.bytes());
         assert!(graphs.contents().1 <= kept, "{name}: {:?}", graphs.contents());
-        // A vector that grows is held twice while it is copied.
+        // A vector that grows is held twice while it is copied. The graph is in another share of memory.
         let peak = held + allocated.bytes_max as usize - path.map_or(0, |path| path.capacity());
-        assert!(peak <= 2 * reserved, "{name}: a peak of {peak} for {reserved} bytes");
+        let beside_graph = peak.saturating_sub(graphs.contents().1);
+        assert!(beside_graph <= 2 * reserved, "{name}: a peak of {peak} for {reserved} bytes");
 
         let plain_search = Search::begin(puzzle, PLAIN, &|| false, &plain_work).unwrap();
         let plain_path = &mut with_path.then(Vec::new);
