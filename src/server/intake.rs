@@ -15,6 +15,10 @@ use std::sync::Arc;
 use std::time::Instant;
 use tonic::Status;
 
+/// Fast searches make large pieces. While others wait for room for answers, a piece is kept small
+/// enough for the part of that budget which is kept for small callers.
+const BYTES_OUT_WHEN_CONTENDED: usize = 64 << 10;
+
 /// A piece's responses, with the memory that is reserved for them until they are sent.
 pub(super) struct Reply {
     pub messages: Vec<Outgoing>,
@@ -48,7 +52,11 @@ impl Intake {
         let Self { shared, call, caller, tasks, next_index } = self;
         let mut cutter = Cutter::new(batch);
         while !cutter.is_done() && tasks.room(|| shared.pool.depth()).await {
-            let piece = cutter.next(&call.sizer.capacity());
+            let mut capacity = call.sizer.capacity();
+            if shared.budgets.answers.is_contended() {
+                capacity.bytes_out = BYTES_OUT_WHEN_CONTENDED;
+            }
+            let piece = cutter.next(&capacity);
             let answers_grant = call.shares.answers.take_sparingly(piece.weight.bytes_out).await;
             let search_grant = match piece.weight.search_bytes {
                 bytes if bytes <= shared.budgets.kept_per_thread => None,
