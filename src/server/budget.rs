@@ -9,6 +9,9 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 /// Permits count units of this many bytes, so that a `u32` covers any budget.
 const UNIT: usize = 256;
+/// Work that can be cut to size takes this fraction of what is left for small callers. An eighth of
+/// that part is then still free once 512 streams each hold a grant from it.
+const SMALL_PIECE_FRACTION: usize = 256;
 
 /// A number of bytes shared by all callers, first come, first served.
 ///
@@ -50,6 +53,12 @@ impl Budget {
     pub fn bytes_in_use(&self) -> usize {
         let free = self.general.available_permits() + self.kept.available_permits();
         (self.general_units + self.kept_units).saturating_sub(free) * UNIT
+    }
+
+    /// How large a grant can be had now without waiting for other callers.
+    pub fn bytes_at_hand(&self) -> usize {
+        let small = self.kept.available_permits() / SMALL_PIECE_FRACTION;
+        self.general.available_permits().max(small) * UNIT
     }
 
     /// Whether a caller is waiting for others to let go.
@@ -255,6 +264,19 @@ mod tests {
         }
         hoard.clear();
         assert_eq!(budget.bytes_in_use(), 0);
+    }
+
+    #[tokio::test]
+    async fn what_is_at_hand_is_granted_at_once_however_many_never_let_go() {
+        for bytes in [MIB, 7 * MIB, 84 * MIB, 4096 * MIB] {
+            let budget = Arc::new(Budget::new(bytes));
+            let mut hoard = Vec::new();
+            for _ in 0..Limits::DEFAULT.streams {
+                let grant = at_once(budget.share(bytes).take(budget.bytes_at_hand().max(1))).await;
+                hoard.push(grant.expect("a caller had to wait"));
+            }
+            assert!(budget.bytes_in_use() > bytes / 6 * 5);
+        }
     }
 
     #[tokio::test]

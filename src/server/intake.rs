@@ -15,10 +15,6 @@ use std::sync::Arc;
 use std::time::Instant;
 use tonic::Status;
 
-/// Fast searches make large pieces. While others wait for room for answers, a piece is kept small
-/// enough for the part of that budget which is kept for small callers.
-const BYTES_OUT_WHEN_CONTENDED: usize = 64 << 10;
-
 /// A piece's responses, with the memory that is reserved for them until they are sent.
 pub(super) struct Reply {
     pub messages: Vec<Outgoing>,
@@ -53,9 +49,8 @@ impl Intake {
         let mut cutter = Cutter::new(batch);
         while !cutter.is_done() && tasks.room(|| shared.pool.depth()).await {
             let mut capacity = call.sizer.capacity();
-            if shared.budgets.answers.is_contended() {
-                capacity.bytes_out = BYTES_OUT_WHEN_CONTENDED;
-            }
+            // A larger piece would wait for other streams' clients, who may never read.
+            capacity.bytes_out = capacity.bytes_out.min(shared.budgets.answers.bytes_at_hand());
             let piece = cutter.next(&capacity);
             let answers_grant = call.shares.answers.take_sparingly(piece.weight.bytes_out).await;
             let search_grant = match piece.weight.search_bytes {

@@ -1,7 +1,7 @@
 //! Each limit's refusal, and memory under clients that ask too much or never read.
 
 use crate::support::calls::*;
-use crate::support::process::{Worker, wait_for};
+use crate::support::process::{LONGEST_WAIT, Worker, wait_for};
 use blockmove::internals::Family;
 use blockmove::internals::proto::{Outcome, Puzzle, Reason, SolveStacksRequest};
 use prost::Message;
@@ -121,8 +121,14 @@ async fn connections_past_the_limit_are_told_so() {
 
 #[tokio::test]
 async fn clients_that_never_read_cannot_fill_memory_or_shut_out_a_new_caller() {
-    for (side, a_message, streams) in [(100, 1, 1), (40, 1, 25), (1024, 240, 1), (4096, 1, 1)] {
-        let worker = Worker::start(&["--workers", "2", "--stall-timeout", "10m"]);
+    let loads = [(100, 1, 1), (40, 1, 25), (1024, 240, 1), (4096, 1, 1)];
+    // What counts as a small request shrinks with the memory.
+    let cases = loads.map(|load| (load, "384MiB", 100));
+    for ((side, a_message, streams), memory, small_boards) in
+        cases.into_iter().chain([((100, 1, 1), "16MiB", 10)])
+    {
+        let flags = ["--workers", "2", "--stall-timeout", "10m", "--max-in-flight-bytes", memory];
+        let worker = Worker::start(&flags);
         let batch = message(vec![generated(Family::Snake, side, true); a_message]);
         let mut stalled = Vec::new();
         for _ in 0..20 {
@@ -137,10 +143,11 @@ async fn clients_that_never_read_cannot_fill_memory_or_shut_out_a_new_caller() {
         worker.passes("search_seconds_count", 0.0).await;
         worker.settles().await;
 
-        let small = request(vec![generated(Family::Snake, 100, true); 100]);
-        let (answers, status) =
-            read_all(send_all(&mut connect(&worker).await, vec![small; 3]).await).await;
-        assert_eq!((status.code(), answers.len()), (Code::Ok, 300));
+        let small = request(vec![generated(Family::Snake, 100, true); small_boards]);
+        let call =
+            async { read_all(send_all(&mut connect(&worker).await, vec![small; 3]).await).await };
+        let (answers, status) = tokio::time::timeout(LONGEST_WAIT, call).await.expect(memory);
+        assert_eq!((status.code(), answers.len()), (Code::Ok, 3 * small_boards));
         assert_peak_under(&worker, 512.0);
         drop(stalled);
         worker.reaches("in_flight_bytes", 0.0).await;
