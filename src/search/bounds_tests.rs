@@ -7,6 +7,7 @@ use super::plan::Plan;
 use super::single::{Scratch, scratch_bytes};
 use super::spans::{CacheKey, GraphCache, Visit};
 use super::tests::oracle::Case;
+use super::tests::rounds;
 use super::tests::shapes::{self, Walls};
 use super::thresholds::{FIRST_ALLOWANCE, KEPT_BYTES, WORK_PER_POLL};
 use crate::puzzle::{Board, Cell, Pose, Puzzle};
@@ -100,8 +101,7 @@ fn check_bounds(name: &str, walls: Walls, tuning: Tuning, (with_path, kept): (bo
 #[test]
 fn every_search_keeps_its_bounds_on_random_lattices() {
     let mut random = ChaCha8Rng::seed_from_u64(11);
-    let rounds = std::env::var("ORACLE_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
-    for cells in [3000, 20_000, 60_000, 200_000].into_iter().cycle().take(80 * rounds) {
+    for cells in [3000, 20_000, 60_000, 200_000].into_iter().cycle().take(80 * rounds()) {
         let (name, walls) = shapes::lattice(cells, &mut |count| random.next_u32() as usize % count);
         for wanted in [(false, KEPT_BYTES), (false, LEAST_KEPT), (true, LEAST_KEPT)] {
             check_bounds(&name, walls.clone(), Tuning::DEFAULT, wanted);

@@ -21,6 +21,11 @@ const SIDES: [u32; 19] = [1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 
 
 const LANES_ONLY: Tuning = Tuning { may_give_way: false, ..Tuning::DEFAULT };
 
+/// Raise this for a long hunt; the seeds stay the same.
+pub(super) fn rounds() -> usize {
+    std::env::var("ORACLE_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
+}
+
 /// The instruction sets that this machine can run. It names the others on standard error, past
 /// the test harness's capture, so that a pass does not seem to cover them.
 fn every_cpu() -> Vec<Level> {
@@ -175,10 +180,8 @@ fn seeded_boards_with_sides_around_each_word_edge() {
     let (mut solvers, mut random) = (Solvers::on_every_cpu(), ChaCha8Rng::seed_from_u64(2));
     let scatter = [0.0, 0.1, 0.2, 0.3, 0.36].map(Family::Scatter);
     let families = [&scatter[..], &[Family::Maze, Family::Rooms, Family::Snake]].concat();
-    // Raise this for a long hunt; the seeds stay the same.
-    let rounds = std::env::var("ORACLE_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
     let (mut solved, mut unreachable) = (0, 0);
-    for index in 0..rounds * SIDES.len().pow(2) * 3 {
+    for index in 0..rounds() * SIDES.len().pow(2) * 3 {
         let (height, width) =
             (SIDES[index % SIDES.len()], SIDES[index / SIDES.len() % SIDES.len()]);
         let family = families[random.next_u32() as usize % families.len()];

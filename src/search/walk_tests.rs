@@ -6,17 +6,13 @@ use super::single::{Scratch, walk_bytes};
 use super::spans::walk;
 use super::tests::oracle::Case;
 use super::tests::shapes::{self, Walls};
-use super::tests::{Solvers, place_at_random, puzzle_of};
+use super::tests::{Solvers, place_at_random, puzzle_of, rounds};
 use super::{Query, Solver};
 use crate::generate::Family;
 use crate::puzzle::{Cell, Move, Puzzle};
 use fearless_simd::Level;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
-
-fn rounds() -> usize {
-    std::env::var("ORACLE_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
-}
 
 /// Checks some random puzzles on a board, and returns how many could be solved.
 fn check_some(solvers: &mut Solvers, walls: Walls, random: &mut ChaCha8Rng) -> usize {
