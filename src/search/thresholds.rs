@@ -137,8 +137,10 @@ pub(super) const NINTHS_FOR_CORNERS: usize = 4;
 /// The measured work of recording an arrival, and of taking one from the queue.
 pub(super) const ARRIVAL_COSTS: usize = 6;
 pub(super) const TAKING_COSTS: usize = 6;
-/// That of a chain's stage beside its rows.
+/// That of a chain's stage, and of each of its rows.
 pub(super) const STAGE_COSTS: usize = 8;
+pub(super) const NARROW_ROW_COSTS: usize = 2;
+pub(super) const WIDE_ROW_COSTS: usize = 3;
 pub(super) const STRAIGHT_ROWS_PER_UNIT: usize = 2;
 pub(super) const COLUMNS_SCANNED_PER_UNIT: usize = 64;
 /// That of crossing a row within a word, and of crossing any row beside its columns and its spans.

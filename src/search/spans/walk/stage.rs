@@ -6,7 +6,7 @@ use super::bits::{around, from_to, lowest, without_first_span};
 use super::cells::{Extent, columns, columns_of};
 use super::corners::Corner;
 use super::window::Window;
-use crate::search::thresholds::COLUMNS_SCANNED_PER_UNIT;
+use crate::search::thresholds::{COLUMNS_SCANNED_PER_UNIT, NARROW_ROW_COSTS, WIDE_ROW_COSTS};
 use fearless_simd::Simd;
 
 /// The most rows of a stage.
@@ -99,7 +99,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             (window.behind, free) = (free, window.ahead & inside);
         }
         let (rows, corners) = stage.end(way, window.extent(window.span));
-        self.work += 2 * rows;
+        self.work += NARROW_ROW_COSTS * rows;
         self.store.corners.count += corners;
 
         let Window { span, row, behind, ahead, .. } = window;
@@ -173,7 +173,8 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             (behind, free, span) = (free, ahead, next);
         }
         let (rows, corners) = stage.end(way, extent(span));
-        self.work += (rows + 1) * (3 + (last - first) as usize / COLUMNS_SCANNED_PER_UNIT);
+        self.work +=
+            (rows + 1) * (WIDE_ROW_COSTS + (last - first) as usize / COLUMNS_SCANNED_PER_UNIT);
         self.store.corners.count += corners;
         // It may have stopped only because the span's ends have left the words.
         if rows > 0 { Next::Stage } else { Next::AnyRow }
