@@ -149,10 +149,11 @@ impl Writer<'_> {
         let (stroke, end) =
             (&self.strokes[direction][second_half % 4], self.half_steps.div_ceil(2));
         self.half_steps -= count;
-        match self.path[..end].last_chunk_mut() {
+        if count < 2 * AT_ONCE {
             // It may write too many moves, which the parts before it then write again.
-            Some(moves) if count < 2 * AT_ONCE => *moves = *stroke,
-            _ => write_many(&mut self.path[self.half_steps / 2..end], stroke),
+            self.path[end - AT_ONCE..end].copy_from_slice(stroke);
+        } else {
+            write_many(&mut self.path[self.half_steps / 2..end], stroke);
         }
         self.next_direction = select_unpredictable(by != 0, direction, self.next_direction);
     }
