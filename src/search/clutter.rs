@@ -7,6 +7,7 @@ use super::thresholds::{
     LEAST_CELLS_SAMPLED, LEAST_CLUTTER, MOST_OBSTACLE_CLUTTER, MOST_PLACES, OBSTACLE_COSTS,
     ROWS_SURVEYED, SINGLE_COSTS, SQUARES_AMONG_PILLARS, TOPS_IN_A_FULL_SAMPLE,
 };
+use super::word::lone;
 use crate::puzzle::{Board, Cell};
 
 /// The walk's work on 1,024 free cells.
@@ -94,10 +95,9 @@ impl Sample {
         let mut above = free_from(board, top, left);
         for row in top + 1..board.height().min(top + ROWS_SURVEYED) {
             let free = free_from(board, row, left);
-            let both = above & free;
             self.free_cells += above.count_ones();
             self.squares += squares_between(above, free);
-            self.singles += (both & !(both << 1 | both >> 1)).count_ones();
+            self.singles += lone(above & free).count_ones();
             self.tops += runs_within(!free, above & above << 1 & above >> 1);
             self.hollows += runs_within(above, !free & inner);
             self.upright_edges += ((free ^ free << 1) & inner).count_ones();

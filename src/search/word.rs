@@ -19,6 +19,12 @@ pub(super) fn flood(seeds: Word, open: Word) -> Word {
     (!open.wrapping_add(seeds & open) | seeds) & open
 }
 
+/// The bits that have none beside them.
+#[inline(always)]
+pub(super) fn lone(word: Word) -> Word {
+    word & !(word << 1 | word >> 1)
+}
+
 #[inline(always)]
 pub(super) fn has(word: Word, bit: usize) -> bool {
     word >> (bit % BITS) & 1 == 1

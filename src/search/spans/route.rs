@@ -3,7 +3,7 @@
 
 use super::graph::{Graph, ROUNDS, Span};
 use super::link::Link;
-use super::rows::{Extent, each_extent, reading_costs};
+use super::rows::{Extent, centre_of, each_extent, reading_costs};
 use crate::search::context::{self, Search};
 use crate::search::growth::grow_within;
 use crate::search::thresholds::{
@@ -97,8 +97,7 @@ pub(super) fn solve(
     most_bytes: usize,
 ) -> Result<Option<u32>, Halt> {
     let (board, start, goal) = (search.puzzle.board(), search.puzzle.start(), search.puzzle.goal());
-    let (lying, standing) = (i16::from(!start.vertical), i16::from(start.vertical));
-    let (x, y) = (2 * start.col as i16 + lying, 2 * start.row as i16 + standing);
+    let [x, y] = centre_of(start).map(|position| position as i16);
     let (goal_x, goal_y) = (2 * goal.col as i16, 2 * goal.row as i16);
     let cells_around = |row: u32, x: i16| {
         let (mut around, mut extents) = (Extent::default(), 0);

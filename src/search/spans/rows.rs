@@ -1,6 +1,6 @@
 //! Reads the spans of a board's rows.
 
-use crate::puzzle::Board;
+use crate::puzzle::{Board, Pose};
 use std::ops::Add;
 
 /// Free cells side by side. Positions are in half cells: a column's centre is twice its number.
@@ -34,6 +34,15 @@ impl<X: Copy + Ord + From<i8> + Add<Output = X>> Extent<X> {
         (self.first < self.last)
             .then(|| Self { first: self.first + X::from(1), last: self.last + X::from(-1) })
     }
+}
+
+/// A pose's centre as x and y, in half cells.
+#[inline(always)]
+pub(super) fn centre_of(pose: Pose) -> [i32; 2] {
+    [
+        2 * pose.col as i32 + i32::from(!pose.vertical),
+        2 * pose.row as i32 + i32::from(pose.vertical),
+    ]
 }
 
 /// For each 64 columns: a bit wherever being free in both rows differs from the column before.

@@ -16,12 +16,6 @@ pub(super) fn beside(bits: u64) -> u64 {
     (bits << 1 | bits >> 1) & !bits
 }
 
-/// The spans of one column.
-#[inline(always)]
-pub(super) fn lone(bits: u64) -> u64 {
-    bits & !(bits << 1 | bits >> 1)
-}
-
 #[inline(always)]
 pub(super) fn without_first_span(bits: u64) -> u64 {
     bits.wrapping_add(lowest(bits)) & bits

@@ -1,7 +1,7 @@
 //! Reads free cells from the bitmap, near a given place. Nothing is copied or set up first.
 
-use super::bits::lone;
 use crate::puzzle::Board;
+use crate::search::word::lone;
 
 pub(super) type Extent = crate::search::spans::rows::Extent<i32>;
 
@@ -139,11 +139,11 @@ impl<'a> Cells<'a> {
         (self.free_since(row, first), self.last_free(row, last, self.width - 1))
     }
 
-    /// Whether `span` is all of the poses side by side that are centred on `y`.
-    pub fn is_span(&self, span: Extent, y: i32) -> bool {
-        let (first, last) = columns_of(span);
-        let [upper, lower] = [y, y + 1].map(|y| self.around(self.row_at(y), first, first));
-        first <= last && (upper.0.max(lower.0), upper.1.min(lower.1)) == (first, last)
+    /// The first and last columns of the poses side by side that are centred on `y` and cover `col`.
+    #[inline(always)]
+    pub fn span_at(&self, col: i32, y: i32) -> (i32, i32) {
+        let [upper, lower] = [y, y + 1].map(|y| self.around(self.row_at(y), col, col));
+        (upper.0.max(lower.0), upper.1.min(lower.1))
     }
 
     /// Whether two rows may have a span of one column in `first..=last`. It errs only towards yes.

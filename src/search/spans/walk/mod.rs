@@ -12,6 +12,7 @@ mod queue;
 mod stage;
 mod window;
 
+use super::rows::centre_of;
 use crate::puzzle::Move;
 use crate::search::context::{Halt, Search};
 use crate::search::plan::Plan;
@@ -20,7 +21,7 @@ use crate::search::thresholds::{
     REMEMBERED_ROWS, TAKING_COSTS,
 };
 use arrivals::{ARRIVAL_BYTES, Arrival, Arrivals, Crossings, Way};
-use cells::{Cells, Extent, columns};
+use cells::{Cells, Extent, columns, columns_of};
 use corners::{Corner, Corners, START};
 use fearless_simd::Simd;
 use queue::{ENTRY_BYTES, Queue};
@@ -140,12 +141,9 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
 
     #[inline(never)]
     fn begin(&mut self) -> Result<(), Halt> {
-        let (start, cells) = (self.search.puzzle.start(), self.cells);
-        let (lying, standing) = (i32::from(!start.vertical), i32::from(start.vertical));
-        let (x, y) = (2 * start.col as i32 + lying, 2 * start.row as i32 + standing);
-        let [upper, lower] =
-            [y, y + standing].map(|y| cells.around(cells.row_at(y), x >> 1, x >> 1));
-        let (first, last) = (upper.0.max(lower.0), upper.1.min(lower.1));
+        let start = self.search.puzzle.start();
+        let [x, y] = centre_of(start);
+        let (first, last) = self.cells.span_at(x >> 1, y);
         let way = Way { span: columns(first, last), x, y, length: 0, corner: START };
 
         self.store.arrivals.reset();
@@ -185,7 +183,8 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
     /// Keeps a way that has its corners, unless an earlier one makes it needless.
     #[inline(always)]
     fn record(&mut self, way: Way, crossings: Crossings) -> Result<bool, Halt> {
-        debug_assert!(self.cells.is_span(way.span, way.y) && way.span.holds(way.x), "{way:?}");
+        debug_assert!(way.span.holds(way.x), "{way:?}");
+        debug_assert_eq!(self.cells.span_at(way.x >> 1, way.y), columns_of(way.span), "{way:?}");
         if self.store.arrivals.count() as usize
             >= self.store.arrivals.room().min(self.most_arrivals)
         {

@@ -2,11 +2,12 @@
 
 use super::Walk;
 use super::arrivals::Way;
-use super::bits::{around, beside, lone, lowest};
+use super::bits::{around, beside, lowest};
 use super::cells::{Extent, columns};
 use super::fork::Exit;
 use crate::search::context::Halt;
 use crate::search::thresholds::WINDOW_CROSSING_COSTS;
+use crate::search::word::lone;
 use fearless_simd::Simd;
 use std::hint::select_unpredictable as select;
 
