@@ -92,9 +92,16 @@ impl Sample {
         let cols = board.width().min(CELLS_READ);
         // All but the first column and the last.
         let inner = ((1 << (cols - 1)) - 1) & !1;
+        let pairs = (board.height() - top).min(ROWS_SURVEYED) - 1;
+        // A fixed length lets the counting be vectorised. Pairs that stay zero count for nothing.
+        let [mut upper, mut lower] = [[0; ROWS_SURVEYED as usize]; 2];
         let mut above = free_from(board, top, left);
-        for row in top + 1..board.height().min(top + ROWS_SURVEYED) {
-            let free = free_from(board, row, left);
+        for pair in 0..pairs {
+            let free = free_from(board, top + pair + 1, left);
+            (upper[pair as usize], lower[pair as usize], above) = (above, free, free);
+        }
+        self.cells += pairs * cols;
+        for (above, free) in upper.into_iter().zip(lower) {
             self.free_cells += above.count_ones();
             self.squares += squares_between(above, free);
             self.singles += lone(above & free).count_ones();
@@ -102,10 +109,6 @@ impl Sample {
             self.hollows += runs_within(above, !free & inner);
             self.upright_edges += ((free ^ free << 1) & inner).count_ones();
             self.level_edges += (free ^ above).count_ones();
-            (self.cells, above) = (self.cells + cols, free);
-            if self.is_full() {
-                break;
-            }
         }
     }
 

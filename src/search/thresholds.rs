@@ -71,7 +71,7 @@ pub(super) const LEAST_CLUTTER: u32 = 800;
 /// It is sampled at two places, and at one more for so many rows and columns between the ends.
 pub(super) const CELLS_APART_PER_PLACE: u32 = 96;
 pub(super) const MOST_PLACES: u32 = 8;
-/// The sample ends at this many tops of walls, so it costs a cluttered board only a few rows.
+/// The sample ends at this many tops of walls, so it costs a cluttered board only one place.
 pub(super) const TOPS_IN_A_FULL_SAMPLE: u32 = 24;
 /// Fewer free cells count as this many, so that a few stray walls among them are not clutter.
 pub(super) const LEAST_CELLS_SAMPLED: u32 = 128;
