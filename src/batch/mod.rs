@@ -25,9 +25,7 @@ pub use weight::BATCH_BYTES;
 pub(crate) use weight::Capacity;
 
 use crate::puzzle::{Attempt, Board, Cell, Invalid, Pose, Puzzle, numbers_at};
-#[cfg(feature = "_pool")]
-use crate::search::SharedBoard;
-use crate::search::{BoardIndex, Query};
+use crate::search::{BoardIndex, Query, SharedBoard};
 use bytes::Bytes;
 use segment::{End, Puzzles, Walls};
 use std::ops::Range;
@@ -210,7 +208,6 @@ impl Batch {
     }
 
     /// The board that a segment's rows share, if it has an identity.
-    #[cfg(feature = "_pool")]
     pub(crate) fn shared_board(&self, segment: &Segment) -> Option<&SharedBoard<Bytes>> {
         Some(self.store.boards.get(segment.board_id()?))
     }

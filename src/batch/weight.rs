@@ -90,8 +90,8 @@ impl Batch {
     fn most_moves(&self, segment: &Segment, cells: usize) -> usize {
         let is_worth_counting =
             self.len() >= ROWS_PER_BOARD_TO_BOUND_PATHS * self.store.boards.len();
-        let shared = segment.board_id().filter(|_| is_worth_counting);
-        shared.map_or(cells, |id| self.store.boards.get(id).most_moves().min(cells))
+        let shared = self.shared_board(segment).filter(|_| is_worth_counting);
+        shared.map_or(cells, |board| board.most_moves().min(cells))
     }
 
     /// What each row of a segment weighs. A shared board is left out, since a piece needs it once.

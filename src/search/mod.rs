@@ -43,7 +43,7 @@ pub use distances::fill_best_moves;
 pub use query::{Query, Solution};
 #[cfg(feature = "_pool")]
 pub(crate) use shared_board::OnBoard;
-#[cfg(feature = "_pool")]
+#[cfg(feature = "_grpc")]
 pub use shared_board::SharedBoard;
 #[cfg(feature = "_grpc")]
 pub(crate) use shared_board::{BoardId, BoardIndex};
