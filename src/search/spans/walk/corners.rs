@@ -10,10 +10,13 @@ pub(super) const START: u32 = 0;
 /// As a corner's `y`: this is no corner, and its `x` is the number of the corner before the next.
 const JUMP: i32 = -1;
 
+/// Left, right, up and down are directions 0 to 3.
+const LEFT: usize = 0;
+const UP: usize = 2;
 /// The moves that one store writes.
 const AT_ONCE: usize = 16;
 
-/// For each direction, left, right, up and down: its slides, and last a move whose first half goes that
+/// For each direction: its slides, and last a move whose first half goes that
 /// way, for each direction of its second half.
 type Strokes = [[[Move; AT_ONCE]; 4]; 4];
 const STROKES: Strokes = strokes([(0, -1), (0, 1), (-1, 0), (1, 0)]);
@@ -110,8 +113,8 @@ impl Corners {
             while number != START && written < CORNERS_AT_ONCE {
                 number = self.before(number);
                 let before = self.all[number as usize];
-                writer.write::<0>(corner.x - before.x);
-                writer.write::<2>(corner.y - before.y);
+                writer.write::<LEFT>(corner.x - before.x);
+                writer.write::<UP>(corner.y - before.y);
                 (corner, written) = (before, written + 1);
             }
             search.spend(CORNER_COSTS * written)?;
