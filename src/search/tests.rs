@@ -267,10 +267,10 @@ fn a_corridor_is_closed_unless_a_bay_or_the_goal_lies_anywhere_along_it() {
             let mut walls = [true, false, true].map(|wall| vec![wall; WIDTH as usize]).to_vec();
             walls[side as usize][at as usize..][..bay].fill(false);
             let case = Case { start: [(1, start), (1, start + 1)], goal, walls };
-            let puzzle = puzzle_of(&case);
+            let (puzzle, expected) = (puzzle_of(&case), case.least_moves());
             for puzzle in [puzzle.transposed(), puzzle] {
                 let least = solver.move_count(&puzzle);
-                assert_eq!(least, case.least_moves(), "from {start}, with {bay} at {at}");
+                assert_eq!(least, expected, "from {start}, with {bay} at {at}");
             }
         }
     }
