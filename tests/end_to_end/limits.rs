@@ -123,11 +123,12 @@ async fn connections_past_the_limit_are_told_so() {
 async fn clients_that_never_read_cannot_fill_memory_or_shut_out_a_new_caller() {
     let loads = [(100, 1, 1), (40, 1, 25), (1024, 240, 1), (4096, 1, 1)];
     // What counts as a small request shrinks with the memory.
-    let cases = loads.map(|load| (load, "384MiB", 100));
+    let cases = loads.map(|load| (load, None, 100));
     for ((side, a_message, streams), memory, small_boards) in
-        cases.into_iter().chain([((100, 1, 1), "16MiB", 10)])
+        cases.into_iter().chain([((100, 1, 1), Some("--max-in-flight-bytes=16MiB"), 10)])
     {
-        let flags = ["--workers", "2", "--stall-timeout", "10m", "--max-in-flight-bytes", memory];
+        let mut flags = vec!["--workers", "2", "--stall-timeout", "10m"];
+        flags.extend(memory);
         let worker = Worker::start(&flags);
         let batch = message(vec![generated(Family::Snake, side, true); a_message]);
         let mut stalled = Vec::new();
@@ -146,7 +147,8 @@ async fn clients_that_never_read_cannot_fill_memory_or_shut_out_a_new_caller() {
         let small = request(vec![generated(Family::Snake, 100, true); small_boards]);
         let call =
             async { read_all(send_all(&mut connect(&worker).await, vec![small; 3]).await).await };
-        let (answers, status) = tokio::time::timeout(LONGEST_WAIT, call).await.expect(memory);
+        let answered = tokio::time::timeout(LONGEST_WAIT, call).await;
+        let (answers, status) = answered.unwrap_or_else(|_| panic!("shut out with {flags:?}"));
         assert_eq!((status.code(), answers.len()), (Code::Ok, 3 * small_boards));
         assert_peak_under(&worker, 512.0);
         drop(stalled);
