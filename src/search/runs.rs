@@ -5,7 +5,8 @@
 use super::context::{Search, Stopped};
 use super::growth::grow_within;
 use super::thresholds::{
-    CORRIDOR_POSES_PER_UNIT, LEVEL_COSTS, POSE_COSTS, POSES_AT_ONCE, WORK_PER_POLL,
+    CELLS_PREPARED_PER_UNIT, CORRIDOR_POSES_PER_UNIT, LEVEL_COSTS, POSE_COSTS, POSES_AT_ONCE,
+    WORK_PER_POLL,
 };
 use crate::puzzle::{Board, Move, Pose, PuzzleRef};
 use fearless_simd::prelude::*;
@@ -126,6 +127,11 @@ pub(super) fn prepare<S: Simd>(simd: S, board: Board<&[u8]>, store: &mut Store) 
             }
         }
     }
+}
+
+#[inline]
+pub(super) fn preparing_costs(board: &Board<&[u8]>) -> usize {
+    board.cell_count() / CELLS_PREPARED_PER_UNIT
 }
 
 struct Grid<'a, const WITH_PATH: bool> {

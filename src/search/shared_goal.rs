@@ -2,11 +2,10 @@
 
 use super::context::{Search, Stop, Stopped, Tuning, Work};
 use super::query::Query;
+use super::runs::preparing_costs;
 use super::single::Scratch;
 use super::spans::Visit;
-use super::thresholds::{
-    CELLS_PREPARED_PER_UNIT, LEAST_SHARING_BY_CELLS, POSE_COSTS, QUERY_COSTS, TRIAL_FRACTION,
-};
+use super::thresholds::{LEAST_SHARING_BY_CELLS, POSE_COSTS, QUERY_COSTS, TRIAL_FRACTION};
 use crate::puzzle::Board;
 use fearless_simd::Level;
 use std::ops::Range;
@@ -44,7 +43,7 @@ fn shared_work(board: &Board<&[u8]>) -> usize {
     let (words, rest) = board.bitmap().as_chunks();
     let walls = words.iter().map(|&word| u64::from_le_bytes(word).count_ones() as usize);
     let walls = walls.chain(rest.iter().map(|byte| byte.count_ones() as usize)).sum::<usize>();
-    board.cell_count() / CELLS_PREPARED_PER_UNIT + 2 * POSE_COSTS * (board.cell_count() - walls)
+    preparing_costs(board) + 2 * POSE_COSTS * (board.cell_count() - walls)
 }
 
 /// Solves a group's queries one by one, until their counted work shows that one search for all the

@@ -4,7 +4,7 @@ use super::context::{Halt, Search, Stopped, Strategy};
 use super::cpu::dispatch;
 use super::plan::{Plan, is_tall, is_thin, transposing_costs};
 use super::sweep_cost::SweepCost;
-use super::thresholds::{CELLS_PREPARED_PER_UNIT, KEPT_BYTES, SHRINK_FRACTION};
+use super::thresholds::{KEPT_BYTES, SHRINK_FRACTION};
 use super::{detour, runs, side, spans, survey};
 use crate::puzzle::{Board, Move, Pose, Puzzle};
 use fearless_simd::Level;
@@ -219,5 +219,5 @@ impl Scratch {
 
 fn prepare_runs(cpu: Level, search: &Search, store: &mut runs::Store) -> Result<(), Stopped> {
     dispatch!(cpu, simd => runs::prepare(simd, *search.puzzle.board(), store));
-    search.spend(search.puzzle.board().cell_count() / CELLS_PREPARED_PER_UNIT)
+    search.spend(runs::preparing_costs(search.puzzle.board()))
 }

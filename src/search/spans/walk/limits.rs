@@ -2,9 +2,9 @@
 
 use super::{Store, Walk};
 use crate::search::clutter::Clutter;
-use crate::search::context::{Halt, Strategy};
+use crate::search::context::{Halt, Strategy, most_plain_work};
 use crate::search::thresholds::{
-    FIRST_ARRIVALS, POSE_COSTS, SPAN_READING_COSTS, SPANS_ON_A_CLUTTERED_ROW, WORK_AT_ONCE,
+    FIRST_ARRIVALS, SPAN_READING_COSTS, SPANS_ON_A_CLUTTERED_ROW, WORK_AT_ONCE,
 };
 
 /// Once it has taken all the work or the memory that it was allowed.
@@ -35,7 +35,7 @@ impl<S, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
     fn count_work(&mut self) -> Result<(), Halt> {
         self.search.spend(std::mem::take(&mut self.work))?;
         // The plain search would visit each of those poses, and a horizontal one beside it.
-        let plain_work = self.plain_set_up + 2 * POSE_COSTS * self.poses_passed;
+        let plain_work = self.plain_set_up + most_plain_work(self.poses_passed);
         let is_slower = self.search.tuning.may_give_way && self.search.work.done() > plain_work;
         if is_slower || self.search.should_give_way() { Err(GIVE_WAY) } else { Ok(()) }
     }

@@ -16,10 +16,8 @@ use super::rows::centre_of;
 use crate::puzzle::Move;
 use crate::search::context::{Halt, Search};
 use crate::search::plan::Plan;
-use crate::search::thresholds::{
-    ARRIVAL_COSTS, CELLS_PREPARED_PER_UNIT, LEAST_ALLOWED_WORK, NINTHS_FOR_CORNERS,
-    REMEMBERED_ROWS, TAKING_COSTS,
-};
+use crate::search::runs::preparing_costs;
+use crate::search::thresholds::{ARRIVAL_COSTS, NINTHS_FOR_CORNERS, REMEMBERED_ROWS, TAKING_COSTS};
 use arrivals::{ARRIVAL_BYTES, Arrival, Arrivals, Crossings, Way};
 use cells::{Cells, Extent, columns, columns_of};
 use corners::{Corner, Corners, START};
@@ -99,7 +97,6 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
     ) -> Self {
         let for_corners = most_bytes / 9 * NINTHS_FOR_CORNERS;
         let goal = search.puzzle.goal();
-        let preparing = search.puzzle.board().cell_count() / CELLS_PREPARED_PER_UNIT;
         Self {
             simd,
             search,
@@ -111,7 +108,7 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
             most_arrivals: (most_bytes - for_corners) / (ARRIVAL_BYTES + ENTRY_BYTES),
             most_corners: for_corners / size_of::<Corner>(),
             latest_rows: [(-1, Extent::default()); REMEMBERED_ROWS],
-            plain_set_up: search.work.done() + preparing + LEAST_ALLOWED_WORK,
+            plain_set_up: search.work.done() + preparing_costs(search.puzzle.board()),
             poses_passed: 0,
             spans_on_row: 0,
             may_sweep: plan.may_sweep,
