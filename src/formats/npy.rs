@@ -39,6 +39,8 @@ struct Number {
     one: Vec<u8>,
     /// A float's `-0.0`.
     other_zero: Vec<u8>,
+    /// NumPy takes any byte but 0 for true.
+    is_bool: bool,
 }
 
 impl Number {
@@ -61,14 +63,18 @@ impl Number {
             b'>' => value.to_be_bytes()[8 - size..].to_vec(),
             _ => value.to_le_bytes()[..size].to_vec(),
         };
-        Some(Self { one: bytes(one), other_zero: bytes(other_zero) })
+        Some(Self { one: bytes(one), other_zero: bytes(other_zero), is_bool: kind == b'b' })
     }
 
     /// Fills `cells` with the next values: 0, 1, or anything higher for a value that is neither.
     fn read(&self, source: &mut impl Read, cells: &mut [u8], raw: &mut Vec<u8>) -> io::Result<()> {
         let size = self.one.len();
         if size == 1 {
-            return source.read_exact(cells);
+            source.read_exact(cells)?;
+            if self.is_bool {
+                cells.iter_mut().for_each(|cell| *cell = (*cell).min(1));
+            }
+            return Ok(());
         }
         for cells in cells.chunks_mut(8 << 10) {
             raw.resize(cells.len() * size, 0);
