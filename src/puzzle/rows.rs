@@ -102,8 +102,9 @@ impl RowPacker {
         let col = row.iter().position(|&byte| !is_cell(byte)).unwrap_or_default();
         let nearby = String::from_utf8_lossy(&row[col..row.len().min(col + 4)]);
         let found = nearby.chars().next().unwrap_or_default();
+        let found = if found == ' ' { "a space".into() } else { format!("{found:?}") };
         Invalid::malformed(format!(
-            "row {}, column {col} holds {found:?}; a cell is 0 or . (free), or 1 or # (a wall)",
+            "row {}, column {col} holds {found}; a cell is 0 or . (free), or 1 or # (a wall)",
             self.height
         ))
     }
