@@ -4,8 +4,9 @@ pub use crate::batch::{BATCH_BYTES, Batch, BatchBuilder, rows_per_batch};
 pub use crate::draw::{Scene, Style, in_words, svg, text};
 pub use crate::engine::{Answered, Gatherer, Job, JobError, Local, gather, wait};
 pub use crate::formats::{
-    Files, Finding, Place, Reader, Record, board_from_text, looks_like_place, not_a_cell,
-    pack_cells, read_attempt, read_goal, read_start,
+    End, Files, Finding, Given, Name, Part, Place, Reader, Record, Side, Sides, X_AND_Y,
+    board_from_text, ends_named, gives_end, not_a_cell, pack_cells, read_attempt, read_goal,
+    read_start,
 };
 pub use crate::generate::{Drawn, Family, GaveUp, Recipe, Repeats, Settings};
 pub use crate::pool::{Failed, Pool, Stop, with_solver};

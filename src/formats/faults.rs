@@ -1,7 +1,7 @@
 //! The errors that several readers share.
 
 use super::input::RECORD_BYTES;
-use crate::puzzle::Invalid;
+use crate::puzzle::{Invalid, quoted};
 use std::io;
 
 pub(super) fn unreadable(message: impl Into<String>) -> io::Error {
@@ -14,6 +14,10 @@ pub(super) fn too_long(what: &str) -> Invalid {
 
 pub(super) fn cut_off() -> Invalid {
     Invalid::malformed("the input broke off here, so this record may not be whole")
+}
+
+pub(super) fn given_twice(key: &[u8]) -> Invalid {
+    Invalid::malformed(format!("the key {} is given twice", quoted(key)))
 }
 
 pub(super) fn has_own_board() -> Invalid {

@@ -29,6 +29,8 @@ pub(super) struct Input<'a> {
     pub limits: BoardLimits,
     /// If it is set, the records are queries on this board, and have none of their own.
     pub board: Option<SharedBoard<Bytes>>,
+    /// For a pipe: called before each read, which may wait. It returns whether to go on.
+    pub before_read: Option<&'a dyn Fn() -> bool>,
 }
 
 impl<'a> Input<'a> {
@@ -50,6 +52,7 @@ impl<'a> Input<'a> {
             consumed: 0,
             limits: BoardLimits::HIGHEST,
             board: None,
+            before_read: None,
         };
         input.take_in(text.len());
         input
@@ -77,6 +80,14 @@ impl<'a> Input<'a> {
             self.fill()?;
         }
         Some(self.buffer[self.start + ahead])
+    }
+
+    /// Looks ahead at text that may change the records before it, so those are not released first.
+    pub fn without_releasing<T>(&mut self, look: impl FnOnce(&mut Self) -> T) -> T {
+        let before_read = self.before_read.take();
+        let found = look(self);
+        self.before_read = before_read;
+        found
     }
 
     /// Whether `text` comes next. It reads only as far as the two agree.
@@ -145,6 +156,7 @@ impl<'a> Input<'a> {
 
     #[cold]
     fn fill(&mut self) -> Option<()> {
+        self.source.take_if(|_| self.before_read.is_some_and(|may_read| !may_read()));
         let source = self.source.as_mut()?;
         if self.start > 0 {
             self.buffer.copy_within(self.start..self.end, 0);

@@ -1,10 +1,12 @@
 //! What a record's keys mean, whether it is a JSON object, a literal or a row of a table.
 
 use super::encoding::text_of;
-use super::faults::has_own_board;
+use super::ends::{End, Given, Name};
+use super::faults::{given_twice, has_own_board};
+use super::flat::Sides;
 use super::record::{Bitmap, Record};
 use super::unused;
-use super::value::{self, closes, is_near, looks_like_moves, looks_like_place, opens, plain};
+use super::value::{self, is_near, looks_like_moves, plain};
 use crate::puzzle::{Invalid, MAX_ID_BYTES, check_id, quoted};
 use crate::search::SharedBoard;
 use bytes::Bytes;
@@ -15,8 +17,8 @@ pub(super) enum Key {
     Board,
     Rows,
     Bitmap,
-    Start,
-    Goal,
+    /// A start or a goal, or a part of one.
+    End(Name),
     WithPath,
     Attempt,
     /// A list of further records.
@@ -25,13 +27,11 @@ pub(super) enum Key {
     Puzzle,
 }
 
-const KEYS: [(&str, Key); 11] = [
+const KEYS: [(&str, Key); 9] = [
     ("id", Key::Id),
     ("board", Key::Board),
     ("rows", Key::Rows),
     ("bitmap", Key::Bitmap),
-    ("start", Key::Start),
-    ("goal", Key::Goal),
     ("withpath", Key::WithPath),
     ("attempt", Key::Attempt),
     ("puzzles", Key::Puzzles),
@@ -42,25 +42,17 @@ const KEYS: [(&str, Key); 11] = [
 impl Key {
     pub fn named(written: &[u8]) -> Option<Self> {
         let name = plain(written);
-        KEYS.iter().find(|(known, _)| *known == name).map(|&(_, key)| key)
+        let key = KEYS.iter().find(|(known, _)| *known == name).map(|&(_, key)| key);
+        key.or_else(|| Name::read(&name).map(Self::End))
     }
 
     pub fn changes_answer(self) -> bool {
-        matches!(self, Self::Start | Self::Goal | Self::Attempt)
+        matches!(self, Self::End(_) | Self::Attempt)
     }
 
     /// Whether a value is of a kind that this key takes.
     fn could_take(self, value: &[u8]) -> bool {
-        let first_list = || {
-            let end = value.iter().position(closes)?;
-            Some(&value[value[..end].iter().rposition(opens)?..=end])
-        };
         match self {
-            Self::Start | Self::Goal => {
-                looks_like_place(value)
-                    || first_list().is_some_and(looks_like_place)
-                    || value.starts_with(b"{")
-            }
             Self::Attempt => looks_like_moves(value),
             Self::Id | Self::WithPath => true,
             _ => value.len() > 4,
@@ -73,6 +65,8 @@ pub(super) struct Draft {
     pub record: Record<'static>,
     pub has_board: bool,
     pub fault: Option<Invalid>,
+    ends: Given,
+    pub sides: Sides,
     /// The keys that had a value, in order.
     pub seen: Vec<Key>,
     /// Unknown keys that are one typing error away from a known one: the warning, and that key.
@@ -88,6 +82,8 @@ impl Draft {
             record,
             has_board: false,
             fault: None,
+            ends: Given::default(),
+            sides: Sides::default(),
             seen: Vec::new(),
             misspelt: Vec::new(),
             unknown: Vec::new(),
@@ -98,11 +94,17 @@ impl Draft {
         self.fault.get_or_insert(fault);
     }
 
+    /// Refuses it for one end alone, which a flag may then replace.
+    pub fn fail_end(&mut self, end: End, fault: Invalid) {
+        self.ends.fail(end, fault);
+    }
+
     fn see(&mut self, key: Key, written: &[u8]) {
-        if self.seen.contains(&key) {
-            self.fail(Invalid::malformed(format!("the key {} is given twice", quoted(written))));
-        } else {
-            self.seen.push(key);
+        match (self.seen.contains(&key), key) {
+            (false, _) => self.seen.push(key),
+            // `ends` refuses it, unless a flag replaces it.
+            (true, Key::End(_)) => {}
+            (true, _) => self.fail(given_twice(written)),
         }
     }
 
@@ -121,21 +123,22 @@ impl Draft {
     /// Takes the text of a value that is neither null nor a list of rows.
     pub fn set(&mut self, key: Key, written: &[u8], value: &[u8]) {
         self.see(key, written);
-        match self.apply(key, value) {
+        match self.apply(key, written, value) {
             Ok(warning) => warning.into_iter().for_each(|warning| self.record.add_note(warning)),
             Err(fault) => self.fail(fault),
         }
     }
 
-    fn apply(&mut self, key: Key, value: &[u8]) -> Result<Option<String>, Invalid> {
+    fn apply(&mut self, key: Key, written: &[u8], value: &[u8]) -> Result<Option<String>, Invalid> {
         let (record, mut warning) = (&mut self.record, None);
         match key {
             Key::Id => {
                 record.id = check_id(value.len(), MAX_ID_BYTES).map(|()| text_of(value))?.into()
             }
             Key::WithPath => record.with_path = value::read_flag("with_path", value)?,
-            Key::Start => (record.start, warning) = value::read_start(value)?,
-            Key::Goal => (record.goal, warning) = value::read_goal(value)?,
+            Key::End(name) => {
+                _ = self.ends.add(Some(name), written, value, |note| warning = Some(note))
+            }
             Key::Attempt => record.attempt = Some(value::read_attempt(value)),
             Key::Bitmap => {
                 if let (Some(board), note) = value::read_bitmap(value)? {
@@ -147,17 +150,20 @@ impl Draft {
         Ok(warning)
     }
 
-    /// Passes over a key that is not used, and names it if it may have been meant to be.
-    pub fn ignore(&mut self, written: &[u8], value: &[u8]) {
+    /// Takes a key that is not read, in case it was meant to be. `end_name` is what it means.
+    pub fn set_unknown(&mut self, end_name: Option<Name>, written: &[u8], value: &[u8]) {
         let name = plain(written);
         let is_meant = |(known, key): &&(&str, Key)| is_near(&name, known) && key.could_take(value);
-        if let Some(&(known, key)) = KEYS.iter().find(is_meant).filter(|_| name != "puzzle") {
+        if self.ends.add(end_name, written, value, drop) || self.sides.add(written, value) {
+            // `finish` judges it, beside the other keys.
+        } else if let Some(&(known, key)) = KEYS.iter().find(is_meant).filter(|_| name != "puzzle")
+        {
             self.misspelt.truncate(KEYS.len());
             self.misspelt.push((
                 format!("the key {} is not known; was \"{known}\" meant?", quoted(written)),
                 key,
             ));
-        } else if let Some(note) = unused::key(written, value) {
+        } else if let Some(note) = unused::key(&name, written, value) {
             self.record.add_note(note);
         }
         if !self.has_board && self.unknown.len() < KEYS.len() && !value::is_words(value) {
@@ -165,18 +171,20 @@ impl Draft {
         }
     }
 
-    /// For a record with no board of its own: what was ignored in it, if only the first `used` of
-    /// its keys served any board.
-    pub fn unused(&self, used: usize) -> Option<String> {
-        let late =
-            KEYS.iter().filter(|(_, key)| key.changes_answer() && self.seen[used..].contains(key));
-        let late = late.map(|(name, _)| {
-            format!("the key \"{name}\" was ignored; put it in each board's record, or before \"boards\"")
-        });
+    /// Gives `record` the ends of the keys so far.
+    pub fn settle_ends(&mut self) {
+        for end in End::BOTH {
+            match self.ends.end(end) {
+                Ok(None) => {}
+                given => self.record.set_end(end, given),
+            }
+        }
+    }
+
+    /// For a record with no board of its own: what was ignored in it.
+    pub fn unused(&self) -> Option<String> {
         let misspelt = self.misspelt.iter().filter(|(_, key)| key.changes_answer());
-        let warnings = late
-            .chain(misspelt.map(|(warning, _)| warning.clone()))
-            .chain(self.record.note.clone());
+        let warnings = misspelt.map(|(warning, _)| warning.clone()).chain(self.record.note.clone());
         warnings.reduce(|all, warning| format!("{all}; {warning}"))
     }
 
@@ -186,10 +194,12 @@ impl Draft {
     }
 
     /// `given` is the board of all the input's records, if there is one.
-    pub fn finish(self, given: Option<&SharedBoard<Bytes>>) -> Record<'static> {
+    pub fn finish(mut self, given: Option<&SharedBoard<Bytes>>) -> Record<'static> {
+        self.settle_ends();
+        self.sides.apply(&mut self.record);
         // Where there is nothing but unknown keys, they hold what the record was meant to ask.
         let given_board = given.filter(|_| self.is_query() || self.unknown.is_empty());
-        let Self { mut record, has_board, mut fault, seen, misspelt, unknown } = self;
+        let Self { mut record, has_board, mut fault, seen, misspelt, unknown, .. } = self;
         for (warning, key) in misspelt {
             if !has_board && given.is_none() || key.changes_answer() && !seen.contains(&key) {
                 fault.get_or_insert(Invalid::malformed(warning));

@@ -3,13 +3,16 @@
 //! `container` opens an input, `detect` chooses a reader, and the reader yields records. A table's
 //! cell may hold a literal, and a literal's string may hold a grid, so `table` calls
 //! `literal::board_from_text`, and that calls `grid::board_from_text`. Readers share nothing else
-//! but the modules beside them, of which `unused` has the rule for what they pass over.
+//! but the modules beside them, of which `ends` has the rule for starts and goals. Records of text
+//! pass through `pending`, since what follows one may still change it.
 
 mod container;
 mod convention;
 mod detect;
 mod encoding;
+mod ends;
 mod faults;
+mod flat;
 #[cfg(feature = "cli")]
 mod given_board;
 mod grid;
@@ -18,10 +21,12 @@ mod keys;
 mod literal;
 mod movingai;
 mod npy;
+mod pending;
 mod record;
 mod table;
 #[cfg(test)]
 mod tests;
+mod titles;
 mod unused;
 mod value;
 
@@ -32,14 +37,23 @@ pub use value::{read_goal, read_start};
 
 #[cfg(feature = "_binding")]
 pub use {
-    faults::not_a_cell, literal::board_from_text, npy::pack_cells, value::looks_like_place,
-    value::read_attempt,
+    ends::{
+        End, Given, Name, Part,
+        columns::{ends_named, gives_end},
+    },
+    faults::not_a_cell,
+    flat::{Side, Sides},
+    literal::board_from_text,
+    npy::pack_cells,
+    value::{X_AND_Y, read_attempt},
 };
 
-use crate::puzzle::{BoardLimits, Cell, Pose};
+use crate::puzzle::{BoardLimits, Cell, Invalid, Pose, Reason};
 use container::Content;
 use detect::Choice;
 use faults::{has_own_board, unreadable};
+use input::Input;
+use pending::Pending;
 use record::{Bitmap, Sink};
 use std::io::{self, Read};
 
@@ -61,6 +75,8 @@ pub struct Reader {
     limits: BoardLimits,
     /// The record whose board all others are queries on. They inherit its settings.
     board: Option<Record<'static>>,
+    /// False for the file of such a board, whose ends only serve queries that have none.
+    refuses_ends: bool,
     first_boards: convention::Sample,
 }
 
@@ -68,7 +84,17 @@ impl Reader {
     /// It refuses boards that are past `limits`.
     pub fn new(limits: BoardLimits) -> Self {
         let (format, start, goal, first_boards) = Default::default();
-        Self { format, start, goal, invert: false, skip: 0, limits, board: None, first_boards }
+        Self {
+            format,
+            start,
+            goal,
+            invert: false,
+            skip: 0,
+            limits,
+            board: None,
+            refuses_ends: true,
+            first_boards,
+        }
     }
 
     /// Hands `visit` each record of one input as soon as it is read.
@@ -92,15 +118,9 @@ impl Reader {
                 }
                 let has_digits =
                     self.board.is_none() && !matches!(choice, Choice::Map | Choice::Scenario);
+                let is_replaced = [self.start.is_some(), self.goal.is_some()];
                 self.pass_on(has_digits, visit, |sink| {
-                    match choice {
-                        Choice::Grid => grid::read(&mut input, sink),
-                        Choice::Table(header) => table::read(&mut input, *header, sink),
-                        Choice::Literal(dialect) => literal::read(&mut input, dialect, sink),
-                        Choice::Map => movingai::read_map(&mut input, sink),
-                        Choice::Scenario => movingai::read_scenario(&mut input, files, sink),
-                    }?;
-                    input.finish()
+                    read_text(input, choice, files, &Pending::new(sink, is_replaced))
                 })
             }
         }
@@ -129,6 +149,9 @@ impl Reader {
                 }
             }
             (record.start, record.goal) = (self.start.or(record.start), self.goal.or(record.goal));
+            if record.refused_ends.is_some() && self.refuses_ends {
+                self.refuse_ends(record);
+            }
             if let Some((height, width)) = record.size()
                 && let Err(invalid) = self.limits.check(height.into(), width.into())
             {
@@ -151,4 +174,38 @@ impl Reader {
         }
         self.first_boards.judge(visit)
     }
+
+    /// Makes a record invalid for the ends that it gives and that cannot be used, unless they are replaced.
+    #[cold]
+    fn refuse_ends(&self, record: &mut Record) {
+        let faults = record.refused_ends.take().unwrap_or_default().into_iter();
+        let flags = [("--start", self.start.is_some()), ("--goal", self.goal.is_some())];
+        let faults = faults.zip(flags).filter_map(|(fault, (flag, is_given))| match fault? {
+            _ if is_given => None,
+            Invalid { reason: reason @ Reason::Malformed, message } => {
+                Some(Invalid::new(reason, format!("{message} ({flag} would replace it)")))
+            }
+            fault => Some(fault),
+        });
+        let joined =
+            faults.reduce(|first, second| Invalid::new(first.reason, format!("{first}; {second}")));
+        if let (Some(fault), Ok(_)) = (joined, &record.board) {
+            record.board = Err(fault);
+        }
+    }
+}
+
+fn read_text(input: Input, choice: Choice, files: Files, found: &Pending) -> io::Result<()> {
+    let release = || found.release_before_waiting();
+    let mut input = input;
+    input.before_read = matches!(files, Files::WorkingDirectory).then_some(&release);
+    match choice {
+        Choice::Grid => grid::read(&mut input, found),
+        Choice::Table(header) => table::read(&mut input, *header, found),
+        Choice::Literal(dialect) => literal::read(&mut input, dialect, found),
+        Choice::Map => movingai::read_map(&mut input, found),
+        Choice::Scenario => movingai::read_scenario(&mut input, files, found),
+    }?;
+    found.release()?;
+    input.finish()
 }

@@ -4,7 +4,8 @@ use super::container::{self, Content, Files};
 use super::encoding::text_of;
 use super::faults::{on_line, too_long, unreadable};
 use super::input::{Input, RECORD_BYTES};
-use super::record::{Bitmap, Finding, Place, Record, Sink};
+use super::pending::Pending;
+use super::record::{Bitmap, Place, Record};
 use crate::puzzle::{Board, Cell, Invalid, Pose, Reason, RowPacker, quoted};
 use crate::search::SharedBoard;
 use bytes::Bytes;
@@ -18,8 +19,8 @@ const KEPT_BYTES: usize = 128 << 20;
 const BYTES_PER_NAME: usize = 2 * QUERY_BYTES;
 const QUERY_BYTES: usize = 8 << 10;
 
-pub(super) fn read_map(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
-    sink(Finding::Record(&mut Record::new(Place::Line(1), map(input))))
+pub(super) fn read_map(input: &mut Input, found: &Pending) -> io::Result<()> {
+    found.push(&mut Record::new(Place::Line(1), map(input)))
 }
 
 fn map(input: &mut Input) -> Result<Board, Invalid> {
@@ -70,7 +71,7 @@ fn map(input: &mut Input) -> Result<Board, Invalid> {
     }
 }
 
-pub(super) fn read_scenario(input: &mut Input, files: Files, sink: &mut Sink) -> io::Result<()> {
+pub(super) fn read_scenario(input: &mut Input, files: Files, found: &Pending) -> io::Result<()> {
     let mut maps = Maps { files, given: input.board.clone(), loaded: HashMap::new(), bytes: 0 };
     while let Some((number, text)) = input.next_line(QUERY_BYTES) {
         let text = text.map_or_else(|_| "?".into(), text_of);
@@ -81,9 +82,7 @@ pub(super) fn read_scenario(input: &mut Input, files: Files, sink: &mut Sink) ->
         }
         let place = Place::Line(number);
         let record = query(text, place, &mut maps);
-        sink(Finding::Record(
-            &mut record.unwrap_or_else(|invalid| Record::new(place, Err(invalid))),
-        ))?;
+        found.push(&mut record.unwrap_or_else(|invalid| Record::new(place, Err(invalid))))?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! What every reader gives: a board, with its settings and its place.
 
+use super::ends::End;
 use crate::puzzle::{Attempt, Board, Cell, Invalid, MAX_ID_BYTES, Pose, Puzzle, check_id};
 use crate::search::{Query, SharedBoard};
 use bytes::Bytes;
@@ -69,6 +70,9 @@ pub struct Record<'a> {
     pub start: Option<Pose>,
     /// `None` for the usual one.
     pub goal: Option<Cell>,
+    /// Why a start or a goal that it gives cannot be used. `Reader` refuses the record for that,
+    /// unless it replaces that end.
+    pub(super) refused_ends: Option<Box<[Option<Invalid>; 2]>>,
     /// Whether it asks for a path.
     pub with_path: bool,
     /// Moves to grade.
@@ -98,6 +102,7 @@ impl<'a> Record<'a> {
             id: Cow::Borrowed(""),
             start: None,
             goal: None,
+            refused_ends: None,
             with_path: false,
             attempt: None,
             shows_ends: false,
@@ -120,9 +125,83 @@ impl<'a> Record<'a> {
 
     /// Takes the settings that it lacks from another record, such as the one around it.
     pub(super) fn inherit(&mut self, other: &Record) {
-        (self.start, self.goal) = (self.start.or(other.start), self.goal.or(other.goal));
+        for end in End::BOTH {
+            if !self.gives(end) {
+                self.set_end(end, other.end(end));
+            }
+        }
         self.with_path |= other.with_path;
         self.attempt = self.attempt.take().or_else(|| other.attempt.clone());
+    }
+
+    /// Whether it has an end of its own, even one that cannot be used.
+    #[inline]
+    pub(super) fn gives(&self, end: End) -> bool {
+        let is_read = if end == End::Start { self.start.is_some() } else { self.goal.is_some() };
+        is_read || self.refusal(end).is_some()
+    }
+
+    #[inline]
+    fn refusal(&self, end: End) -> Option<&Invalid> {
+        self.refused_ends.as_ref()?[end as usize].as_ref()
+    }
+
+    /// The start, or the goal as the first cell of a pose. `None` for the usual one.
+    ///
+    /// # Errors
+    /// When it gives one that cannot be used.
+    #[inline]
+    pub fn end(&self, end: End) -> Result<Option<Pose>, Invalid> {
+        self.refusal(end).map_or(Ok(()), |fault| Err(fault.clone()))?;
+        Ok(match end {
+            End::Start => self.start,
+            End::Goal => self.goal.map(|goal| Pose::new(goal.row, goal.col, false)),
+        })
+    }
+
+    #[inline]
+    pub(super) fn set_end(&mut self, end: End, given: Result<Option<Pose>, Invalid>) {
+        let pose = given.as_ref().ok().copied().flatten();
+        match end {
+            End::Start => self.start = pose,
+            End::Goal => self.goal = pose.map(|pose| Cell::new(pose.row, pose.col)),
+        }
+        if given.is_err() || self.refused_ends.is_some() {
+            self.refused_ends.get_or_insert_default()[end as usize] = given.err();
+        }
+    }
+
+    /// The same record, with none of its parts lent. It takes the other parts with it.
+    pub(super) fn take(&mut self) -> Record<'static> {
+        let board = std::mem::replace(&mut self.board, Err(Invalid::malformed("")));
+        let own = |walls| match walls {
+            Bitmap::Owned(walls) => Bitmap::Owned(walls),
+            Bitmap::Lent(walls) => Bitmap::Owned(walls.to_vec()),
+            Bitmap::Shared(shared) => Bitmap::Shared(shared),
+        };
+        Record {
+            board: board.map(|board| board.map_storage(own)),
+            id: std::mem::take(&mut self.id).into_owned().into(),
+            refused_ends: self.refused_ends.take(),
+            attempt: self.attempt.take(),
+            note: self.note.take(),
+            place: self.place,
+            start: self.start,
+            goal: self.goal,
+            with_path: self.with_path,
+            shows_ends: self.shows_ends,
+        }
+    }
+
+    /// About how much memory its parts take.
+    pub(super) fn heap_bytes(&self) -> usize {
+        let board = match &self.board {
+            Ok(_) if self.shared_board().is_some() => 0,
+            Ok(board) => board.bitmap().len(),
+            Err(invalid) => invalid.message.len(),
+        };
+        let moves = self.attempt.as_ref().map_or(0, |attempt| attempt.moves.len());
+        board + moves + self.id.len() + self.note.as_ref().map_or(0, String::len)
     }
 
     #[cfg(feature = "cli")]

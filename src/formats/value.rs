@@ -1,8 +1,12 @@
 //! The small values of a record, from their text: a cell, a start, a goal, an attempt, a bitmap.
 //! JSON, source code, table cells, flags and Python all come through here.
 
+use super::ends::End;
 use crate::puzzle::{Attempt, Board, Cell, Invalid, Pose, Reason, is_cell, quoted};
 use base64::Engine;
+
+/// The remedy for any end that is given by x and y.
+pub const X_AND_Y: &str = "x may be the row or the column, so rename x and y to row and col";
 
 /// Whether a cell, written as a word or a number, is a wall.
 pub(super) fn cell_value(text: &[u8]) -> Option<bool> {
@@ -24,11 +28,17 @@ pub(super) fn cell_value(text: &[u8]) -> Option<bool> {
 /// A key without its case and separators.
 pub(super) fn plain(key: &[u8]) -> String {
     let letters = key.iter().take(64).filter(|byte| !b"_- .".contains(byte));
-    letters.map(|byte| char::from(byte.to_ascii_lowercase())).collect()
+    let mut plain = String::with_capacity(key.len().min(64));
+    plain.extend(letters.map(|byte| char::from(byte.to_ascii_lowercase())));
+    plain
 }
 
 pub(super) fn is_near(key: &str, known: &str) -> bool {
-    key.len().abs_diff(known.len()) <= 1 && strsim::osa_distance(key, known) == 1
+    // One error leaves the first or the last letter in place, unless there are only two.
+    let (letters, right) = (key.as_bytes(), known.as_bytes());
+    let shares_an_end =
+        letters.first() == right.first() || letters.last() == right.last() || known.len() == 2;
+    shares_an_end && key.len().abs_diff(known.len()) <= 1 && strsim::osa_distance(key, known) == 1
 }
 
 pub(super) fn is_null(word: &[u8]) -> bool {
@@ -46,6 +56,26 @@ pub(super) fn opens(byte: &u8) -> bool {
 
 pub(super) fn closes(byte: &u8) -> bool {
     b"]})".contains(byte)
+}
+
+/// Follows the brackets and quotes of some text.
+#[derive(Default)]
+pub(super) struct Nesting {
+    /// Below 0 once a bracket has closed that was opened before the text.
+    pub depth: i32,
+    quote: Option<u8>,
+}
+
+impl Nesting {
+    /// Takes the next byte, and returns whether no bracket or quote is open after it.
+    pub fn is_outside(&mut self, byte: &u8) -> bool {
+        match self.quote {
+            Some(quote) => self.quote = (quote != *byte).then_some(quote),
+            None if b"\"'".contains(byte) => self.quote = Some(*byte),
+            None => self.depth += i32::from(opens(byte)) - i32::from(closes(byte)),
+        }
+        self.depth == 0 && self.quote.is_none()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -148,6 +178,9 @@ fn fields<'a, const N: usize>(
     }
     let warning = unknown.as_ref().map(|key| format!("the key {key:?} is not known: {}", layout()));
     match unknown {
+        Some(key) if texts[..2].contains(&None) && (key == "x" || key == "y") => {
+            Err(Invalid::malformed(format!("the {what} has the key {key:?}; {X_AND_Y}")))
+        }
         Some(key) if texts[..2].contains(&None) || names.iter().any(|name| is_near(&key, name)) => {
             Err(Invalid::malformed(warning.unwrap_or_default()))
         }
@@ -159,7 +192,7 @@ fn number(text: &[u8]) -> Option<f64> {
     std::str::from_utf8(text).ok()?.parse::<f64>().ok().filter(|number| number.fract() == 0.0)
 }
 
-fn whole(what: &str, text: Option<&[u8]>) -> Result<u32, Invalid> {
+pub(super) fn whole(what: &str, text: Option<&[u8]>) -> Result<u32, Invalid> {
     let Some(text) = text else { return Ok(0) };
     let holds = |reason, cause| {
         Invalid::new(reason, format!("the {what} holds {}, which is {cause}", quoted(text)))
@@ -185,18 +218,11 @@ type Read<T> = Result<(Option<T>, Option<String>), Invalid>;
 /// # Errors
 /// When it is no pose.
 pub fn read_start(text: &[u8]) -> Read<Pose> {
-    let Some(Fields { texts: [row, col, lie], warning }) =
-        fields("start", text, ["row", "col", "vertical"])?
-    else {
-        return Ok((None, None));
-    };
-    let vertical = match lie.map(|lie| (lie, plain(lie))) {
-        None => false,
-        Some((_, word)) if word == "h" || word == "horizontal" => false,
-        Some((_, word)) if word == "v" || word == "vertical" => true,
-        Some((lie, _)) => read_flag("the start's vertical", lie)?,
-    };
-    Ok((Some(Pose::new(whole("start", row)?, whole("start", col)?, vertical)), warning))
+    let (found, warning) = read_end(End::Start, text)?;
+    Ok((
+        found.map(|(cell, vertical)| Pose::new(cell.row, cell.col, vertical == Some(true))),
+        warning,
+    ))
 }
 
 /// Reads `{"row": 0, "col": 1}`, `[0, 1]`, `0,1` and their like.
@@ -204,10 +230,31 @@ pub fn read_start(text: &[u8]) -> Read<Pose> {
 /// # Errors
 /// When it is no cell.
 pub fn read_goal(text: &[u8]) -> Read<Cell> {
-    let Some(Fields { texts: [row, col], warning }) = fields("goal", text, ["row", "col"])? else {
+    read_end(End::Goal, text).map(|(found, warning)| (found.map(|(cell, _)| cell), warning))
+}
+
+/// A cell, and whether it is vertical if it is a start that says.
+pub(super) fn read_end(end: End, text: &[u8]) -> Read<(Cell, Option<bool>)> {
+    let found =
+        match end {
+            End::Start => fields("start", text, ["row", "col", "vertical"])?,
+            End::Goal => fields("goal", text, ["row", "col"])?.map(
+                |Fields { texts: [row, col], warning }| Fields { texts: [row, col, None], warning },
+            ),
+        };
+    let Some(Fields { texts: [row, col, vertical], warning }) = found else {
         return Ok((None, None));
     };
-    Ok((Some(Cell::new(whole("goal", row)?, whole("goal", col)?)), warning))
+    let vertical = vertical.map(read_vertical).transpose()?;
+    Ok((Some((Cell::new(whole(end.name(), row)?, whole(end.name(), col)?), vertical)), warning))
+}
+
+pub(super) fn read_vertical(text: &[u8]) -> Result<bool, Invalid> {
+    match &*plain(text) {
+        "h" | "horizontal" => Ok(false),
+        "v" | "vertical" => Ok(true),
+        _ => read_flag("the start's vertical", text),
+    }
 }
 
 pub(super) fn read_bitmap(text: &[u8]) -> Read<Board> {
@@ -247,39 +294,6 @@ pub fn read_attempt(text: &[u8]) -> Attempt {
         attempt.push_word("an open bracket");
     }
     attempt
-}
-
-/// Whether a value is two neighbouring cells, as programs write a pose.
-pub(super) fn is_two_cells(text: &[u8]) -> bool {
-    let scalars = items(text)
-        .take(16)
-        .filter_map(|item| if let Item::Scalar(text) = item { Some(number(text)) } else { None });
-    let is_nested = items(text).take(2).all(|item| item == Item::Open);
-    matches!(scalars.collect::<Vec<_>>()[..], [Some(row), Some(col), Some(row_2), Some(col_2)]
-        if is_nested && (row - row_2).abs() + (col - col_2).abs() == 1.0)
-}
-
-/// Whether a value looks like a cell or a pose, or has one under a key that says so.
-pub fn looks_like_place(text: &[u8]) -> bool {
-    let is_keyed = |pair| match pair {
-        (Item::Key(key), Item::Scalar(value)) => {
-            matches!(&*plain(key), "row" | "col" | "column" | "r" | "c" | "x" | "y")
-                && number(value).is_some()
-        }
-        (Item::Key(key), Item::Open) => matches!(&*plain(key), "start" | "goal" | "end" | "target"),
-        _ => false,
-    };
-    // Most values are one word or one number, and need no closer look.
-    let mut first_two = items(text).filter(|item| matches!(item, Item::Scalar(_) | Item::Key(_)));
-    match (first_two.next(), first_two.next()) {
-        (Some(Item::Scalar(first)), Some(_)) if number(first).is_some() => {
-            is_two_cells(text)
-                || read_start(text)
-                    .map_or_else(|invalid| invalid.reason == Reason::OffBoard, |_| true)
-        }
-        (Some(Item::Key(_)), Some(_)) => items(text).zip(items(text).skip(1)).any(is_keyed),
-        _ => false,
-    }
 }
 
 /// Whether a value begins as a list of rows does.

@@ -83,6 +83,40 @@ fn start_and_goal_flags_serve_any_input() {
 }
 
 #[test]
+fn an_end_that_is_not_read_refuses_the_puzzle_until_a_flag_settles_it() {
+    for input in [
+        r#"{"rows": ["0000", "0000", "0000"], "target": [0, 3]}"#,
+        r#"{"rows": ["0000", "0000", "0000"], "goal": {"x": 3, "y": 0}}"#,
+        "board,gx,gy\n0000/0000/0000,3,0\n",
+        "goal: 0 3\n\n0 0 0 0\n0 0 0 0\n0 0 0 0\n",
+        "0000\n0000\n0000\n\ngoal: 0 3",
+        "board = [[0,0,0,0],[0,0,0,0],[0,0,0,0]]\ngoal = (0, 3)",
+    ] {
+        let (code, out, said) = run(&["solve"], input);
+        assert_eq!((code, move_counts(&out), &said[..]), (1, vec![Value::Null], ""), "{input}");
+        let (code, out, said) = run(&["solve", "--goal", "0,3"], input);
+        assert_eq!((code, move_counts(&out), &said[..]), (0, vec![json!(2)], ""), "{input}");
+    }
+    let (code, out, _) = run(&["solve"], r#"{"boards":[[[0,0,0]],[[0,0,0,0]]],"goal":[0,1]}"#);
+    assert_eq!((code, move_counts(&out)), (0, vec![json!(0); 2]));
+}
+
+#[test]
+fn a_goal_that_a_pipe_brings_after_its_board_was_answered_is_an_invalid_record() {
+    let mut solve = blockmove();
+    let mut child =
+        solve.arg("solve").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    for (text, words) in [("b = [[0,0,0]]\n", "solved"), ("goal = (0, 0)\n", "earlier boards")] {
+        input.write_all(text.as_bytes()).unwrap();
+        assert!(lines.next().unwrap().unwrap().contains(words));
+    }
+    drop(input);
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+}
+
+#[test]
 fn answers_appear_while_the_pipe_is_open() {
     let worker = Worker::start(&[]);
     let pieces = [

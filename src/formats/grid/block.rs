@@ -1,7 +1,7 @@
 //! The rows of one board. They are kept a byte a cell until the last shows whether the first
 //! column is an index.
 
-use super::line::{Kind, Line};
+use super::line::{Kind, Line, Spaces};
 use crate::formats::faults::{not_a_cell, on_line};
 use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker};
 
@@ -23,6 +23,8 @@ pub(super) struct Block {
     labelled: bool,
     /// A first row of `0,1`, which is how pandas heads two columns.
     may_start_with_header: bool,
+    spaces: Spaces,
+    has_free_cell: bool,
 }
 
 impl Block {
@@ -41,6 +43,8 @@ impl Block {
             index_from: first.first_number.filter(|&from| from <= 1),
             labelled: first.separated,
             may_start_with_header: first.counts_up,
+            spaces: Spaces::None,
+            has_free_cell: false,
         }
     }
 
@@ -49,7 +53,11 @@ impl Block {
     pub fn takes(&self, line: &Line) -> bool {
         let has_our_shape = (self.width, self.separated) == (line.cells.len(), line.separated);
         let is_square = self.height >= self.width;
+        if line.gives_setting {
+            return self.labelled && has_our_shape && line.is_labelled_row();
+        }
         line.kind == Kind::Cells
+            || (line.spaces != Spaces::None && !self.has_free_cell)
             || (has_our_shape && (line.looks_like_row() || !is_square))
             || (line.is_mostly_cells() && line.size.is_none() && line.cells.len() > 2)
     }
@@ -67,6 +75,8 @@ impl Block {
     pub fn push(&mut self, number: u64, line: &Line) {
         let (row, width) = (self.height, line.cells.len());
         (self.height, self.last_line) = (row + 1, number);
+        self.spaces = self.spaces.max(line.spaces);
+        self.has_free_cell = self.has_free_cell || line.has_free_cell();
         self.index_from =
             self.index_from.filter(|from| line.first_number == Some(from + row as u64));
         self.labelled &= line.first_number.is_none() && matches!(line.misfits[..], [(0, _), ..]);
@@ -91,6 +101,13 @@ impl Block {
     }
 
     pub fn finish(self, is_indexed: bool, notes: &mut Vec<String>) -> Result<Board, Invalid> {
+        let is_drawn =
+            self.spaces == Spaces::Uneven || self.spaces == Spaces::Even && self.fault.is_some();
+        if is_drawn && !self.has_free_cell {
+            return Err(Invalid::malformed(
+                "the drawing uses spaces for its free cells, but a space only parts cells; write . for each",
+            ));
+        }
         self.fault.map_or(Ok(()), Err)?;
         self.limits.check(self.height as u64, self.width as u64)?;
         let (line, counts_up) = (self.line, self.index_from.is_some() && self.height > 1);

@@ -20,6 +20,16 @@ pub(in crate::formats) enum Kind {
     Other,
 }
 
+/// The spaces in a line that has nothing else but `#`. Some drawings use them for free cells.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Spaces {
+    #[default]
+    None,
+    /// One between each two walls.
+    Even,
+    Uneven,
+}
+
 /// The latest line read. Its buffers are reused.
 #[derive(Clone, Default)]
 pub(in crate::formats) struct Line {
@@ -45,6 +55,9 @@ pub(in crate::formats) struct Line {
     pub may_be_comment: bool,
     /// What to say if it is skipped as a title.
     pub warning: Option<String>,
+    /// Whether it is a title that gives the start, the goal or the size. The reader sets this.
+    pub gives_setting: bool,
+    pub(super) spaces: Spaces,
     cleaned: Vec<u8>,
 }
 
@@ -100,6 +113,13 @@ impl Line {
         }
         if self.kind == Kind::Other {
             self.warning = unused::line(trimmed);
+        }
+        if trimmed.starts_with(b"#")
+            && text.contains(&b' ')
+            && text.iter().all(|byte| b"# ".contains(byte))
+        {
+            let is_even = self.misfit_count == 0 && text.len() + 1 == 2 * self.cells.len();
+            self.spaces = if is_even { Spaces::Even } else { Spaces::Uneven };
         }
     }
 
@@ -205,6 +225,17 @@ impl Line {
                     .push((col, if field.is_empty() { "nothing".into() } else { quoted(field) }));
             }
         }
+    }
+
+    pub fn has_free_cell(&self) -> bool {
+        self.cells.iter().filter(|&&cell| cell & 1 == 0).nth(self.misfit_count).is_some()
+    }
+
+    /// Whether it is a row under a label, as in a grid with an index.
+    pub fn is_labelled_row(&self) -> bool {
+        self.misfit_count == 1
+            && self.first_number.is_none()
+            && matches!(&self.misfits[..], [(0, label)] if !label.contains([':', '=']))
     }
 
     pub fn is_shaped_as(&self, other: &Self) -> bool {

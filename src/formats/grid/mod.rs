@@ -7,14 +7,16 @@ pub(super) use line::{Kind, Line};
 
 use super::faults::{cut_off, too_long};
 use super::input::{Input, RECORD_BYTES};
-use super::record::{Finding, Place, Record, Sink};
+use super::pending::{Pending, only_record};
+use super::record::{Place, Record};
+use super::titles::Titles;
 use crate::puzzle::{BoardLimits, Invalid, RowPacker};
 use block::Block;
 use std::io;
 
-pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
+pub(super) fn read(input: &mut Input, found: &Pending) -> io::Result<()> {
     let mut reader = Reader {
-        sink,
+        found,
         block: None,
         held: None,
         hashed: None,
@@ -26,11 +28,22 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
         is_indexed: false,
         last_size: None,
     };
-    let mut line = Line::default();
-    while let Some((number, text)) = input.next_line(RECORD_BYTES) {
+    let (mut line, mut titles) = (Line::default(), Titles::default());
+    while let Some(first) = input.peek(0) {
+        // A last line with no line end may give the goal of the boards before it.
+        if first.is_ascii_alphabetic() {
+            input.without_releasing(|input| input.measure_line(0, RECORD_BYTES));
+        }
+        let Some((number, text)) = input.next_line(RECORD_BYTES) else { break };
         match text {
             Ok(text) => {
                 line.read(text);
+                match line.kind {
+                    Kind::Other | Kind::Comment => {
+                        line.gives_setting = titles.read(found, number, text)?
+                    }
+                    Kind::Cells | Kind::Blank => titles.read_row(found, text, line.cells.len())?,
+                }
                 reader.take(number, &line)?;
             }
             Err(_) => reader
@@ -53,19 +66,9 @@ pub(super) fn board_from_text(text: &[u8]) -> Record<'static> {
     if bare.is_ok() || !rows.clone().flatten().any(line::is_separator) {
         return Record::new(Place::Line(0), bare);
     }
-    let (mut input, mut found) = (Input::of(&rows.collect::<Vec<_>>().join(&b'\n')), None);
-    // Only the sink could make it fail.
-    let _ = read(&mut input, &mut |next| {
-        found = Some(match (next, &found) {
-            (Finding::Record(record), None) => {
-                let board = record.board.clone().map(|board| board.copied());
-                Record { note: record.note.take(), ..Record::new(Place::Line(0), board) }
-            }
-            _ => Record::malformed(0, "the text holds several boards, or a line that is no row"),
-        });
-        Ok(())
-    });
-    found.unwrap_or_else(|| Record::new(Place::Line(0), bare))
+    let mut input = Input::of(&rows.collect::<Vec<_>>().join(&b'\n'));
+    only_record(|found| read(&mut input, found))
+        .unwrap_or_else(|| Record::new(Place::Line(0), bare))
 }
 
 /// A size line.
@@ -100,6 +103,12 @@ impl Held {
         let Self { line, blank_after, .. } = self;
         let row = next.filter(|next| next.is_mostly_cells());
         let same_width = !blank_after && row.is_some_and(|row| row.cells.len() == line.cells.len());
+
+        let is_first_of_index =
+            |next: &Line| !next.gives_setting && next.is_labelled_row() && next.is_shaped_as(line);
+        if line.gives_setting && !(line.is_labelled_row() && next.is_some_and(is_first_of_index)) {
+            return Meaning::Title;
+        }
 
         // pandas leaves the corner above its index empty.
         let is_indexed = next.is_some_and(|next| {
@@ -144,8 +153,8 @@ struct Previous {
     streak: usize,
 }
 
-struct Reader<'a, 'b> {
-    sink: &'a mut Sink<'b>,
+struct Reader<'a, 'b, 'c> {
+    found: &'a Pending<'b, 'c>,
     limits: BoardLimits,
     block: Option<Block>,
     held: Option<Held>,
@@ -162,7 +171,7 @@ struct Reader<'a, 'b> {
     last_size: Option<Size>,
 }
 
-impl Reader<'_, '_> {
+impl Reader<'_, '_, '_> {
     fn end(&mut self, broke_off: bool) -> io::Result<()> {
         // `10` could be a row too, but not after boards that each had a size.
         let is_no_row =
@@ -189,11 +198,11 @@ impl Reader<'_, '_> {
         };
         if is_size {
             let cause = "the input ends after this size, with no board";
-            return (self.sink)(Finding::Record(&mut Record::malformed(line, cause)));
+            return self.found.push(&mut Record::malformed(line, cause));
         }
         let warning =
             "the last line was taken for an answer; if it is a size, its board is missing";
-        (self.sink)(Finding::Warning(line, warning.into()))
+        self.found.warn(line, warning.into())
     }
 
     fn take(&mut self, number: u64, line: &Line) -> io::Result<()> {
@@ -272,7 +281,7 @@ impl Reader<'_, '_> {
             )),
             Meaning::Title => {
                 if let Some(warning) = held.line.warning {
-                    (self.sink)(Finding::Warning(number, warning))?;
+                    self.found.warn(number, warning)?;
                 }
             }
             Meaning::Row => {
@@ -336,6 +345,6 @@ impl Reader<'_, '_> {
         let mut record =
             Record::new(place, block.finish(std::mem::take(&mut self.is_indexed), &mut self.notes));
         self.notes.drain(..).for_each(|note| record.add_note(note));
-        (self.sink)(Finding::Record(&mut record))
+        self.found.push(&mut record)
     }
 }

@@ -1,7 +1,7 @@
 //! What one pair of brackets holds, and so what it is: a row, a board, or neither.
 
+use super::expression;
 use crate::formats::faults::{not_a_cell, on_line};
-use crate::formats::unused;
 use crate::formats::value::cell_value;
 use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker, all_cells, is_cell, quoted};
 
@@ -194,7 +194,9 @@ impl Group {
             true => text.len(),
             false => text.iter().filter(|&&byte| is_cell(byte)).count(),
         };
-        if text.len() == 1 || 2 * cells < text.len() || text.is_empty() {
+        // A drawing may have spaces for its free cells, which is then named.
+        let is_drawn = || cells > 0 && text.iter().all(|byte| b"# ".contains(byte));
+        if text.len() == 1 || 2 * cells < text.len() && !is_drawn() || text.is_empty() {
             let only_strings = self.scalars.only_strings || self.scalars.cells.is_empty();
             self.add_scalar(text, true, false);
             self.scalars.only_strings = only_strings;
@@ -272,7 +274,7 @@ impl Group {
         // Rust's `[T; N]`.
         if self.bracket == b'[' && self.has_semicolon && !self.has_commas {
             if (self.numeric_rows, self.row_count, scalars) == (1, 1, 1) && self.width > 1 {
-                return Shape::Board(self.line, Err(unused::operator(b';')));
+                return Shape::Board(self.line, Err(expression::refusal(b";")));
             }
             let parts = scalars + self.row_count + usize::from(self.stray.is_some());
             if parts <= 2 && scalars > 0 && (scalars == 1 || self.scalars.has_names) {

@@ -1,8 +1,9 @@
 //! Tokens common to JSON and to the list literals of most languages. Comments are skipped.
 
 use crate::formats::encoding::ODD_SPACES;
+use crate::formats::ends::LONGEST;
 use crate::formats::input::{Input, RECORD_BYTES};
-use crate::formats::value::{is_null, opens};
+use crate::formats::value::{Nesting, is_null, opens};
 
 /// What to make of whatever is not a board.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +30,8 @@ pub(super) enum Token {
     Text,
     /// A sign of computation or assignment, or a string that never ends.
     Operator,
+    /// A whole statement such as `goal = (0, 3)`, which the parser has taken.
+    Statement,
     End,
 }
 
@@ -43,8 +46,8 @@ pub(super) struct Lexer<'a, 'b> {
     pub line_ends: u64,
     /// The byte right before the latest token; a space after anything skipped.
     pub before: u8,
-    /// The name before the latest `=`, up to the bracket that its value opens with.
-    pub assigned: Vec<u8>,
+    /// If the latest token opens a call: the name of its function.
+    pub call: Vec<u8>,
     /// The `*` or `+` between the latest token and an operand before it, on the same line.
     pub sign_before: Option<u8>,
     /// The latest token, and the one before it if that was on the same line.
@@ -77,7 +80,7 @@ impl<'a, 'b> Lexer<'a, 'b> {
             line: 1,
             line_ends: 0,
             before: b' ',
-            assigned: Vec::new(),
+            call: Vec::new(),
             sign_before: None,
             latest: [Token::End; 2],
             last_byte: b' ',
@@ -95,10 +98,10 @@ impl<'a, 'b> Lexer<'a, 'b> {
 
     pub fn next(&mut self) -> Token {
         let previous_line = self.input.line;
-        if !self.is_json && self.text.len() < 64 && self.is_equals_next() {
-            self.assigned.clone_from(&self.text);
-        } else if matches!(self.last_byte, b',' | b';') {
-            self.assigned.clear();
+        let is_call = self.latest[0] == Token::Word && self.input.buffered().first() == Some(&b'(');
+        self.call.clear();
+        if is_call {
+            std::mem::swap(&mut self.call, &mut self.text);
         }
         let follows_operand =
             matches!(self.latest, [Token::Operator, Token::Number | Token::Word | Token::Close(_)]);
@@ -131,10 +134,7 @@ impl<'a, 'b> Lexer<'a, 'b> {
             b',' => Token::Comma,
             b'0'..=b'9' => return Some(self.run(Token::Number)),
             ..=b' ' => {
-                if byte == b'\n' {
-                    self.at_line_start = true;
-                    self.assigned.clear();
-                }
+                self.at_line_start |= byte == b'\n';
                 self.input.next_byte();
                 self.last_byte = b' ';
                 return None;
@@ -157,7 +157,7 @@ impl<'a, 'b> Lexer<'a, 'b> {
             (b'#', b'0'..=b'9')
                 if !self.at_line_start
                     && self.last_byte == b' '
-                    && self.rest_of_line().iter().any(|byte| b"[{".contains(byte)) =>
+                    && self.ahead_on_line().take(16).any(|byte| b"[{".contains(&byte)) =>
             {
                 self.skip(1)
             }
@@ -243,17 +243,53 @@ impl<'a, 'b> Lexer<'a, 'b> {
         self.skip(closing.len())
     }
 
-    /// The next few bytes of this line. It consumes nothing.
-    pub fn rest_of_line(&mut self) -> Vec<u8> {
-        (0..16).map_while(|ahead| self.input.peek(ahead).filter(|&byte| byte != b'\n')).collect()
+    /// The rest of this line. It consumes nothing, and reads only as far as it is asked to.
+    pub fn ahead_on_line(&mut self) -> impl Iterator<Item = u8> {
+        (0..).map_while(|ahead| self.input.peek(ahead).filter(|&byte| byte != b'\n'))
     }
 
-    /// Whether a word has just been read, and `=` or `:=` follows.
-    fn is_equals_next(&mut self) -> bool {
-        let after_word = is_word_byte(self.last_byte) && self.latest[0] != Token::Number;
-        after_word
-            && (0..8).map_while(|ahead| self.input.peek(ahead)).find(|byte| !b" :".contains(byte))
-                == Some(b'=')
+    /// As much of the rest of this line as a statement or a chain of methods may take. It goes on
+    /// to the next line while a bracket is open, or for a value that is under its name.
+    pub fn line_ahead(&mut self) -> Vec<u8> {
+        let (by_line, mut text, mut nesting, mut is_under) =
+            (self.by_line, Vec::new(), Nesting::default(), false);
+        self.input.without_releasing(|input| {
+            while let Some(byte) = input.peek(text.len()).filter(|_| text.len() < LONGEST) {
+                if byte == b'\n' {
+                    is_under |= matches!(text.trim_ascii(), b":" | b"=");
+                    if by_line
+                        || nesting.depth <= 0
+                            && !(is_under && input.peek(text.len() + 1) == Some(b' '))
+                    {
+                        break;
+                    }
+                }
+                nesting.is_outside(&byte);
+                text.push(byte);
+            }
+        });
+        text
+    }
+
+    /// Whether the token before the latest is a comma on the same line.
+    pub fn follows_comma(&self) -> bool {
+        self.latest[1] == Token::Comma
+    }
+
+    /// Whether the latest token closes this bracket.
+    pub fn has_closed(&self, bracket: u8) -> bool {
+        self.latest[0] == Token::Close(bracket)
+    }
+
+    /// Whether a quote that came next would end the string that a literal is being read out of.
+    pub fn is_in_quotes(&self) -> bool {
+        self.open_quote.is_some()
+    }
+
+    /// Consumes text that has been looked at.
+    pub fn pass_over(&mut self, bytes: usize) {
+        self.input.advance_lines(bytes);
+        self.last_byte = b' ';
     }
 
     /// After a sign: whether a number or a truth value follows on this line.
@@ -390,7 +426,7 @@ impl<'a, 'b> Lexer<'a, 'b> {
                 Token::Word if depth == 0 && is_null(&self.text) => continue,
                 _ => {}
             }
-            if token == Token::Word && !self.is_json {
+            if token == Token::Word && (!self.is_json || self.input.peek(0) == Some(b'.')) {
                 name = Some(text.as_ref().map_or(0, Vec::len));
             }
             match &mut text {
@@ -410,19 +446,19 @@ impl<'a, 'b> Lexer<'a, 'b> {
         }
     }
 
-    /// The text of a short value in brackets that comes next. It consumes nothing.
-    pub fn short_list_ahead(&mut self) -> Option<Vec<u8>> {
-        self.short_list_after(Vec::new())
+    /// The text of a short value that comes next. It consumes nothing.
+    pub fn short_value_ahead(&mut self) -> Option<Vec<u8>> {
+        self.short_value_after(Vec::new())
     }
 
     /// Likewise, for a value whose bracket has just opened.
     pub fn rest_of_short_list(&mut self, bracket: u8) -> Option<Vec<u8>> {
-        self.short_list_after(vec![bracket])
+        self.short_value_after(vec![bracket])
     }
 
-    fn short_list_after(&mut self, mut text: Vec<u8>) -> Option<Vec<u8>> {
+    fn short_value_after(&mut self, mut text: Vec<u8>) -> Option<Vec<u8>> {
         let (opened, mut depth) = (text.len(), text.len());
-        while text.len() < 256 {
+        while text.len() < 1024 {
             let byte = self
                 .input
                 .peek(text.len() - opened)
@@ -431,7 +467,9 @@ impl<'a, 'b> Lexer<'a, 'b> {
             match byte {
                 b'[' | b'{' | b'(' => depth += 1,
                 b']' | b'}' | b')' if depth == 1 => return Some(text.trim_ascii().into()),
-                b']' | b'}' | b')' | b',' | b'\n' | b';' if depth == 0 => return None,
+                b']' | b'}' | b')' | b',' | b';' if depth == 0 => {
+                    return Some(text[..text.len() - 1].trim_ascii().into());
+                }
                 b']' | b'}' | b')' => depth -= 1,
                 _ => {}
             }

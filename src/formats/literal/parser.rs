@@ -1,11 +1,12 @@
 //! Reads groups of brackets, and passes on each board as its last bracket closes.
 
+use super::expression;
 use super::group::{self, Group, ROOT, Row, Shape};
-use super::lexer::{Dialect, Lexer, Token, binary_sign, is_word_byte};
+use super::lexer::{Dialect, Lexer, Token, is_word_byte};
 use crate::formats::faults::too_long;
 use crate::formats::input::{Input, RECORD_BYTES};
-use crate::formats::record::{Finding, Place, Record, Sink};
-use crate::formats::unused;
+use crate::formats::pending::Pending;
+use crate::formats::record::{Place, Record};
 use crate::formats::value::cell_value;
 use crate::puzzle::{Board, Invalid, quoted};
 use std::io;
@@ -14,9 +15,9 @@ const DEEPEST: usize = 64;
 /// How many boards one value of a record may hold, and how many bad items may wait to be reported.
 pub(super) const MOST_IN_A_VALUE: usize = 10_000;
 
-pub(super) struct Parser<'a, 'b, 'c> {
+pub(super) struct Parser<'a, 'b, 'c, 'd> {
     pub lexer: Lexer<'a, 'b>,
-    pub sink: &'a mut Sink<'c>,
+    pub found: &'a Pending<'c, 'd>,
     /// The groups that are open, the root first.
     pub open: Vec<Group>,
     /// For each record whose value is being read: how many groups lie outside, and what was found.
@@ -32,11 +33,11 @@ pub(super) struct Parser<'a, 'b, 'c> {
     cells: Vec<u8>,
 }
 
-impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
-    pub fn new(input: &'a mut Input<'b>, dialect: Dialect, sink: &'a mut Sink<'c>) -> Self {
+impl<'a, 'b, 'c, 'd> Parser<'a, 'b, 'c, 'd> {
+    pub fn new(input: &'a mut Input<'b>, dialect: Dialect, found: &'a Pending<'c, 'd>) -> Self {
         Self {
             lexer: Lexer::new(input, dialect),
-            sink,
+            found,
             open: vec![Group::new(ROOT, 0)],
             captured: Vec::new(),
             inherited: Vec::new(),
@@ -55,9 +56,9 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         self.open = vec![Group::new(ROOT, 0)];
         loop {
             self.record_start = self.lexer.input.consumed;
-            let token = self.lexer.next();
+            let token = self.next_token()?;
             let line = self.lexer.line;
-            if first.is_none() && token != Token::End {
+            if first.is_none() && !matches!(token, Token::End | Token::Statement) {
                 first = Some((line, quoted(&self.lexer.text)));
             }
             // Rows with no brackets around them are a board while nothing else comes between.
@@ -74,14 +75,6 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
                 }
                 Token::Close(_) if self.lexer.is_json => {
                     syntax_error = Some((line, "a bracket is closed that was never opened"))
-                }
-                // A place with no brackets, as in `goal = 4, 2`.
-                Token::Number | Token::Text if !self.lexer.assigned.is_empty() => {
-                    let name = std::mem::take(&mut self.lexer.assigned);
-                    let value = [self.lexer.text.clone(), self.lexer.rest_of_line()].concat();
-                    if let Some(warning) = unused::setting(&name, &value, false) {
-                        (self.sink)(Finding::Warning(line, warning))?;
-                    }
                 }
                 Token::Ellipsis if self.lexer.is_json => {
                     self.emit_board(line, Err(group::cut_short()))?
@@ -110,7 +103,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
             ),
             (None, None, None) => return Ok(()),
         };
-        (self.sink)(Finding::Record(&mut record))
+        self.found.push(&mut record)
     }
 
     fn end_loose_rows(&mut self, syntax_error: &mut Option<(u64, &'static str)>) -> io::Result<()> {
@@ -148,8 +141,8 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
     /// Reads a group whose bracket has just opened, and adds it to the group around it.
     pub fn child(&mut self, bracket: u8) -> io::Result<()> {
         let (line, before, sign) = (self.lexer.line, self.lexer.before, self.lexer.sign_before);
-        let after_name = is_word_byte(before);
-        if !self.lexer.is_json && self.captured.is_empty() && self.skips_place(bracket)? {
+        let (after_name, call) = (is_word_byte(before), expression::of_call(&self.lexer.call));
+        if !self.lexer.is_json && self.captured.is_empty() && self.skips_pose(bracket)? {
             return Ok(());
         }
         let row_start = self.lexer.input.consumed;
@@ -162,6 +155,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
             parent.add_cells(line, bracket, &self.cells);
             return Ok(());
         }
+        let first = self.count();
         match self.group(bracket)? {
             Shape::Row(row) => self.add_row(row, bracket, before)?,
             Shape::Board(line, board) => self.emit_operand(line, board, sign)?,
@@ -176,54 +170,30 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
                 self.emit_board(line, Err(invalid))?
             }
             Shape::Refused(invalid) => self.refused = Some(invalid),
+            Shape::Batch if self.count() > first && self.lexer.has_closed(bracket) => {
+                self.finish_operands(first, bracket, call)?
+            }
             Shape::Batch | Shape::Declaration => {}
         }
         Ok(())
     }
 
-    /// A program may write out a start or a goal, and two cells look like a 2×2 board. If the group
-    /// that has just opened is such a place, this skips it with a warning.
-    fn skips_place(&mut self, bracket: u8) -> io::Result<bool> {
-        let name = std::mem::take(&mut self.lexer.assigned);
-        let is_set = bracket == b'{' && self.lexer.input.peek(0) == Some(b'(');
-        let Some(text) = (is_set || bracket == b'(' || unused::names_an_end(&name))
-            .then(|| self.lexer.rest_of_short_list(bracket))
-            .flatten()
-        else {
-            return Ok(false);
-        };
-        // A pose of tuples inside another list, as in `deque([((0, 0), (0, 1))])`.
-        let is_inner_pose = text.starts_with(b"((")
-            && name.is_empty()
-            && self.open.len() > 1
-            && !is_word_byte(self.lexer.before);
-        let Some(warning) = unused::setting(&name, &text, is_set || is_inner_pose) else {
-            return Ok(false);
-        };
-        (self.sink)(Finding::Warning(self.lexer.line, warning))?;
-        self.lexer.skip_group();
-        Ok(true)
+    /// How many records have been found, in the innermost value that is captured or else in all.
+    pub fn count(&self) -> u64 {
+        match self.captured.last() {
+            Some((_, found)) => found.len() as u64,
+            None => self.found.count() + u64::from(self.held.is_some()),
+        }
     }
 
-    /// Passes on a board that has just closed, unless it is only a part of an expression.
-    /// `sign_before` is the operator that it follows.
-    fn emit_operand(
-        &mut self,
-        line: u64,
-        board: Result<Board, Invalid>,
-        sign_before: Option<u8>,
-    ) -> io::Result<()> {
-        let after = self.lexer.rest_of_line();
-        let mut record = self.record_of(line, board);
-        let beyond_calls = &after[after.iter().take_while(|&&byte| byte == b')').count()..];
-        if let Some(sign) = sign_before.or(binary_sign(&after)) {
-            record.board = record.board.and(Err(unused::operator(sign)));
-        } else if binary_sign(beyond_calls).is_some()
-            || matches!(beyond_calls, [b'.', b'A'..=b'Z' | b'a'..=b'z', ..] | [b'[', b':' | b'-' | b'0'..=b'9', ..])
-        {
-            record.add_note(unused::suffix(beyond_calls.trim_ascii()));
+    /// Changes the records from number `first` on. Returns whether none had been released.
+    pub fn amend(&mut self, first: u64, mut change: impl FnMut(&mut Record<'static>)) -> bool {
+        if let Some((_, found)) = self.captured.last_mut() {
+            found.iter_mut().skip(first as usize).for_each(change);
+            return true;
         }
-        self.emit(record)
+        self.held.iter_mut().filter(|_| self.found.count() >= first).for_each(&mut change);
+        self.found.amend(first, change)
     }
 
     fn add_row(&mut self, row: Row, bracket: u8, before: u8) -> io::Result<()> {
@@ -336,7 +306,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
             if self.top().gaps.len() > MOST_IN_A_VALUE {
                 self.report_unfinished()?;
             }
-            let token = self.lexer.next();
+            let token = self.next_token()?;
             let (line, after_line_end) = (self.lexer.line, self.lexer.line_ends > 0);
             let is_batch = self.in_json_batch();
             let (group, text) = (self.open.last_mut().expect("a group is open"), &self.lexer.text);
@@ -390,7 +360,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
                         self.count_as_packed(length as u64, length);
                     }
                 }
-                Token::Colon | Token::Operator => group.has_operators = true,
+                Token::Colon | Token::Operator | Token::Statement => group.has_operators = true,
             }
         }
     }
@@ -408,7 +378,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         self.emit(self.record_of(line, board))
     }
 
-    fn record_of(&self, line: u64, board: Result<Board, Invalid>) -> Record<'static> {
+    pub fn record_of(&self, line: u64, board: Result<Board, Invalid>) -> Record<'static> {
         let mut record = Record::new(Place::Line(line), board);
         if let (Ok(board), false, true) =
             (&record.board, self.lexer.is_json, self.captured.is_empty())
@@ -463,7 +433,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         Ok(())
     }
 
-    fn pass_on(&mut self, mut record: Record<'static>) -> io::Result<()> {
+    pub fn pass_on(&mut self, mut record: Record<'static>) -> io::Result<()> {
         self.inherited.iter().rev().for_each(|settings| record.inherit(settings));
         self.last_was_invalid = record.board.is_err();
         if let Some((_, found)) = self.captured.last_mut() {
@@ -475,6 +445,10 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         }
         self.record_start = self.lexer.input.consumed;
         let ready = if self.lexer.by_line { self.held.replace(record) } else { Some(record) };
-        ready.map_or(Ok(()), |mut record| (self.sink)(Finding::Record(&mut record)))
+        // Nothing that follows a JSON document's array can change its items.
+        let is_whole = self.open.len() == 1 || self.in_json_batch();
+        ready.map_or(Ok(()), |mut record| {
+            if is_whole { self.found.push(&mut record) } else { self.found.hold(record) }
+        })
     }
 }

@@ -4,11 +4,14 @@ use super::group::{Group, ROOT, Shape};
 use super::lexer::Token;
 use super::parser::{MOST_IN_A_VALUE, Parser};
 use crate::formats::encoding::text_of;
+use crate::formats::ends::{End, Name, Statement, Style, Written, statements};
 use crate::formats::faults::too_long;
 use crate::formats::grid;
 use crate::formats::input::RECORD_BYTES;
 use crate::formats::keys::{Draft, Key};
-use crate::formats::record::{Finding, Place, Record};
+use crate::formats::pending::too_late;
+use crate::formats::record::{Place, Record};
+use crate::formats::value::{is_null, opens};
 use crate::puzzle::{Invalid, quoted};
 use std::io;
 
@@ -20,8 +23,10 @@ struct Members {
     draft: Draft,
     /// The boards under other keys than `board`. They count if it has none of its own.
     labelled: Vec<Record<'static>>,
-    /// How many of its keys came before a list of further records, which those inherit.
-    inherited_keys: usize,
+    /// Whether it had an attempt before its list of further records.
+    had_attempt: bool,
+    /// In source code, its keys. If it holds no board, they are settings for the others.
+    statements: Vec<Statement>,
 }
 
 /// A value that was searched for boards.
@@ -34,15 +39,15 @@ struct Captured {
     rest: Group,
 }
 
-impl Parser<'_, '_, '_> {
+impl Parser<'_, '_, '_, '_> {
     /// Reads a record whose `{` has just opened.
     pub(super) fn record(&mut self) -> io::Result<Shape> {
-        let line = self.lexer.line;
-        let mut members =
-            Members { draft: Draft::new(line), labelled: Vec::new(), inherited_keys: 0 };
+        let (line, first) = (self.lexer.line, self.count());
+        let (labelled, had_attempt, statements) = Default::default();
+        let mut members = Members { draft: Draft::new(line), labelled, had_attempt, statements };
         self.open.push(Group::new(b'(', line));
         let closed = self.members(&mut members)?;
-        let Members { mut draft, labelled, inherited_keys } = members;
+        let Members { mut draft, labelled, had_attempt, statements } = members;
         let has_boards = self.open.pop().is_some_and(|own| own.has_boards);
         self.top().has_boards |= has_boards;
         if let Some(invalid) = self.refused.take() {
@@ -61,20 +66,46 @@ impl Parser<'_, '_, '_> {
             self.emit(draft.finish(given))?;
             return Ok(Shape::Batch);
         }
-        let used = if labelled.is_empty() { inherited_keys } else { draft.seen.len() };
-        if let Some(warning) =
-            draft.unused(used).filter(|_| holds_others || self.captured.is_empty())
-        {
-            (self.sink)(Finding::Warning(line, warning))?;
+        draft.settle_ends();
+        if has_boards {
+            self.pass_late_keys(line, first, &draft, had_attempt)?;
+        } else if !holds_others && self.captured.is_empty() {
+            self.found.state(line, &statements, true)?;
+        }
+        if let Some(warning) = draft.unused().filter(|_| holds_others || self.captured.is_empty()) {
+            self.found.warn(line, warning)?;
         }
         for mut record in labelled {
             record.inherit(&draft.record);
+            draft.sides.apply(&mut record);
             if record.id.is_empty() {
                 record.id = draft.record.id.clone();
             }
             self.emit(record)?;
         }
         Ok(if holds_others { Shape::Batch } else { Shape::Other })
+    }
+
+    /// The keys after a list of records serve those too, which are number `first` and on.
+    fn pass_late_keys(
+        &mut self,
+        line: u64,
+        first: u64,
+        draft: &Draft,
+        had_attempt: bool,
+    ) -> io::Result<()> {
+        let settings = &draft.record;
+        let is_in_time = self.amend(first, |record| {
+            record.inherit(settings);
+            draft.sides.apply(record);
+        });
+        let is_missed =
+            |end: &End| settings.gives(*end) && self.found.has_released_with_usual(*end, first);
+        let missed = End::BOTH.into_iter().find(is_missed).map(End::name);
+        let missed = missed.or((settings.attempt.is_some() && !had_attempt).then_some("attempt"));
+        let Some(key) = missed.filter(|_| !is_in_time) else { return Ok(()) };
+        let fault = format!("the {key} comes after a long list of boards; put it before them");
+        self.emit(too_late(line, &Invalid::malformed(fault)))
     }
 
     /// Returns whether the record was closed.
@@ -126,12 +157,21 @@ impl Parser<'_, '_, '_> {
 
     /// Reads one value, and returns the token after it.
     fn member(&mut self, members: &mut Members, written: &[u8]) -> io::Result<Token> {
-        let draft = &mut members.draft;
-        Ok(match Key::named(written) {
+        let (draft, key) = (&mut members.draft, Key::named(written));
+        if !self.lexer.is_json
+            && !draft.has_board
+            && matches!(key, None | Some(Key::End(_)))
+            && members.statements.len() < MOST_IN_A_VALUE
+        {
+            let value = self.lexer.short_value_ahead().unwrap_or_default();
+            members.statements.extend(statements(&[written, b": ", &value].concat(), Style::Code));
+        }
+        Ok(match key {
             Some(Key::Puzzles) => {
                 let mut settings = Record::malformed(0, "");
+                draft.settle_ends();
                 settings.inherit(&draft.record);
-                members.inherited_keys = draft.seen.len();
+                members.had_attempt = settings.attempt.is_some();
                 self.inherited.push(settings);
                 let (after, _) = self.value()?;
                 self.inherited.pop();
@@ -139,6 +179,15 @@ impl Parser<'_, '_, '_> {
             }
             Some(Key::Board | Key::Rows) => {
                 // `"rows": 5` beside a board is its height, and `null` is no value at all.
+                let is_number = self
+                    .lexer
+                    .ahead_on_line()
+                    .take(16)
+                    .find(|&byte| byte != b' ')
+                    .is_some_and(|byte| byte.is_ascii_digit());
+                if let Some(height) = is_number.then(|| self.lexer.short_value_ahead()).flatten() {
+                    draft.sides.add(written, &height);
+                }
                 let (after, board) = self.board_value()?;
                 board.into_iter().for_each(|board| draft.set_board(board));
                 after
@@ -150,7 +199,11 @@ impl Parser<'_, '_, '_> {
             None => {
                 let (value, _, after) = self.lexer.value(UNUSED_BYTES);
                 value.inspect(|value| {
-                    draft.ignore(written, &value[..value.len().min(UNUSED_BYTES)])
+                    draft.set_unknown(
+                        Name::of(written),
+                        written,
+                        &value[..value.len().min(UNUSED_BYTES)],
+                    )
                 });
                 after
             }
@@ -175,13 +228,16 @@ impl Parser<'_, '_, '_> {
         written: &[u8],
         label: &str,
     ) -> io::Result<Token> {
-        let list = self.lexer.short_list_ahead();
+        let value = self.lexer.short_value_ahead();
         let Captured { after, found, text, .. } = self.capture()?;
-        let holds_records = |list: &Vec<u8>| {
-            list.contains(&b':') && found.iter().any(|record| record.board.is_ok())
-        };
-        if !list.as_ref().is_some_and(holds_records) {
-            members.draft.ignore(written, &list.or(text).unwrap_or_default());
+        let value = text
+            .filter(|_| !value.as_ref().is_some_and(|value| value.iter().any(opens)))
+            .or(value)
+            .unwrap_or_default();
+        let has_boards = found.iter().any(|record| record.board.is_ok());
+        let is_board = || !members.draft.has_board && Written::of_field(&value).may_be_board();
+        if !(has_boards && (value.contains(&b':') || is_board()) || is_null(&value)) {
+            members.draft.set_unknown(Name::of(written), written, &value);
         }
         for mut record in found {
             if record.id.is_empty() {
@@ -200,7 +256,7 @@ impl Parser<'_, '_, '_> {
     fn value(&mut self) -> io::Result<(Token, Option<Vec<u8>>)> {
         let mut text = None;
         loop {
-            match self.lexer.next() {
+            match self.next_token()? {
                 Token::Open(bracket) => self.child(bracket)?,
                 Token::Text if text.is_none() => text = Some(std::mem::take(&mut self.lexer.text)),
                 after @ (Token::Comma | Token::Close(_) | Token::End | Token::Colon) => {
@@ -231,7 +287,10 @@ impl Parser<'_, '_, '_> {
             }
             (0, Some(board)) => Some(Record::new(Place::Line(0), board)),
             (0, None) if rest.is_empty() => text.map(|text| grid::board_from_text(&text)),
-            (0, None) => Some(Record::malformed(0, "the board is empty, or is not a list of rows")),
+            (0, None) => Some(Record::malformed(
+                0,
+                "the board is not a list of rows, each a list of cells or text in quotes",
+            )),
         };
         Ok((after, board))
     }

@@ -1,6 +1,7 @@
 //! Tells a table's header from a title or a line of code, and says what its columns hold.
 
 use super::rows::{Row, Splitter};
+use crate::formats::ends::{Given, Mention, Name, Style, statements};
 use crate::formats::input::Input;
 use crate::formats::keys::Key;
 use crate::formats::value::{
@@ -18,6 +19,8 @@ pub(in crate::formats) struct Header {
     pub(super) splitter: Splitter,
     pub(super) names: Row,
     pub(super) keys: Vec<Option<Key>>,
+    /// For each column, the end that its name means, whether or not it is read.
+    pub(super) ends: Vec<Option<Name>>,
     /// The column of boards. A table of queries on a given board has none.
     pub(super) board: Option<usize>,
 }
@@ -28,6 +31,10 @@ impl Header {
     pub fn at(input: &mut Input, ahead: usize, may_be_code: bool) -> Option<Self> {
         let mut readings = Vec::new();
         let length = input.measure_line(ahead, PREVIEW_BYTES)?.ok()?;
+        let stated = statements(&input.buffered()[ahead..][..length], Style::Code);
+        if stated.iter().any(|statement| Mention::of_statement(statement).is_some()) {
+            return None;
+        }
         for &separator in SEPARATORS {
             // After a quote, the first separator may be on a later line.
             let line = &input.buffered()[ahead..][..length];
@@ -38,7 +45,8 @@ impl Header {
             splitter.read(input, (ahead, PREVIEW_BYTES), &mut names, |_| true)?;
             if names.len() > 1 || separator == b',' {
                 let keys = names.fields().map(Key::named).collect();
-                readings.push(Self { ahead, splitter, names, keys, board: None });
+                let ends = names.fields().map(Name::of).collect();
+                readings.push(Self { ahead, splitter, names, keys, ends, board: None });
             }
         }
         // The other separators may be text in a column's name.
@@ -68,16 +76,26 @@ impl Header {
             ahead += first.length;
         }
         let named = |key| self.keys.iter().position(|&found| found == Some(key));
-        let mut nested = (0..self.keys.len()).filter(|&column| is_nested_list(first.field(column)));
-        let only_nested = nested.next().filter(|_| nested.next().is_none());
+        let is_nested = |&column: &usize| {
+            is_nested_list(first.field(column)) && !self.gives_end(&first, column)
+        };
+        let mut nested = (0..self.keys.len()).filter(is_nested);
+        let first_nested = nested.next();
+        let only_nested = first_nested.filter(|_| nested.next().is_none());
         // A number under `rows` is a height.
         let is_height = |&column: &usize| first.field(column).iter().all(u8::is_ascii_digit);
         let rows = named(Key::Rows).filter(|column| !is_height(column));
-        let board = named(Key::Board)
-            .or(named(Key::Bitmap))
-            .or(rows)
-            .or(only_nested)
-            .or(named(Key::Rows))?;
+        let board =
+            named(Key::Board).or(named(Key::Bitmap)).or(rows).or(only_nested).or(named(Key::Rows));
+        let Some(board) = board else {
+            // No column is plainly the boards'. The literal reader would find them, but not their ends.
+            let has_ends = (0..self.keys.len()).any(|column| self.gives_end(&first, column));
+            let is_table = first_nested.is_some()
+                && has_ends
+                && first.len() == self.keys.len()
+                && !may_be_code;
+            return is_table.then_some(self);
+        };
         self.board = Some(board);
         let value = first.field(board);
         let is_board =
@@ -96,15 +114,26 @@ impl Header {
         Some(self)
     }
 
+    /// Whether a column has an end's name, and a value in `row` that does not belie it.
+    fn gives_end(&self, row: &Row, column: usize) -> bool {
+        let (name, value) = (self.ends[column], row.field(column));
+        name.is_some() && (is_missing(value) || Given::default().add(name, b"", value, drop))
+    }
+
     /// Whether `first` is a row of a table under this header.
     fn is_followed_by(&self, first: &Row, board: usize) -> bool {
         let Self { keys, names, .. } = self;
         let (value, is_named) = (first.field(board), keys[board].is_some());
         let (is_even, is_board) = (first.len() == keys.len(), looks_like_board(value));
-        let has_settings = keys.iter().flatten().any(|&key| key == Key::Id || key.changes_answer());
+        let has_settings = keys.iter().flatten().any(|&key| key == Key::Id || key.changes_answer())
+            || (0..keys.len()).any(|column| self.gives_end(first, column));
         match self.splitter.separator {
             // These also part the words of a sentence.
-            b' ' | b':' => is_even && is_board && has_settings,
+            b' ' | b':' => {
+                let is_statement = Key::named(first.field(0)).is_some() || first.field(1) == b"=";
+                is_even && is_board && has_settings && !is_statement
+            }
+            _ if first.has_backslash_quote && is_named => true,
             // Markdown is often part of a longer text, whose other boards only the literal reader finds.
             b'|' if names.field(0).is_empty() => {
                 is_even && is_board && keys.len() > 4 || has_settings
@@ -117,6 +146,8 @@ impl Header {
                     || has_settings
                     || has_names && !is_words(value) && cell_value(value).is_none()
             }
+            // A bad first row must not leave the table to a reader that knows nothing of its columns.
+            _ if has_settings => is_board || is_named && cell_value(first.field(0)).is_none(),
             _ => is_board && is_named && first.len() < keys.len(),
         }
     }

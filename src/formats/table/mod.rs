@@ -5,21 +5,28 @@ mod rows;
 
 pub(super) use header::Header;
 
+use super::ends::may_begin_statement;
 use super::faults::{cut_off, too_long};
 use super::input::{Input, RECORD_BYTES};
 use super::keys::{Draft, Key};
 use super::literal::board_from_text;
-use super::record::{Finding, Sink};
+use super::pending::Pending;
+use super::titles::Titles;
 use super::unused;
-use super::value::{is_missing, is_words};
-use crate::puzzle::{Invalid, quoted};
+use super::value::{is_missing, is_words, looks_like_board};
+use crate::puzzle::{Invalid, all_cells, quoted};
 use rows::Row;
 use std::io;
 
-pub(super) fn read(input: &mut Input, mut header: Header, sink: &mut Sink) -> io::Result<()> {
-    let titles = input.buffered()[..header.ahead].split(|&byte| byte == b'\n');
-    for (line, title) in (input.line..).zip(titles) {
-        unused::line(title).map_or(Ok(()), |warning| sink(Finding::Warning(line, warning)))?;
+const BACKSLASH_QUOTE: &str = r#"a quote inside a field is written \", but CSV doubles it; in Spark, set the option escape to a quote"#;
+
+pub(super) fn read(input: &mut Input, mut header: Header, found: &Pending) -> io::Result<()> {
+    let mut titles = Titles::default();
+    let above = input.buffered()[..header.ahead].split(|&byte| byte == b'\n');
+    for (line, title) in (input.line..).zip(above) {
+        if !titles.read(found, line, title)? {
+            unused::line(title).map_or(Ok(()), |warning| found.warn(line, warning))?;
+        }
     }
     input.advance_lines(header.ahead + header.names.length);
     let mut row = Row::default();
@@ -34,19 +41,20 @@ pub(super) fn read(input: &mut Input, mut header: Header, sink: &mut Sink) -> io
             input.next_line(RECORD_BYTES);
             draft.fail(too_long("record"));
         } else {
-            input.advance_lines(row.length);
             let is_comment = is_commented && row.len() != header.keys.len();
             let is_record = header.board.map_or(row.len() == header.keys.len(), |column| {
                 column < row.len() && !is_words(row.field(column))
             });
-            if row.is_blank() || row.fields().eq(header.names.fields()) || is_comment && !is_record
-            {
+            let is_title = may_be_title(&row, &header)
+                && titles.read(found, line, &input.buffered()[..row.length])?;
+            input.advance_lines(row.length);
+            let is_repeat = row.fields().eq(header.names.fields());
+            if is_title || row.is_blank() || is_repeat || is_comment && !is_record {
                 continue;
             }
             if is_footer(&row, &header) || is_commented && !is_record {
                 let text = quoted(row.field(0));
-                let warning = format!("{text} is not a row of the table, and was skipped");
-                sink(Finding::Warning(line, warning))?;
+                found.warn(line, format!("{text} is not a row of the table, and was skipped"))?;
                 continue;
             }
             fill(&mut draft, &header, &row);
@@ -54,8 +62,20 @@ pub(super) fn read(input: &mut Input, mut header: Header, sink: &mut Sink) -> io
         if input.broke_off() {
             draft.fail(cut_off());
         }
-        sink(Finding::Record(&mut draft.finish(input.board.as_ref())))?;
+        found.push(&mut draft.finish(input.board.as_ref()))?;
     }
+}
+
+/// Whether a row may be a line such as `goal: 0 3` or `goal,0,3`, rather than the table's own.
+fn may_be_title(row: &Row, header: &Header) -> bool {
+    let is_even = row.len() == header.keys.len();
+    let has_board = header.board.map_or(is_even, |column| match row.field(column) {
+        [] => is_even,
+        board => looks_like_board(board) || board.len() > 1 && all_cells(board),
+    });
+    let first_word =
+        row.field(0).split(|byte| b" :=#".contains(byte)).find(|word| !word.is_empty());
+    !has_board && (row.len() == 1 || first_word.is_some_and(may_begin_statement))
 }
 
 /// A line of words under the table, or a row of totals whose label stands in the boards' column.
@@ -65,16 +85,23 @@ fn is_footer(row: &Row, header: &Header) -> bool {
 
 fn fill(draft: &mut Draft, header: &Header, row: &Row) {
     let (mut fields, columns) = (row.fields(), header.keys.len());
-    for (name, &key) in header.names.fields().zip(&header.keys) {
+    for ((name, &key), &end) in header.names.fields().zip(&header.keys).zip(&header.ends) {
+        let ends_early = || {
+            Invalid::malformed(format!(
+                "the row ends before its column {}; leave it empty between separators",
+                quoted(name)
+            ))
+        };
         match (key, fields.next()) {
-            (Some(key), None) if key.changes_answer() => {
-                draft.record.add_note(format!("the row ends before its column {}", quoted(name)))
-            }
-            (_, None) => {}
+            (_, None) => match end {
+                Some(name) => draft.fail_end(name.end, ends_early()),
+                None if key.is_some() => draft.fail(ends_early()),
+                None => {}
+            },
             (_, Some(field)) if is_missing(field) && key != Some(Key::Id) => {}
             (Some(Key::Board | Key::Rows), Some(field)) => draft.set_board(board_from_text(field)),
             (Some(key), Some(field)) => draft.set(key, name, field),
-            (None, Some(field)) => draft.ignore(name, field),
+            (None, Some(field)) => draft.set_unknown(end, name, field),
         }
     }
     if let Some(extra) = fields.find(|field| !field.is_empty()) {
@@ -89,5 +116,13 @@ fn fill(draft: &mut Draft, header: &Header, row: &Row) {
             [None] => draft.record.add_note(fault),
             _ => draft.fault = Some(Invalid::malformed(fault)),
         }
+    }
+    // Such a quote does no harm only inside a field that is not used.
+    let is_spoiled = |(column, field): (usize, &[u8])| {
+        field.contains(&b'\\') && (header.keys[column].is_some() || header.ends[column].is_some())
+    };
+    if row.has_backslash_quote && (row.len() != columns || row.fields().enumerate().any(is_spoiled))
+    {
+        draft.fault = Some(Invalid::malformed(BACKSLASH_QUOTE));
     }
 }

@@ -14,6 +14,8 @@ pub(super) struct Row {
     pub is_unclosed: bool,
     /// Whether it is past the limit. The fields are then those of its beginning.
     pub is_too_long: bool,
+    /// Whether it has `\"` inside a field, as Spark writes a quote. RFC 4180 would end the field there.
+    pub has_backslash_quote: bool,
 }
 
 impl Row {
@@ -98,6 +100,9 @@ impl Splitter {
             }
         }
         row.length = row.length.min(input.buffered().len() - ahead);
+        let text = &input.buffered()[ahead..][..row.length];
+        let is_inside = |at: usize| matches!(text[at + 1..], [b'"', next, ..] if ![b'"', b'\n', self.separator].contains(&next));
+        row.has_backslash_quote = memchr::memchr_iter(b'\\', text).any(is_inside);
         Some(())
     }
 

@@ -52,8 +52,8 @@ fn expressions_are_not_worked_out() {
     }
     check(&[
         ("b = [[0,0]] + [[0,0]]", &["!1:*\"+\"*", "!1:*\"+\"*"]),
-        ("b = [[0,0],[0,0]][::-1]", &["00/00 ?\"[::-1]\" follows the board*"]),
-        ("b = np.array([[0,0],[0,0]]).T", &["00/00 ?\".T\" follows the board*"]),
+        ("b = [[0,0],[0,0]][::-1]", &["!1:*expression with \"[::-1]\"*"]),
+        ("b = np.array([[0,0],[0,0]]).T", &["!1:*expression with \".T\"*"]),
         ("Boards\n* [[0,0],[0,0]]\n* **[[0,0],[0,0]]** -> 1", &[B, B]),
     ]);
 }
@@ -70,16 +70,8 @@ fn a_first_row_may_begin_with_a_wall() {
 }
 
 #[test]
-fn an_end_outside_any_record_is_named() {
-    for line in ["goal = (0, 1)", "Start: 0, 1", "goal_row = 1", "goal = 0, 1"] {
-        for boards in ["000\n000", "id,board\n,000/000", "b = [[0,0,0],[0,0,0]]"] {
-            if !(line.starts_with("Start") && boards.starts_with('b')) {
-                check(&[(&format!("{line}\n\n{boards}"), &["!1: warning:*a goal*", "000/000"])]);
-            }
-        }
-    }
+fn what_a_title_holds_is_named() {
     check(&[
-        ("00\n00\nfrom 0 0 to the goal at 1 1", &[B, "!3: warning:*a goal*"]),
         ("00\n00\n\nb = [[0,0],[0,0]]", &[B, "!4: warning:*another format*"]),
         ("Robot test 7\nsize: 2 by 2\n00\n00", &[B]),
     ]);

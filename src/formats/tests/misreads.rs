@@ -30,11 +30,11 @@ fn tables_are_records() {
             "board,start,attempt\n00/00,\"0,1,v\",\"up, 2\"\n",
             &["00/00 start 0,1,1 attempt [Some(Up), Some(Down)]"],
         ),
-        ("board,end\n00/00,\n00/00,\"[1, 0]\"\n", &[B, "00/00 ?*\"end\"*"]),
-        ("board,goal_row,goal_col\n00/00,1,0\n", &["00/00 ?*goal_row*goal_col*"]),
+        ("board,end\n00/00,\n00/00,\"[1, 0]\"\n", &[B, "!3:*\"end\"*"]),
+        ("board,goal_row,goal_col\n00/00,1,0\n", &["00/00 goal 1,0"]),
         (
             "board,goal\n00/00,\n00/00,1,0\n00/00\n",
-            &[B, "!3:*past the header's 2 columns*", "00/00 ?*ends before*"],
+            &[B, "!3:*past the header's 2 columns*", "!4:*ends before*"],
         ),
         (
             "id,board\n1,00/00\nthat is all\n2,\"[[0,0],[0",
@@ -63,9 +63,9 @@ fn settings_are_used_or_named() {
         (r#""robot":[[0,0],[1,0]]"#, "robot"),
         (r#""vertical":true"#, "vertical"),
         (r#""end_row":1"#, "end_row"),
-        (r#""task":{"goal":[1,0]}"#, "task"),
+        (r#""task":{"goal":[1,0]}"#, "task.goal"),
     ] {
-        let named = format!("00/00 ?the key \"{key}\" was ignored*");
+        let named = format!("!1:* in \"{key}\" is not read*");
         check(&[(&record(rest), &[&named]), (&format!("case = {}", record(rest)), &[&named])]);
     }
     for rest in [
@@ -79,25 +79,19 @@ fn settings_are_used_or_named() {
             r#"{"goal":[0,1],"boards":[[[0,0],[0,0]],{"rows":["00"],"goal":[0,0]}]}"#,
             &["00/00 goal 0,1", "00 goal 0,0"],
         ),
-        (
-            "{\n\"boards\":[[[0,0],[0,0]]],\"goal\":[0,1]}",
-            &[B, "!1: warning: the key \"goal\" was ignored*"],
-        ),
+        ("{\n\"boards\":[[[0,0],[0,0]]],\"goal\":[0,1]}", &["00/00 goal 0,1"]),
         (
             "{\n\"end\":[0,1],\"puzzles\":[[[0,0],[0,0]]]}",
-            &[B, "!1: warning: the key \"end\" was ignored*"],
+            &["!2: the goal in \"end\" is not read*"],
         ),
         (r#"{"board":{"rows":["00"],"goal":[0,0]}}"#, &["00 goal 0,0"]),
         (r#"{"puzzle":{"rows":["00"],"goal":[0,0]},"id":"a"}"#, &["00 id a goal 0,0"]),
         (r#"{"puzzle":"first","rows":["00"]}"#, &["00"]),
         ("case = {'grid': [[0,0],[0,0]], 'goal': (1, 0)}", &["00/00 id grid goal 1,0"]),
         ("t = {board: [[0,0],[0,0]], goal: new Point(1, 0)}", &["00/00 goal 1,0"]),
-        (
-            "b = [[0,0],[0,0]]\ngoal = (1, 0)",
-            &[B, "!2: warning: \"(1, 0)\" looks like a start or a goal*"],
-        ),
+        ("b = [[0,0],[0,0]]\ngoal = (1, 0)", &["!1: the goal in \"goal\" on line 2 is not read*"]),
         (&record(r#""attempts":[["up"]]"#), &["!1:*\"attempt\" meant?"]),
-        (&record(r#""goals":[[0,1],[1,1],[1,0]]"#), &["!1:*\"goal\" meant?"]),
+        (&record(r#""goals":[[0,1],[1,1],[1,0]]"#), &["!1:*\"goals\"*name it \"goal\"*"]),
     ]);
 }
 
@@ -135,8 +129,8 @@ fn damage_is_not_data() {
         ("------\n000000", &["000000"]),
         ("012345\n000000", &["000000"]),
         ("Floor1\n000000", &["000000"]),
-        ("def f(b):\n  robot = {(0, 0), (0, 1)}\nf([[0,0,1],[1,0,0]])", &["!2: warning:*", A]),
-        ("start = [[0, 0], [1, 0]]\nb = [[0,0,1],[1,0,0]]", &["!1: warning:*", A]),
+        ("def f(b):\n  robot = {(0, 0), (0, 1)}\nf([[0,0,1],[1,0,0]])", &[A]),
+        ("start = [[0, 0], [1, 0]]\nb = [[0,0,1],[1,0,0]]", &["!2: the start*line 1*"]),
         ("q = deque([((0, 0), (0, 1))])\nb = [[0,0,1],[1,0,0]]", &["!1: warning:*", A]),
         ("b = [[0, 0], [0, 1]]", &["00/01 ?*pose"]),
     ]);

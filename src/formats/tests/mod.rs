@@ -1,6 +1,7 @@
 //! Each way of keeping a board, read whole and a byte at a time.
 
 mod dropped;
+mod ends;
 mod misreads;
 
 use super::container::NPY_MAGIC;
@@ -29,11 +30,7 @@ fn records(source: impl Read, files: Files) -> io::Result<Vec<Record<'static>>> 
             }
             Finding::OtherConvention => return Ok(()),
         };
-        let Record { place, board, id, start, goal, with_path, attempt, shows_ends, note } =
-            record.clone();
-        let board = board.map(|board| board.copied().map_storage(Bitmap::Owned));
-        let id = id.into_owned().into();
-        found.push(Record { place, board, id, start, goal, with_path, attempt, shows_ends, note });
+        found.push(record.take());
         Ok(())
     })?;
     Ok(found)
@@ -226,7 +223,7 @@ fn json_records() {
         ),
         ("{\"rows\": [\"00\"], \"goal\": {\"row\": -1}}", &["!1:*off any board"]),
         ("{\"rows\": [\"00\"], \"goal\": [0,0], \"goal\": [0,1]}", &["!1:*twice"]),
-        ("{\"rows\": [\"00\"], \"uid\": 4, \"goal_row\": 1}", &["00 ?*goal_row*uid*"]),
+        ("{\"rows\": [\"00\"], \"uid\": 4, \"goal_row\": 1}", &["!1:*goal_row*goal_col* ?*uid*"]),
     ]);
 }
 
@@ -435,7 +432,7 @@ proptest! {
     }
 
     #[test]
-    fn no_text_panics_or_depends_on_how_it_arrives(text in r#"([01\[\]{}(),;:. \n#"'x=/*-]|\[0,1\]|"rows":|"goal":|\.\.\.|2\n){0,40}"#) {
+    fn no_text_panics_or_depends_on_how_it_arrives(text in r#"([01\[\]{}(),;:. \n#"'x=/*-]|\[0,1\]|"rows":|"goal":|goal|start = |gx, gy|\.T|\.\.\.|2\n){0,40}"#) {
         prop_assert_eq!(summary(text.as_bytes()), summary(Trickle(text.as_bytes())));
     }
 }
