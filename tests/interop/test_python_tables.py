@@ -3,7 +3,6 @@
 import datetime
 import itertools
 import tracemalloc
-import warnings
 from decimal import Decimal
 
 import duckdb
@@ -101,8 +100,7 @@ def test_a_bad_row_costs_only_itself():
 
 
 def test_names_that_are_missing_or_taken():
-    table = pa.table({"board": [STANDARD], "attempt": ["up"], "end": [[4, 4]]})
-    warnings.filterwarnings("ignore", ".*looks like cells")
+    table = pa.table({"board": [STANDARD], "attempt": ["up"], "end": ["soon"]})
     with pytest.raises(ValueError, match="no column 'grid'"):
         add_answers(table, board="grid")
     with pytest.raises(ValueError, match="prefix"):
@@ -143,9 +141,6 @@ def test_columns_named_start_and_goal_are_used_unless_declined(kind, start):
     assert counts(ends) == [5, 3]
     assert counts(ends, start=None) == [5, 5] and counts(ends, start=None, goal=None) == [7, 7]
     assert counts({"start": [datetime.date(2020, 1, 2)] * 2, "goal": ["to win"] * 2}) == [7, 7]
-    for name, value in [("target", [4, 2]), ("goal_row", 4)]:
-        with pytest.warns(UserWarning, match=f"'{name}' looks like cells"):
-            assert counts({name: [value] * 2}) == [7, 7]
 
 
 def test_a_stream_is_labelled_as_it_is_read(client):

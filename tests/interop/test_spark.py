@@ -122,3 +122,11 @@ def test_the_example_needs_no_worker(spark, tmp_path, monkeypatch):
     runpy.run_path(str(ROOT / "examples/label_parquet.py"), run_name="__main__")
     rows = pq.read_table(tmp_path / "out").to_pylist()
     assert sorted((int(row["id"]), row["move_count"]) for row in rows) == [*enumerate(expected)]
+
+
+def test_flat_ends_are_used_and_x_and_y_are_refused_on_the_driver(spark):
+    row = [([[0] * 4] * 3, 0, 3)]
+    flat = spark.createDataFrame(row, ["board", "goal_row", "goal_col"])
+    assert add_answers(flat).first().move_count == 2
+    with pytest.raises(ValueError, match="gx"):
+        add_answers(spark.createDataFrame(row, ["board", "gy", "gx"]))

@@ -84,10 +84,35 @@ impl Cells for Text<'_> {
     }
 }
 
+/// NumPy takes any byte but 0 for true.
+struct Bools<'a>(&'a [u8]);
+
+impl Cells for Bools<'_> {
+    fn bytes<'a>(&'a self, range: Range<usize>, scratch: &'a mut Vec<u8>) -> &'a [u8] {
+        let cells = &self.0[range];
+        if cells.iter().fold(0, |all, cell| all | cell) <= 1 {
+            return cells;
+        }
+        scratch.clear();
+        scratch.extend(cells.iter().map(|&cell| cell.min(1)));
+        scratch
+    }
+
+    fn push_row(&self, row: Range<usize>, packer: &mut RowPacker) -> Result<(), Invalid> {
+        packer.push_low_bits(self.bytes(row, &mut Vec::new()))
+    }
+}
+
 /// Lends the cells of an array that `_boards.plain_cells` has made.
 pub fn borrow(array: &Bound<PyAny>, is_text: bool, work: impl FnOnce(&dyn Cells)) -> PyResult<()> {
     if is_text {
         work(&Text(array.cast::<PyArray1<u8>>()?.try_readonly()?.as_slice()?));
+        return Ok(());
+    }
+    if array.cast::<PyUntypedArray>()?.dtype().kind() == b'b' {
+        // Rust's own bool may only be 0 or 1.
+        let bytes = array.call_method1("view", (numpy::dtype::<u8>(array.py()),))?;
+        work(&Bools(bytes.cast::<PyArrayDyn<u8>>()?.try_readonly()?.as_slice()?));
         return Ok(());
     }
     macro_rules! try_each {
@@ -114,7 +139,7 @@ pub fn with_cells(
 /// The height and the width, if a value is one board in an array of numbers.
 pub fn size_of_board(value: &Bound<PyAny>) -> Option<[usize; 2]> {
     let array = value.cast::<PyUntypedArray>().ok()?;
-    array.shape().try_into().ok().filter(|_| b"uif".contains(&array.dtype().kind()))
+    array.shape().try_into().ok().filter(|_| b"buif".contains(&array.dtype().kind()))
 }
 
 pub fn to_array<'py>(

@@ -6,6 +6,7 @@
 mod answers;
 mod boards;
 mod cells;
+mod columns;
 mod connection;
 mod fields;
 mod generate;
@@ -26,6 +27,7 @@ mod _engine {
     use super::{
         answers::PyAnswers,
         boards::{Boards, Rules},
+        columns::{end_of_each_row, ends_named, gives_end, names_a_side, why_flattened},
         connection::Connection,
         fields::fill_fields,
         generate::Generator,
@@ -34,13 +36,14 @@ mod _engine {
         part::{Part, rows_per_part},
         puzzles::Puzzles,
         read::Records,
-        values::{is_missing, looks_like_end, why_malformed},
+        values::{is_missing, why_malformed},
     };
     use blockmove::binding;
     use pyo3::prelude::*;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("X_AND_Y", binding::X_AND_Y)?;
         module.add("DESCRIPTORS", binding::DESCRIPTORS)?;
         module.add(
             "MOVES",

@@ -1,8 +1,8 @@
 //! One board from Python's own objects: text, or a list of rows.
 
-use crate::values::{is_missing, is_plain, unwrapped};
-use blockmove::binding::{self, BoardLimits, RowPacker, malformed, not_a_cell};
-use blockmove::{Board, Invalid, Reason};
+use crate::values::{is_missing, is_plain, refusal_in, unwrapped};
+use blockmove::binding::{self, BoardLimits, End, Record, RowPacker, malformed, not_a_cell};
+use blockmove::{Board, Invalid, Pose};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyInt, PyString};
 
@@ -31,34 +31,42 @@ pub fn from_object(
     limits: BoardLimits,
     notes: &mut Vec<String>,
 ) -> PyResult<Result<Board, Invalid>> {
-    static UNREADABLE: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
     let value = &if is_plain(value) { value.clone() } else { unwrapped(value)? };
     if let Ok(text) = value.cast::<PyString>() {
         // One board's rows, given where a list of boards belongs, must not pass for boards.
         if !is_board_text(text) {
             return Ok(Err(malformed("a board is a list of rows, but this is one line of text")));
         }
-        let record = binding::board_from_text(text.to_string_lossy().as_bytes());
-        notes.extend(record.note);
-        Ok(record.board.and_then(|board| {
-            limits.check(board.height().into(), board.width().into())?;
-            owned(&board)
-        }))
+        let mut record = binding::board_from_text(text.to_string_lossy().as_bytes());
+        notes.extend(record.note.take());
+        Ok(board_alone(&record, limits))
     } else if value.is_none() || !is_plain(value) && is_missing(value) {
         Ok(Err(missing()))
     } else if value.is_instance_of::<PyDict>() {
         Ok(Err(malformed("a board is a list of rows, but this is a dict")))
-    } else if !is_plain(value)
-        && value.is_instance(UNREADABLE.import(value.py(), "blockmove._types", "Unreadable")?)?
-    {
-        let name: String = value.getattr("reason")?.extract()?;
-        let reasons = [Reason::TooLarge, Reason::OffBoard, Reason::StartBlocked];
-        let reason =
-            reasons.into_iter().find(|known| known.name() == name).unwrap_or(Reason::Malformed);
-        Ok(Err(binding::invalid(reason, value.getattr("error")?.extract()?)))
+    } else if let Some(refusal) = refusal_in(value)? {
+        Ok(Err(refusal))
     } else {
         from_rows(value, limits)
     }
+}
+
+/// Text may hold a whole record, but only a board is taken from it.
+fn board_alone(record: &Record, limits: BoardLimits) -> Result<Board, Invalid> {
+    let board = record.board.as_ref().map_err(Invalid::clone)?;
+    limits.check(board.height().into(), board.width().into())?;
+    let corner = binding::corner(board.height(), board.width());
+    for (end, usual) in
+        End::BOTH.into_iter().zip([Pose::default(), Pose::new(corner.row, corner.col, false)])
+    {
+        if !record.end(end).is_ok_and(|given| given.is_none_or(|given| given == usual)) {
+            let end = end.name();
+            return Err(malformed(format!(
+                "the board's text gives a {end} too; give them apart, or use blockmove.read for a file"
+            )));
+        }
+    }
+    owned(board)
 }
 
 fn from_rows(rows: &Bound<PyAny>, limits: BoardLimits) -> PyResult<Result<Board, Invalid>> {

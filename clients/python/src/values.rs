@@ -5,6 +5,7 @@ use blockmove::binding::{self, malformed};
 use blockmove::{Attempt, Cell, Invalid, Pose, Reason};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PySet, PyString};
 
 const DEEPEST: usize = 8;
@@ -76,6 +77,35 @@ fn write(value: &Bound<PyAny>, depth: usize, text: &mut String) -> PyResult<()> 
     Ok(())
 }
 
+/// A value as a field of a CSV file would hold it.
+pub fn field_text(value: &Bound<PyAny>) -> PyResult<String> {
+    // A set cannot be read, but may well be meant as a pose.
+    let is_set = value.is_instance_of::<PySet>() || value.is_instance_of::<PyFrozenSet>();
+    if is_set || value.extract::<bool>().is_ok() {
+        return Ok(value.str()?.to_string_lossy().into());
+    }
+    let mut text = String::new();
+    let written = write(value, 0, &mut text).map(Ok);
+    Ok(or_invalid(value.py(), "value", written)?
+        .map(|()| text.trim_matches('"').into())
+        .unwrap_or_default())
+}
+
+/// The refusal that a value stands for, if it is an `Unreadable`.
+pub fn refusal_in(value: &Bound<PyAny>) -> PyResult<Option<Invalid>> {
+    static UNREADABLE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    if is_plain(value)
+        || !value.is_instance(UNREADABLE.import(value.py(), "blockmove._types", "Unreadable")?)?
+    {
+        return Ok(None);
+    }
+    let name: String = value.getattr("reason")?.extract()?;
+    let reasons = [Reason::TooLarge, Reason::OffBoard, Reason::StartBlocked];
+    let reason =
+        reasons.into_iter().find(|known| known.name() == name).unwrap_or(Reason::Malformed);
+    Ok(Some(binding::invalid(reason, value.getattr("error")?.extract()?)))
+}
+
 /// An exception from a user's own object costs only its row. An interrupt is passed on.
 pub fn or_invalid<T>(
     py: Python,
@@ -100,6 +130,9 @@ fn read<T>(
 ) -> PyResult<Setting<T>> {
     if value.is_none() {
         return Ok(Ok(None));
+    }
+    if let Some(refusal) = refusal_in(value)? {
+        return Ok(Err(refusal));
     }
     let mut text = String::new();
     let written = write(value, 0, &mut text);
@@ -179,12 +212,6 @@ pub fn why_malformed(value: &Bound<PyAny>, is_start: bool) -> PyResult<Option<St
         false => Cell::from_object(value, &mut Vec::new())?.err(),
     };
     Ok(invalid.filter(|why| why.reason == Reason::Malformed).map(|why| why.message))
-}
-
-/// Whether the command would take a value for a cell or a pose.
-#[pyfunction]
-pub fn looks_like_end(value: &Bound<PyAny>) -> PyResult<bool> {
-    Ok(read("value", value, |text| Ok(Some(binding::looks_like_place(text))))? == Ok(Some(true)))
 }
 
 pub fn attempt(value: &Bound<PyAny>) -> PyResult<Setting<Attempt>> {

@@ -40,7 +40,7 @@ class AnswerColumns:
         invert: bool,
         prefix: str,
     ) -> None:
-        self._inputs = InputColumns(names, wanted)
+        self.inputs = InputColumns(names, wanted)
         self._with_path, self._invert = with_path, invert
         has_attempts = wanted.attempt is not None
         kinds = _ANSWER | (_PATH if with_path else {})
@@ -58,7 +58,7 @@ class AnswerColumns:
 
     def solve(self, backend: Backend, table: Any) -> Any:
         """An Arrow table of the new columns."""
-        parts = self._inputs.read(table).parts(backend.rules(self._invert), self._with_path)
+        parts = self.inputs.read(table).parts(backend.rules(self._invert), self._with_path)
         with backend.job(parts) as job:
             batches = [self._record_batch(answers) for answers in job]
         return pa.Table.from_batches(batches, self.schema)

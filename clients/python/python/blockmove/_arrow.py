@@ -7,12 +7,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from blockmove._containers import is_a
+
 
 def checked(name: str, column: Any) -> Any:
     """Arrow trusts an array's offsets and lengths, so a wrong one would end the interpreter."""
     try:
-        if not isinstance(column, pa.ChunkedArray):
-            column = column.to_arrow() if hasattr(column, "to_arrow") else pa.array(column)
+        if hasattr(column, "to_arrow"):
+            column = column.to_arrow()
+        elif hasattr(column, "__arrow_c_array__") or is_a(column, "pandas", "Series"):
+            column = pa.array(column)
+        elif not isinstance(column, pa.ChunkedArray):
+            column = pa.chunked_array(column)
         column.validate(full=True)
     except pa.ArrowException as error:
         raise ValueError(f"{name} is no sound Arrow array: {error}") from None
@@ -34,6 +40,11 @@ def is_list(kind: Any) -> bool:
 def is_number(kind: Any) -> bool:
     kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal)
     return any(is_kind(kind) for is_kind in kinds)
+
+
+def is_text(kind: Any) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return str(kind) in ("string", "large_string", "string_view")
 
 
 def flatten(lists: Any) -> tuple[Any, NDArray[np.int64]]:

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from blockmove import _engine
-from blockmove._arrow import flatten, is_list, is_number, joined, numbers, objects
-from blockmove._boards import Boards, Objects, depth_of, plain_cells
+from blockmove._arrow import flatten, is_list, is_number, is_text, joined, numbers, objects
+from blockmove._boards import Boards, Objects, are_lines, plain_cells
 from blockmove._engine import Rules, rows_per_part
 
 
@@ -30,14 +30,18 @@ class ArrowBoards(Boards):
             found = json.loads(described)
             fields = found if isinstance(found, dict) else {"shape": found}
         self._shape: Any = getattr(kind, "shape", fields.get("shape"))
-        self._is_transposed = getattr(kind, "permutation", fields.get("permutation")) == [1, 0]
+        # pyarrow has no class for some types of tensor, and shows their settings only in words.
+        self._is_transposed = "permutation=[1,0]" in str(kind) or fields.get("permutation") == [
+            1,
+            0,
+        ]
+        self.is_flat = not self._is_tensor and is_number(kind.value_type if is_list(kind) else kind)
 
     def __len__(self) -> int:
         return len(self._column)
 
-    def as_rows(self) -> list[Any] | None:
-        is_row = not self._is_tensor and self and depth_of(self._column[0].as_py()) in (0, 1)
-        return objects(self._column) if is_row else None
+    def holds_lines(self) -> bool:
+        return is_text(self._column.type) and are_lines(item.as_py() for item in self._column)
 
     def chunks(self, rules: Rules, most: int) -> Iterator[_engine.Boards]:
         board_bytes = self._column.nbytes // (8 * len(self) + 1)
@@ -52,7 +56,7 @@ class ArrowBoards(Boards):
     def _view(self, boards: Any, rules: Rules) -> _engine.Boards | None:
         """For tensors, lists of lists of numbers, and lists of text rows."""
         rows, first_rows = flatten(boards)
-        is_text = pa.types.is_string(rows.type) or pa.types.is_large_string(rows.type)
+        has_text = pa.types.is_string(rows.type) or pa.types.is_large_string(rows.type)
         if self._is_tensor and is_number(rows.type):
             stack = self._stack(numbers(rows), np.diff(first_rows))
             cells, width = plain_cells(stack).ravel(), max(stack.shape[2], 1)
@@ -60,7 +64,7 @@ class ArrowBoards(Boards):
         elif is_list(rows.type) and is_number(rows.type.value_type):
             items, first_cells = flatten(rows)
             cells = plain_cells(numbers(items))
-        elif is_text and len(rows) and not rows.null_count:
+        elif has_text and len(rows) and not rows.null_count:
             rows = rows.cast(pa.large_string())
             _, offsets, text = rows.buffers()
             given = np.frombuffer(offsets, np.int64, len(rows) + 1, 8 * rows.offset)
@@ -70,7 +74,7 @@ class ArrowBoards(Boards):
             return None
         missing = np.flatnonzero(numbers(boards.is_null())).tolist() if boards.null_count else []
         first_cells = first_cells.astype(np.int64, copy=False)
-        return _engine.Boards.of_lists(cells, is_text, first_rows, first_cells, missing, rules)
+        return _engine.Boards.of_lists(cells, has_text, first_rows, first_cells, missing, rules)
 
     def _stack(self, cells: Any, lengths: Any) -> Any:
         if np.shape(self._shape) != (2,):

@@ -7,6 +7,7 @@ import numpy as np
 
 from blockmove._boards import Boards, Objects, Stack, depth_of, plain_cells
 from blockmove._containers import as_column, is_numeric, is_table
+from blockmove._engine import is_missing
 from blockmove._types import Puzzle
 
 
@@ -15,12 +16,36 @@ def board_column(name: str, given: Any, metadata: Any = None) -> Boards | list[A
     if is_numeric(given) and given.ndim == 3:
         return Stack(given)
     column = as_column(name, given)
-    if column is None or isinstance(column, list):
+    if column is None:
+        return None
+    if isinstance(column, list):
+        if _holds_flat_lists(column):
+            raise _flattened(name)
         return column
     # pyarrow is slow to import, and only columns need it.
     from blockmove._arrow_boards import ArrowBoards
 
-    return ArrowBoards(name, column, metadata)
+    boards = ArrowBoards(name, column, metadata)
+    if boards.is_flat and column.null_count < len(column):
+        raise _flattened(name)
+    return boards
+
+
+def _holds_flat_lists(column: list[Any]) -> bool:
+    """Whether it has some, and no board."""
+    items = (item for item in column if not is_missing(item))
+    are_flat = (
+        not isinstance(item, str) and depth_of(item) == 1 and len(item) > 0 for item in items
+    )
+    return next(are_flat, False) and all(are_flat)
+
+
+def _flattened(name: str) -> ValueError:
+    return ValueError(
+        f"{name} holds flat lists or numbers, but each item of a column is a board. pandas and "
+        "DuckDB flatten tensors: use np.stack(column.to_numpy()).reshape(-1, height, width). If "
+        "they are the rows of one board, give them in a list"
+    )
 
 
 def one_or_many_boards(given: Any) -> Boards:
@@ -32,9 +57,13 @@ def one_or_many_boards(given: Any) -> Boards:
         if depth_of(given) != 2:
             raise TypeError("boards is a table; give one of its columns, or use add_answers")
     elif (column := board_column("boards", given)) is not None:
-        given = column if isinstance(column, list) else column.as_rows()
-        if given is None and isinstance(column, Boards):
-            return column
+        boards = column if isinstance(column, Boards) else Objects(column)
+        if boards.holds_lines():
+            raise ValueError(
+                "boards holds single lines of text, but each item of a column is a board. If they "
+                "are the rows of one board, give them in a list; or else reshape each into rows"
+            )
+        return boards
     elif hasattr(given, "__array__"):
         given = np.asanyarray(given)
     if is_numeric(given) and given.ndim in (2, 3):

@@ -1,7 +1,7 @@
 """The one conversion of boards. docs/python.md lists what it takes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Number
 from typing import Any
 
@@ -18,8 +18,6 @@ def plain_cells(cells: NDArray[Any]) -> NDArray[Any]:
     if type(cells) is not np.ndarray and np.ma.is_masked(cells):
         cells = np.ma.filled(cells.astype(np.float32), np.nan)
     kind = cells.dtype
-    if kind.kind == "b":
-        return np.ascontiguousarray(cells).view(np.uint8)
     if kind.kind == "f" and kind.itemsize != 4:
         kind = np.dtype(np.float64)
     if not (kind.isnative and cells.flags.aligned):
@@ -53,9 +51,9 @@ class Boards(ABC):
     def chunks(self, rules: Rules, most: int) -> Iterator[_engine.Boards]:
         """All of them, in chunks that each make a batch and have at most `most`."""
 
-    def as_rows(self) -> list[Any] | None:
-        """Its items, if they may be the rows of one board."""
-        return None
+    def holds_lines(self) -> bool:
+        """Whether they are all single lines of text, as the rows of one board are."""
+        return False
 
 
 class Stack(Boards):
@@ -83,6 +81,14 @@ class Objects(Boards):
         boards = map(one_board, self._boards)
         while chunk := _engine.Boards.of_objects(boards, most, rules):
             yield chunk
+
+    def holds_lines(self) -> bool:
+        return are_lines(self._boards)
+
+
+def are_lines(values: Iterable[Any]) -> bool:
+    each = (isinstance(value, str) and not is_board_text(value) for value in values)
+    return next(each, False) and all(each)
 
 
 def depth_of(value: Any) -> int:

@@ -36,6 +36,8 @@ def column_at(table: Any, position: int) -> Any:
 def as_column(name: str, value: Any) -> Any:
     """A Series or an Arrow array, as a list of objects or a checked `pyarrow.ChunkedArray`. None
     for any other value."""
+    if is_a(value, "pandas.api.extensions", "ExtensionArray"):
+        value = sys.modules["pandas"].Series(value)
     is_series = is_a(value, "pandas", "Series") or is_a(value, "polars", "Series")
     if is_series and str(value.dtype).lower() == "object":
         # Python's objects may mix types, which Arrow would refuse.
@@ -44,9 +46,14 @@ def as_column(name: str, value: Any) -> Any:
         is_series
         or is_a(value, "pyarrow", "Array", "ChunkedArray")
         or hasattr(value, "__arrow_c_array__")
+        or (hasattr(value, "__arrow_c_stream__") and not _is_stream_of_rows(value))
     ):
         # pyarrow is slow to import, and only columns need it.
         from blockmove._arrow import checked
 
         return checked(name, value)
     return None
+
+
+def _is_stream_of_rows(value: object) -> bool:
+    return hasattr(value, "columns") or is_a(value, "pyarrow", "RecordBatchReader")

@@ -12,19 +12,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockmove._containers import as_column, column_at, column_names, is_a, is_numeric, is_table
-from blockmove._engine import is_missing, why_malformed
+from blockmove._engine import X_AND_Y, is_missing, why_malformed
 
 FIELDS = ("row", "col", "vertical")
 # A field's name may follow a word, as in `start_row`.
 _FIELD_NAME = re.compile(r"(?:.*[_. -]|start|goal)?(row|col|column|vertical|r|c)", re.IGNORECASE)
-# What pandas, Polars, NumPy and Spark call fields that were given no name.
-_NO_NAME = re.compile(r"(column_|field_|f|_)?\d+")
+_X_OR_Y = re.compile(r"(?:.*[_. -]|start|goal|s|g)?([xy])", re.IGNORECASE)
+# What pandas, Polars, NumPy, Spark and DuckDB call fields that were given no name.
+_NO_NAME = re.compile(r"(column_|field_|element|f|v|_)?\d+|")
 SAMPLE = 100
 
 
 def field_named(name: Any) -> str | None:
     found = _FIELD_NAME.fullmatch(str(name))
     return found and next(field for field in FIELDS if field[0] == found[1][0].lower())
+
+
+def _x_or_y(name: Any) -> str | None:
+    found = _X_OR_Y.fullmatch(str(name))
+    return found and found[1].lower()
+
+
+class Fields(dict[str, Any]):
+    """A column for each field of some ends."""
 
 
 def one_end(end: Any) -> Any:
@@ -38,8 +48,14 @@ def one_end(end: Any) -> Any:
         names = end.dtype.names
     elif isinstance(end, tuple):
         names = getattr(end, "_fields", None) or getattr(end, "__fields__", None)
-    fields = [field_named(name) for name in (() if names is None else islice(names, 4))]
-    return dict(zip(fields, end, strict=False)) if {"row", "col"} <= {*fields} else end
+    names = [] if names is None else list(islice(names, 4))
+    fields = [field_named(name) for name in names]
+    if not {"row", "col"} <= {*fields}:
+        # The engine refuses these, and says why.
+        fields = [_x_or_y(name) for name in names]
+        if not any(fields):
+            return end
+    return dict(zip(fields, end, strict=False))
 
 
 class Ends:
@@ -77,6 +93,10 @@ class Ends:
             raise ValueError(f"{self.name} is one for all boards; a Puzzle can have its own")
         return self.part((1,), slice(1))[0]
 
+    def may_lack_some(self) -> bool:
+        rows = self._fields[0]
+        return len(self._fields) == 1 or not is_numeric(rows) or bool(np.isnan(rows).any())
+
     def understood(self) -> "Ends":
         """For a call that gives no reasons, in which a wrong kind of value would go unnoticed."""
         if len(self._fields) == 1:
@@ -88,7 +108,9 @@ class Ends:
 
     def _read(self, given: Any) -> list[NDArray[Any]]:
         given = given if self._is_column else one_end(given)
-        if isinstance(given, dict) and any(np.ndim(field) for field in given.values()):
+        if isinstance(given, Fields) or (
+            isinstance(given, dict) and any(np.ndim(field) for field in given.values())
+        ):
             return self._by_name(list(given), lambda at: list(given.values())[at])
         if given is None or isinstance(given, str | bytes | dict) or is_missing(given):
             return [_objects([given]).reshape(())]
@@ -151,7 +173,10 @@ class Ends:
         if all(_NO_NAME.fullmatch(str(name)) for name in names) and len(names) <= len(wanted):
             fields = list(wanted[: len(names)])
         if fields.count("row") != 1 or fields.count("col") != 1 or fields.count("vertical") > 1:
-            raise ValueError(f"{self.name} take the fields {wanted}, but have {list(names)}")
+            advice = f"; {X_AND_Y}" if any(map(_x_or_y, names)) else ""
+            raise ValueError(
+                f"{self.name} must have the fields {wanted}, not {list(names)}{advice}"
+            )
         unused = [name for name, field in zip(names, fields, strict=True) if field not in wanted]
         if unused:
             warnings.warn(f"{self.name} take the fields {wanted}, not {unused}", stacklevel=5)

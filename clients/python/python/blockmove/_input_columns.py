@@ -1,25 +1,23 @@
 """Which of a table's columns hold its puzzles."""
 
 import enum
-import re
-import warnings
-from collections.abc import Sequence
-from contextlib import suppress
-from itertools import filterfalse, islice
+from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from blockmove._board_arguments import board_column, one_or_many_boards
 from blockmove._boards import Boards, Objects
 from blockmove._containers import as_column, column_at, is_a
-from blockmove._ends import NO_ENDS, SAMPLE, Ends, field_named, one_end
-from blockmove._engine import is_missing, looks_like_end
+from blockmove._end_columns import Candidate, EndColumns, fields_of
+from blockmove._ends import NO_ENDS, SAMPLE, Ends
+from blockmove._engine import Rules, ends_named, names_a_side, why_flattened
 from blockmove._parts import Columns
 
-_HALF_OF_AN_END = re.compile(r"(start|goal|end|target)[_. -]?(row|col|column)", re.IGNORECASE)
+_ROLES = ("start", "goal")
 
 
 class IfPresent(enum.Enum):
-    IF_PRESENT = "the column of that name, if it holds poses or cells"
+    IF_PRESENT = "the column or columns that give it, if any do"
 
 
 IF_PRESENT = IfPresent.IF_PRESENT
@@ -43,20 +41,27 @@ class InputColumns:
             for role, name in named.items()
             if name is not None and name is not IF_PRESENT
         }
-        self._has_warned = False
+        self._found = {role: EndColumns(role) for role in _ROLES if named[role] is IF_PRESENT}
+        self._others = [at for at in range(len(names)) if at not in self._positions.values()]
+        self._sides = [at for at in self._others if names_a_side(str(self._names[at]))]
+
+    def check_types(self, type_at: Callable[[int], Any]) -> None:
+        """Refuses a stream whose Arrow types show that it gives an end which is not read."""
+        for role, candidates in self._candidates(type_at).items():
+            self._found[role].check_types(candidates)
 
     def read(self, table: Any) -> Columns:
-        positions = self._positions | self._usual_ends(table)
-        if not self._has_warned and IF_PRESENT in (self._wanted.start, self._wanted.goal):
-            self._warn_of_unused(table, set(positions.values()))
+        positions = self._positions
         names = {role: f"the column {self._names[at]!r}" for role, at in positions.items()}
         given = {role: column_at(table, at) for role, at in positions.items()}
-        starts, goals = (
-            Ends(names[role], given[role], role == "start", is_column=True)
+        ends = {
+            role: Ends(names[role], given[role], role == "start", is_column=True)
+            for role in _ROLES
             if role in given
-            else NO_ENDS
-            for role in ("start", "goal")
-        )
+        }
+        for role, candidates in self._candidates(lambda at: column_at(table, at)).items():
+            ends[role] = self._found[role].read(candidates)
+        starts, goals = (ends.get(role, NO_ENDS) for role in _ROLES)
         attempts = as_column(names["attempt"], given["attempt"]) if "attempt" in given else []
         if self._one_board is not None:
             return Columns(self._one_board, starts, goals, attempts, rows=len(table))
@@ -64,7 +69,32 @@ class InputColumns:
         metadata = table.schema.field(positions["board"]).metadata if is_arrow else None
         boards = board_column(names["board"], given["board"], metadata)
         boards = boards if isinstance(boards, Boards) else Objects(boards or [])
+        if self._sides:
+            self._check_sizes(table, names["board"], boards)
         return Columns(boards, starts, goals, attempts)
+
+    def _candidates(self, column_at: Callable[[int], Any]) -> dict[str, list[Candidate]]:
+        """For each end that is to be found, the columns and fields that are named after it."""
+        found: dict[str, list[Candidate]] = {role: [] for role in self._found}
+        named = [(str(self._names[at]), column_at(at)) for at in self._others] if found else []
+        # The fields of a struct come after the columns, and may be structs too.
+        for name, column in named:
+            if ends_named([name]) == [None]:
+                named.extend((f"{name}.{key}", field) for key, field in fields_of(column))
+        meanings = ends_named([name for name, _ in named])
+        for (name, column), meaning in zip(named, meanings, strict=True):
+            if meaning and meaning[0] in found:
+                found[meaning[0]].append(Candidate(name, *meaning[1:], column))
+        return found
+
+    def _check_sizes(self, table: Any, name: str, boards: Boards) -> None:
+        """A column is flattened as a whole, so its first board tells."""
+        sizes = (chunk.first_size()[0] for chunk in boards.chunks(Rules(True, False), 1))
+        readable = ((row, size) for row, size in enumerate(islice(sizes, SAMPLE)) if size)
+        for row, size in islice(readable, 1):
+            sides = [(str(self._names[at]), _item(column_at(table, at), row)) for at in self._sides]
+            if fault := why_flattened(size, sides):
+                raise ValueError(f"{name} is flattened, so reshape it: in row {row}, {fault}")
 
     def _is_name(self, board: Any) -> bool:
         """pandas also names columns by numbers and by tuples."""
@@ -86,31 +116,6 @@ class InputColumns:
             raise ValueError(f"the table has {how_many} column {wanted!r}; it has {self._names}")
         return found[0]
 
-    def _usual_ends(self, table: Any) -> dict[str, int]:
-        return {
-            role: self._position(role)
-            for role in ("start", "goal")
-            if getattr(self._wanted, role) is IF_PRESENT
-            for at in self._matches(role)
-            if at not in self._positions.values()
-            and _holds_ends(role, column_at(table, at), SAMPLE)
-        }
-
-    def _warn_of_unused(self, table: Any, used: set[int]) -> None:
-        declined = {role for role in ("start", "goal") if getattr(self._wanted, role) is None}
-        for at, name in enumerate(self._names):
-            if at in used or str(name).lower() in declined:
-                continue
-            # A column that cannot be read is no concern of ours.
-            with suppress(ValueError, TypeError):
-                if _HALF_OF_AN_END.fullmatch(str(name)) or _holds_ends(
-                    name, _first_rows(column_at(table, at)), 1
-                ):
-                    self._has_warned = True
-                    advice = "name the columns of ends with start= and goal=, or give None"
-                    message = f"the column {name!r} looks like cells, but is not used; {advice}"
-                    warnings.warn(message, stacklevel=6)
-
 
 def _one_board(board: Any) -> Boards:
     boards = one_or_many_boards(board)
@@ -119,19 +124,5 @@ def _one_board(board: Any) -> Boards:
     return boards
 
 
-def _first_rows(column: Any) -> Any:
-    return column.head(SAMPLE) if hasattr(column, "head") else column[:SAMPLE]
-
-
-def _holds_ends(name: Any, given: Any, sample: int) -> bool:
-    """Whether any of the first few values that are there looks like a cell or a pose."""
-    values = as_column(f"the column {name!r}", given)
-    if not isinstance(values, list):
-        from blockmove._arrow import objects
-
-        values = objects((values.drop_null() if values.null_count else values)[:sample])
-    for value in map(one_end, islice(filterfalse(is_missing, values), sample)):
-        has_fields = isinstance(value, dict) and {"row", "col"} <= {*map(field_named, value)}
-        if has_fields or looks_like_end(value):
-            return True
-    return False
+def _item(column: Any, row: int) -> Any:
+    return column.iloc[row] if is_a(column, "pandas", "Series") else column[row]

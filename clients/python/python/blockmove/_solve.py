@@ -58,7 +58,7 @@ def solve_on(
     read_ahead: bool,
 ) -> Answers:
     if isinstance(boards, str | Puzzle | Mapping) or (
-        isinstance(boards, np.ndarray) and boards.ndim != 3 and boards.dtype.kind not in "OU"
+        isinstance(boards, np.ndarray) and boards.ndim != 3 and boards.dtype.kind not in "OUT"
     ):
         raise TypeError("solve takes many boards; put a single one in a list")
     if hasattr(boards, "columns"):

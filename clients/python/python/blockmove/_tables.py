@@ -32,15 +32,17 @@ def add_answers(
         client: Solves on its workers, not in this process.
         board: A column of nested lists, tensors, lists of text rows, or lines of text. Or one
             board, as an array or a list of rows, on which every row is a query.
-        start: A column of poses. By default `start`, if there is one that holds poses; None for
-            the usual start. Likewise `goal`, of cells. Unless both are given, any other column
-            that looks like cells draws a warning.
+        start: A column of poses, or None for the usual start. By default it is `start`, or else
+            `start_row`, `start_col` and `start_vertical`. Likewise `goal`, of cells.
         attempt: A column of moves. Adds `legal`, `reaches_goal`, `shortest`, `failed_move`,
             `fault`, `end` and `moves_left`.
         with_path: Adds `path`.
         invert: 1 is free and 0 is a wall.
         prefix: Put before the name of each new column.
         threads: In this process; one for each core by default.
+
+    Raises:
+        ValueError: Columns such as `target` or `gx` give an end in a form that is not read.
     """
     # pyarrow is slow to import, and only tables need it.
     import pyarrow as pa
@@ -66,12 +68,15 @@ def add_answers(
         return (_join_polars if is_a(rows, "polars", "DataFrame") else join_arrow)(rows, new)
 
     if is_lazy_frame:
-        schema = _join_polars(table.clear().collect(), added.schema.empty_table()).schema
+        empty = table.clear().collect()
+        added.inputs.check_types(lambda at: empty.to_series(at).to_arrow().type)
+        schema = _join_polars(empty, added.schema.empty_table()).schema
         # A filter or a choice of columns may name the new ones, so it must come afterwards.
         kept_after = {"predicate_pushdown": False, "projection_pushdown": False}
         return table.map_batches(labelled, schema=schema, streamable=True, **kept_after)
     if is_table(table):
         return labelled(table)
+    added.inputs.check_types(table.schema.types.__getitem__)
     schema = pa.schema([*table.schema, *added.schema], table.schema.metadata)
     return pa.RecordBatchReader.from_batches(schema, map(labelled, table))
 

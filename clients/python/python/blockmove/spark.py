@@ -6,7 +6,7 @@ from typing import Any
 
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 from pyspark.sql.types import StructType
 
 from blockmove._answer_columns import AnswerColumns
@@ -42,6 +42,7 @@ def add_answers(
     added = AnswerColumns(
         frame.columns, Wanted(board, start, goal, attempt), with_path, invert, prefix
     )
+    added.inputs.check_types(lambda at: to_arrow_type(frame.schema[at].dataType))
 
     def label(batches: Iterable[Any]) -> Iterator[Any]:
         with ExitStack() as stack:
