@@ -13,11 +13,11 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from test_python_tables import KINDS, rows_of
 
 import blockmove
 from blockmove import Puzzle, add_answers, move_counts
 from harness import BINARY
-from test_python_tables import KINDS, rows_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -31,10 +31,8 @@ class ArrowBoards(Boards):
             fields = found if isinstance(found, dict) else {"shape": found}
         self._shape: Any = getattr(kind, "shape", fields.get("shape"))
         # pyarrow has no class for some types of tensor, and shows their settings only in words.
-        self._is_transposed = "permutation=[1,0]" in str(kind) or fields.get("permutation") == [
-            1,
-            0,
-        ]
+        says_transposed = "permutation=[1,0]" in str(kind)
+        self._is_transposed = says_transposed or fields.get("permutation") == [1, 0]
         self.is_flat = not self._is_tensor and is_number(kind.value_type if is_list(kind) else kind)
 
     def __len__(self) -> int:

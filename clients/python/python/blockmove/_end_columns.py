@@ -182,7 +182,7 @@ def _values(column: Any) -> list[Any]:
 def _plain(value: Any) -> Any:
     """An object that prints as its address is shown by its attributes."""
     has_no_repr = cast(object, type(value).__repr__) is object.__repr__
-    return getattr(value, "__dict__", value) if has_no_repr else one_end(value)
+    return str(getattr(value, "__dict__", value)) if has_no_repr else one_end(value)
 
 
 def _of_scalar(scalar: Any) -> Any:
