@@ -47,8 +47,7 @@ pub struct Sides {
 impl Sides {
     /// Takes any key, and returns whether it gives a size.
     pub fn add(&mut self, name: &[u8], value: &[u8]) -> bool {
-        let has_number = value.len() <= 64 && value.iter().any(u8::is_ascii_digit);
-        let side = has_number.then(|| Side::named(name)).flatten();
+        let side = (value.len() <= 64).then(|| Side::named(name)).flatten();
         side.is_some_and(|side| self.add_written(side, &Written::of_field(value)))
     }
 

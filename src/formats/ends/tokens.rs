@@ -69,6 +69,12 @@ pub(super) fn next_token(
             [byte, ..] if closes(&byte) => (Token::Close, 1),
             [b'-', b'0'..=b'9', ..] if !may_subtract || style == Style::Text => number(text),
             [b'0'..=b'9', ..] => number(text),
+            // East Asian keyboards type full-width digits and signs.
+            [0xEF, 0xBC, 0x90..=0x99, ..] => full_width_number(text),
+            [0xEF, 0xBC, 0x81..=0xA0, ..] => {
+                *text = &text[3..];
+                continue;
+            }
             [b'+' | b'-' | b'*' | b'/' | b'%' | b'?' | b'&' | b'^', ..]
             | [b'<', b'<', ..]
             | [b'>', b'>', ..]
@@ -106,7 +112,13 @@ pub(super) fn next_token(
 /// With its length, which takes in a type's suffix, as in `3u32`.
 fn number(text: &[u8]) -> (Token, usize) {
     let digits = text[1..].iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.');
-    let (number, rest) = text.split_at(1 + digits.count());
+    let mut length = 1 + digits.count();
+    if let [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] | [b'e' | b'E', b'0'..=b'9', ..] =
+        text[length..]
+    {
+        length += 2 + text[length + 2..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    }
+    let (number, rest) = text.split_at(length);
     let suffix = match rest {
         [b'u' | b'i' | b'f' | b'U' | b'L' | b'_', ..] => {
             rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count()
@@ -115,6 +127,12 @@ fn number(text: &[u8]) -> (Token, usize) {
     };
     let value = std::str::from_utf8(number).ok().and_then(|number| number.parse().ok());
     (value.map_or(Token::Other, Token::Number), number.len() + suffix)
+}
+
+fn full_width_number(text: &[u8]) -> (Token, usize) {
+    let digits = text.chunks(3).take_while(|bytes| matches!(bytes, [0xEF, 0xBC, 0x90..=0x99]));
+    let value = digits.clone().fold(0.0, |value, bytes| 10.0 * value + f64::from(bytes[2] - 0x90));
+    (Token::Number(value), 3 * digits.count())
 }
 
 /// `None` for a letter and a number, such as `r0`.

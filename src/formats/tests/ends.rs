@@ -49,6 +49,7 @@ fn x_and_y_are_refused_with_the_remedy() {
             "board,goalX,goalY\n0000/0000/0000,3,2",
             "board,tx,ty\n0000/0000/0000,3,0",
             "board,x_goal\n0000/0000/0000,3",
+            "board,gx,gy\n0000/0000/0000,３,０",
             r#"{"board":@,"goal":{"x":3,"y":0}}"#,
         ],
         &["!*rename x and y to row and col*"],
@@ -409,6 +410,7 @@ fn a_flattened_board_is_not_solved_as_one_row() {
     check_all(
         &[
             "board,height,width\n000100000000,3,4",
+            "board,height,width\n000100000000,3E+00,４",
             "n_rows,n_cols,board\n3,4,\"[[0,0,0,1,0,0,0,0,0,0,0,0]]\"",
             r#"{"board":"000100000000","rows":3,"cols":4}"#,
             r#"{"shape":[3,4],"rows":["000100000000"]}"#,
@@ -466,6 +468,8 @@ fn spelling(is_start: bool, cell: Cell) -> impl Strategy<Value = Vec<(String, St
         "\"R,C\"",
         "\"R C\"",
         "[R.0, C.0]",
+        "[R.000e+00, CE0]",
+        "\"（R，C）\"",
         "\"(R, C)\"",
         "{\"row\": R, \"col\": C}",
         "{\"col\": C, \"row\": R}",
@@ -490,7 +494,11 @@ fn spelling(is_start: bool, cell: Cell) -> impl Strategy<Value = Vec<(String, St
             ["%r", "%c"],
         ][..],
     );
-    let halves = halves.prop_map(|[row, col]| vec![(row.to_owned(), "R"), (col.to_owned(), "C")]);
+    let numbers = prop::sample::select(
+        &[["R", "C"], ["R.0", "C.0"], ["R.00e+00", "C.00e+00"], ["\"R\"", "\"C\""]][..],
+    );
+    let halves = (halves, numbers)
+        .prop_map(|(names, values)| names.map(str::to_owned).into_iter().zip(values).collect());
     (prop::sample::select(words), prop_oneof![whole, halves], 0..5usize).prop_map(
         move |(word, pairs, case)| {
             let write = |(name, value): (String, &str)| {
