@@ -158,6 +158,7 @@ fn refusal(end: End, unread: &[&Mention]) -> Invalid {
         Part::Whole if unread[0].value.number().is_some() => {
             format!("write \"{end}\" as [row, col]")
         }
+        Part::Whole if unread[0].name.is_misspelt => format!("was \"{end}\" meant?"),
         Part::Whole => format!("name it \"{end}\""),
         Part::Axis(_) => format!("name its halves {halves}"),
         Part::XOrY(_) => format!("{}, as in {halves}", value::X_AND_Y),
