@@ -10,7 +10,7 @@ pub use words::in_words;
 #[cfg(feature = "cli")]
 pub(crate) use words::{joined, printable};
 
-use crate::puzzle::{Move, Pose, PuzzleRef};
+use crate::puzzle::{Move, PuzzleRef};
 use crate::search::{Query, Solution, Solver};
 
 /// What a picture shows.
@@ -51,13 +51,4 @@ impl<'a> Scene<'a> {
     fn step_title(&self, made: usize) -> String {
         made.checked_sub(1).map_or("start".into(), |last| format!("{made}. {}", self.moves[last]))
     }
-}
-
-/// The start, and the pose after each move.
-fn poses(start: Pose, path: &[Move]) -> impl Iterator<Item = Pose> {
-    let later = path.iter().scan(start, |pose, &step| {
-        *pose = pose.after(step);
-        Some(*pose)
-    });
-    std::iter::once(start).chain(later)
 }

@@ -1,7 +1,7 @@
 //! A self-contained SVG in which the robot follows its path. It uses SMIL and no script, so it
 //! also moves inside an `<img>`. One unit is one cell, with cell centres on whole numbers.
 
-use super::{Scene, poses};
+use super::Scene;
 use crate::puzzle::{Cell, Move, Pose, PuzzleRef};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Write};
@@ -22,7 +22,7 @@ fn keyframes(puzzle: &PuzzleRef, path: &[Move]) -> Vec<Keyframe> {
     let mut now =
         Keyframe { moves_made: 0, anchor: start.cells()[0], angle: 90 * i64::from(start.vertical) };
     let mut frames = vec![now];
-    for (index, (&step, pose)) in path.iter().zip(poses(start, path)).enumerate() {
+    for (index, (&step, pose)) in path.iter().zip(start.along(path)).enumerate() {
         if step.is_turn() {
             let pivot = pose.cells()[usize::from(matches!(step, Move::SecondCw | Move::SecondCcw))];
             if pivot != now.anchor {
@@ -76,7 +76,7 @@ pub fn svg(out: &mut impl Write, scene: &Scene, caption: &str) -> io::Result<()>
     )?;
     if !scene.in_steps {
         write_board(out, puzzle)?;
-        write_trail(out, poses(puzzle.start(), moves), mark)?;
+        write_trail(out, puzzle.start().along(moves), mark)?;
         write_goal(out, scene, mark)?;
         write_robot(out, &keyframes(puzzle, moves), halo)?;
         return writeln!(out, "</svg>");
@@ -93,7 +93,7 @@ pub fn svg(out: &mut impl Write, scene: &Scene, caption: &str) -> io::Result<()>
     write_goal(out, scene, mark)?;
     writeln!(out, "</g></defs>")?;
     let mut before = puzzle.start();
-    for (made, pose) in poses(puzzle.start(), moves).enumerate() {
+    for (made, pose) in puzzle.start().along(moves).enumerate() {
         let (x, y) = (
             (made % across) as f64 * frame_width,
             (made / across) as f64 * frame_height + title_height,
@@ -230,10 +230,8 @@ mod tests {
                 crate::Puzzle::new(Family::Scatter(0.25).board(12, 12, 1, index), None, None)
                     .unwrap();
             let Some(path) = crate::Solver::new().shortest_path(&puzzle.view()) else { continue };
-            let (frames, poses) = (
-                keyframes(&puzzle.view(), &path),
-                super::super::poses(puzzle.start(), &path).collect::<Vec<_>>(),
-            );
+            let (frames, poses) =
+                (keyframes(&puzzle.view(), &path), puzzle.start().along(&path).collect::<Vec<_>>());
             assert!(frames.iter().all(|&frame| covered(frame) == poses[frame.moves_made].cells()));
             for pair in frames.windows(2).filter(|pair| {
                 pair[0].moves_made < pair[1].moves_made && pair[0].angle != pair[1].angle

@@ -1,6 +1,6 @@
 //! A board and a path as characters. Colour only adds to them, so nothing is lost without it.
 
-use super::{Scene, poses};
+use super::Scene;
 use crate::puzzle::{Board, Cell, Pose};
 use std::io::{self, Write};
 
@@ -32,7 +32,7 @@ pub fn text(out: &mut impl Write, scene: &Scene, caption: &str, style: Style) ->
     let mut untouched = Board::filled(board.height(), board.width(), true);
     let shows_robot = scene.in_steps || scene.is_attempt();
     writeln!(out, "{caption}")?;
-    for (made, pose) in poses(scene.puzzle.start(), moves).enumerate() {
+    for (made, pose) in scene.puzzle.start().along(moves).enumerate() {
         pose.cells().into_iter().for_each(|cell| untouched.set_wall(cell, false));
         if scene.in_steps {
             writeln!(out, "\n{}", scene.step_title(made))?;

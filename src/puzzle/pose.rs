@@ -68,11 +68,31 @@ impl Pose {
         self.cells().contains(&cell)
     }
 
-    /// The pose after a move, whatever the walls.
-    pub(crate) fn after(self, step: Move) -> Self {
+    /// The pose after a move, whatever the walls. Past the top or left edge, the row or the column
+    /// wraps to `u32::MAX`, which is on no board.
+    ///
+    /// ```
+    /// use blockmove::{Move, Pose};
+    ///
+    /// let path = [Move::SecondCcw, Move::Down];
+    /// let end = path.into_iter().fold(Pose::new(0, 0, false), Pose::after);
+    /// assert_eq!(end, Pose::new(1, 1, true));
+    /// ```
+    #[must_use]
+    pub fn after(self, step: Move) -> Self {
         let (rows, cols) = step.shift(self.vertical);
         let first = Cell::new(self.row, self.col).offset(rows, cols);
         Self::new(first.row, first.col, self.vertical != step.is_turn())
+    }
+
+    /// This pose, and the one after each move.
+    #[cfg(feature = "_doors")]
+    pub(crate) fn along(self, path: &[Move]) -> impl Iterator<Item = Self> {
+        let later = path.iter().scan(self, |pose, &step| {
+            *pose = pose.after(step);
+            Some(*pose)
+        });
+        std::iter::once(self).chain(later)
     }
 }
 
