@@ -94,6 +94,22 @@ impl Fault {
 }
 
 impl<S: AsRef<[u8]>> Puzzle<S> {
+    /// Grades an attempt, given the puzzle's least moves; `None` when `stop` cuts it short. Unless
+    /// the attempt ends on the goal, `moves_left` is still the start's: the end's takes a search.
+    pub(crate) fn grade(
+        &self,
+        attempt: &Attempt,
+        least: Option<u32>,
+        stop: &dyn Fn() -> bool,
+    ) -> Option<Verdict> {
+        let (end, failure) = self.replay(attempt, stop)?;
+        let is_at_goal = end.covers(self.goal);
+        let reaches_goal = failure.is_none() && is_at_goal;
+        let shortest = reaches_goal && least == Some(attempt.moves.len() as u32);
+        let moves_left = if is_at_goal { Some(0) } else { least };
+        Some(Verdict { failure, reaches_goal, shortest, end, moves_left })
+    }
+
     /// Makes an attempt's moves, up to the first that fails. Returns the pose reached, and that
     /// failure; or `None` when `stop` cuts it short.
     pub(crate) fn replay(

@@ -8,7 +8,7 @@ use super::query::{Query, Solution};
 use super::shared_board::{BoardId, BoardIndex, OnBoard};
 use super::spans::{CacheKey, GraphCache, Visit};
 use super::{shared_goal, single};
-use crate::puzzle::{Move, Puzzle, Verdict};
+use crate::puzzle::{Move, Puzzle};
 use fearless_simd::Level;
 use std::ops::Range;
 use std::sync::Arc;
@@ -179,22 +179,17 @@ impl Solver {
         for (row, Query { puzzle, attempt, .. }) in queries.iter().enumerate() {
             let Some(attempt) = attempt else { continue };
             let least = u32::try_from(answers.move_counts[row]).ok();
-            let (end, failure) = puzzle.replay(attempt, stop).ok_or(Stopped)?;
-            let is_at_goal = end.covers(puzzle.goal());
-            let reaches_goal = failure.is_none() && is_at_goal;
-            let shortest = reaches_goal && least == Some(attempt.moves.len() as u32);
-            let moves_left = if is_at_goal { Some(0) } else { least };
+            let verdict = puzzle.grade(attempt, least, stop).ok_or(Stopped)?;
+            let end = verdict.end;
             // Moves can be undone, so no attempt changes whether the goal can be reached.
-            if !(is_at_goal || least.is_none() || end == puzzle.start()) {
+            if !(end.covers(puzzle.goal()) || least.is_none() || end == puzzle.start()) {
                 unfinished.push(answers.verdicts.len());
                 let queries = rest.len()..rest.len() + 1;
                 rest_shared
                     .extend(board_of(shared, row).map(|on| OnBoard { queries, key: on.key }));
                 rest.push(Query::new(puzzle.starting_at(end), false));
             }
-            answers
-                .verdicts
-                .push((row, Verdict { failure, reaches_goal, shortest, end, moves_left }));
+            answers.verdicts.push((row, verdict));
         }
         let moves_left = self.solve_all(&rest, &rest_shared, stop)?.move_counts;
         for (index, left) in unfinished.into_iter().zip(moves_left) {
