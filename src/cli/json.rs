@@ -19,8 +19,16 @@ impl Json<'_> {
     }
 
     pub fn pose(&mut self, pose: Pose) -> &mut Self {
-        self.raw("{\"row\":").number(pose.row).raw(",\"col\":").number(pose.col);
-        self.raw(if pose.vertical { ",\"vertical\":true}" } else { ",\"vertical\":false}" })
+        self.pose_quoted_with("\"", pose)
+    }
+
+    /// Inside a CSV field, each quote is doubled.
+    #[inline(always)]
+    pub fn pose_quoted_with(&mut self, quote: &str, pose: Pose) -> &mut Self {
+        self.raw("{").raw(quote).raw("row").raw(quote).raw(":").number(pose.row);
+        self.raw(",").raw(quote).raw("col").raw(quote).raw(":").number(pose.col);
+        self.raw(",").raw(quote).raw("vertical").raw(quote);
+        self.raw(if pose.vertical { ":true}" } else { ":false}" })
     }
 
     /// The keys `start` and `goal`, after a comma.

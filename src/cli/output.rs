@@ -3,13 +3,14 @@
 use super::json::Json;
 use crate::draw::{in_words, joined, printable};
 use crate::formats::Place;
-use crate::puzzle::{Cell, Invalid, Pose, Verdict};
+use crate::puzzle::{Cell, Invalid, Move, Pose, Verdict};
 use crate::search::Solution;
 use std::fmt;
-use std::io::{self, Write};
+use std::io;
 use std::sync::Arc;
 
-const CSV_COLUMNS: [&str; 26] = [
+/// With `--poses`, `poses` follows them.
+pub(super) const CSV_COLUMNS: [&str; 26] = [
     "index",
     "id",
     "outcome",
@@ -78,41 +79,97 @@ fn outcome_name(found: Result<&Solution, &Invalid>) -> &'static str {
     }
 }
 
-/// Gathers answers in memory until they are flushed.
+/// One record's answer, with all that is written beside it.
+pub(super) struct Entry<'a> {
+    pub origin: Origin<'a>,
+    pub id: &'a str,
+    pub found: Result<&'a Solution, &'a Invalid>,
+    /// The puzzle's start, from which a path's poses are counted.
+    pub start: Pose,
+}
+
+/// Gathers answers in memory, and hands them to a `send` function in large pieces.
 pub(super) struct AnswerWriter {
-    format: AnswerFormat,
-    out: Vec<u8>,
+    pub format: AnswerFormat,
+    pub with_poses: bool,
     /// The next answer's.
-    index: u64,
+    pub index: u64,
+    out: Vec<u8>,
     /// The latest file's name, and the same as JSON without its closing quote.
     file: (Arc<str>, Vec<u8>),
 }
 
 impl AnswerWriter {
-    /// Only a run that begins at index 0 has a header, so that a later one can be appended to it.
-    pub fn new(format: AnswerFormat, first_index: u64) -> Self {
-        Self { format, out: Vec::new(), index: first_index, file: ("".into(), Vec::new()) }
+    pub fn new(format: AnswerFormat, with_poses: bool, index: u64) -> Self {
+        Self { format, with_poses, index, out: Vec::new(), file: ("".into(), Vec::new()) }
+    }
+
+    /// What comes before the next answer. Only a run that begins at index 0 has a header, so that
+    /// a later one can be appended to it.
+    #[inline]
+    pub fn header(&self) -> Option<String> {
+        let poses = if self.with_poses { ",poses" } else { "" };
+        (self.format == AnswerFormat::Csv && self.index == 0)
+            .then(|| format!("{}{poses}\n", CSV_COLUMNS.join(",")))
+    }
+
+    /// Writes one line. In every format, a line end in a user's text is escaped.
+    #[inline]
+    pub fn write(
+        &mut self,
+        &Entry { ref origin, id, found, start }: &Entry,
+        send: &mut impl FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        match self.format {
+            AnswerFormat::Text => self.out.extend(text_line(origin, id, found).bytes()),
+            AnswerFormat::Jsonl => self.write_json(origin, id, found),
+            AnswerFormat::Csv => self.write_csv(origin, id, found)?,
+        }
+        if self.with_poses
+            && let Ok(Solution { path: Some(path), .. }) = found
+        {
+            self.write_poses(start, path, send)?;
+        }
+        Json(&mut self.out).raw(if self.format == AnswerFormat::Jsonl { "}\n" } else { "\n" });
+        self.index += 1;
+        self.flush_if_full(send)
+    }
+
+    pub fn flush(&mut self, send: &mut impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+        let sent = send(&self.out);
+        self.out.clear();
+        sent
     }
 
     #[inline]
-    pub fn write(&mut self, origin: &Origin, id: &str, found: Result<&Solution, &Invalid>) {
-        match self.format {
-            AnswerFormat::Text => self.out.extend((text_line(origin, id, found) + "\n").bytes()),
-            AnswerFormat::Jsonl => self.write_json(origin, id, found),
-            AnswerFormat::Csv => self.write_csv(origin, id, found).expect("memory takes any write"),
+    fn flush_if_full(&mut self, send: &mut impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+        if self.out.len() >= 256 << 10 { self.flush(send) } else { Ok(()) }
+    }
+
+    /// A pose takes about 40 bytes, so those of a long path are sent as they are written.
+    fn write_poses(
+        &mut self,
+        start: Pose,
+        path: &[Move],
+        send: &mut impl FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let (mut before, between, after) = match self.format {
+            AnswerFormat::Text => ("; poses: ", " ", ""),
+            AnswerFormat::Jsonl => (",\"poses\":[", ",", "]"),
+            AnswerFormat::Csv => ("\"[", ",", "]\""),
+        };
+        for pose in start.along(path) {
+            let mut json = Json(&mut self.out);
+            json.raw(std::mem::replace(&mut before, between));
+            match self.format {
+                AnswerFormat::Text => json.raw(&pose_as_flag(pose)),
+                AnswerFormat::Jsonl => json.pose(pose),
+                AnswerFormat::Csv => json.pose_quoted_with("\"\"", pose),
+            };
+            self.flush_if_full(send)?;
         }
-        self.index += 1;
-    }
-
-    /// Whether it holds enough for one write. A path's text is several times its length.
-    pub fn is_full(&self) -> bool {
-        self.out.len() >= 256 << 10
-    }
-
-    pub fn flush_to(&mut self, out: &mut impl Write) -> io::Result<()> {
-        out.write_all(&self.out)?;
-        self.out.clear();
-        out.flush()
+        Json(&mut self.out).raw(after);
+        Ok(())
     }
 
     fn write_json(&mut self, origin: &Origin, id: &str, found: Result<&Solution, &Invalid>) {
@@ -167,7 +224,6 @@ impl AnswerWriter {
         if let Some(note) = origin.note {
             json.raw(",\"note\":").text(note);
         }
-        json.raw("}\n");
     }
 
     fn write_csv(
@@ -212,12 +268,13 @@ impl AnswerWriter {
             shown(origin.ends.map(|(_, goal)| goal.row)),
             shown(origin.ends.map(|(_, goal)| goal.col)),
         ];
+        self.out.extend(self.header().unwrap_or_default().bytes());
         let mut csv = csv::WriterBuilder::new().buffer_capacity(256).from_writer(&mut self.out);
-        if self.index == 0 {
-            csv.write_record(CSV_COLUMNS)?;
-        }
-        csv.write_record(row)?;
-        csv.flush()
+        csv.write_record(row.into_iter().chain(self.with_poses.then(String::new)))?;
+        drop(csv);
+        // The line goes on with its poses, if it has any.
+        self.out.pop();
+        Ok(())
     }
 }
 
@@ -231,10 +288,14 @@ pub(super) fn text_line(origin: &Origin, id: &str, found: Result<&Solution, &Inv
         line += &format!(" ({height}x{width})");
     }
     if let Some((start, goal)) = origin.ends {
-        let lie = if start.vertical { 'v' } else { 'h' };
-        line += &format!(" from {},{},{lie} to {},{}", start.row, start.col, goal.row, goal.col);
+        line += &format!(" from {} to {},{}", pose_as_flag(*start), goal.row, goal.col);
     }
     format!("{}: {}", printable(&line), in_words(found))
+}
+
+/// As `--start` takes it.
+fn pose_as_flag(Pose { row, col, vertical }: Pose) -> String {
+    format!("{row},{col},{}", if vertical { 'v' } else { 'h' })
 }
 
 fn flags(verdict: &Verdict) -> [(&'static str, bool); 3] {

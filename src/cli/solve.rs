@@ -1,7 +1,7 @@
 //! `blockmove solve`.
 
 use super::inputs::InputArgs;
-use super::output::{AnswerFormat, AnswerWriter};
+use super::output::{AnswerFormat, AnswerWriter, Entry};
 use super::progress::Progress;
 use super::reading::{self, Remark, Sources};
 use super::remote::RemoteArgs;
@@ -10,7 +10,7 @@ use crate::engine::{Answered, Gatherer, Job, Local, gather, wait};
 use crate::pool::Pool;
 use crate::puzzle::BoardLimits;
 use anyhow::{Context, Result, anyhow, bail};
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use tokio_stream::StreamExt;
 
@@ -33,6 +33,9 @@ pub(super) struct SolveArgs {
     /// Give a shortest path as well as its length
     #[arg(long)]
     path: bool,
+    /// Give the path's poses too: the start, and where the robot lies after each move. Implies --path
+    #[arg(long)]
+    poses: bool,
     /// Pass over the first N records, to resume a run that wrote N answers. CSV then has no header
     #[arg(long, value_name = "N", default_value_t = 0)]
     skip: u64,
@@ -61,7 +64,7 @@ pub(super) fn run(args: SolveArgs) -> Result<Ending> {
 }
 
 fn solve(
-    SolveArgs { inputs, path, skip, format, remote, .. }: SolveArgs,
+    SolveArgs { inputs, path, poses, skip, format, remote, .. }: SolveArgs,
     gatherer: Gatherer<Sources>,
     mut job: Job<Sources>,
 ) -> Result<Ending> {
@@ -77,12 +80,13 @@ fn solve(
         BoardLimits::HIGHEST
     })?;
     reader.skip = skip;
-    let (mut writer, mut out) = (AnswerWriter::new(format, skip), open_output(None)?);
+    let (mut writer, mut out) = (AnswerWriter::new(format, poses, skip), open_output(None)?);
     let mut progress = Progress::new(&inputs);
     let bar = progress.bar.clone();
     // Not scoped: after an error, the reader may be waiting on an input that never ends.
-    let reader =
-        std::thread::spawn(move || reading::read_all(&inputs, reader, path, gatherer, &bar));
+    let reader = std::thread::spawn(move || {
+        reading::read_all(&inputs, reader, path || poses, gatherer, &bar)
+    });
 
     let (mut ending, mut sources, mut written) = (Ending::Done, Sources::default(), 0);
     while let Some(Answered { rows, answers, tag, error }) = wait(job.next(), None).flatten() {
@@ -90,14 +94,19 @@ fn solve(
             (sources, written) = (next, 0);
         }
         for (row, answer) in answers.into_iter().enumerate() {
-            let origin = sources.origin(written + row);
-            progress.count(&origin, answer.as_ref());
-            writer.write(&origin, str::from_utf8(rows.id(row))?, answer.as_ref());
-            if row + 1 == rows.len() || writer.is_full() {
-                progress
-                    .while_writing(|| writer.flush_to(&mut out))
-                    .context("cannot write the answers")?;
-            }
+            let (origin, found) = (sources.origin(written + row), answer.as_ref());
+            progress.count(&origin, found);
+            let query = poses.then(|| rows.get(row).ok()).flatten();
+            let start = query.map(|query| query.puzzle.start()).unwrap_or_default();
+            let entry = Entry { origin, id: str::from_utf8(rows.id(row))?, found, start };
+            let send = &mut |bytes: &[u8]| {
+                progress.while_writing(|| out.write_all(bytes).and_then(|()| out.flush()))
+            };
+            let is_last = row + 1 == rows.len();
+            writer
+                .write(&entry, send)
+                .and_then(|()| if is_last { writer.flush(send) } else { Ok(()) })
+                .context("cannot write the answers")?;
         }
         written += rows.len();
         if let Some(error) = error {

@@ -16,6 +16,7 @@ mod limits;
 mod mixed_fleet;
 mod mixed_streams;
 mod observing;
+mod poses;
 mod protocol;
 mod released;
 mod shared_boards;
