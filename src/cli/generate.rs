@@ -1,7 +1,8 @@
 //! `blockmove generate`.
 
+use super::destination::{named_file, open_output};
 use super::export::{Export, Layout};
-use super::{Ending, has_extension, open_output, parse_workers, tell};
+use super::{Ending, has_extension, parse_workers, tell};
 use crate::engine::wait;
 use crate::generate::{Family, GaveUp, Recipe, Repeats, Settings, Sizes};
 use crate::pool::{Pool, Stop, with_solver};
@@ -149,9 +150,9 @@ pub(super) fn run(args: &GenerateArgs) -> Result<Ending> {
         (Recipe::new(settings.clone()).map_err(Error::msg)?, export(args, settings)?);
 
     let pool = Pool::new(args.workers).context("cannot start the search threads")?;
-    let (mut out, plan) = (open_output(args.output.as_deref())?, Arc::new((recipe, export)));
+    let (mut out, plan) = (open_output(args.output.as_deref(), &[])?, Arc::new((recipe, export)));
     // An array's header gives the count before the boards, and a pipe cannot go back to mend it.
-    let file = args.output.as_deref().filter(|&path| path != "-" && path.is_file());
+    let file = named_file(args.output.as_deref()).filter(|path| path.is_file());
     let (is_array, mut promised) = (plan.1.layout == Layout::Npy, count);
     if is_array && unique && file.is_none() {
         (promised, _) = write_boards(&pool, &plan, &mut io::sink())?;

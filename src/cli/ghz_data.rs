@@ -1,10 +1,11 @@
 //! `blockmove ghz-data`.
 
+use super::destination::open_output;
 use super::export::size_and_walls;
 use super::inputs::{self, InputArgs};
 use super::json::Json;
 use super::output::{Origin, text_line};
-use super::{Ending, open_output, tell};
+use super::{Ending, tell};
 use crate::puzzle::BoardLimits;
 use crate::search::Query;
 use anyhow::{Context, Result, ensure};
@@ -33,7 +34,7 @@ pub(super) struct GhzDataArgs {
 pub(super) fn run(args: &GhzDataArgs) -> Result<Ending> {
     // The worker applies its own limits.
     let mut reader = args.inputs.reader(BoardLimits::HIGHEST)?;
-    let mut out = open_output(args.output.as_deref())?;
+    let mut out = open_output(args.output.as_deref(), &args.inputs.all_paths())?;
     let (mut ending, mut text) = (Ending::Done, Vec::new());
     // What the open request holds; `None` before the first.
     let mut held: Option<(u64, usize)> = None;

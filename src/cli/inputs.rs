@@ -57,6 +57,11 @@ impl InputArgs {
         if self.files.is_empty() { vec!["-".into()] } else { self.files.clone() }
     }
 
+    /// With the file of `--board`.
+    pub fn all_paths(&self) -> Vec<PathBuf> {
+        self.paths().into_iter().chain(self.board.clone()).collect()
+    }
+
     pub fn reads_a_terminal(&self) -> bool {
         self.paths().iter().any(|path| path == "-") && io::stdin().is_terminal()
     }

@@ -1,5 +1,6 @@
 //! The command line: one file a subcommand.
 
+mod destination;
 mod export;
 mod generate;
 mod ghz_data;
@@ -10,6 +11,7 @@ mod output;
 mod progress;
 mod reading;
 mod remote;
+mod resume;
 mod serve;
 mod show;
 mod solve;
@@ -19,8 +21,7 @@ use crate::server::Token;
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -98,17 +99,6 @@ fn completions(shell: clap_complete::Shell) -> Result<Ending> {
 /// A line on standard error, which may be closed.
 fn tell(message: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&message.to_string()));
-}
-
-/// The named file, or standard output.
-fn open_output(path: Option<&Path>) -> Result<BufWriter<Box<dyn Write>>> {
-    let out: Box<dyn Write> = match path.filter(|&path| path != "-") {
-        Some(path) => Box::new(
-            File::create(path).with_context(|| format!("cannot write {}", path.display()))?,
-        ),
-        None => Box::new(io::stdout().lock()),
-    };
-    Ok(BufWriter::with_capacity(64 << 10, out))
 }
 
 fn has_extension(path: Option<&PathBuf>, extension: &str) -> bool {

@@ -89,9 +89,10 @@ pub(super) struct Entry<'a> {
 }
 
 /// Gathers answers in memory, and hands them to a `send` function in large pieces.
+#[derive(Clone)]
 pub(super) struct AnswerWriter {
     pub format: AnswerFormat,
-    pub with_poses: bool,
+    with_poses: bool,
     /// The next answer's.
     pub index: u64,
     out: Vec<u8>,
@@ -307,7 +308,7 @@ fn flags(verdict: &Verdict) -> [(&'static str, bool); 3] {
 }
 
 /// A leading apostrophe keeps a spreadsheet from running a cell as a formula.
-fn no_formula(text: &str) -> String {
+pub(super) fn no_formula(text: &str) -> String {
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@', '\'']) { "'" } else { "" };
     format!("{guard}{}", printable(text))
 }

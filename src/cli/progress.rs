@@ -13,19 +13,41 @@ use std::time::{Duration, Instant};
 /// Later warnings are still in their answers' `note`.
 const MOST_WARNINGS: u64 = 20;
 
+/// How many answers had each outcome.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    solved: u64,
+    unreachable: u64,
+    pub invalid: u64,
+}
+
+impl Tally {
+    #[inline]
+    pub fn count(&mut self, found: Result<&Solution, &Invalid>) {
+        *match found {
+            Ok(Solution { move_count: Some(_), .. }) => &mut self.solved,
+            Ok(_) => &mut self.unreachable,
+            Err(_) => &mut self.invalid,
+        } += 1;
+    }
+
+    pub fn total(self) -> u64 {
+        self.solved + self.unreachable + self.invalid
+    }
+}
+
 pub(super) struct Progress {
     /// Counts the bytes read.
     pub bar: ProgressBar,
     began: Instant,
     shares_terminal: bool,
-    solved: u64,
-    unreachable: u64,
-    pub invalid: u64,
+    pub answers: Tally,
     warnings: u64,
 }
 
 impl Progress {
-    pub fn new(inputs: &InputArgs) -> Self {
+    /// `shares_terminal` says whether the answers go where the bar does.
+    pub fn new(inputs: &InputArgs, shares_terminal: bool) -> Self {
         let (bar, template) = match inputs.total_bytes() {
             _ if inputs.reads_a_terminal() => (ProgressBar::hidden(), ""),
             Some(total) => (
@@ -38,29 +60,12 @@ impl Progress {
             bar.set_style(style);
             bar.enable_steady_tick(Duration::from_millis(100));
         }
-        let shares_terminal = io::stdout().is_terminal();
-        Self {
-            bar,
-            began: Instant::now(),
-            shares_terminal,
-            solved: 0,
-            unreachable: 0,
-            invalid: 0,
-            warnings: 0,
-        }
-    }
-
-    pub fn answered(&self) -> u64 {
-        self.solved + self.unreachable + self.invalid
+        Self { bar, began: Instant::now(), shares_terminal, answers: Tally::default(), warnings: 0 }
     }
 
     #[inline]
     pub fn count(&mut self, origin: &Origin, found: Result<&Solution, &Invalid>) {
-        *match found {
-            Ok(Solution { move_count: Some(_), .. }) => &mut self.solved,
-            Ok(_) => &mut self.unreachable,
-            Err(_) => &mut self.invalid,
-        } += 1;
+        self.answers.count(found);
         if let Some(note) = &origin.note {
             self.warn(format_args!("{origin}: {note}"));
         }
@@ -76,7 +81,7 @@ impl Progress {
     /// Runs `write` with the bar out of its way.
     pub fn while_writing<T>(&self, write: impl FnOnce() -> T) -> T {
         if !self.bar.is_hidden() {
-            self.bar.set_message(format!("{} answers", HumanCount(self.answered())));
+            self.bar.set_message(format!("{} answers", HumanCount(self.answers.total())));
         }
         if self.shares_terminal { self.bar.suspend(write) } else { write() }
     }
@@ -89,9 +94,9 @@ impl Progress {
                 self.warnings - MOST_WARNINGS
             ));
         }
-        if io::stderr().is_terminal() && self.answered() > 0 {
-            let [solved, unreachable, invalid] =
-                [self.solved, self.unreachable, self.invalid].map(HumanCount);
+        if io::stderr().is_terminal() && self.answers.total() > 0 {
+            let Tally { solved, unreachable, invalid } = self.answers;
+            let [solved, unreachable, invalid] = [solved, unreachable, invalid].map(HumanCount);
             let seconds = self.began.elapsed().as_secs_f64();
             tell(format_args!(
                 "{solved} solved, {unreachable} unreachable, {invalid} invalid, in {seconds:.2} s"

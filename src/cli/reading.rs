@@ -3,6 +3,8 @@
 
 use super::inputs::{self, Found, InputArgs};
 use super::output::Origin;
+use super::progress::Tally;
+use super::resume::EarlierAnswers;
 use crate::engine::Gatherer;
 use crate::formats::{Place, Reader, Record};
 use crate::puzzle::{Cell, Pose};
@@ -15,6 +17,8 @@ pub(super) enum Remark {
     /// An input could not be read to its end.
     Unreadable(String),
     Warning(String),
+    /// The records so far were answered by an earlier run. It comes before any row.
+    Resumed(Tally),
 }
 
 /// What goes with a batch to the writing thread.
@@ -92,24 +96,39 @@ fn add_remark(gatherer: &mut Gatherer<Sources>, remark: Remark) -> io::Result<()
     flush_if(true, gatherer)
 }
 
-/// Reads every input. One that cannot be read costs the others nothing.
+/// Reads every input. One that cannot be read costs the others nothing. Records that have
+/// `earlier` answers are checked against those, and are not gathered.
 pub(super) fn read_all(
     args: &InputArgs,
     mut reader: Reader,
     with_path: bool,
+    mut earlier: Option<EarlierAnswers>,
     mut gatherer: Gatherer<Sources>,
     progress: &ProgressBar,
-) -> io::Result<()> {
+) -> anyhow::Result<()> {
     for path in args.paths() {
         // Opening a named pipe waits too.
         gatherer.set_may_pause(*path == *"-" || !path.is_file())?;
+        let mut cannot_resume = None;
         let read = inputs::read(&mut reader, &path, progress, |found| match found {
             Found::Record(file, record) => {
                 record.with_path |= with_path;
+                if let Some(answers) = &mut earlier {
+                    match answers.has_answer(file, record) {
+                        Ok(true) => return Ok(()),
+                        Ok(false) => add_remark(&mut gatherer, Remark::Resumed(answers.kept))?,
+                        Err(error) => {
+                            cannot_resume = Some(error);
+                            return Err(io::ErrorKind::Other.into());
+                        }
+                    }
+                    earlier = None;
+                }
                 add_record(&mut gatherer, file, record)
             }
             Found::Warning(warning) => add_remark(&mut gatherer, Remark::Warning(warning)),
         });
+        cannot_resume.map_or(Ok(()), Err)?;
         if let Err(error) = read {
             add_remark(
                 &mut gatherer,
@@ -117,11 +136,12 @@ pub(super) fn read_all(
             )?;
         }
     }
-    match reader.skip {
-        0 => Ok(()),
-        more => add_remark(
-            &mut gatherer,
-            Remark::Warning(format!("--skip is {more} past the end of the input")),
-        ),
+    if let Some(answers) = earlier {
+        add_remark(&mut gatherer, Remark::Resumed(answers.finish()?))?;
     }
+    if let more @ 1.. = reader.skip {
+        let warning = format!("--skip is {more} past the end of the input");
+        add_remark(&mut gatherer, Remark::Warning(warning))?;
+    }
+    Ok(())
 }

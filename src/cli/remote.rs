@@ -51,6 +51,14 @@ enum Method {
 }
 
 impl RemoteArgs {
+    /// The files that the client reads.
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        [&self.tls_ca, &self.tls_cert, &self.tls_key, &self.token_file]
+            .into_iter()
+            .flatten()
+            .cloned()
+    }
+
     pub fn client(&self) -> Result<Client> {
         let mut builder = Client::builder(&self.servers).retry_for(self.retry_for);
         if let Some(streams) = self.streams {

@@ -1,8 +1,9 @@
 //! `blockmove show`.
 
+use super::destination::{Output, open_output};
 use super::inputs::{self, InputArgs};
 use super::output::{Origin, text_line};
-use super::{Ending, has_extension, open_output, tell};
+use super::{Ending, has_extension, tell};
 use crate::draw;
 use crate::formats::Record;
 use crate::puzzle::BoardLimits;
@@ -87,7 +88,7 @@ struct Painter<'a> {
     is_svg: bool,
     solver: Solver,
     /// Opened for the first picture, so that bad input does not wipe an earlier one.
-    out: Option<io::BufWriter<Box<dyn Write>>>,
+    out: Option<Output>,
     ending: Ending,
 }
 
@@ -116,7 +117,8 @@ impl Painter<'_> {
             (text_line(origin, &record.id, Ok(&scene.solution)), query.puzzle.board().width());
         let out = match &mut self.out {
             Some(out) => writeln!(out).map(|()| out)?,
-            none => none.insert(open_output(self.args.output.as_deref())?),
+            none => none
+                .insert(open_output(self.args.output.as_deref(), &self.args.inputs.all_paths())?),
         };
 
         if self.is_svg && (scene.solution.move_count.is_none() || self.args.attempt) {

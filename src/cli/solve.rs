@@ -1,17 +1,20 @@
 //! `blockmove solve`.
 
+use super::destination::{Output, buffered, named_file, open_output, open_to_resume};
 use super::inputs::InputArgs;
 use super::output::{AnswerFormat, AnswerWriter, Entry};
 use super::progress::Progress;
 use super::reading::{self, Remark, Sources};
 use super::remote::RemoteArgs;
-use super::{Ending, open_output, parse_workers, tell};
+use super::resume::EarlierAnswers;
+use super::{Ending, has_extension, parse_workers, tell};
 use crate::engine::{Answered, Gatherer, Job, Local, gather, wait};
 use crate::pool::Pool;
 use crate::puzzle::BoardLimits;
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use tokio_stream::StreamExt;
 
 /// Solve the boards in files or on standard input, and write the answers in order
@@ -25,7 +28,7 @@ Examples:
   echo '[[0,0,0],[0,0,0]]' | blockmove solve
   blockmove solve city.map --start 10,4,v --goal 200,310
   blockmove solve --board city.map queries.csv
-  blockmove solve boards.npy --format csv > answers.csv
+  blockmove solve boards.npy --output answers.csv --resume
   blockmove solve boards.jsonl --server http://a:50051 --server http://b:50051")]
 pub(super) struct SolveArgs {
     #[command(flatten)]
@@ -36,10 +39,16 @@ pub(super) struct SolveArgs {
     /// Give the path's poses too: the start, and where the robot lies after each move. Implies --path
     #[arg(long)]
     poses: bool,
-    /// Pass over the first N records, to resume a run that wrote N answers. CSV then has no header
+    /// Write to this file instead of standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Keep the answers that --output already holds, once they are checked, and add the rest
+    #[arg(long, requires = "output")]
+    resume: bool,
+    /// Pass over the first N records, whatever they are. CSV then has no header
     #[arg(long, value_name = "N", default_value_t = 0)]
     skip: u64,
-    /// How to write answers [default: text on a terminal, otherwise jsonl]
+    /// How to write answers [default: csv for a .csv file, text on a terminal, otherwise jsonl]
     #[arg(long, value_name = "FORMAT")]
     format: Option<AnswerFormat>,
     /// Search threads, when there is no --server [default: one for each core]
@@ -51,7 +60,7 @@ pub(super) struct SolveArgs {
 
 pub(super) fn run(args: SolveArgs) -> Result<Ending> {
     let (gatherer, batches) = gather();
-    if args.remote.servers.is_empty() {
+    if !args.uses_workers() {
         let pool = Pool::new(args.workers).context("cannot start the search threads")?;
         return solve(args, gatherer, Local::job(pool.into(), Default::default(), batches));
     }
@@ -63,29 +72,77 @@ pub(super) fn run(args: SolveArgs) -> Result<Ending> {
     ending
 }
 
-fn solve(
-    SolveArgs { inputs, path, poses, skip, format, remote, .. }: SolveArgs,
-    gatherer: Gatherer<Sources>,
-    mut job: Job<Sources>,
-) -> Result<Ending> {
-    let format = format.unwrap_or(if io::stdout().is_terminal() {
-        AnswerFormat::Text
-    } else {
-        AnswerFormat::Jsonl
-    });
+impl SolveArgs {
+    fn uses_workers(&self) -> bool {
+        !self.remote.servers.is_empty()
+    }
+
+    fn writes_to_a_terminal(&self) -> bool {
+        named_file(self.output.as_deref()).is_none() && io::stdout().is_terminal()
+    }
+
+    fn format(&self) -> AnswerFormat {
+        match self.format {
+            Some(format) => format,
+            None if has_extension(self.output.as_ref(), "csv") => AnswerFormat::Csv,
+            None if self.writes_to_a_terminal() => AnswerFormat::Text,
+            None => AnswerFormat::Jsonl,
+        }
+    }
+
+    /// Where the answers go; and with `--resume`, those that are there already.
+    fn open_output(&self, writer: &AnswerWriter) -> Result<(Output, Option<EarlierAnswers>)> {
+        let inputs: Vec<_> =
+            self.inputs.all_paths().into_iter().chain(self.remote.paths()).collect();
+        let path = named_file(self.output.as_deref());
+        if self.resume {
+            let path = path.context("--resume needs a file as --output, not standard output")?;
+            ensure!(self.format() != AnswerFormat::Text, "--resume needs --format jsonl or csv");
+            let file = open_to_resume(path, &inputs)
+                .with_context(|| format!("cannot resume {}", path.display()))?;
+            // The two handles share one offset, which the check leaves after the kept answers.
+            let out = buffered(file.try_clone()?);
+            let earlier = EarlierAnswers::new(path, file, writer.clone(), self.uses_workers());
+            return Ok((out, Some(earlier)));
+        }
+        if let Some(path) = path.filter(|path| path.metadata().is_ok_and(|file| file.len() > 0)) {
+            ensure!(
+                self.skip == 0,
+                "--skip would replace what {} holds with only the later answers; give --resume \
+                 instead to add them, or remove the file",
+                path.display()
+            );
+        }
+        Ok((open_output(path, &inputs)?, None))
+    }
+
+    /// The flag that makes another run go on after these many answers.
+    fn way_on(&self, answered: u64) -> String {
+        match named_file(self.output.as_deref()) {
+            Some(path) if path.is_file() && self.format() != AnswerFormat::Text => {
+                "--resume".into()
+            }
+            _ => format!("--skip {}", self.skip + answered),
+        }
+    }
+}
+
+fn solve(args: SolveArgs, gatherer: Gatherer<Sources>, mut job: Job<Sources>) -> Result<Ending> {
+    let (inputs, poses) = (args.inputs.clone(), args.poses);
     // Workers apply their own limits.
-    let mut reader = inputs.reader(if remote.servers.is_empty() {
-        BoardLimits::LOCAL
-    } else {
+    let mut reader = inputs.reader(if args.uses_workers() {
         BoardLimits::HIGHEST
+    } else {
+        BoardLimits::LOCAL
     })?;
-    reader.skip = skip;
-    let (mut writer, mut out) = (AnswerWriter::new(format, poses, skip), open_output(None)?);
-    let mut progress = Progress::new(&inputs);
-    let bar = progress.bar.clone();
+    reader.skip = args.skip;
+    let mut writer = AnswerWriter::new(args.format(), poses, args.skip);
+    let (mut out, earlier) = args.open_output(&writer)?;
+    let mut progress = Progress::new(&inputs, args.writes_to_a_terminal());
+    let (bar, with_path) = (progress.bar.clone(), args.path || poses);
     // Not scoped: after an error, the reader may be waiting on an input that never ends.
     let reader = std::thread::spawn(move || {
-        reading::read_all(&inputs, reader, path || poses, gatherer, &bar)
+        reading::read_all(&inputs, reader, with_path, earlier, gatherer, &bar)
     });
 
     let (mut ending, mut sources, mut written) = (Ending::Done, Sources::default(), 0);
@@ -110,10 +167,10 @@ fn solve(
         }
         written += rows.len();
         if let Some(error) = error {
-            let answered = progress.answered();
+            let answered = progress.answers.total();
+            let flag = args.way_on(answered);
             bail!(
-                "stopped after {answered} puzzles were answered (--skip {} goes on from there): {error}",
-                skip + answered
+                "stopped after {answered} puzzles were answered ({flag} goes on from there): {error}"
             );
         }
         let is_last = written == sources.len();
@@ -123,10 +180,13 @@ fn solve(
                 progress.bar.suspend(|| tell(format_args!("error: {cause}")));
                 ending = Ending::Unfinished;
             }
+            Some(Remark::Resumed(kept)) => {
+                (writer.index, progress.answers) = (args.skip + kept.total(), kept);
+            }
             None => {}
         }
     }
     reader.join().map_err(|_| anyhow!("reading failed unexpectedly"))??;
     progress.finish();
-    Ok(ending.max(if progress.invalid > 0 { Ending::SomeInvalid } else { Ending::Done }))
+    Ok(ending.max(if progress.answers.invalid > 0 { Ending::SomeInvalid } else { Ending::Done }))
 }

@@ -32,6 +32,8 @@ mod value;
 
 pub use container::Files;
 pub use detect::Format;
+#[cfg(feature = "cli")]
+pub use movingai::is_map;
 pub use record::{Finding, Place, Record};
 pub use value::{read_goal, read_start};
 

@@ -192,6 +192,12 @@ fn check_size(map: Board<&[u8]>, (height, width): Size) -> Result<(), Invalid> {
     }
 }
 
+/// Whether a scenario could use this file as its map.
+#[cfg(feature = "cli")]
+pub fn is_map(path: &Path) -> bool {
+    matches!(open_map(path), Ok(Ok(_)))
+}
+
 fn open_map(path: &Path) -> io::Result<Result<Board, Invalid>> {
     let Content::Text(mut input) = container::open(Box::new(std::fs::File::open(path)?), false)?
     else {

@@ -19,6 +19,7 @@ mod observing;
 mod poses;
 mod protocol;
 mod released;
+mod resume;
 mod shared_boards;
 mod stack_clients;
 mod stacks;
