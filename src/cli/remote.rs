@@ -4,7 +4,7 @@ use super::read_token;
 use super::serve::parse_time;
 use crate::client::{Client, Compression};
 use crate::pem;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -42,6 +42,9 @@ pub(super) struct RemoteArgs {
     /// Send the bearer token in this file; or put the token itself in BLOCKMOVE_TOKEN
     #[arg(long, env = "BLOCKMOVE_TOKEN_FILE", value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// Send this metadata with every call, such as 'x-request-id: job-7'. Repeat it for more
+    #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", requires = "servers")]
+    headers: Vec<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -85,6 +88,10 @@ impl RemoteArgs {
         if let Some(token) = read_token(self.token_file.as_deref())? {
             builder = builder.token(token.reveal());
         }
-        Ok(builder.build()?)
+        // Not parsed by clap, whose error would print a value that may be a secret.
+        let pairs = self.headers.iter().map(|header| header.split_once([':', '=']));
+        let pairs = pairs.collect::<Option<Vec<_>>>().context("give --header as 'NAME: VALUE'")?;
+        let pairs = pairs.into_iter().map(|(name, value)| (name.trim(), value.trim()));
+        Ok(builder.build()?.with_metadata(pairs)?)
     }
 }

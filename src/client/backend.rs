@@ -1,11 +1,10 @@
 //! The engine's backend that searches on workers.
 
-use super::delivery::{Dispatcher, deliver};
+use super::delivery::deliver;
 use super::error::ClientError;
 use super::solve::Client;
 use crate::batch::{BATCH_BYTES, Batch, Capacity, Piece};
 use crate::engine::{Backend, Boxed, Job, JobError, Progress};
-use std::sync::Arc;
 use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::time::Instant;
@@ -26,7 +25,7 @@ const PATH_BYTES_HELD: usize = 16 << 20;
 const LEAST_PATH_BYTES_PER_PIECE: usize = 512 << 10;
 
 struct Remote {
-    dispatcher: Arc<Dispatcher>,
+    client: Client,
     runtime: Handle,
     /// The job's timeout, and when it passes.
     deadline: Option<(Duration, Instant)>,
@@ -40,11 +39,11 @@ impl Client {
         runtime: Handle,
         batches: impl Stream<Item = (Batch, T)> + Send + 'static,
     ) -> Job<T> {
-        let dispatcher = Arc::clone(&self.dispatcher);
-        let deadline = dispatcher
+        let deadline = self
+            .dispatcher
             .timeout
             .and_then(|timeout| Some((timeout, Instant::now().checked_add(timeout)?)));
-        Job::new(Remote { dispatcher, runtime, deadline }, batches)
+        Job::new(Remote { client: self.clone(), runtime, deadline }, batches)
     }
 }
 
@@ -72,14 +71,16 @@ impl Backend for Remote {
     }
 
     fn depth(&self) -> usize {
-        self.dispatcher.streams.unwrap_or_else(|| self.dispatcher.fleet.streams_wanted())
+        let dispatcher = &self.client.dispatcher;
+        dispatcher.streams.unwrap_or_else(|| dispatcher.fleet.streams_wanted())
     }
 
     fn start(&self, piece: Piece) -> Boxed<Progress> {
-        let (dispatcher, expiry) = (Arc::clone(&self.dispatcher), out_of_time(self.deadline));
+        let (Client { dispatcher, settings }, expiry) =
+            (self.client.clone(), out_of_time(self.deadline));
         let path_bytes = (PATH_BYTES_HELD / self.depth()).max(LEAST_PATH_BYTES_PER_PIECE);
         let task = async move {
-            let (searched, ended) = deliver(dispatcher, &piece, path_bytes, expiry).await;
+            let (searched, ended) = deliver(dispatcher, settings, &piece, path_bytes, expiry).await;
             (piece.answers(searched).await, ended.err().map(Into::into))
         };
         self.spawn(task, |error| (Default::default(), Some(error)))

@@ -12,7 +12,7 @@ use std::net::ToSocketAddrs;
 use std::sync::Arc;
 use std::time::Duration;
 use tonic::codec::CompressionEncoding;
-use tonic::metadata::AsciiMetadataValue;
+use tonic::metadata::{AsciiMetadataValue, MetadataMap};
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -139,25 +139,26 @@ impl ClientBuilder {
             })
         };
         let targets = self.urls.iter().map(target).collect::<Result<_, _>>()?;
-        let authorization = self.token.as_ref().map(|token| {
+        let mut metadata = MetadataMap::new();
+        if let Some(token) = &self.token {
             let mut value = AsciiMetadataValue::try_from(format!("Bearer {token}"))
                 .map_err(|_| ClientError::Settings("the token must be visible ASCII".into()))?;
             value.set_sensitive(true);
-            Ok(value)
-        });
+            metadata.insert("authorization", value);
+        }
         let compression = self.compression.map(|compression| match compression {
             Compression::Gzip => CompressionEncoding::Gzip,
             Compression::Zstd => CompressionEncoding::Zstd,
         });
         let dispatcher = Dispatcher {
-            settings: CallSettings { authorization: authorization.transpose()?, compression },
             fleet: Arc::new(Fleet::new(targets, self.resolver)),
             streams: self.streams,
             retry_for: self.retry_for,
             timeout: self.timeout,
             answered: None.into(),
         };
-        Ok(Client { dispatcher: Arc::new(dispatcher) })
+        let settings = Arc::new(CallSettings { metadata, compression });
+        Ok(Client { dispatcher: Arc::new(dispatcher), settings })
     }
 
     fn target(&self, url: &str) -> anyhow::Result<Target> {

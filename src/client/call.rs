@@ -9,7 +9,7 @@ use prost::Message;
 use std::ops::ControlFlow;
 use tokio_stream::Stream;
 use tonic::codec::CompressionEncoding;
-use tonic::metadata::AsciiMetadataValue;
+use tonic::metadata::MetadataMap;
 use tonic::{Request, Response, Status, Streaming};
 
 /// A request is closed at about this size, so that on a slow link answers come while the upload
@@ -17,7 +17,8 @@ use tonic::{Request, Response, Status, Streaming};
 const USUAL_REQUEST_BYTES: usize = 128 << 10;
 
 pub(super) struct CallSettings {
-    pub authorization: Option<AsciiMetadataValue>,
+    /// With the token, if there is one.
+    pub metadata: MetadataMap,
     pub compression: Option<CompressionEncoding>,
 }
 
@@ -123,11 +124,11 @@ impl Call<'_> {
             unsent = unsent.slice(count..unsent.len());
             Some(message)
         });
-        let mut request = Request::new(tokio_stream::iter(messages));
-        if let Some(authorization) = &self.settings.authorization {
-            request.metadata_mut().insert("authorization", authorization.clone());
-        }
-        request
+        Request::from_parts(
+            self.settings.metadata.clone(),
+            Default::default(),
+            tokio_stream::iter(messages),
+        )
     }
 
     async fn read<M>(

@@ -38,7 +38,6 @@ const WORK_PER_BYTE: usize = 512;
 /// What all of a client's jobs share.
 pub(super) struct Dispatcher {
     pub fleet: Arc<Fleet>,
-    pub settings: CallSettings,
     pub streams: Option<usize>,
     pub retry_for: Duration,
     pub timeout: Option<Duration>,
@@ -48,6 +47,7 @@ pub(super) struct Dispatcher {
 
 struct Delivery {
     dispatcher: Arc<Dispatcher>,
+    settings: Arc<CallSettings>,
     puzzles: Batch,
     /// What they weigh, as `Record::pace` counts it.
     weight: f64,
@@ -80,6 +80,7 @@ struct Contender {
 /// pass `most_path_bytes`.
 pub(super) async fn deliver(
     dispatcher: Arc<Dispatcher>,
+    settings: Arc<CallSettings>,
     piece: &Piece,
     most_path_bytes: usize,
     expiry: impl Future<Output = ClientError>,
@@ -92,6 +93,7 @@ pub(super) async fn deliver(
     };
     let delivery = Arc::new(Delivery {
         dispatcher,
+        settings,
         puzzles: piece.to_search.clone(),
         weight: WEIGHT_PER_CALL
             + (piece.weight.bytes_in + piece.weight.work / WORK_PER_BYTE) as f64,
@@ -217,13 +219,7 @@ impl Delivery {
             let (call, this) = (workers[index].open_call(), Arc::clone(self));
             tokio::spawn(async move {
                 let _ = call
-                    .solve(
-                        &this.dispatcher.settings,
-                        this.puzzles.clone(),
-                        this.weight,
-                        silence,
-                        &(),
-                    )
+                    .solve(&this.settings, this.puzzles.clone(), this.weight, silence, &())
                     .await;
             });
         }
@@ -338,12 +334,10 @@ impl Contender {
         row: usize,
         silence: Duration,
     ) -> (Arc<Self>, Result<(), Failure>) {
-        let Delivery { dispatcher, puzzles, weight, .. } = &*self.delivery;
+        let Delivery { settings, puzzles, weight, .. } = &*self.delivery;
         let rest = puzzles.slice(row..puzzles.len());
         let weight = weight * rest.len() as f64 / puzzles.len() as f64;
-        let ended = call
-            .solve(&dispatcher.settings, rest, weight.max(WEIGHT_PER_CALL), silence, &*self)
-            .await;
+        let ended = call.solve(settings, rest, weight.max(WEIGHT_PER_CALL), silence, &*self).await;
         (self, ended)
     }
 }

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, ready};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::Instant;
+use tonic::metadata::MetadataMap;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Status};
 use tower::util::{MapResponse, ServiceExt};
@@ -52,14 +53,17 @@ impl Link {
         }
     }
 
-    /// Resolves to whether any server answered, if only to say that it has no such method.
-    pub fn check_health(&self) -> impl Future<Output = bool> + use<> {
+    /// Resolves to whether any server answered, if only to say that it has no such method. A proxy
+    /// may route by `metadata`.
+    pub fn check_health(&self, metadata: &MetadataMap) -> impl Future<Output = bool> + use<> {
         const EMPTY_MESSAGE: &str = "\0\0\0\0\0";
-        let request = http::Request::post("/grpc.health.v1.Health/Check")
+        let mut request = http::Request::post("/grpc.health.v1.Health/Check")
             .header(http::header::CONTENT_TYPE, "application/grpc")
             .header(http::header::TE, "trailers")
-            .body(tonic::body::Body::new(String::from(EMPTY_MESSAGE)));
-        let response = self.channel.clone().oneshot(request.expect("it is well formed"));
+            .body(tonic::body::Body::new(String::from(EMPTY_MESSAGE)))
+            .expect("it is well formed");
+        request.headers_mut().extend(metadata.clone().into_headers());
+        let response = self.channel.clone().oneshot(request);
         async { response.await.is_ok() }
     }
 

@@ -13,6 +13,7 @@ mod error;
 mod failure;
 mod fleet;
 mod link;
+mod metadata;
 mod solve;
 mod trust;
 mod worker;

@@ -1,5 +1,6 @@
 //! The public client: turns a caller's stream into the engine's batches, and its answers back.
 
+use super::call::CallSettings;
 use super::delivery::Dispatcher;
 use super::error::ClientError;
 use crate::batch::{Batch, BatchBuilder};
@@ -48,6 +49,7 @@ pub struct StackAnswers {
 #[derive(Clone)]
 pub struct Client {
     pub(super) dispatcher: Arc<Dispatcher>,
+    pub(super) settings: Arc<CallSettings>,
 }
 
 impl std::fmt::Debug for Client {

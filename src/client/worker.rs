@@ -11,6 +11,7 @@ use crate::wire::WorkerInfo;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
+use tonic::metadata::MetadataMap;
 use tonic::transport::Endpoint;
 use tonic::{Code, Status};
 
@@ -182,7 +183,13 @@ impl Worker {
 
     /// Resolves when nothing has come on a link for `longest`. Any bytes count, since on a slow link
     /// the check waits behind the upload.
-    async fn silence(self: &Arc<Self>, link: &Link, is_shared: bool, longest: Duration) -> Silence {
+    async fn silence(
+        self: &Arc<Self>,
+        link: &Link,
+        metadata: &MetadataMap,
+        is_shared: bool,
+        longest: Duration,
+    ) -> Silence {
         // Counted in steps, so that a pause of this whole process is not taken for the worker's.
         let (mut silent_for, mut latest) = (Duration::ZERO, link.heard().latest);
         while silent_for < longest {
@@ -194,26 +201,26 @@ impl Worker {
             } else {
                 Duration::ZERO
             };
-            self.check(link, longest, silent_for > Duration::ZERO);
+            self.check(link, metadata, longest, silent_for > Duration::ZERO);
             if silent_for >= 2 * CHECK_EVERY {
                 if is_shared && !self.takes().shared_links {
                     return Silence::OfTheLink;
                 }
-                self.check_apart(link, longest);
+                self.check_apart(link, metadata, longest);
             }
         }
         Silence::OfTheWorker
     }
 
     /// Sends a health check on a new connection, to learn whether only the `silent` one is stuck.
-    fn check_apart(self: &Arc<Self>, silent: &Link, longest: Duration) {
+    fn check_apart(self: &Arc<Self>, silent: &Link, metadata: &MetadataMap, longest: Duration) {
         let (began, mut state) = (Instant::now(), self.state());
         // A worker itself blocks no connection, so its silence may just be a slow upload.
         let may_be_stuck = state.may_be_balancer || state.accepted.is_none();
         if may_be_stuck && state.checked_apart.is_none_or(|latest| began - latest >= CHECK_EVERY) {
             state.checked_apart = Some(began);
             let (worker, silent) = (Arc::clone(self), silent.clone());
-            let checking = Link::new(&self.endpoint, self.address.clone()).check_health();
+            let checking = Link::new(&self.endpoint, self.address.clone()).check_health(metadata);
             tokio::spawn(async move {
                 let is_answered = timeout(longest, checking).await == Ok(true);
                 // A worker that has only paused answers on both.
@@ -230,13 +237,19 @@ impl Worker {
 
     /// Sends a health check. A ping would not do: a proxy answers those itself, and most gRPC
     /// servers close a connection that sends more than one in five minutes.
-    fn check(self: &Arc<Self>, link: &Link, longest: Duration, is_link_silent: bool) {
+    fn check(
+        self: &Arc<Self>,
+        link: &Link,
+        metadata: &MetadataMap,
+        longest: Duration,
+        is_link_silent: bool,
+    ) {
         let (began, mut state) = (Instant::now(), self.state());
         let is_due =
             state.checked.max(state.accepted).is_none_or(|latest| began - latest >= CHECK_EVERY);
         if is_due || is_link_silent && state.links.len() > 1 {
             state.checked = Some(began);
-            let (worker, checking) = (Arc::clone(self), link.check_health());
+            let (worker, checking) = (Arc::clone(self), link.check_health(metadata));
             tokio::spawn(async move {
                 if timeout(longest, checking).await == Ok(true) {
                     let accepted = &mut worker.state().accepted;
@@ -309,7 +322,7 @@ impl OpenCall {
         let ended = tokio::select! {
             biased;
             ended = call.run(link.channel.clone(), accepted, receive) => Some(ended),
-            silence = worker.silence(&link, takes.shared_links, longest_silence) => match silence {
+            silence = worker.silence(&link, &settings.metadata, takes.shared_links, longest_silence) => match silence {
                 Silence::OfTheLink => return Ok(()),
                 Silence::OfTheWorker => None,
             },

@@ -12,6 +12,7 @@ mod drain;
 #[cfg(unix)]
 mod fleet;
 mod limits;
+mod metadata;
 #[cfg(unix)]
 mod mixed_fleet;
 mod mixed_streams;
