@@ -51,6 +51,7 @@ impl std::fmt::Debug for ClientBuilder {
 impl Client {
     /// Starts from the URLs of workers or load balancers: `http://HOST:PORT`,
     /// `https://HOST:PORT`, `unix:PATH`, `dns:///HOST:PORT` or plain `HOST:PORT`. Every address of a host is used.
+    /// A URL with a path or a user name is refused.
     pub fn builder(urls: impl IntoIterator<Item: Into<String>>) -> ClientBuilder {
         ClientBuilder::new(urls.into_iter().map(Into::into).collect())
     }
@@ -134,6 +135,14 @@ impl ClientBuilder {
             return Err(ClientError::Settings("no server was given".into()));
         }
         let target = |url: &String| {
+            // Checked here, so that no message quotes a password.
+            if url.contains('@') && !url.starts_with("unix:") {
+                let host = url.rsplit('@').next().unwrap_or_default();
+                return Err(ClientError::Settings(format!(
+                    "cannot use the server {host:?}: a user name or a password before it would not \
+                     be sent. Give a token, or the metadata `authorization`"
+                )));
+            }
             self.target(url).map_err(|error| {
                 ClientError::Settings(format!("cannot use the server {url:?}: {error:#}"))
             })
@@ -191,6 +200,13 @@ impl ClientBuilder {
         if let Some(path) = full.strip_prefix("unix://").or(full.strip_prefix("unix:")) {
             return target(endpoint, Place::Known(Address::Unix(path.into())));
         }
+        let after_scheme = full.split_once("://").unwrap_or_default().1;
+        let after_port = after_scheme.trim_start_matches(|c| !matches!(c, '/' | '?' | '#'));
+        anyhow::ensure!(
+            matches!(after_port, "" | "/"),
+            "it has the path {after_port:?}, but a gRPC call's path is its method's name. Give only \
+             the host and the port; a proxy can route by host, by method or by metadata"
+        );
         let uri: http::Uri = full.parse()?;
         let usual_port = if full.starts_with("https") { 443 } else { 80 };
         let host = uri.host().context("it has no host")?;

@@ -71,3 +71,21 @@ async fn a_worker_takes_all_the_metadata_that_a_client_allows() {
     assert!(sized((15 << 10) + 1).is_err());
     assert!(client.with_metadata((0..100_000).map(|name| (name.to_string(), ""))).is_err());
 }
+
+#[tokio::test]
+async fn a_part_of_a_url_that_would_be_dropped_is_refused_by_name() {
+    let refusal = |url: String| Client::builder([url]).build().err().map(|why| why.to_string());
+    for scheme in ["", "http://", "https://", "dns:///"] {
+        for host in ["host", "host:50051", "127.0.0.1:1", "[::1]:1"] {
+            for path in ["/solver", "/a/b/", "//", "?a=b", "/?a", "#a"] {
+                let said = refusal(format!("{scheme}{host}{path}")).unwrap();
+                assert!(said.contains(&format!("the path {path:?}")), "{said}");
+            }
+            let said = refusal(format!("{scheme}me:secret@{host}")).unwrap();
+            assert!(said.contains("password") && !said.contains("secret"), "{said}");
+        }
+    }
+    let worker = Worker::start(&[]);
+    assert_eq!(run(&["solve", "--server", &format!("{}/", worker.url())], "[[0,0]]").0, 0);
+    assert_eq!(refusal("unix:/run/a@b/socket".into()), None);
+}
