@@ -50,7 +50,7 @@ impl Folder {
     fn assert_refuses(&self, args: &str, file: &str, words: &str) -> String {
         let before = self.read(file);
         let (code, said) = self.run(args);
-        assert!(code == 2 && said.contains(words), "{args}: {code}, {said}");
+        assert!(code == 2 && said.contains(words) && said.len() < 999, "{args}: {said:.999}");
         assert!(self.read(file) == before, "{args}");
         said
     }

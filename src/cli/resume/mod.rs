@@ -69,32 +69,34 @@ impl EarlierAnswers {
         }
         self.line += u64::from(!header.is_empty() && self.text.starts_with(header.as_bytes()));
         let is_whole = self.text.len() > header.len() && self.text.ends_with(b"\n");
-        let fault = match (is_whole, next.limit()) {
-            (true, _) => match self.keep(header.len(), origin, record) {
-                Ok(()) => return Ok(true),
-                Err(fault) => Some(fault),
-            },
-            (false, 0) => Some(anyhow!("it is too long")),
-            (false, _) => None,
+        let is_too_long = !is_whole && next.limit() == 0;
+        let fault = match is_whole.then(|| self.keep(header.len(), origin, record)) {
+            Some(Ok(())) => return Ok(true),
+            Some(Err(fault)) => {
+                let line = Line::new(self.writer.format, &self.text[header.len()..]);
+                let other = line.other_source(&origin);
+                Some(other.map_or(fault, |other| anyhow!("it answers {other:.200}")))
+            }
+            None => is_too_long.then(|| anyhow!("it is too long")),
         };
 
-        // These two say more than any other fault, and a half-written line must pass the first.
+        // Even a half-written line must begin as this record's answer does.
         let opening = match self.writer.format {
             AnswerFormat::Csv => format!("{header}{index},"),
             _ => format!("{{\"index\":{index},"),
         };
-        if let Some(difference) = difference(&self.text, opening.as_bytes()) {
-            return Err(self.refusal(format!("is not from this run: {difference}")));
+        match (difference(&self.text, opening.as_bytes()), fault) {
+            (Some(difference), _) => {
+                Err(self.refusal(format!("is not from this run: {difference}")))
+            }
+            (None, Some(fault)) => {
+                Err(self.refusal(format!("should answer {origin}, but {fault}")))
+            }
+            (None, None) => {
+                self.cut().with_context(|| format!("cannot write {}", self.path.display()))?;
+                Ok(false)
+            }
         }
-        let Some(fault) = fault else {
-            let cut = self.cut();
-            return cut
-                .map(|()| false)
-                .with_context(|| format!("cannot write {}", self.path.display()));
-        };
-        let line = Line::new(self.writer.format, &self.text[header.len()..]);
-        let fault = line.other_source(&origin).map_or(fault, |other| anyhow!("it answers {other}"));
-        Err(self.refusal(format!("should answer {origin}, but {fault}")))
     }
 
     /// At the end of the input, where the file must end too.
