@@ -13,6 +13,7 @@ mod generate;
 mod job;
 mod objects;
 mod part;
+mod poses;
 mod process;
 mod puzzles;
 mod read;
@@ -34,6 +35,7 @@ mod _engine {
         job::PyJob,
         objects::is_board_text,
         part::{Part, rows_per_part},
+        poses::poses,
         puzzles::Puzzles,
         read::Records,
         values::{is_missing, why_malformed},

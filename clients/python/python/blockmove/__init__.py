@@ -9,7 +9,7 @@ from blockmove._backend import SolveError
 from blockmove._client import Client
 from blockmove._draw import Picture, draw
 from blockmove._engine import MOVES
-from blockmove._moves import Paths, move_names
+from blockmove._moves import Paths, move_names, poses
 from blockmove._solve import solve
 from blockmove._sources import PuzzleArrays, generate, generate_arrays, read
 from blockmove._tables import add_answers
@@ -36,6 +36,7 @@ __all__ = [
     "generate_arrays",
     "move_counts",
     "move_names",
+    "poses",
     "read",
     "shortest_paths",
     "solve",

@@ -56,7 +56,8 @@ def shortest_paths(
     invert: bool = False,
     threads: int | None = None,
 ) -> Paths:
-    """As `move_counts`, with a shortest path for each puzzle. `move_names` names a path's moves."""
+    """As `move_counts`, with a shortest path for each puzzle. `move_names` names a path's moves, and
+    `poses` gives its coordinates."""
     return shortest_paths_on(Backend(threads), boards, starts, goals, invert)
 
 

@@ -1,13 +1,16 @@
-"""Moves as indices of `MOVES`, which is how arrays hold them."""
+"""Paths in arrays: as indices of `MOVES`, and as poses."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
-from blockmove._engine import MOVES
+from blockmove import _engine
+from blockmove._ends import Ends
+from blockmove._engine import MOVES, is_missing
+from blockmove._types import Start
 
 
 class Paths(NamedTuple):
@@ -40,3 +43,41 @@ def move_names(indices: Iterable[SupportsIndex]) -> list[str]:
     if wrong := [number for number in numbers if not 0 <= number < len(MOVES)]:
         raise ValueError(f"indices of MOVES are from 0 to {len(MOVES) - 1}, not {wrong[0]}")
     return [MOVES[number] for number in numbers]
+
+
+def poses(
+    path: Iterable[str] | Iterable[SupportsIndex], start: Start | None = None
+) -> NDArray[np.int32]:
+    """The start and the pose after each move, as an array of (moves + 1, 3): the row and the column
+    of the robot's top or left cell, and 1 if it is vertical.
+
+    Args:
+        path: Names of moves, in a list or in one string; or indices of `MOVES`, as in a row of
+            `shortest_paths(...).moves`. A row that is all padding gives the start alone, so check
+            its move count first.
+        start: The puzzle's; by default horizontal at the top left.
+
+    Raises:
+        ValueError: A move is unknown, or leaves the top or the left of the board.
+    """
+    moves = _listed(path)
+    if not all(isinstance(move, str) for move in moves):
+        try:
+            moves = move_names(moves)
+        except TypeError:
+            raise TypeError("give one path: all names of moves, or all indices of MOVES") from None
+    return _engine.poses(moves, Ends("start", start, are_starts=True).single())
+
+
+def _listed(path: Any) -> list[Any]:
+    if isinstance(path, bytes | bytearray) or type(path).__module__.startswith("google."):
+        raise TypeError("path holds the contract's numbers, from 1; subtract 1 to index MOVES")
+    # Arrow's scalars and arrays, and NumPy's arrays.
+    for method in ("as_py", "to_pylist", "tolist"):
+        if hasattr(path, method):
+            path = getattr(path, method)()
+    if is_missing(path):
+        raise TypeError("path is missing: only a solved puzzle has one, and only if asked for")
+    if isinstance(path, Mapping | Set) or not isinstance(path, Iterable):
+        raise TypeError(f"path cannot be a {type(path).__name__}")
+    return path.replace(",", " ").split() if isinstance(path, str) else list(path)
