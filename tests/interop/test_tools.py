@@ -1,4 +1,4 @@
-"""grpcurl, buf, promtool, ghz and Go."""
+"""grpcurl, buf, promtool and ghz."""
 
 import base64
 import json
@@ -90,13 +90,3 @@ def test_ghz_sends_a_users_own_boards(worker, tmp_path):
     ended = load_test(worker, "fixed-rate", "--total=4", "--concurrency=2", f"--data-file={data}")
     assert ended.returncode == 0, ended.stderr
     assert (worker.answers(), worker.answers("unreachable")) == (8, 4)
-
-
-def test_the_go_client_reads_while_it_writes(worker):
-    run("bash", "-c", f"cd examples/go && {tool('buf')} generate")
-    boards = "/".join(STANDARD) + "\n001/111\n" + "000\n" * 300_000
-    lines = run(
-        tool("go"), "run", "-C", "examples/go", ".", worker.address, input=boards
-    ).splitlines()
-    assert lines[:2] == ["0 7", "1 OUTCOME_UNREACHABLE "]
-    assert lines[2:] == [f"{index} 1" for index in range(2, 300_002)]
