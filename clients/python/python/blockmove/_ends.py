@@ -21,6 +21,7 @@ _X_OR_Y = re.compile(r"(?:.*[_. -]|start|goal|s|g)?([xy])", re.IGNORECASE)
 # What pandas, Polars, NumPy, Spark and DuckDB call fields that were given no name.
 _NO_NAME = re.compile(r"(column_|field_|element|f|v|_)?\d+|")
 SAMPLE = 100
+_SLICE = 1 << 14
 
 
 def field_named(name: Any) -> str | None:
@@ -138,7 +139,9 @@ class Ends:
         # Any other type may have named fields, or a mask.
         if items and set(map(type, items)) <= {tuple, list, np.ndarray}:
             with suppress(ValueError, TypeError, IndexError):
-                array = np.asarray(items)
+                # In slices, since NumPy holds the GIL meanwhile and an event loop may be waiting.
+                firsts = range(0, len(items), _SLICE)
+                array = np.concatenate([np.asarray(items[at : at + _SLICE]) for at in firsts])
                 is_plain = is_numeric(array) and not hasattr(items[0][0], "_fields")
                 if is_plain and self._may_be_numbers(array.shape[1:]):
                     return self._by_position(array)
