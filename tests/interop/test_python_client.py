@@ -1,6 +1,7 @@
 """What only the Python `Client` does, against real workers."""
 
 import itertools
+import pickle
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -141,3 +142,29 @@ def test_a_bad_port_is_refused_and_a_timeout_keeps_the_answers_so_far(worker):
         found.extend(client.solve(itertools.repeat(STANDARD)))
     assert raised.value.code == grpc.StatusCode.DEADLINE_EXCEEDED
     assert counts(found) == [7] * raised.value.answered and found
+
+
+def test_metadata_goes_with_every_call_and_a_calls_own_replaces_the_clients(worker):
+    def logged(request_id):
+        line = f'request_id="{request_id}" traceparent="t"'
+        return wait_for(lambda: line in worker.log.read_text())
+
+    first = Client(worker.address, metadata={"X-Request-Id": "shared", "traceparent": "t"})
+    with first, pickle.loads(pickle.dumps(first)) as client:
+        for call in (client.move_counts, client.shortest_paths, client.solve):
+            list(call([STANDARD], metadata=[("x-request-id", call.__name__), ("a-bin", b"\xff")]))
+            logged(call.__name__)
+        client.move_counts(STANDARD)
+        logged("shared")
+        assert "blockmove_open_connections 1" in worker.metrics()
+
+
+def test_bad_metadata_and_a_url_with_a_path_are_refused():
+    for metadata in ["a: b", ("ab", "cd"), {"a": 1}, {"a": None}, [("a", "b", "c")]]:
+        with pytest.raises(TypeError, match="metadata"):
+            Client(metadata=metadata)
+    for metadata in [{"grpc-timeout": "1S"}, {"a": "é"}, {"a b": "c"}]:
+        with pytest.raises(ValueError, match="metadata"):
+            Client(metadata=metadata)
+    with pytest.raises(ValueError, match='the path "/solver"'):
+        Client("http://127.0.0.1:50051/solver")

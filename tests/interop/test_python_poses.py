@@ -106,7 +106,9 @@ def recipe(name):
 
 
 def test_the_recipes_agree_with_a_plain_search():
-    boards, starts = blockmove.generate_arrays(size=5, density=0.35, count=500, random_ends=True)[:2]
+    boards, starts = blockmove.generate_arrays(size=5, density=0.35, count=500, random_ends=True)[
+        :2
+    ]
     all_goals = np.random.default_rng(1).integers(5, size=(500, 3, 2))
     code, overstated = recipe("nearest") + recipe("can_reach"), 0
     for board, start, goals in zip(boards, starts, all_goals, strict=True):

@@ -1,14 +1,27 @@
 //! The Rust client, and the thread that does its I/O.
 
 use crate::process::Threaded;
-use blockmove::{Client, Compression};
+use blockmove::{Client, ClientError, Compression};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::runtime::{Handle, Runtime};
 
 #[pyclass(frozen, module = "blockmove._engine")]
-pub struct Connection(Threaded<(Client, Runtime)>);
+pub struct Connection {
+    client: Threaded<Client>,
+    /// Shared with the connections that `with_metadata` makes.
+    runtime: Arc<Threaded<Runtime>>,
+}
+
+pub fn closed() -> PyErr {
+    PyValueError::new_err("the client is closed")
+}
+
+fn bad_settings(error: ClientError) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
 
 fn seconds(seconds: f64) -> Duration {
     Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX)
@@ -48,28 +61,33 @@ impl Connection {
             .thread_name("blockmove-io")
             .enable_all()
             .build()?;
-        let built = runtime.block_on(async { builder.build() });
-        let client = built.map_err(|error| PyValueError::new_err(error.to_string()))?;
-        Ok(Self(Threaded::new((client, runtime))))
+        let client = runtime.block_on(async { builder.build() }).map_err(bad_settings)?;
+        Ok(Self { client: Threaded::new(client), runtime: Arc::new(Threaded::new(runtime)) })
+    }
+
+    /// The same connections, for calls that also send this.
+    fn with_metadata(&self, py: Python, pairs: Vec<(String, Vec<u8>)>) -> PyResult<Self> {
+        let client = self.client(py)?.0.with_metadata(pairs).map_err(bad_settings)?;
+        Ok(Self { client: Threaded::new(client), runtime: Arc::clone(&self.runtime) })
     }
 
     /// False after a fork, which leaves the I/O thread behind.
     fn is_ours(&self) -> bool {
-        self.0.is_ours()
+        self.runtime.is_ours()
     }
 
     /// Ends the calls that are under way, and the connections.
     fn close(&self, py: Python) {
-        self.0.close(py);
+        self.client.close(py);
+        self.runtime.close(py);
     }
 }
 
 impl Connection {
     /// Fails once it is closed.
     pub fn client(&self, py: Python) -> PyResult<(Client, Handle)> {
-        match &*self.0.lock(py)? {
-            Some((client, runtime)) => Ok((client.clone(), runtime.handle().clone())),
-            None => Err(PyValueError::new_err("the client is closed")),
-        }
+        let client = self.client.lock(py)?.clone();
+        let runtime = self.runtime.lock(py)?.as_ref().map(|runtime| runtime.handle().clone());
+        client.zip(runtime).ok_or_else(closed)
     }
 }

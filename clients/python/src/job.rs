@@ -2,6 +2,7 @@
 
 use crate::answers::PyAnswers;
 use crate::connection::Connection;
+use crate::event_loop::{Inbox, PyWaker};
 use crate::part::Part;
 use crate::process::{Threaded, graph_cache, next_in_time, unexpected, warn_of};
 use crate::puzzles::{Batches, Notes, Puzzles};
@@ -11,7 +12,9 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 use std::num::NonZeroUsize;
+use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll};
 use std::time::Duration;
 use tokio_stream::{Stream, StreamExt};
 
@@ -72,6 +75,9 @@ pub fn attached<T>(work: impl FnOnce(Python) -> PyResult<T>) -> PyResult<T> {
 pub struct PyJob {
     running: Threaded<Running>,
     connection: Option<Py<Connection>>,
+    /// With one, `__next__` never waits, so its answers may be empty. The waker then says when to call
+    /// it again.
+    waker: Option<Py<PyWaker>>,
     /// Why the input ended early. It is raised after the answers to what came before.
     input_error: Arc<OnceLock<PyErr>>,
 }
@@ -84,13 +90,14 @@ struct Running {
 
 #[pymethods]
 impl PyJob {
-    /// `source` is an iterator of `Part`s or of filled `Puzzles`, or `Puzzles` that another thread fills.
+    /// `source` is an iterator of `Part`s or of filled `Puzzles`, `Puzzles` that another thread fills, or an `Inbox`.
     #[new]
     fn new(
         source: Bound<PyAny>,
         first_index: usize,
         threads: Option<NonZeroUsize>,
         connection: Option<Py<Connection>>,
+        waker: Option<Py<PyWaker>>,
     ) -> PyResult<Self> {
         let (py, input_error) = (source.py(), Arc::default());
         let graphs = graph_cache(py);
@@ -98,10 +105,12 @@ impl PyJob {
             connection.as_ref().map(|connection| connection.get().client(py)).transpose()?;
         let job = |answers| {
             let running = Threaded::new(Running { answers, answered: first_index, error: None });
-            Ok(Self { running, connection, input_error: Arc::clone(&input_error) })
+            Ok(Self { running, connection, waker, input_error: Arc::clone(&input_error) })
         };
         let (batches, pool): (Batches, _) = if let Ok(puzzles) = source.cast::<Puzzles>() {
             (puzzles.get().gather(py)?, None)
+        } else if let Ok(inbox) = source.cast::<Inbox>() {
+            (inbox.get().batches(py)?, None)
         } else {
             let mut inputs = source.try_iter()?;
             let mut first: Vec<_> = inputs.by_ref().take(2).map(Input::read).collect();
@@ -159,6 +168,20 @@ impl PyJob {
             let is_interrupt = |error: &&PyErr| !error.is_instance_of::<PyException>(py);
             if let Some(interrupt) = self.input_error.get().filter(is_interrupt) {
                 return Err(interrupt.clone_ref(py));
+            }
+            if let Some(PyWaker(waker)) = self.waker.as_ref().map(Py::get) {
+                let answers = Pin::new(&mut *answers);
+                let Poll::Ready(next) =
+                    py.detach(|| answers.poll_next(&mut Context::from_waker(waker)))
+                else {
+                    return Ok(Some(PyAnswers::new(
+                        Default::default(),
+                        Default::default(),
+                        *answered,
+                    )));
+                };
+                waker.wake_by_ref();
+                break next;
             }
             if let Some(next) = next_in_time(py, answers)? {
                 break next;

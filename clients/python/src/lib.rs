@@ -8,6 +8,7 @@ mod boards;
 mod cells;
 mod columns;
 mod connection;
+mod event_loop;
 mod fields;
 mod generate;
 mod job;
@@ -30,6 +31,7 @@ mod _engine {
         boards::{Boards, Rules},
         columns::{end_of_each_row, ends_named, gives_end, names_a_side, why_flattened},
         connection::Connection,
+        event_loop::{Inbox, Notifier, PyWaker},
         fields::fill_fields,
         generate::Generator,
         job::PyJob,

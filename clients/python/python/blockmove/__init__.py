@@ -4,6 +4,9 @@
 [7]
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from blockmove._arrays import best_moves, distances, move_counts, shortest_paths
 from blockmove._backend import SolveError
 from blockmove._client import Client
@@ -41,3 +44,13 @@ __all__ = [
     "shortest_paths",
     "solve",
 ]
+
+if TYPE_CHECKING:
+    from blockmove import aio as aio
+else:
+
+    def __getattr__(name: str) -> object:
+        # asyncio is slow to import, and only `aio` needs it.
+        if name == "aio":
+            return import_module("blockmove.aio")
+        raise AttributeError(f"module 'blockmove' has no attribute {name!r}")

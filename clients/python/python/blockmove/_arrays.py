@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from blockmove._backend import Backend
+from blockmove._backend import Backend, Steps, finish
 from blockmove._board_arguments import one_or_many_boards
 from blockmove._boards import Boards, Stack
 from blockmove._ends import Ends
@@ -45,7 +45,7 @@ def move_counts(
         invert: 1 is free and 0 is a wall.
         threads: One for each core by default.
     """
-    return move_counts_on(Backend(threads), boards, starts, goals, invert)
+    return finish(move_counts_on(Backend(threads), boards, starts, goals, invert))
 
 
 def shortest_paths(
@@ -56,9 +56,9 @@ def shortest_paths(
     invert: bool = False,
     threads: int | None = None,
 ) -> Paths:
-    """As `move_counts`, with a shortest path for each puzzle. `move_names` names a path's moves, and
-    `poses` gives its coordinates."""
-    return shortest_paths_on(Backend(threads), boards, starts, goals, invert)
+    """As `move_counts`, with a shortest path for each puzzle. `move_names` names a path's moves,
+    and `poses` gives its coordinates."""
+    return finish(shortest_paths_on(Backend(threads), boards, starts, goals, invert))
 
 
 def _columns(boards: Any, starts: Any, goals: Any) -> Columns:
@@ -68,7 +68,7 @@ def _columns(boards: Any, starts: Any, goals: Any) -> Columns:
 
 def move_counts_on(
     backend: Backend, boards: Any, starts: Any, goals: Any, invert: bool
-) -> NDArray[np.int32]:
+) -> Steps[NDArray[np.int32]]:
     columns = _columns(boards, starts, goals)
     counts, answered = np.empty(columns.count, np.int32), 0
     with backend.job(columns.parts(backend.rules(invert), with_path=False)) as job:
@@ -76,15 +76,18 @@ def move_counts_on(
             found = answers.move_counts()
             counts[answered : answered + len(found)] = found
             answered += len(found)
+            yield answers
     return counts.reshape(columns.shape or 1)
 
 
 def shortest_paths_on(
     backend: Backend, boards: Any, starts: Any, goals: Any, invert: bool
-) -> Paths:
-    columns = _columns(boards, starts, goals)
+) -> Steps[Paths]:
+    columns, found = _columns(boards, starts, goals), []
     with backend.job(columns.parts(backend.rules(invert), with_path=True)) as job:
-        found = [answers.columns() for answers in job]
+        for answers in job:
+            found.append(answers.columns())
+            yield answers
     counts = np.concatenate([np.empty(0, np.int32), *(some[0] for some in found)])
     counts = counts.reshape(columns.shape or 1)
     return Paths(counts, padded(counts, [some[1] for some in found]))

@@ -1,14 +1,30 @@
 """Where a call is solved: on threads that last as long as it does, or on workers."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from blockmove._engine import Connection, Job, Part, Puzzles, Rules
+from blockmove._engine import Answers, Connection, Inbox, Job, Part, Puzzles, Rules, Waker
 
 if TYPE_CHECKING:
     from grpc import StatusCode
+
+Result = TypeVar("Result")
+Steps = Generator[Answers, None, Result]
+"""A call, which yields each time that it has asked its job for answers. `finish` runs one on this
+thread, and `blockmove.aio` runs the same one a step at a time."""
+
+
+def finish(steps: Steps[Result]) -> Result:
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        result: Result = end.value
+        return result
+    finally:
+        steps.close()
 
 
 class SolveError(Exception):
@@ -34,6 +50,8 @@ def solve_error(cause: str, code: int, answered: int) -> SolveError:
 class Backend:
     threads: int | None = None
     connection: Connection | None = None
+    waker: Waker | None = None
+    """With one, a job never waits: its answers may be empty, and this says when to ask again."""
 
     def __post_init__(self) -> None:
         if self.threads is not None and self.threads < 1:
@@ -43,6 +61,6 @@ class Backend:
         return Rules(self.connection is not None, bool(invert))
 
     def job(
-        self, source: Iterator[Part | Puzzles] | Puzzles, first_index: int = 0
+        self, source: Iterator[Part | Puzzles] | Puzzles | Inbox, first_index: int = 0
     ) -> "closing[Job]":
-        return closing(Job(source, first_index, self.threads, self.connection))
+        return closing(Job(source, first_index, self.threads, self.connection, self.waker))

@@ -2,20 +2,19 @@
 
 import threading
 from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from blockmove._backend import Backend
+from blockmove._backend import Backend, Steps
 from blockmove._board_arguments import board_column
 from blockmove._boards import Boards, one_board
 from blockmove._ends import Ends, one_end
-from blockmove._engine import Part, Puzzles
+from blockmove._engine import Inbox, Part, Puzzles
 from blockmove._parts import Columns
 from blockmove._types import Answer, Board, Goal, Puzzle, Start
-
-Answers = Generator[Answer, None, None]
 
 # A source that blocks cannot be interrupted, and must not hang `close`.
 _SECONDS_TO_AWAIT_THE_SOURCE = 1.0
@@ -30,7 +29,7 @@ def solve(
     invert: bool = False,
     read_ahead: bool = True,
     threads: int | None = None,
-) -> Answers:
+) -> Generator[Answer, None, None]:
     """Lazily yields one answer for each board, in order and in bounded memory. A bad board gets an
     invalid answer, and the rest go on. Closing the generator cancels the work.
 
@@ -45,7 +44,13 @@ def solve(
     Raises:
         BaseException: Whatever `boards` raised, after the answers to the boards before it.
     """
-    return solve_on(Backend(threads), boards, start, goal, with_path, invert, read_ahead)
+    steps = solve_on(Backend(threads), boards, start, goal, with_path, invert, read_ahead)
+    return each_answer(steps)
+
+
+def each_answer(steps: Steps[None]) -> Generator[Answer, None, None]:
+    with closing(steps):
+        yield from chain.from_iterable(steps)
 
 
 def solve_on(
@@ -56,24 +61,28 @@ def solve_on(
     with_path: bool,
     invert: bool,
     read_ahead: bool,
-) -> Answers:
+) -> Steps[None]:
     if isinstance(boards, str | Puzzle | Mapping) or (
         isinstance(boards, np.ndarray) and boards.ndim != 3 and boards.dtype.kind not in "OUT"
     ):
         raise TypeError("solve takes many boards; put a single one in a list")
     if hasattr(boards, "columns"):
         raise TypeError("solve takes one column of boards; give a whole table to add_answers")
-    starts, goals = Ends("start", start, are_starts=True), Ends("goal", goal, are_starts=False)
+    starts, goals = usual_ends(start, goal)
     rules, column = backend.rules(invert), board_column("boards", boards)
     puzzles = Puzzles(rules, starts.single(), goals.single(), bool(with_path))
     if isinstance(column, Boards):
-        return _answers(backend, Columns(column, starts, goals).parts(rules, with_path))
+        return answers_to(backend, Columns(column, starts, goals).parts(rules, with_path))
     boards = boards if column is None else column
     if isinstance(boards, list | tuple | np.ndarray):
-        return _answers(backend, _filled(puzzles, boards))
+        return answers_to(backend, _filled(puzzles, boards))
     if not isinstance(boards, Iterable) and not hasattr(boards, "__getitem__"):
         raise TypeError(f"boards cannot be a {type(boards).__name__}")
     return (_reading_ahead if read_ahead else _one_at_a_time)(backend, puzzles, boards)
+
+
+def usual_ends(start: Any, goal: Any) -> tuple[Ends, Ends]:
+    return Ends("start", start, are_starts=True), Ends("goal", goal, are_starts=False)
 
 
 def push(puzzles: Puzzles, item: Any) -> bool:
@@ -95,19 +104,20 @@ def _filled(puzzles: Puzzles, items: Iterable[Any]) -> Iterator[Puzzles]:
     yield puzzles
 
 
-def _answers(backend: Backend, source: Iterator[Part | Puzzles]) -> Answers:
-    with backend.job(source) as job:
-        yield from chain.from_iterable(job)
+def answers_to(
+    backend: Backend, source: Iterator[Part | Puzzles] | Inbox, first_index: int = 0
+) -> Steps[None]:
+    with backend.job(source, first_index) as job:
+        yield from job
 
 
-def _one_at_a_time(backend: Backend, puzzles: Puzzles, source: Iterable[Any]) -> Answers:
+def _one_at_a_time(backend: Backend, puzzles: Puzzles, source: Iterable[Any]) -> Steps[None]:
     for index, item in enumerate(source):
         push(puzzles, item)
-        with backend.job(iter([puzzles]), index) as job:
-            yield from chain.from_iterable(job)
+        yield from answers_to(backend, iter([puzzles]), index)
 
 
-def _reading_ahead(backend: Backend, puzzles: Puzzles, source: Iterable[Any]) -> Answers:
+def _reading_ahead(backend: Backend, puzzles: Puzzles, source: Iterable[Any]) -> Steps[None]:
     errors: list[BaseException] = []
 
     def read() -> None:
@@ -122,9 +132,10 @@ def _reading_ahead(backend: Backend, puzzles: Puzzles, source: Iterable[Any]) ->
     try:
         with backend.job(puzzles) as job:
             reader.start()
-            yield from chain.from_iterable(job)
+            yield from job
     finally:
-        if reader.is_alive() and reader is not threading.current_thread():
+        may_wait = backend.waker is None and reader is not threading.current_thread()
+        if may_wait and reader.is_alive():
             reader.join(_SECONDS_TO_AWAIT_THE_SOURCE)
     if errors:
         raise errors[0]
