@@ -55,10 +55,16 @@ impl<'a> Line<'a> {
 
     /// Empty when it has none.
     pub fn path(self) -> Vec<Move> {
-        let value = self.value("path").unwrap_or_default();
-        let end = memchr::memchr(if self.is_csv { b',' } else { b']' }, value).unwrap_or(0);
-        let names = str::from_utf8(&value[..end]).unwrap_or_default();
-        names.split([' ', '"']).filter_map(Move::from_name).collect()
+        let (opening, separator) = if self.is_csv { ("", " ") } else { ("[\"", "\",\"") };
+        let mut rest = self.value("path").and_then(|value| value.get(opening.len()..));
+        let next_move = || {
+            let text = rest?;
+            let step =
+                Move::ALL.into_iter().find(|step| text.starts_with(step.name().as_bytes()))?;
+            rest = text.get(step.name().len() + separator.len()..);
+            Some(step)
+        };
+        std::iter::from_fn(next_move).collect()
     }
 
     pub fn is_invalid(self) -> bool {
