@@ -159,16 +159,21 @@ impl EarlierAnswers {
 fn claimed_solution(line: Line, Query { puzzle, with_path, attempt }: Query) -> Result<Solution> {
     let move_count = line.number("move_count");
     match move_count {
-        Some(count) => ensure!(is_possible(puzzle, count), "{count} moves cannot solve that"),
+        Some(count) => {
+            ensure!(is_possible(puzzle, count), "that puzzle cannot have the move count {count}")
+        }
         None if line.is_invalid() => bail!("it is invalid, and that puzzle is valid"),
-        None => ensure!(!puzzle.start().covers(puzzle.goal()), "that starts on its goal"),
+        None => ensure!(!puzzle.start().covers(puzzle.goal()), "that puzzle starts on its goal"),
     }
     let mut path = None;
     if let (Some(count), true) = (move_count, with_path) {
         let moves = path.insert(line.path());
-        ensure!(moves.len() == count as usize, "it has no path of {count} moves");
+        ensure!(moves.len() == count as usize, "it has no path of length {count}");
         let replayed = puzzle.grade(&Attempt::from_iter(moves.iter().copied()), None, &|| false);
-        ensure!(replayed.is_some_and(|path| path.reaches_goal), "its path does not solve that");
+        ensure!(
+            replayed.is_some_and(|path| path.reaches_goal),
+            "its path does not solve that puzzle"
+        );
     }
     let mut verdict = attempt.and_then(|attempt| puzzle.grade(attempt, move_count, &|| false));
     if let Some(verdict) = &mut verdict {
