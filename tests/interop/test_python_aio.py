@@ -104,7 +104,10 @@ def test_many_calls_share_one_client_and_a_few_threads(worker):
         unusable.shutdown()
 
         async def call(width):
-            board = np.zeros((1, 2 + width))
+            board = np.zeros((1, 2 + width), bool)
+            if width % 10 == 9:
+                large = np.broadcast_to(board, (300_000 // width, *board.shape))
+                return (await client.move_counts(large))[0]
             if width % 2:
                 return (await client.move_counts(board))[0]
             return (await collect(client.solve(each([board]))))[0].move_count

@@ -100,7 +100,7 @@ impl PyJob {
         waker: Option<Py<PyWaker>>,
     ) -> PyResult<Self> {
         let (py, input_error) = (source.py(), Arc::default());
-        let graphs = graph_cache(py);
+        let (graphs, is_on_event_loop) = (graph_cache(py), waker.is_some());
         let client =
             connection.as_ref().map(|connection| connection.get().client(py)).transpose()?;
         let job = |answers| {
@@ -131,16 +131,10 @@ impl PyJob {
                 }
                 (Box::pin(tokio_stream::once((rows, notes))), None)
             } else {
-                let pool = Arc::new(Pool::new(threads)?);
-                (
-                    make_batches(
-                        first,
-                        inputs.unbind(),
-                        Arc::clone(&pool),
-                        Arc::clone(&input_error),
-                    ),
-                    Some(pool),
-                )
+                // An event loop may have thousands of calls at once, too many for a pool each.
+                let pool =
+                    (!is_on_event_loop).then(|| Pool::new(threads).map(Arc::new)).transpose()?;
+                (make_batches(first, inputs.unbind(), pool.clone(), Arc::clone(&input_error)), pool)
             }
         };
         job(Box::new(match client {
@@ -217,11 +211,12 @@ impl PyJob {
     }
 }
 
-/// The inputs are taken on the thread that reads the job, and made into batches on the pool's.
+/// The inputs are taken on the thread that reads the job, and made into batches on the pool's, if
+/// there is one.
 fn make_batches(
     first: Vec<PyResult<Input>>,
     rest: Py<PyIterator>,
-    pool: Arc<Pool>,
+    pool: Option<Arc<Pool>>,
     error: Arc<OnceLock<PyErr>>,
 ) -> Batches {
     let shares_board =
@@ -234,6 +229,11 @@ fn make_batches(
         .into_iter()
         .chain(rest)
         .map_while(move |input| input.map_err(|why| input_error.set(why)).ok());
+    let Some(pool) = pool else {
+        let made =
+            inputs.map_while(move |input| input.into_batch().map_err(|why| error.set(why)).ok());
+        return Box::pin(tokio_stream::iter(made));
+    };
     let tasks = inputs.map(|input| move |_: &Stop| input.into_batch());
     let made =
         pool.caller().map(if shares_board { AHEAD_ON_ONE_BOARD } else { pool.depth() }, tasks);
