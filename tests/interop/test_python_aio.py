@@ -12,6 +12,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
+from functools import partial
 from pathlib import Path
 
 import grpc
@@ -281,9 +282,25 @@ def test_closing_ends_its_calls_its_connections_and_its_threads(worker, mazes):
             with pytest.raises(ValueError, match="closed"):
                 await call
 
+    before = set(threading.enumerate())
     on_client(worker, test)
     wait_for(lambda: metric(worker, "open_connections") == 0)
-    wait_for(lambda: not any("aio" in thread.name for thread in threading.enumerate()))
+    wait_for(lambda: set(threading.enumerate()) <= before)
+
+
+def test_closing_at_any_moment_leaves_no_call_waiting(worker):
+    async def test(pause, client):
+        async def keep_calling(source):
+            while True:
+                await collect(client.solve(source([STANDARD] * 3)))
+
+        calls = asyncio.gather(*map(keep_calling, [list, iter, each] * 3), return_exceptions=True)
+        await asyncio.sleep(pause)
+        await client.close()
+        assert {str(error) for error in await calls} == {"the client is closed"}
+
+    for pause in np.linspace(0, 0.03, 60):
+        on_client(worker, partial(test, pause))
 
 
 def test_one_client_serves_several_loops_a_pickle_and_a_fork(worker):

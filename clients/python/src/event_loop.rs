@@ -4,55 +4,67 @@ use crate::process::Threaded;
 use crate::puzzles::{Batches, Notes, Puzzles};
 use blockmove::binding::Batch;
 use pyo3::prelude::*;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Weak, mpsc};
 use std::task::{Wake, Waker};
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 use tokio_stream::wrappers::ReceiverStream;
 
-/// Calls back into Python from a thread of its own. A job is woken by threads that hold the engine's
-/// locks, so those must not wait for the GIL.
+type Function = Arc<Py<PyAny>>;
+
+/// A queue of Python functions that are due to be called. A job is woken by threads that hold the
+/// engine's locks, so those only add to the queue, and never wait for the GIL.
+#[pyfunction]
+pub fn callback_queue() -> (Notifier, DueCallbacks) {
+    let (sender, receiver) = mpsc::channel();
+    (Notifier(Threaded::new(sender.into())), DueCallbacks(Threaded::new(receiver)))
+}
+
+/// Yields each function when it is due, until the notifier is closed or dropped. A Python thread
+/// calls them, since Python code that runs on one of Rust's may abort the process as it exits.
 #[pyclass(frozen, module = "blockmove._engine")]
-pub struct Notifier(Threaded<mpsc::Sender<Arc<Py<PyAny>>>>);
+pub struct DueCallbacks(Threaded<mpsc::Receiver<Function>>);
+
+#[pymethods]
+impl DueCallbacks {
+    fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
+        this
+    }
+
+    fn __next__(&self, py: Python) -> PyResult<Option<Py<PyAny>>> {
+        let Some(receiver) = &mut *self.0.lock(py)? else { return Ok(None) };
+        Ok(py.detach(move || receiver.recv()).ok().map(|function| function.clone_ref(py)))
+    }
+}
+
+/// Makes wakers that add to the queue.
+#[pyclass(frozen, module = "blockmove._engine")]
+pub struct Notifier(Threaded<Arc<mpsc::Sender<Function>>>);
 
 /// Tells Python that a job should be asked for its next answers.
 #[pyclass(frozen, name = "Waker", module = "blockmove._engine")]
 pub struct PyWaker(pub Waker);
 
 struct Callback {
-    function: Arc<Py<PyAny>>,
-    due: mpsc::Sender<Arc<Py<PyAny>>>,
+    function: Function,
+    due: Weak<mpsc::Sender<Function>>,
 }
 
 impl Wake for Callback {
     fn wake(self: Arc<Self>) {
-        let _ = self.due.send(Arc::clone(&self.function));
+        if let Some(due) = self.due.upgrade() {
+            let _ = due.send(Arc::clone(&self.function));
+        }
     }
 }
 
 #[pymethods]
 impl Notifier {
-    #[new]
-    fn new() -> PyResult<Self> {
-        let (due, functions) = mpsc::channel::<Arc<Py<PyAny>>>();
-        std::thread::Builder::new().name("blockmove-wake".into()).spawn(move || {
-            while let Ok(first) = functions.recv() {
-                Python::try_attach(|py| {
-                    for function in std::iter::once(first).chain(functions.try_iter()) {
-                        // It fails once its loop is closed, and then nothing waits for it.
-                        drop(function.call0(py));
-                    }
-                });
-            }
-        })?;
-        Ok(Self(Threaded::new(due)))
-    }
-
     fn waker(&self, py: Python, function: Py<PyAny>) -> PyResult<PyWaker> {
-        let due = self.0.lock(py)?.clone().ok_or_else(crate::connection::closed)?;
+        let due =
+            self.0.lock(py)?.as_ref().map(Arc::downgrade).ok_or_else(crate::connection::closed)?;
         Ok(PyWaker(Arc::new(Callback { function: function.into(), due }).into()))
     }
 
-    /// The thread ends with the last waker.
     fn close(&self, py: Python) {
         self.0.close(py);
     }

@@ -31,7 +31,7 @@ mod _engine {
         boards::{Boards, Rules},
         columns::{end_of_each_row, ends_named, gives_end, names_a_side, why_flattened},
         connection::Connection,
-        event_loop::{Inbox, Notifier, PyWaker},
+        event_loop::{DueCallbacks, Inbox, Notifier, PyWaker, callback_queue},
         fields::fill_fields,
         generate::Generator,
         job::PyJob,

@@ -3,13 +3,15 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from threading import Thread
 from time import monotonic
 from typing import Any
 
 from blockmove._backend import Backend, Steps
-from blockmove._engine import Answers, Inbox, Notifier, Puzzles
+from blockmove._engine import Answers, DueCallbacks, Inbox, Puzzles, callback_queue
 from blockmove._solve import push
 
 _SECONDS_PER_TIME_SLICE = 0.002
@@ -29,13 +31,22 @@ class TimeSlice:
         self._end = monotonic() + _SECONDS_PER_TIME_SLICE
 
 
+def _call_each(callbacks: DueCallbacks) -> None:
+    for callback in callbacks:
+        # It fails once its loop is closed, and then nothing waits for it.
+        with suppress(RuntimeError):
+            callback()
+
+
 class Stepper:
     """Runs each step of a call on one of a few threads, since a step may convert many boards. No
     step waits for a worker, so any number of calls can share them."""
 
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(thread_name_prefix="blockmove-aio")
-        self._notifier = Notifier()
+        self._is_closed = False
+        self._notifier, due = callback_queue()
+        Thread(target=_call_each, args=[due], name="blockmove-aio-wake", daemon=True).start()
 
     async def run(
         self,
@@ -56,7 +67,8 @@ class Stepper:
             while (answers := await asyncio.wrap_future(step)) is not None:
                 after_step()
                 yield answers
-                await is_due.wait()
+                if not self._is_closed:
+                    await is_due.wait()
                 is_due.clear()
                 step = self._start(steps)
         finally:
@@ -70,6 +82,8 @@ class Stepper:
             raise ValueError("the client is closed") from error
 
     def close(self) -> None:
+        """Close the connection first, which wakes the calls that are waiting. Each then raises."""
+        self._is_closed = True
         self._threads.shutdown(wait=False)
         self._notifier.close()
 
