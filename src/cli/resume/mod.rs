@@ -112,7 +112,7 @@ impl EarlierAnswers {
         let line = Line::new(self.writer.format, &self.text[header_bytes..]);
         let (id, start, found) = match record.query() {
             Ok(query) => {
-                let found = match line.too_large(&origin).filter(|_| self.uses_workers) {
+                let found = match self.uses_workers.then(|| line.too_large(&origin)).flatten() {
                     Some(message) => Err(Invalid::too_large(message)),
                     None => Ok(claimed_solution(line, query)?),
                 };
