@@ -76,13 +76,16 @@ class Client(Connected):
         task when you ask for its answer, and is solved alone.
         """
         backend, time_slice = self._backend(metadata), TimeSlice()
-        starts, goals = usual_ends(start, goal)
-        puzzles = Puzzles(backend.rules(invert), starts.single(), goals.single(), bool(with_path))
+
+        def empty_batch() -> Puzzles:
+            starts, goals = usual_ends(start, goal)
+            return Puzzles(backend.rules(invert), starts.single(), goals.single(), bool(with_path))
+
         async with AsyncExitStack() as stack:
             if not read_ahead and not isinstance(boards, Sized):
-                pieces = self._one_at_a_time(backend, puzzles, boards)
+                pieces = self._one_at_a_time(backend, empty_batch(), boards)
             elif isinstance(boards, AsyncIterable):
-                feeder = await stack.enter_async_context(Feeder(puzzles, boards))
+                feeder = await stack.enter_async_context(Feeder(empty_batch(), boards))
                 call = partial(answers_to, source=feeder.inbox)
                 pieces = self._stepper.run(backend, call, after_step=feeder.offer)
             else:
