@@ -4,7 +4,7 @@ use crate::answers::PyAnswers;
 use crate::connection::Connection;
 use crate::event_loop::{Inbox, PyWaker};
 use crate::part::Part;
-use crate::process::{Threaded, graph_cache, next_in_time, unexpected, warn_of};
+use crate::process::{Threaded, graph_cache, next_if_ready, next_in_time, unexpected, warn_of};
 use crate::puzzles::{Batches, Notes, Puzzles};
 use blockmove::ClientError;
 use blockmove::binding::{Answered, Batch, JobError, Local, Pool, Stop};
@@ -12,9 +12,7 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 use std::num::NonZeroUsize;
-use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll};
 use std::time::Duration;
 use tokio_stream::{Stream, StreamExt};
 
@@ -163,22 +161,14 @@ impl PyJob {
             if let Some(interrupt) = self.input_error.get().filter(is_interrupt) {
                 return Err(interrupt.clone_ref(py));
             }
-            if let Some(PyWaker(waker)) = self.waker.as_ref().map(Py::get) {
-                let answers = Pin::new(&mut *answers);
-                let Poll::Ready(next) =
-                    py.detach(|| answers.poll_next(&mut Context::from_waker(waker)))
-                else {
-                    return Ok(Some(PyAnswers::new(
-                        Default::default(),
-                        Default::default(),
-                        *answered,
-                    )));
-                };
-                waker.wake_by_ref();
+            let next = match &self.waker {
+                Some(waker) => next_if_ready(py, answers, &waker.get().0),
+                None => next_in_time(py, answers)?,
+            };
+            if let Some(next) = next {
                 break next;
-            }
-            if let Some(next) = next_in_time(py, answers)? {
-                break next;
+            } else if self.waker.is_some() {
+                return Ok(Some(PyAnswers::new(Default::default(), Default::default(), *answered)));
             }
         };
         let Some(next) = next else {

@@ -5,7 +5,9 @@ use pyo3::exceptions::{PyRuntimeError, PyUserWarning};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use std::ffi::CString;
+use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 use tokio_stream::{Stream, StreamExt};
 
@@ -71,6 +73,17 @@ where
 {
     py.check_signals()?;
     Ok(py.detach(|| wait(stream.next(), Some(LOOK_FOR_INTERRUPT))))
+}
+
+/// A stream's next item, if it is ready. Either way, `waker` is woken when it is worth asking again.
+pub fn next_if_ready<S>(py: Python, stream: &mut S, waker: &Waker) -> Option<Option<S::Item>>
+where
+    S: Stream<Item: Send> + Send + Unpin,
+{
+    let polled = py.detach(|| Pin::new(stream).poll_next(&mut Context::from_waker(waker)));
+    let Poll::Ready(next) = polled else { return None };
+    waker.wake_by_ref();
+    Some(next)
 }
 
 /// Waits for a stream's next item, without the GIL, until Ctrl-C.
