@@ -7,10 +7,15 @@ import socket
 import subprocess
 import time
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
+import grpc
 import numpy as np
 import pytest
+
+from blockmove.v1 import solver_pb2_grpc
 
 ROOT = Path(__file__).parents[2]
 BINARY = ROOT / "target/release/blockmove"
@@ -52,6 +57,19 @@ def generate(path, *flags):
     return [json.loads(line).get("move_count") for line in run(BINARY, "solve", path).splitlines()]
 
 
+@contextmanager
+def serving(servicer):
+    """Serves a test's own servicer on loopback, and gives its address."""
+    server = grpc.server(ThreadPoolExecutor(2))
+    solver_pb2_grpc.add_SolverServiceServicer_to_server(servicer, server)
+    address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    server.start()
+    try:
+        yield address
+    finally:
+        server.stop(None)
+
+
 class Worker:
     def __init__(self, log, *flags, listen="127.0.0.1:0", env=None):
         command = [BINARY, "serve", "--listen", listen, "--metrics-listen=127.0.0.1:0", *flags]
@@ -65,8 +83,12 @@ class Worker:
         with urllib.request.urlopen(self.metrics_url) as page:
             return page.read().decode()
 
+    def metric(self, name):
+        """One sample, by its name after `blockmove_`."""
+        return float(re.search(rf"(?m)^blockmove_{re.escape(name)} (\S+)", self.metrics())[1])
+
     def answers(self, outcome="solved"):
-        return int(re.search(rf'answers_total{{outcome="{outcome}"}} (\d+)', self.metrics())[1])
+        return int(self.metric(f'answers_total{{outcome="{outcome}"}}'))
 
     def stop(self, signal):
         self.process.send_signal(signal)

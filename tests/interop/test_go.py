@@ -2,14 +2,13 @@
 
 import signal
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
 
 import blockmove
 from blockmove.v1 import solver_pb2, solver_pb2_grpc
-from harness import STANDARD, free_port, run, tool
+from harness import STANDARD, free_port, run, serving, tool
 
 
 @pytest.fixture(scope="module")
@@ -80,15 +79,9 @@ def test_it_resends_only_the_unanswered_rest_and_only_on_unavailable(example):
             yield solver_pb2.SolveBatchResponse(answers=[answer])
             context.abort(endings.pop(0), "it broke")
 
-    server = grpc.server(ThreadPoolExecutor(2))
-    solver_pb2_grpc.add_SolverServiceServicer_to_server(Servicer(), server)
-    address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
-    server.start()
-    try:
+    with serving(Servicer()) as address:
         boards = "00\n000\n0000\n00000\n"
         ended = subprocess.run([example, address], input=boards, capture_output=True, text=True)
-    finally:
-        server.stop(None)
     assert sent == [[2, 3, 4, 5], [3, 4, 5], [4, 5]]
     assert (ended.returncode, ended.stdout) == (1, "0 2\n1 3\n2 4\n")
     assert "after 3 answers" in ended.stderr and "it broke" in ended.stderr

@@ -5,7 +5,6 @@ import inspect
 import itertools
 import multiprocessing
 import pickle
-import re
 import signal
 import subprocess
 import sys
@@ -50,10 +49,6 @@ def on_client(worker, test, **settings):
             return await test(client)
 
     return asyncio.run(main(), debug=True)
-
-
-def metric(worker, name):
-    return float(re.search(rf"(?m)^blockmove_{name} (\S+)", worker.metrics())[1])
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +133,7 @@ def test_cancelling_a_call_stops_its_work_and_no_other(worker, mazes, call):
         assert await client.move_counts(STANDARD) == [7]
         with pytest.raises(asyncio.TimeoutError):
             await asyncio.wait_for(task, 0.01)
-        await until(lambda: metric(worker, "open_streams") == metric(worker, "busy_workers") == 0)
+        await until(lambda: worker.metric("open_streams") == worker.metric("busy_workers") == 0)
         answered = worker.answers()
         assert await client.move_counts(STANDARD) == [7]
         await asyncio.sleep(0.1)
@@ -155,10 +150,10 @@ def test_cancelling_ends_streams_that_are_still_being_searched(start_worker):
 
     async def test(client):
         task = asyncio.create_task(client.shortest_paths(maze, goals=cells))
-        await until(lambda: metric(worker, "busy_workers"))
+        await until(lambda: worker.metric("busy_workers"))
         task.cancel()
         await until(lambda: "status=cancelled" in worker.log.read_text())
-        await until(lambda: metric(worker, "open_streams") == metric(worker, "busy_workers") == 0)
+        await until(lambda: worker.metric("open_streams") == worker.metric("busy_workers") == 0)
 
     on_client(worker, test)
 
@@ -181,7 +176,7 @@ def test_a_paused_reader_pauses_its_source(worker, kind):
                 await asyncio.sleep(0.3)
                 assert taken < 10_000
             assert [(await anext(answers)).index for _ in range(20_000)][-1] == 20_000
-        await until(lambda: metric(worker, "open_streams") == 0)
+        await until(lambda: worker.metric("open_streams") == 0)
 
     on_client(worker, test)
 
@@ -284,7 +279,7 @@ def test_closing_ends_its_calls_its_connections_and_its_threads(worker, mazes):
 
     before = set(threading.enumerate())
     on_client(worker, test)
-    wait_for(lambda: metric(worker, "open_connections") == 0)
+    wait_for(lambda: worker.metric("open_connections") == 0)
     wait_for(lambda: set(threading.enumerate()) <= before)
 
 

@@ -3,7 +3,6 @@
 import itertools
 import pickle
 import signal
-from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import numpy as np
@@ -11,7 +10,7 @@ import pytest
 
 from blockmove import Client, SolveError
 from blockmove.v1 import solver_pb2, solver_pb2_grpc
-from harness import STANDARD, counts, free_port, generate, run, tool, wait_for
+from harness import STANDARD, counts, free_port, generate, run, serving, tool, wait_for
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
@@ -93,18 +92,12 @@ def test_the_stubs_can_serve_too():
                 answers = [solved | {"index": index} for index in range(len(request.puzzles))]
                 yield solver_pb2.SolveBatchResponse(answers=answers)
 
-    server = grpc.server(ThreadPoolExecutor(2))
-    solver_pb2_grpc.add_SolverServiceServicer_to_server(Servicer(), server)
-    address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
-    server.start()
-    try:
+    with serving(Servicer()) as address:
         # It lacks SolveStacks, as a released worker does.
         with Client(address) as client:
             assert client.move_counts(np.zeros((20, 2, 2))).tolist() == [3] * 20
         with pytest.raises(grpc.RpcError, match="not implemented"):
             solver_pb2_grpc.SolverService.Solve(solver_pb2.SolveRequest(), address, insecure=True)
-    finally:
-        server.stop(None)
 
 
 def test_a_board_too_large_for_a_request_costs_only_itself(worker):
