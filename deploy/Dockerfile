@@ -1,6 +1,6 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t blockmove:0.1.0 .
 
-FROM rust:1.95-bookworm AS build
+FROM rust:1.95-trixie AS build
 WORKDIR /source
 COPY Cargo.toml Cargo.lock build.rs ./
 COPY proto proto
@@ -8,7 +8,7 @@ COPY benches benches
 COPY src src
 RUN cargo build --release --locked
 
-FROM gcr.io/distroless/cc-debian12:nonroot
+FROM gcr.io/distroless/cc-debian13:nonroot
 COPY --from=build /source/target/release/blockmove /usr/local/bin/blockmove
 USER 65532:65532
 ENV BLOCKMOVE_LISTEN=0.0.0.0:50051 BLOCKMOVE_LOG_FORMAT=json
