@@ -20,6 +20,7 @@ use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 use tonic::Status;
 use tonic::body::Body;
+use tonic::codec::CompressionEncoding;
 use tonic::server::NamedService;
 use tonic::service::interceptor::InterceptedService;
 use tonic_health::ServingStatus;
@@ -32,6 +33,17 @@ const HEALTH_NAMES: [&str; 2] = ["", SERVICE_NAME];
 const SMALL_REQUEST_BYTES: usize = 16 << 10;
 /// How long the last statuses get to leave, once no stream is owed anything.
 const CLOSING_TIMEOUT: Duration = Duration::from_millis(300);
+
+/// Bounds a service's requests, and takes them in the solver's encodings: a client sets one for its
+/// whole channel. It is a macro because tonic's generated servers share no trait.
+macro_rules! for_small_requests {
+    ($service:expr) => {
+        $service
+            .max_decoding_message_size(SMALL_REQUEST_BYTES)
+            .accept_compressed(CompressionEncoding::Gzip)
+            .accept_compressed(CompressionEncoding::Zstd)
+    };
+}
 
 /// Runs a worker on `listener` until `shutdown` resolves, and then drains it. It has the defaults
 /// of `blockmove serve`: a search thread for each core, and neither TLS nor a token.
@@ -98,14 +110,18 @@ impl Server {
                 .register_encoded_file_descriptor_set(crate::wire::DESCRIPTORS)
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         };
-        let v1 = reflection().build_v1()?.max_decoding_message_size(SMALL_REQUEST_BYTES);
-        let v1alpha = reflection().build_v1alpha()?.max_decoding_message_size(SMALL_REQUEST_BYTES);
         let guard = Guard::new(config.token.clone());
         let solver = SolverService { shared: Arc::clone(&shared), guard: guard.clone() };
         let others = Arc::new([
-            named(health_service.max_decoding_message_size(SMALL_REQUEST_BYTES)),
-            named(InterceptedService::new(v1, guard.clone())),
-            named(InterceptedService::new(v1alpha, guard)),
+            named(for_small_requests!(health_service)),
+            named(InterceptedService::new(
+                for_small_requests!(reflection().build_v1()?),
+                guard.clone(),
+            )),
+            named(InterceptedService::new(
+                for_small_requests!(reflection().build_v1alpha()?),
+                guard,
+            )),
         ]);
         let router =
             tower::service_fn(move |request| route(solver.clone(), Arc::clone(&others), request));

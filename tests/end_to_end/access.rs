@@ -171,7 +171,7 @@ async fn a_token_covers_everything_but_health_and_is_never_logged() {
             Code::Unauthenticated,
             "Bearer",
         );
-        for listed in crate::observing::list_services(&worker).await {
+        for listed in crate::observing::list_services(&worker, None).await {
             assert_eq!(listed.unwrap_err().code(), Code::Unauthenticated);
         }
         assert!(

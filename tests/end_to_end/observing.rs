@@ -2,12 +2,16 @@
 
 use crate::support::calls::*;
 use crate::support::process::{Worker, blockmove};
-use tonic::Status;
+use tonic::codec::CompressionEncoding;
+use tonic::{Code, Status};
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
 /// What reflection v1 and v1alpha each list.
-pub async fn list_services(worker: &Worker) -> [Result<String, Status>; 2] {
+pub async fn list_services(
+    worker: &Worker,
+    encoding: Option<CompressionEncoding>,
+) -> [Result<String, Status>; 2] {
     macro_rules! list {
         ($version:ident) => {
             async {
@@ -20,6 +24,9 @@ pub async fn list_services(worker: &Worker) -> [Result<String, Status>; 2] {
                 });
                 let mut client =
                     server_reflection_client::ServerReflectionClient::new(channel(worker).await);
+                if let Some(encoding) = encoding {
+                    client = client.send_compressed(encoding);
+                }
                 Ok(format!(
                     "{:?}",
                     client.server_reflection_info(question).await?.into_inner().message().await?
@@ -32,16 +39,23 @@ pub async fn list_services(worker: &Worker) -> [Result<String, Status>; 2] {
 }
 
 #[tokio::test]
-async fn health_and_both_reflections_answer() {
+async fn health_and_both_reflections_answer_in_every_encoding() {
     let worker = Worker::start(&[]);
-    for service in ["", "blockmove.v1.SolverService"] {
-        let checked = HealthClient::new(channel(&worker).await)
-            .check(HealthCheckRequest { service: service.into() })
-            .await;
-        assert_eq!(checked.unwrap().into_inner().status(), ServingStatus::Serving);
-    }
-    for listed in list_services(&worker).await {
-        assert!(listed.unwrap().contains("blockmove.v1.SolverService"));
+    for encoding in [None, Some(CompressionEncoding::Gzip), Some(CompressionEncoding::Zstd)] {
+        let mut health = HealthClient::new(channel(&worker).await);
+        if let Some(encoding) = encoding {
+            health = health.send_compressed(encoding);
+        }
+        for service in ["", "blockmove.v1.SolverService"] {
+            let checked = health.check(HealthCheckRequest { service: service.into() }).await;
+            assert_eq!(checked.unwrap().into_inner().status(), ServingStatus::Serving);
+        }
+        // It is short once compressed, and must still be refused.
+        let long = health.check(HealthCheckRequest { service: "x".repeat(1 << 20) }).await;
+        assert!([Code::OutOfRange, Code::ResourceExhausted].contains(&long.unwrap_err().code()));
+        for listed in list_services(&worker, encoding).await {
+            assert!(listed.unwrap().contains("blockmove.v1.SolverService"));
+        }
     }
     assert!(worker.http_get("/ready").starts_with("HTTP/1.1 200"));
     assert!(worker.http_get("/other").starts_with("HTTP/1.1 404"));
