@@ -17,6 +17,8 @@ use tokio::sync::oneshot;
 const SEARCH_THREADS_PER_IO_THREAD: usize = 3;
 /// Protobuf allows no more.
 const LONGEST_MESSAGE: usize = i32::MAX as usize;
+/// Open files beside the connections: those being refused, scrapes, listeners and the runtimes' own.
+const OTHER_OPEN_FILES: u64 = 160;
 
 /// Run the gRPC worker
 #[derive(clap::Args)]
@@ -197,7 +199,10 @@ fn serve(args: &ServeArgs, config: Config) -> Result<Ending> {
     let served = runtime.block_on(async {
         // Caught before the address is announced, so that no signal can come too early.
         let mut signals = Signals::catch().context("cannot catch signals")?;
+        let most_open_files = rlimit::increase_nofile_limit(u64::MAX);
         let server = Server::new(config, Listener::bind(&args.listen).await?, pool).await?;
+        server.announce()?;
+        warn_of_too_few_files(most_open_files, args.limits.max_connections);
         let (drain, draining) = oneshot::channel();
         let second_signal = async {
             signals.next().await;
@@ -212,6 +217,18 @@ fn serve(args: &ServeArgs, config: Config) -> Result<Ending> {
     });
     runtime.shutdown_timeout(Duration::from_millis(100));
     served
+}
+
+fn warn_of_too_few_files(most_open_files: std::io::Result<u64>, connections: u32) {
+    let needed = u64::from(connections) + OTHER_OPEN_FILES;
+    match most_open_files {
+        Ok(limit) if limit >= needed => {}
+        Ok(limit) => tracing::warn!(
+            "the hard limit of {limit} open files is too low for --max-connections {connections}; \
+             raise it to {needed} (ulimit -n), or lower that flag"
+        ),
+        Err(error) => tracing::warn!(%error, "cannot raise the limit on open files to {needed}"),
+    }
 }
 
 #[cfg(unix)]

@@ -70,8 +70,13 @@ pub async fn serve(
     listener: TcpListener,
     shutdown: impl Future<Output = ()>,
 ) -> std::io::Result<()> {
-    let server = Server::new(Config::DEFAULT, Listener::Tcp(listener), Pool::new(None)?).await;
-    async { server?.run(shutdown).await }.await.map_err(std::io::Error::other)
+    let pool = Pool::new(None)?;
+    let served = async {
+        let server = Server::new(Config::DEFAULT, Listener::Tcp(listener), pool).await?;
+        server.announce()?;
+        server.run(shutdown).await
+    };
+    served.await.map_err(std::io::Error::other)
 }
 
 /// A worker that has checked its settings and bound its sockets.
@@ -99,7 +104,6 @@ impl Server {
 
     /// Serves until `shutdown` resolves, then drains.
     pub async fn run(self, shutdown: impl Future<Output = ()>) -> Result<()> {
-        self.announce()?;
         let Self { config, transport, listener, monitor, shared } = self;
         let (mut health, health_service) = tonic_health::server::health_reporter();
         for name in HEALTH_NAMES {
@@ -155,7 +159,8 @@ impl Server {
         Ok(())
     }
 
-    fn announce(&self) -> Result<()> {
+    /// Logs where it listens, and with what.
+    pub fn announce(&self) -> Result<()> {
         let (address, workers) = (self.listener.address()?, self.shared.pool.threads());
         let most_memory_mib = footprint::most_bytes(&self.config.limits, workers).div_ceil(1 << 20);
         let tls = self.config.tls.is_some();

@@ -220,11 +220,28 @@ async fn a_silent_peer_is_found_by_keepalive() {
 }
 
 #[cfg(unix)]
+fn worker_under(ulimit_flags: &str) -> Worker {
+    let binary = env!("CARGO_BIN_EXE_blockmove");
+    let script = format!("ulimit {ulimit_flags}; exec '{binary}' serve --workers 1");
+    Worker::run(std::process::Command::new("sh").args(["-c", &script]))
+}
+
+#[cfg(unix)]
 #[tokio::test]
-async fn running_out_of_file_descriptors_backs_off_and_recovers() {
-    let script =
-        format!("ulimit -n 40; exec '{}' serve --workers 1", env!("CARGO_BIN_EXE_blockmove"));
-    let mut worker = Worker::run(std::process::Command::new("sh").args(["-c", &script]));
+async fn a_low_soft_limit_on_open_files_is_raised() {
+    let (worker, mut held) = (worker_under("-S -n 40"), Vec::new());
+    for _ in 0..100 {
+        held.push(RawConnection::open(&worker).await);
+    }
+    worker.reaches("open_connections", 100.0).await;
+    assert!(!worker.log().contains("WARN"), "{}", worker.log());
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn running_out_of_file_descriptors_is_foretold_and_backs_off_and_recovers() {
+    let mut worker = worker_under("-n 40");
+    assert_eq!(worker.logged_after("40 open files is too low for --max-connections "), "512;");
     let held: Vec<_> =
         (0..60).map(|_| std::net::TcpStream::connect(&worker.address).unwrap()).collect();
     worker.logged_after("cannot accept");
