@@ -42,8 +42,6 @@ mod generate;
 pub mod internals;
 #[cfg(feature = "_grpc")]
 mod ordered;
-#[cfg(feature = "server")]
-mod pem;
 #[cfg(feature = "_pool")]
 mod pool;
 mod puzzle;

@@ -1,5 +1,6 @@
 //! The command line: one file a subcommand.
 
+mod access;
 mod destination;
 mod export;
 mod generate;
@@ -8,21 +9,22 @@ mod inputs;
 mod json;
 mod log;
 mod output;
+mod pem;
 mod progress;
 mod reading;
 mod remote;
 mod resume;
 mod serve;
 mod show;
+mod signals;
 mod solve;
 
 use crate::draw::printable;
-use crate::server::Token;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// Finds the fewest slides and turns that take a 2x1 robot across a board of walls
@@ -104,22 +106,6 @@ fn tell(message: impl Display) {
 fn has_extension(path: Option<&PathBuf>, extension: &str) -> bool {
     path.and_then(|path| path.extension())
         .is_some_and(|found| found.eq_ignore_ascii_case(extension))
-}
-
-/// There is no flag for the token itself, since other users can read a process's arguments.
-fn read_token(file: Option<&Path>) -> Result<Option<Token>> {
-    match (file, std::env::var_os("BLOCKMOVE_TOKEN")) {
-        (Some(path), _) => {
-            let read = || Token::new(&std::fs::read_to_string(path)?);
-            read()
-                .map(Some)
-                .with_context(|| format!("cannot use the token file {}", path.display()))
-        }
-        (None, Some(text)) => {
-            Token::new(&text.to_string_lossy()).map(Some).context("cannot use BLOCKMOVE_TOKEN")
-        }
-        (None, None) => Ok(None),
-    }
 }
 
 fn parse_workers(text: &str) -> Result<std::num::NonZeroUsize, String> {

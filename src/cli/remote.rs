@@ -1,9 +1,9 @@
 //! `solve`'s flags for using workers, and the client they describe.
 
-use super::read_token;
+use super::access::read_tokens;
+use super::pem;
 use super::serve::parse_time;
 use crate::client::{Client, Compression};
-use crate::pem;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -39,7 +39,7 @@ pub(super) struct RemoteArgs {
     /// Expect this name in the worker's certificate instead of the URL's host
     #[arg(long, value_name = "NAME", requires = "servers")]
     tls_name: Option<String>,
-    /// Send the bearer token in this file; or put the token itself in BLOCKMOVE_TOKEN
+    /// Send the first bearer token in this file; or put the token itself in BLOCKMOVE_TOKEN
     #[arg(long, env = "BLOCKMOVE_TOKEN_FILE", value_name = "FILE")]
     token_file: Option<PathBuf>,
     /// Send this metadata with every call, such as 'x-request-id: job-7'. Repeat it for more
@@ -85,8 +85,8 @@ impl RemoteArgs {
         if let Some(name) = &self.tls_name {
             builder = builder.tls_name(name);
         }
-        if let Some(token) = read_token(self.token_file.as_deref())? {
-            builder = builder.token(token.reveal());
+        if let Some(tokens) = read_tokens(self.token_file.as_deref())? {
+            builder = builder.token(tokens.reveal_first());
         }
         // Not parsed by clap, whose error would print a value that may be a secret.
         let pairs = self.headers.iter().map(|header| header.split_once([':', '=']));

@@ -1,17 +1,18 @@
 //! `blockmove serve`.
 
+use super::access::AccessArgs;
 use super::log::{Log, LogArgs};
-use super::{Ending, parse_workers, read_token};
+use super::signals::Signals;
+use super::{Ending, parse_workers};
 use crate::pool::Pool;
 use crate::puzzle::{BoardLimits, MAX_ID_BYTES};
-use crate::server::{Config, Limits, Listener, Server, Tls};
+use crate::server::{Access, Config, Limits, Listener, Server};
 use crate::wire::RequestLimits;
 use anyhow::{Context, Result};
 use clap::value_parser;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::time::Duration;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
 /// One I/O thread moves about as many bytes as this many search threads can solve.
 const SEARCH_THREADS_PER_IO_THREAD: usize = 3;
@@ -53,23 +54,6 @@ pub(super) struct ServeArgs {
     access: AccessArgs,
     #[command(flatten)]
     limits: LimitArgs,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Access")]
-struct AccessArgs {
-    /// Serve TLS with this PEM certificate chain
-    #[arg(long, env = "BLOCKMOVE_TLS_CERT", requires = "tls_key", value_name = "FILE")]
-    tls_cert: Option<PathBuf>,
-    /// The certificate's PEM private key
-    #[arg(long, env = "BLOCKMOVE_TLS_KEY", requires = "tls_cert", value_name = "FILE")]
-    tls_key: Option<PathBuf>,
-    /// Require client certificates signed by this PEM authority
-    #[arg(long, env = "BLOCKMOVE_TLS_CLIENT_CA", requires = "tls_cert", value_name = "FILE")]
-    tls_client_ca: Option<PathBuf>,
-    /// Require the bearer token in this file; or put the token itself in BLOCKMOVE_TOKEN
-    #[arg(long, env = "BLOCKMOVE_TOKEN_FILE", value_name = "FILE")]
-    token_file: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -144,18 +128,11 @@ fn parse_period(text: &str) -> Result<Duration, String> {
 }
 
 impl ServeArgs {
-    fn config(&self) -> Result<Config> {
-        let Self { access, limits, .. } = self;
-        let identity = access.tls_cert.clone().zip(access.tls_key.clone());
+    fn config(&self) -> Config {
+        let limits = &self.limits;
         let board = BoardLimits { cells: limits.max_cells, side: limits.max_side };
-        Ok(Config {
+        Config {
             metrics_listen: self.metrics_listen.clone(),
-            tls: identity.map(|(certificate, key)| Tls {
-                certificate,
-                key,
-                client_ca: access.tls_client_ca.clone(),
-            }),
-            token: read_token(access.token_file.as_deref())?,
             limits: Limits {
                 request: RequestLimits {
                     puzzles: limits.max_puzzles as usize,
@@ -175,21 +152,21 @@ impl ServeArgs {
             keepalive: self.keepalive,
             keepalive_timeout: self.keepalive_timeout,
             dropped_log_lines: None,
-        })
+        }
     }
 }
 
 pub(super) fn run(args: &ServeArgs) -> Result<Ending> {
-    let mut config = args.config()?;
+    let (mut config, access) = (args.config(), args.access.read()?);
     let log = Log::start(&args.log);
     let dropped = log.dropped.clone();
     config.dropped_log_lines = Some(Box::new(move || dropped.dropped_lines() as u64));
-    let served = serve(args, config);
+    let served = serve(args, config, access);
     log.finish();
     served
 }
 
-fn serve(args: &ServeArgs, config: Config) -> Result<Ending> {
+fn serve(args: &ServeArgs, config: Config, access: Access) -> Result<Ending> {
     let pool = Pool::new(args.workers).context("cannot start the search threads")?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(pool.threads().div_ceil(SEARCH_THREADS_PER_IO_THREAD))
@@ -198,11 +175,14 @@ fn serve(args: &ServeArgs, config: Config) -> Result<Ending> {
         .build()?;
     let served = runtime.block_on(async {
         // Caught before the address is announced, so that no signal can come too early.
-        let mut signals = Signals::catch().context("cannot catch signals")?;
+        let mut signals = Signals::to_stop().context("cannot catch signals")?;
+        let reloads = Signals::to_reload().context("cannot catch signals")?;
+        let (new_access, access) = watch::channel(access);
         let most_open_files = rlimit::increase_nofile_limit(u64::MAX);
-        let server = Server::new(config, Listener::bind(&args.listen).await?, pool).await?;
+        let server = Server::new(config, access, Listener::bind(&args.listen).await?, pool).await?;
         server.announce()?;
         warn_of_too_few_files(most_open_files, args.limits.max_connections);
+        tokio::spawn(reload_access(reloads, args.access.clone(), new_access));
         let (drain, draining) = oneshot::channel();
         let second_signal = async {
             signals.next().await;
@@ -231,35 +211,22 @@ fn warn_of_too_few_files(most_open_files: std::io::Result<u64>, connections: u32
     }
 }
 
-#[cfg(unix)]
-struct Signals([tokio::signal::unix::Signal; 2]);
-
-#[cfg(unix)]
-impl Signals {
-    fn catch() -> std::io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
-    }
-
-    async fn next(&mut self) {
-        let [terminate, interrupt] = &mut self.0;
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+/// At each signal, replaces the settings if every file is good.
+async fn reload_access(mut signals: Signals, files: AccessArgs, access: watch::Sender<Access>) {
+    loop {
+        signals.next().await;
+        // Reading may block, and must not hold up an I/O thread.
+        let files = files.clone();
+        let read = async { tokio::task::spawn_blocking(move || files.read()).await? };
+        match read.await {
+            Ok(read) => {
+                access.send_replace(read);
+                tracing::info!("reloaded the certificate and token files");
+            }
+            Err(error) => tracing::error!(
+                error = format!("{error:#}"),
+                "cannot reload; keeping the old certificates and tokens"
+            ),
         }
-    }
-}
-
-#[cfg(not(unix))]
-struct Signals;
-
-#[cfg(not(unix))]
-impl Signals {
-    fn catch() -> std::io::Result<Self> {
-        Ok(Self)
-    }
-
-    async fn next(&mut self) {
-        let _ = tokio::signal::ctrl_c().await;
     }
 }

@@ -1,6 +1,5 @@
 //! A worker's checked settings, and how its memory is divided.
 
-use super::access::{Tls, Token};
 use super::budget::{Budget, Share};
 use crate::search::{GraphCache, KEPT_BYTES};
 use crate::wire::{RequestLimits, WorkerInfo};
@@ -15,8 +14,6 @@ pub(crate) type DroppedLogLines = Box<dyn Fn() -> u64 + Send + Sync>;
 
 pub(crate) struct Config {
     pub metrics_listen: Option<String>,
-    pub tls: Option<Tls>,
-    pub token: Option<Token>,
     pub limits: Limits,
     pub drain_timeout: Duration,
     pub keepalive: Duration,
@@ -27,8 +24,6 @@ pub(crate) struct Config {
 impl Config {
     pub const DEFAULT: Self = Self {
         metrics_listen: None,
-        tls: None,
-        token: None,
         limits: Limits::DEFAULT,
         drain_timeout: Duration::from_secs(25),
         keepalive: Duration::from_secs(60),

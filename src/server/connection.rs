@@ -6,7 +6,7 @@ use super::short_frames::{Held, PREFACE_BYTES};
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -32,6 +32,8 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
 pub(super) struct Peer {
     pub address: String,
     pub over_limit: bool,
+    /// Set when a reload has refused its client certificate.
+    pub is_distrusted: AtomicBool,
     pub work_per_piece: Arc<AtomicUsize>,
     pub held: Held,
     calls: watch::Sender<usize>,
@@ -50,6 +52,11 @@ impl Peer {
     pub fn open_call(self: &Arc<Self>) -> OpenCall {
         self.calls.send_modify(|calls| *calls += 1);
         OpenCall(Arc::clone(self))
+    }
+
+    /// Whether its client has sent as much as begins HTTP/2 or TLS.
+    pub fn has_begun(&self) -> bool {
+        self.has_begun.is_cancelled()
     }
 
     /// Cuts the connection, with all of its streams.

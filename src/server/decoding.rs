@@ -282,8 +282,7 @@ fn decoder_of(method: Method, messages: Vec<Incoming>, limits: RequestLimits) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pool::{Pool, Sizer};
-    use crate::server::config::Limits;
+    use crate::pool::Sizer;
     use crate::server::grpc::CallOptions;
     use crate::wire::proto;
     use prost::Message;
@@ -307,8 +306,7 @@ mod tests {
     #[tokio::test]
     async fn every_thread_decodes_one_of_a_streams_requests_at_once_and_order_is_kept() {
         const THREADS: usize = 3;
-        let pool = Pool::new(THREADS.try_into().ok()).unwrap();
-        let shared = Arc::new(Shared::new(Limits::DEFAULT, pool, None));
+        let shared = Arc::new(Shared::with_threads(THREADS));
         let call = Arc::new(Call {
             method: Method::SolveBatch,
             options: CallOptions::parse(&http::HeaderMap::new()).unwrap(),

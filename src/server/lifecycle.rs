@@ -1,6 +1,6 @@
 //! A worker's life: it checks its settings, routes calls, and drains.
 
-use super::access::{Guard, Tls};
+use super::access::{Access, Guard};
 use super::config::Config;
 use super::listener::Listener;
 use super::method::Method;
@@ -17,6 +17,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 use tonic::Status;
 use tonic::body::Body;
@@ -72,7 +73,8 @@ pub async fn serve(
 ) -> std::io::Result<()> {
     let pool = Pool::new(None)?;
     let served = async {
-        let server = Server::new(Config::DEFAULT, Listener::Tcp(listener), pool).await?;
+        let server =
+            Server::new(Config::DEFAULT, Access::open(), Listener::Tcp(listener), pool).await?;
         server.announce()?;
         server.run(shutdown).await
     };
@@ -89,8 +91,12 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub async fn new(mut config: Config, listener: Listener, pool: Pool) -> Result<Self> {
-        let transport = Transport::new(&config)?;
+    pub async fn new(
+        mut config: Config,
+        access: watch::Receiver<Access>,
+        listener: Listener,
+        pool: Pool,
+    ) -> Result<Self> {
         let monitor =
             match &config.metrics_listen {
                 Some(address) => Some(monitor::bind(address).await.with_context(|| {
@@ -98,7 +104,9 @@ impl Server {
                 })?),
                 None => None,
             };
-        let shared = Arc::new(Shared::new(config.limits, pool, config.dropped_log_lines.take()));
+        let shared =
+            Arc::new(Shared::new(config.limits, access, pool, config.dropped_log_lines.take()));
+        let transport = Transport::new(&config, Arc::clone(&shared));
         Ok(Self { config, transport, listener, monitor, shared })
     }
 
@@ -114,8 +122,8 @@ impl Server {
                 .register_encoded_file_descriptor_set(crate::wire::DESCRIPTORS)
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         };
-        let guard = Guard::new(config.token.clone());
-        let solver = SolverService { shared: Arc::clone(&shared), guard: guard.clone() };
+        let guard = Guard(shared.access.clone());
+        let solver = SolverService { shared: Arc::clone(&shared) };
         let others = Arc::new([
             named(for_small_requests!(health_service)),
             named(InterceptedService::new(
@@ -163,13 +171,13 @@ impl Server {
     pub fn announce(&self) -> Result<()> {
         let (address, workers) = (self.listener.address()?, self.shared.pool.threads());
         let most_memory_mib = footprint::most_bytes(&self.config.limits, workers).div_ceil(1 << 20);
-        let tls = self.config.tls.is_some();
+        let access = self.shared.access.borrow();
+        let tls = access.tls.is_some();
         tracing::info!(workers, tls, most_memory_mib, "listening on {address}");
         if let Some(monitor) = &self.monitor {
             tracing::info!("metrics on http://{}/metrics", monitor.local_addr()?);
         }
-        let checks_certificates = self.config.tls.as_ref().is_some_and(Tls::is_mutual);
-        if !(self.listener.is_local()? || self.config.token.is_some() || checks_certificates) {
+        if access.admits_anyone() && !self.listener.is_local()? {
             tracing::warn!(
                 "anyone who can reach this address can use the worker: it is beyond loopback, \
                  with neither a token (--token-file) nor client certificates (--tls-client-ca)"

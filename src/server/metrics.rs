@@ -93,6 +93,8 @@ pub(super) struct Load {
     pub busy_threads: usize,
     pub in_flight_bytes: usize,
     pub open_streams: usize,
+    /// In seconds since 1970.
+    pub certificate_expiry: u64,
     pub dropped_log_lines: u64,
 }
 
@@ -130,6 +132,8 @@ pub(super) struct Metrics {
     pub received_bytes: Counter,
     pub sent_bytes: Counter,
     dropped_log_lines: Counter,
+    pub tls_handshake_failures: Counter,
+    certificate_expiry: Gauge,
     cpu_seconds: Counter<f64, AtomicU64>,
     resident_bytes: Gauge,
 }
@@ -155,7 +159,7 @@ fn buckets(least: i32, most: i32) -> impl Iterator<Item = f64> {
 }
 
 impl Metrics {
-    pub fn new(limits: &Limits) -> Self {
+    pub fn new(limits: &Limits, has_tls: bool) -> Self {
         let (mut root, cpu_seconds, resident_bytes) =
             <(Registry, Counter<f64, AtomicU64>, Gauge)>::default();
         root.register("process_cpu_seconds", "User and system CPU time", cpu_seconds.clone());
@@ -182,6 +186,15 @@ impl Metrics {
         let version = Family::<Label, Gauge>::default();
         version.get_or_create(&[("version", env!("CARGO_PKG_VERSION"))]).set(1);
         registry.register("build_info", "Always 1; its label has the version", version);
+        let certificate_expiry = Gauge::default();
+        // Without TLS it is left out, since 0 would read as long expired.
+        if has_tls {
+            registry.register(
+                "tls_certificate_expiry_timestamp_seconds",
+                "When the first certificate of the worker's chain expires",
+                certificate_expiry.clone(),
+            );
+        }
         let mut counter = |name, help| {
             let counter = Counter::default();
             registry.register(name, help, counter.clone());
@@ -192,6 +205,8 @@ impl Metrics {
         let sent_bytes = counter("sent_bytes", "Bytes of response messages, as they were sent");
         let dropped_log_lines =
             counter("dropped_log_lines", "Lines lost because the log was not being read");
+        let tls_handshake_failures =
+            counter("tls_handshake_failures", "TLS handshakes that were begun and failed");
         let mut gauge = |name, help| {
             let gauge = Gauge::default();
             registry.register(name, help, gauge.clone());
@@ -204,6 +219,8 @@ impl Metrics {
             received_bytes,
             sent_bytes,
             dropped_log_lines,
+            tls_handshake_failures,
+            certificate_expiry,
             idle_streams: gauge(
                 "idle_streams",
                 "Open streams that are owed nothing and are sending nothing",
@@ -279,6 +296,7 @@ impl Metrics {
         self.busy_workers.set(load.busy_threads as i64);
         self.in_flight_bytes.set(load.in_flight_bytes as i64);
         self.open_streams.set(load.open_streams as i64);
+        self.certificate_expiry.set(load.certificate_expiry as i64);
         self.dropped_log_lines.inner().fetch_max(load.dropped_log_lines, Relaxed);
         if let Ok(spent) = cpu_time::ProcessTime::try_now() {
             self.cpu_seconds.inner().store(spent.as_duration().as_secs_f64().to_bits(), Relaxed);

@@ -19,13 +19,15 @@ mod service;
 mod shared;
 mod short_frames;
 mod stream;
+mod tls;
 mod transport;
 
 pub use lifecycle::serve;
 #[cfg(feature = "cli")]
 pub(crate) use {
-    access::{Tls, Token},
+    access::{Access, Tokens},
     config::{Config, Limits},
     lifecycle::Server,
     listener::Listener,
+    tls::Tls,
 };

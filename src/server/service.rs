@@ -1,7 +1,6 @@
 //! Admits a call to the solver, and starts its stream. `grpc/mod.rs` says why this is not
 //! tonic's generated server.
 
-use super::access::Guard;
 use super::connection::Peer;
 use super::grpc::{self, CallOptions, Reader, Writer};
 use super::method::{Call, Method};
@@ -12,6 +11,7 @@ use super::stream::Stream;
 use crate::pool::Sizer;
 use http::{HeaderValue, Request, Response, header};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use tokio::sync::OwnedSemaphorePermit;
 use tonic::Status;
 use tonic::body::Body;
@@ -19,7 +19,6 @@ use tonic::body::Body;
 #[derive(Clone)]
 pub(super) struct SolverService {
     pub shared: Arc<Shared>,
-    pub guard: Guard,
 }
 
 impl SolverService {
@@ -48,7 +47,10 @@ impl SolverService {
         record: &Arc<CallRecord>,
     ) -> Result<Response<Body>, Status> {
         let (shared, headers) = (&self.shared, request.headers());
-        self.guard.check(headers.get(header::AUTHORIZATION).map(HeaderValue::as_bytes))?;
+        shared
+            .access
+            .borrow()
+            .check(headers.get(header::AUTHORIZATION).map(HeaderValue::as_bytes))?;
         let call = Arc::new(Call {
             method: method?,
             options: CallOptions::parse(headers)?,
@@ -77,6 +79,12 @@ impl SolverService {
         let Shared { limits, metrics, stream_slots, .. } = &*self.shared;
         if self.shared.is_draining() {
             return Err(Status::unavailable("the worker is draining; use another"));
+        }
+        // A client may ignore GOAWAY.
+        if peer.is_distrusted.load(Relaxed) {
+            return Err(Status::unavailable(
+                "the client certificate is no longer trusted; connect again",
+            ));
         }
         if peer.over_limit {
             return Err(busy(format!("{} connections (--max-connections)", limits.connections)));

@@ -1,12 +1,13 @@
 //! What all of a worker's streams share.
 
+use super::access::Access;
 use super::config::{Budgets, DroppedLogLines, Limits};
 use super::metrics::{Load, Metrics};
 use crate::pool::Pool;
 use crate::wire::WorkerInfo;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -16,6 +17,7 @@ const CLIENTS_AT_FULL_WIDTH: usize = 32;
 
 pub(super) struct Shared {
     pub limits: Limits,
+    pub access: watch::Receiver<Access>,
     /// What each streaming call is told of this worker.
     pub info_headers: http::HeaderMap,
     pub pool: Pool,
@@ -33,7 +35,18 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub fn new(limits: Limits, pool: Pool, dropped_log_lines: Option<DroppedLogLines>) -> Self {
+    #[cfg(test)]
+    pub fn with_threads(threads: usize) -> Self {
+        let pool = Pool::new(threads.try_into().ok()).unwrap();
+        Self::new(Limits::DEFAULT, Access::open(), pool, None)
+    }
+
+    pub fn new(
+        limits: Limits,
+        access: watch::Receiver<Access>,
+        pool: Pool,
+        dropped_log_lines: Option<DroppedLogLines>,
+    ) -> Self {
         let io_threads = tokio::runtime::Handle::current().metrics().num_workers();
         let info = WorkerInfo {
             max_puzzles: limits.request.puzzles,
@@ -42,12 +55,14 @@ impl Shared {
             connections: io_threads.min(limits.connections / CLIENTS_AT_FULL_WIDTH).max(1),
             instance: RandomState::new().hash_one(()) as u32,
         };
+        let metrics = Metrics::new(&limits, access.borrow().tls.is_some());
         Self {
             limits,
+            access,
             info_headers: info.to_headers(),
             budgets: Budgets::new(&limits, pool.threads()),
             pool,
-            metrics: Metrics::new(&limits),
+            metrics,
             dropped_log_lines,
             stream_slots: Arc::new(Semaphore::new(limits.streams)),
             unread_endings: Arc::new(Semaphore::new(limits.streams.max(LEAST_UNREAD_ENDINGS))),
@@ -66,6 +81,12 @@ impl Shared {
             busy_threads: self.pool.busy_threads(),
             in_flight_bytes: self.budgets.bytes_in_use(),
             open_streams: self.streams.len(),
+            certificate_expiry: self
+                .access
+                .borrow()
+                .tls
+                .as_ref()
+                .map_or(0, |tls| tls.expiry.as_secs()),
             dropped_log_lines: self.dropped_log_lines.as_ref().map_or(0, |count| count()),
         }
     }

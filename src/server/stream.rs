@@ -215,15 +215,13 @@ async fn finish_long_response(shared: &Shared, writer: &mut Writer) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pool::Pool;
-    use crate::server::config::Limits;
     use crate::server::grpc::Outgoing;
     use crate::server::intake::Reply;
     use http_body_util::BodyExt;
 
     #[tokio::test]
     async fn a_panic_fails_its_stream_after_the_earlier_answers_and_costs_no_thread() {
-        let shared = Shared::new(Limits::DEFAULT, Pool::new(1.try_into().ok()).unwrap(), None);
+        let shared = Shared::with_threads(1);
         let (caller, shares) = (shared.pool.caller(), shared.budgets.shares(&shared.limits));
         for _ in 0..3 {
             let (mut tasks, replies) = ordered();

@@ -1,24 +1,24 @@
 //! Runs tonic's server on each connection. One for each is the only way to give a connection its
 //! own window, and to send GOAWAY to just that one.
 
-use super::access::Tls;
+use super::access::Access;
 use super::config::Config;
 use super::connection::{Connection, Socket};
+use super::metrics::Metrics;
+use super::shared::Shared;
 use super::short_frames::Joined;
-use anyhow::Result;
+use super::tls::Tls;
+use rustls::pki_types::CertificateDer;
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
-use tokio::sync::Semaphore;
-use tokio::time::timeout;
-use tokio_rustls::TlsAcceptor;
+use std::sync::atomic::Ordering::Relaxed;
+use tokio::sync::{Semaphore, watch};
 use tokio_stream::StreamExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tonic::body::Body;
 use tower::Service;
 
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) const LONGEST_FRAME: u32 = 512 << 10;
 
 /// Requests may fill their stream's window unread, and lie outside the memory budget meanwhile.
@@ -49,16 +49,14 @@ impl Windows {
 
 pub(super) struct Transport {
     builder: tonic::transport::Server,
-    /// TLS ends here, not in tonic, since frames are joined in plain text.
-    tls: Option<TlsAcceptor>,
-    streams_per_connection: u32,
+    shared: Arc<Shared>,
     wide_places: Arc<Semaphore>,
     draining: CancellationToken,
     connections: TaskTracker,
 }
 
 impl Transport {
-    pub fn new(config: &Config) -> Result<Self> {
+    pub fn new(config: &Config, shared: Arc<Shared>) -> Self {
         let streams = config.limits.streams_per_connection;
         let builder = tonic::transport::Server::builder()
             .http2_adaptive_window(Some(false))
@@ -69,14 +67,13 @@ impl Transport {
             .http2_max_pending_accept_reset_streams(Some(4 * streams as usize))
             .http2_keepalive_interval(Some(config.keepalive))
             .http2_keepalive_timeout(Some(config.keepalive_timeout));
-        Ok(Self {
+        Self {
             builder,
-            tls: config.tls.as_ref().map(Tls::acceptor).transpose()?,
-            streams_per_connection: streams,
+            shared,
             wide_places: Arc::new(Semaphore::new(Windows::WIDE_CONNECTIONS)),
             draining: CancellationToken::new(),
             connections: TaskTracker::new(),
-        })
+        }
     }
 
     /// Serves a connection on a task of its own.
@@ -95,20 +92,29 @@ impl Transport {
         let windows = if wide_place.is_ok() { Windows::WIDE } else { Windows::USUAL };
         let server = (self.builder.clone())
             .initial_connection_window_size(windows.of_connection())
-            .initial_stream_window_size(windows.of_stream(self.streams_per_connection));
-        let (peer, draining, tls) =
-            (Arc::clone(&connection.peer), self.draining.clone(), self.tls.clone());
+            .initial_stream_window_size(
+                windows.of_stream(self.shared.limits.streams_per_connection),
+            );
+        let (peer, draining, shared) =
+            (Arc::clone(&connection.peer), self.draining.clone(), Arc::clone(&self.shared));
         self.connections.spawn(async move {
-            let Some(Some(socket)) =
-                draining.run_until_cancelled(plain_text(connection, tls)).await
+            let mut access = shared.access.clone();
+            let tls = access.borrow_and_update().tls.clone();
+            let Some(Some((socket, chain))) =
+                draining.run_until_cancelled(plain_text(connection, tls, &shared.metrics)).await
             else {
                 return;
             };
             let joined = Ok::<_, Infallible>(Joined::new(socket, Arc::clone(&peer)));
             // tonic would take the end of this stream for the signal to shut down.
             let incoming = tokio_stream::once(joined).chain(tokio_stream::pending());
-            let go_away =
-                async { _ = draining.run_until_cancelled(peer.leaving.cancelled()).await };
+            let go_away = async {
+                tokio::select! {
+                    () = draining.cancelled() => {}
+                    () = peer.leaving.cancelled() => {}
+                    () = loss_of_trust(&chain, access) => peer.is_distrusted.store(true, Relaxed),
+                }
+            };
             // It fails only if the router does.
             let _ = server.serve_with_incoming_shutdown(router, incoming, go_away).await;
             drop(wide_place);
@@ -123,8 +129,27 @@ impl Transport {
     }
 }
 
-/// `None` if the handshake fails.
-async fn plain_text(connection: Connection, tls: Option<TlsAcceptor>) -> Option<Box<dyn Socket>> {
-    let Some(tls) = tls else { return Some(Box::new(connection)) };
-    Some(Box::new(timeout(HANDSHAKE_TIMEOUT, tls.accept(connection)).await.ok()?.ok()?))
+/// The connection's plain text, and its client's certificates. `None` if the handshake fails.
+/// TLS ends here, not in tonic, since frames are joined in plain text.
+async fn plain_text(
+    connection: Connection,
+    tls: Option<Tls>,
+    metrics: &Metrics,
+) -> Option<(Box<dyn Socket>, Vec<CertificateDer<'static>>)> {
+    let Some(tls) = tls else { return Some((Box::new(connection), Vec::new())) };
+    let stream = tls.accept(connection, metrics).await?;
+    let chain = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
+    Some((Box::new(stream), chain))
+}
+
+/// Resolves once reloaded settings refuse a client's certificates. Otherwise a client whose
+/// authority was removed could go on making calls for as long as it kept its connection.
+async fn loss_of_trust(chain: &[CertificateDer<'_>], mut access: watch::Receiver<Access>) {
+    while access.changed().await.is_ok() {
+        let tls = access.borrow().tls.clone();
+        if tls.is_some_and(|tls| !tls.trusts(chain)) {
+            return;
+        }
+    }
+    std::future::pending().await
 }

@@ -1,43 +1,16 @@
 //! TLS, client certificates and tokens.
 
 use crate::commands::run;
+use crate::keys::Keys;
 use crate::support::calls::*;
 use crate::support::process::{Worker, blockmove};
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
 use tonic::Code;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
-/// An authority, with a certificate for the worker and one for a client.
-struct Keys(tempfile::TempDir);
+pub const EXPIRY: &str = "tls_certificate_expiry_timestamp_seconds";
 
-impl Keys {
-    fn new() -> Self {
-        let keys = Self(tempfile::tempdir().unwrap());
-        let mut authority = CertificateParams::default();
-        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        let authority =
-            CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-        keys.write("ca.pem", &authority.pem());
-        for name in ["worker", "client"] {
-            let key = KeyPair::generate().unwrap();
-            let params = CertificateParams::new([name.into(), "127.0.0.1".into()]).unwrap();
-            keys.write(&format!("{name}.pem"), &params.signed_by(&key, &authority).unwrap().pem());
-            keys.write(&format!("{name}.key"), &key.serialize_pem());
-        }
-        keys
-    }
-
-    fn write(&self, name: &str, text: &str) -> String {
-        std::fs::write(self.path(name), text).unwrap();
-        self.path(name)
-    }
-
-    fn path(&self, name: &str) -> String {
-        self.0.path().join(name).to_str().unwrap().into()
-    }
-}
-
-fn solve(url: &str, flags: &[&str]) -> Result<(), String> {
+pub fn solve(url: &str, flags: &[&str]) -> Result<(), String> {
     match run(
         &[&["solve", "examples/standard.json", "--retry-for", "300ms", "--server", url], flags]
             .concat(),
@@ -138,7 +111,11 @@ fn bad_certificates_keys_and_tokens_fail_at_the_start() {
     let [cert, key, other_key, missing] =
         ["worker.pem", "worker.key", "client.key", "missing"].map(|name| keys.path(name));
     let blank = keys.write("blank", "\n");
-    let cases: [(&[&str], &str); 6] = [
+    let [two_words, comment] = [("words", "s3cret\n\ns3cret two"), ("comment", "s3cret\n#s3cret")]
+        .map(|(name, text)| keys.write(name, text));
+    let cases: [(&[&str], &str); 8] = [
+        (&["--token-file", &two_words], "line 3: a token must be one word"),
+        (&["--token-file", &comment], "line 2 begins with #"),
         (&["--tls-cert", &missing, "--tls-key", &key], "missing"),
         (&["--tls-cert", &key, "--tls-key", &key], "no PEM certificate"),
         (&["--tls-cert", &cert, "--tls-key", &cert], "no unencrypted PEM private key"),
@@ -149,7 +126,60 @@ fn bad_certificates_keys_and_tokens_fail_at_the_start() {
     for (flags, words) in cases {
         let (code, _, said) = run(&[&["serve", "--listen", "127.0.0.1:0"], flags].concat(), "");
         assert!(code == 2 && said.contains(words) && !said.contains("listening"), "{said}");
+        assert!(!said.contains("s3cret"));
     }
+}
+
+#[test]
+fn every_certificate_of_a_chain_must_be_in_date_and_the_first_expiry_is_exported() {
+    let keys = Keys::new();
+    let (chain, key) = (keys.path("worker.pem"), keys.path("worker.key"));
+    let flags = ["--tls-cert", &chain, "--tls-key", &key];
+    // Dates from 2050 on are written in another form. 2208988800 is the start of 2040.
+    let cases: [(&[_], _); 8] = [
+        (&[[2000, 2040]], Ok(2208988800.0)),
+        (&[[2000, 2100]], Ok(4102444800.0)),
+        (&[[2000, 2100], [2000, 2040], [2000, 2200]], Ok(2208988800.0)),
+        (&[[2000, 2001]], Err("the certificate expired at 2001-01-01T00:00:00Z")),
+        (&[[2000, 2100], [2000, 2001]], Err("certificate 2 of 2 expired at 2001-01-01")),
+        (&[[2100, 2101]], Err("is not valid until 2100-01-01")),
+        (&[[2100, 2001]], Err("dates")),
+        (&[[1960, 1961]], Err("dates")),
+    ];
+    for (years, expected) in cases {
+        keys.date_chain(years);
+        match expected {
+            Ok(expiry) => assert_eq!(Worker::start(&flags).metric(EXPIRY), expiry),
+            Err(words) => {
+                let (code, _, said) =
+                    run(&[&["serve", "--listen=127.0.0.1:0"], &flags[..]].concat(), "");
+                assert!(code == 2 && said.contains(words) && said.contains(&chain), "{said}");
+            }
+        }
+    }
+    assert!(!Worker::start(&[]).http_get("/metrics").contains(EXPIRY));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn failed_handshakes_are_counted_and_logged_but_a_check_of_the_port_is_not() {
+    const FAILURES: &str = "tls_handshake_failures_total";
+    let (keys, strangers) = (Keys::new(), Keys::new());
+    let mut worker = keys.start_worker(&[]);
+    drop(std::net::TcpStream::connect(&worker.address).unwrap());
+    assert!(unary(&mut keys.connect(&worker, &keys).await.unwrap(), standard()).await.is_ok());
+    worker.reaches("open_connections", 0.0).await;
+    assert_eq!(worker.metric(FAILURES), 0.0);
+
+    let mut plain = std::net::TcpStream::connect(&worker.address).unwrap();
+    std::io::Write::write_all(&mut plain, b"GET /\r\n").unwrap();
+    worker.reaches(FAILURES, 1.0).await;
+    // A client that does not trust the worker, and one that the worker does not trust.
+    assert!(strangers.connect(&worker, &keys).await.is_err());
+    worker.reaches(FAILURES, 2.0).await;
+    let _refused = keys.connect(&worker, &strangers).await;
+    worker.reaches(FAILURES, 3.0).await;
+    worker.logged_after("TLS handshake failed");
+    worker.logged_after("invalid peer certificate");
 }
 
 #[tokio::test]

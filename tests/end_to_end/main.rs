@@ -11,6 +11,7 @@ mod doors;
 mod drain;
 #[cfg(unix)]
 mod fleet;
+mod keys;
 mod limits;
 mod metadata;
 #[cfg(unix)]
@@ -20,6 +21,8 @@ mod observing;
 mod poses;
 mod protocol;
 mod released;
+#[cfg(unix)]
+mod reload;
 mod resume;
 mod shared_boards;
 mod stack_clients;
