@@ -4,9 +4,13 @@
 mod map;
 mod solve;
 mod threads;
+mod timeline;
 mod turns;
 
 pub(crate) use solve::Sizer;
-#[cfg(feature = "server")]
-pub(crate) use threads::Ticket;
 pub use threads::{Caller, Failed, Pool, Stop, with_solver};
+#[cfg(feature = "server")]
+pub(crate) use {
+    threads::Ticket,
+    timeline::{Activity, Timeline},
+};

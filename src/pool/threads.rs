@@ -1,6 +1,7 @@
 //! The search threads. They belong to a tokio runtime of their own, so that no search ever holds up
 //! a thread that does I/O. A task is a future, and gives its thread back whenever it waits.
 
+use super::timeline::{Activity, Span, Timeline};
 use super::turns::Turns;
 use crate::search::Solver;
 use async_task::{FallibleTask, Runnable};
@@ -66,6 +67,7 @@ impl<T> Drop for Ticket<T> {
 struct QueuedTask {
     runnable: Runnable,
     prepares_others: bool,
+    span: Span,
 }
 
 #[derive(Default)]
@@ -125,7 +127,9 @@ impl Shared {
 
     fn work(&self) {
         let mut same_turn = None;
-        while let Some((caller, QueuedTask { runnable, prepares_others })) = self.pop(same_turn) {
+        while let Some((caller, task)) = self.pop(same_turn) {
+            let QueuedTask { runnable, prepares_others, mut span } = task;
+            span.change_to(Activity::Running);
             // Preparing tasks and running the first of them are one turn, so that a small call waits
             // for other callers once.
             same_turn = (prepares_others && same_turn != Some(caller)).then_some(caller);
@@ -163,9 +167,15 @@ impl Pool {
     }
 
     /// A new place among those who take turns.
+    #[cfg(any(test, feature = "_doors"))]
     pub fn caller(&self) -> Caller {
+        self.caller_with(Arc::default())
+    }
+
+    /// As `caller`, with its tasks' time noted in `timeline`.
+    pub(crate) fn caller_with(&self, timeline: Arc<Timeline>) -> Caller {
         let id = self.shared.callers_made.fetch_add(1, Relaxed);
-        Caller { shared: Arc::clone(&self.shared), id }
+        Caller { shared: Arc::clone(&self.shared), id, timeline }
     }
 
     #[cfg(feature = "server")]
@@ -203,6 +213,7 @@ impl Drop for Pool {
 pub struct Caller {
     shared: Arc<Shared>,
     id: u64,
+    timeline: Arc<Timeline>,
 }
 
 impl Caller {
@@ -245,8 +256,11 @@ impl Caller {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let (Self { shared, id }, stop) = (self.clone(), Stop::default());
-        let schedule = move |runnable| shared.push(id, QueuedTask { runnable, prepares_others });
+        let (Self { shared, id, timeline }, stop) = (self.clone(), Stop::default());
+        let schedule = move |runnable| {
+            let span = timeline.begin(Activity::Queued);
+            shared.push(id, QueuedTask { runnable, prepares_others, span })
+        };
         let (runnable, mut result) = async_task::spawn(task(Stop(Arc::clone(&stop.0))), schedule);
         if let Some(waker) = waiting {
             // It has not been queued yet, so this only leaves the waker.

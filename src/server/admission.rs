@@ -5,6 +5,7 @@ use super::budget::Grant;
 use super::grpc::{Incoming, ReadError, Reader, undecodable};
 use super::method::{Call, Method};
 use super::metrics::{Counted, Limit};
+use super::record::CallRecord;
 use super::shared::Shared;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
@@ -62,6 +63,7 @@ impl Gathered {
 pub(super) struct Admission<'a> {
     pub shared: &'a Shared,
     pub call: &'a Call,
+    pub record: &'a CallRecord,
 }
 
 impl Admission<'_> {
@@ -123,7 +125,7 @@ impl Admission<'_> {
         }
         let grant = self.call.shares.messages.take(prefix.length.max(LEAST_MESSAGE_BYTES)).await;
         let message = reader.message(prefix).await.map_err(failed)?;
-        metrics.received_bytes.inc_by(prefix.total_bytes() as u64);
+        self.record.received(metrics, prefix.total_bytes());
         if self.call.method == Method::Solve {
             reader.expect_end().await.map_err(failed)?;
         }

@@ -1,10 +1,13 @@
 //! Bounds the bytes that work in flight may hold, for each caller and in all.
 
+use crate::pool::{Activity, Timeline};
+use prometheus_client::metrics::histogram::Histogram;
 use std::sync::Arc;
 use std::sync::atomic::{
     AtomicUsize,
     Ordering::{Relaxed, SeqCst},
 };
+use std::time::Instant;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 /// Permits count units of this many bytes, so that a `u32` covers any budget.
@@ -23,10 +26,12 @@ pub(super) struct Budget {
     kept: Arc<Semaphore>,
     kept_units: usize,
     waiting: AtomicUsize,
+    waits: Histogram,
 }
 
 impl Budget {
-    pub fn new(bytes: usize) -> Self {
+    /// `waits` is told the seconds of each wait for other callers.
+    pub fn new(bytes: usize, waits: Histogram) -> Self {
         let units = (bytes / UNIT).clamp(1, u32::MAX as usize);
         let (general_units, kept_units) = (units - units / 6, units / 6);
         Self {
@@ -35,11 +40,12 @@ impl Budget {
             kept: Arc::new(Semaphore::new(kept_units)),
             kept_units,
             waiting: AtomicUsize::new(0),
+            waits,
         }
     }
 
     /// One caller's access, which can hold at most `bytes` at once.
-    pub fn share(self: &Arc<Self>, bytes: usize) -> Share {
+    pub fn share(self: &Arc<Self>, bytes: usize, timeline: &Arc<Timeline>) -> Share {
         let units = (bytes / UNIT).clamp(1, self.general_units);
         Share {
             budget: Arc::clone(self),
@@ -47,12 +53,17 @@ impl Budget {
             own_units: units,
             kept_turn: Arc::new(Semaphore::new(1)),
             holdings: Arc::default(),
+            timeline: Arc::clone(timeline),
         }
+    }
+
+    pub fn bytes(&self) -> usize {
+        (self.general_units + self.kept_units) * UNIT
     }
 
     pub fn bytes_in_use(&self) -> usize {
         let free = self.general.available_permits() + self.kept.available_permits();
-        (self.general_units + self.kept_units).saturating_sub(free) * UNIT
+        self.bytes().saturating_sub(free * UNIT)
     }
 
     /// How large a grant can be had now without waiting for other callers.
@@ -61,9 +72,9 @@ impl Budget {
         self.general.available_permits().max(small) * UNIT
     }
 
-    /// Whether a caller is waiting for others to let go.
-    pub fn is_contended(&self) -> bool {
-        self.waiting.load(Relaxed) > 0
+    /// How many callers are waiting for others to let go.
+    pub fn waiting(&self) -> usize {
+        self.waiting.load(Relaxed)
     }
 }
 
@@ -73,6 +84,7 @@ pub(super) struct Share {
     own_units: usize,
     kept_turn: Arc<Semaphore>,
     holdings: Arc<Holdings>,
+    timeline: Arc<Timeline>,
 }
 
 /// What one caller holds, in units.
@@ -103,7 +115,7 @@ impl Share {
     /// Waits until `bytes` may be spent. More than the whole share is granted alone, and more
     /// than the whole budget likewise, so that no work waits for ever.
     pub async fn take(&self, bytes: usize) -> Grant {
-        let Budget { general, general_units, kept, waiting, .. } = &*self.budget;
+        let Budget { general, general_units, kept, .. } = &*self.budget;
         let units = bytes.div_ceil(UNIT).min(*general_units);
         let own = acquire(&self.own, units.min(self.own_units)).await;
         if let Ok(shared) = Arc::clone(general).try_acquire_many_owned(units as u32) {
@@ -117,11 +129,18 @@ impl Share {
             }
             (acquire(kept, units).await, Some(turn))
         };
-        let _waiting = Counted::new(waiting);
+        // A wait for the caller's own share, above, is back-pressure, and is not counted. Nor is a
+        // grant that comes at once from the kept part: the last branch is then never polled.
+        let counted_wait = async {
+            let _waiting =
+                (Wait::begin(&self.budget), self.timeline.begin(Activity::WaitingForMemory));
+            std::future::pending().await
+        };
         let (shared, kept_turn) = tokio::select! {
             biased;
             shared = acquire(general, units) => (shared, None),
             small = from_kept => small,
+            never = counted_wait => never,
         };
         self.grant(own, shared, kept_turn)
     }
@@ -180,18 +199,23 @@ async fn acquire(semaphore: &Arc<Semaphore>, units: usize) -> OwnedSemaphorePerm
     }
 }
 
-struct Counted<'a>(&'a AtomicUsize);
+/// A wait for other callers. It ends when this is dropped, whether or not it was granted.
+struct Wait<'a> {
+    budget: &'a Budget,
+    began: Instant,
+}
 
-impl<'a> Counted<'a> {
-    fn new(count: &'a AtomicUsize) -> Self {
-        count.fetch_add(1, Relaxed);
-        Self(count)
+impl<'a> Wait<'a> {
+    fn begin(budget: &'a Budget) -> Self {
+        budget.waiting.fetch_add(1, Relaxed);
+        Self { budget, began: Instant::now() }
     }
 }
 
-impl Drop for Counted<'_> {
+impl Drop for Wait<'_> {
     fn drop(&mut self) {
-        self.0.fetch_sub(1, Relaxed);
+        self.budget.waiting.fetch_sub(1, Relaxed);
+        self.budget.waits.observe(self.began.elapsed().as_secs_f64());
     }
 }
 
@@ -235,9 +259,14 @@ impl Drop for Grant {
 mod tests {
     use super::*;
     use crate::search::scratch_bytes;
-    use crate::server::config::{Budgets, Limits};
+    use crate::server::config::Limits;
+    use crate::server::shared::Shared;
 
     const MIB: usize = 1 << 20;
+
+    fn budget_of(bytes: usize) -> Arc<Budget> {
+        Arc::new(Budget::new(bytes, Histogram::new([])))
+    }
 
     async fn at_once(grant: impl Future<Output = Grant>) -> Option<Grant> {
         tokio::select! {
@@ -249,16 +278,16 @@ mod tests {
 
     #[tokio::test]
     async fn hoarders_cannot_shut_out_a_small_caller() {
-        let budget = Arc::new(Budget::new(96 * MIB));
+        let budget = budget_of(96 * MIB);
         let mut hoard = Vec::new();
         for size in [32 * MIB, 4 * MIB, MIB].into_iter().flat_map(|size| [size; 40]) {
-            let share = budget.share(32 * MIB);
+            let share = budget.share(32 * MIB, &Arc::default());
             while let Some(grant) = at_once(share.take(size)).await {
                 hoard.push(grant);
             }
         }
         assert!((80 * MIB..96 * MIB).contains(&budget.bytes_in_use()));
-        let small = budget.share(32 * MIB);
+        let small = budget.share(32 * MIB, &Arc::default());
         for _ in 0..3 {
             assert!(at_once(small.take(MIB / 2)).await.is_some());
         }
@@ -269,10 +298,13 @@ mod tests {
     #[tokio::test]
     async fn what_is_at_hand_is_granted_at_once_however_many_never_let_go() {
         for bytes in [MIB, 7 * MIB, 84 * MIB, 4096 * MIB] {
-            let budget = Arc::new(Budget::new(bytes));
+            let budget = budget_of(bytes);
             let mut hoard = Vec::new();
             for _ in 0..Limits::DEFAULT.streams {
-                let grant = at_once(budget.share(bytes).take(budget.bytes_at_hand().max(1))).await;
+                let grant = at_once(
+                    budget.share(bytes, &Arc::default()).take(budget.bytes_at_hand().max(1)),
+                )
+                .await;
                 hoard.push(grant.expect("a caller had to wait"));
             }
             assert!(budget.bytes_in_use() > bytes / 6 * 5);
@@ -281,7 +313,7 @@ mod tests {
 
     #[tokio::test]
     async fn by_default_two_of_the_largest_boards_are_searched_at_once_with_paths() {
-        let shares = Budgets::new(&Limits::DEFAULT, 2).shares(&Limits::DEFAULT);
+        let shares = Shared::with_threads(2).budgets.shares(&Arc::default());
         let take = || at_once(shares.search.take(scratch_bytes(4096, 4096, true)));
         let grants = [take().await, take().await, take().await];
         assert_eq!(grants.each_ref().map(Option::is_some), [true, true, false]);
@@ -289,8 +321,8 @@ mod tests {
 
     #[tokio::test]
     async fn an_oversized_grant_goes_alone_until_it_shrinks() {
-        let budget = Arc::new(Budget::new(6 * MIB));
-        let share = budget.share(MIB);
+        let budget = budget_of(6 * MIB);
+        let share = budget.share(MIB, &Arc::default());
         let mut huge = at_once(share.take(100 * MIB)).await.unwrap();
         assert!(at_once(share.take(1)).await.is_none());
         huge.shrink_to(1024);

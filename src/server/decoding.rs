@@ -311,7 +311,7 @@ mod tests {
             method: Method::SolveBatch,
             options: CallOptions::parse(&http::HeaderMap::new()).unwrap(),
             sizer: Sizer::new(Arc::default()),
-            shares: shared.budgets.shares(&shared.limits),
+            shares: shared.budgets.shares(&Arc::default()),
         });
         let ((sender, arrivals), all_decoding) =
             (mpsc::channel(THREADS), Arc::new(Barrier::new(THREADS)));

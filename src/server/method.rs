@@ -1,7 +1,7 @@
 //! The calls that the worker answers, and what is known of one as it begins.
 
-use super::config::Shares;
 use super::grpc::CallOptions;
+use super::stages::Shares;
 use crate::pool::Sizer;
 use crate::wire::proto::solver_service_server::SERVICE_NAME;
 use tonic::Status;

@@ -6,12 +6,12 @@ use crate::puzzle::Reason;
 use crate::search::Answers;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use std::ops::AddAssign;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 use tonic::Code;
 
 type Label = [(&'static str, &'static str); 1];
@@ -91,11 +91,19 @@ impl AddAssign for Tally {
 pub(super) struct Load {
     pub threads: usize,
     pub busy_threads: usize,
-    pub in_flight_bytes: usize,
+    pub stages: Vec<StageLoad>,
     pub open_streams: usize,
     /// In seconds since 1970.
     pub certificate_expiry: u64,
     pub dropped_log_lines: u64,
+}
+
+/// One stage of the memory budget.
+pub(super) struct StageLoad {
+    pub name: &'static str,
+    pub used_bytes: usize,
+    pub limit_bytes: usize,
+    pub waiting_streams: usize,
 }
 
 /// Adds one to a gauge until it is dropped.
@@ -124,6 +132,10 @@ pub(super) struct Metrics {
     workers: Gauge,
     busy_workers: Gauge,
     in_flight_bytes: Gauge,
+    memory_waits: Family<Label, Histogram>,
+    memory_used: Family<Label, Gauge>,
+    memory_limit: Family<Label, Gauge>,
+    memory_waiting: Family<Label, Gauge>,
     open_streams: Gauge,
     pub idle_streams: Gauge,
     pub open_connections: Gauge,
@@ -164,6 +176,13 @@ impl Metrics {
             <(Registry, Counter<f64, AtomicU64>, Gauge)>::default();
         root.register("process_cpu_seconds", "User and system CPU time", cpu_seconds.clone());
         root.register("process_resident_memory_bytes", "Resident memory", resident_bytes.clone());
+        // A worker makes its metrics within milliseconds of its start.
+        let started = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
+        root.register(
+            "process_start_time_seconds",
+            "When the process started",
+            ConstGauge::new(started),
+        );
         let registry = root.sub_registry_with_prefix("blockmove");
         let mut histogram = |name, help| {
             let histogram = Histogram::new(buckets(-16, 2));
@@ -183,6 +202,22 @@ impl Metrics {
             "A call's time from its headers to its status",
             by_method,
         );
+        let memory_waits: Family<Label, Histogram> =
+            Family::new_with_constructor(|| Histogram::new(buckets(-10, 7)));
+        registry.register(
+            "memory_wait_seconds",
+            "Time a stream waited for other streams to give back memory",
+            memory_waits.clone(),
+        );
+        let mut by_stage = |name, help| {
+            let gauges = Family::<Label, Gauge>::default();
+            registry.register(name, help, gauges.clone());
+            gauges
+        };
+        let memory_used = by_stage("memory_used_bytes", "Bytes reserved in a stage");
+        let memory_limit = by_stage("memory_limit_bytes", "A stage's part of the memory budget");
+        let memory_waiting =
+            by_stage("memory_waiting_streams", "Streams that are waiting for a stage's memory");
         let version = Family::<Label, Gauge>::default();
         version.get_or_create(&[("version", env!("CARGO_PKG_VERSION"))]).set(1);
         registry.register("build_info", "Always 1; its label has the version", version);
@@ -216,6 +251,10 @@ impl Metrics {
         gauge("max_connections", "The limit on open connections").set(limits.connections as i64);
         Self {
             call_time,
+            memory_waits,
+            memory_used,
+            memory_limit,
+            memory_waiting,
             received_bytes,
             sent_bytes,
             dropped_log_lines,
@@ -260,6 +299,10 @@ impl Metrics {
         }
     }
 
+    pub fn memory_waits(&self, stage: &'static str) -> Histogram {
+        self.memory_waits.get_or_create_owned(&[("stage", stage)])
+    }
+
     pub fn refuse(&self, limit: Limit) {
         self.refusals[limit as usize].inc();
     }
@@ -294,7 +337,13 @@ impl Metrics {
     pub fn render(&self, load: Load) -> String {
         self.workers.set(load.threads as i64);
         self.busy_workers.set(load.busy_threads as i64);
-        self.in_flight_bytes.set(load.in_flight_bytes as i64);
+        self.in_flight_bytes.set(load.stages.iter().map(|stage| stage.used_bytes as i64).sum());
+        for stage in load.stages {
+            let label = [("stage", stage.name)];
+            self.memory_used.get_or_create(&label).set(stage.used_bytes as i64);
+            self.memory_limit.get_or_create(&label).set(stage.limit_bytes as i64);
+            self.memory_waiting.get_or_create(&label).set(stage.waiting_streams as i64);
+        }
         self.open_streams.set(load.open_streams as i64);
         self.certificate_expiry.set(load.certificate_expiry as i64);
         self.dropped_log_lines.inner().fetch_max(load.dropped_log_lines, Relaxed);

@@ -18,6 +18,7 @@ mod record;
 mod service;
 mod shared;
 mod short_frames;
+mod stages;
 mod stream;
 mod tls;
 mod transport;

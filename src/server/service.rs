@@ -55,7 +55,7 @@ impl SolverService {
             method: method?,
             options: CallOptions::parse(headers)?,
             sizer: Sizer::new(Arc::clone(&record.peer.work_per_piece)),
-            shares: shared.budgets.shares(&shared.limits),
+            shares: shared.budgets.shares(&record.timeline),
         });
         let slot = self.admit(&record.peer)?;
         let (writer, body) = Writer::new();

@@ -1,8 +1,9 @@
 //! What all of a worker's streams share.
 
 use super::access::Access;
-use super::config::{Budgets, DroppedLogLines, Limits};
-use super::metrics::{Load, Metrics};
+use super::config::{DroppedLogLines, Limits};
+use super::metrics::{Load, Metrics, StageLoad};
+use super::stages::{Budgets, Stage};
 use crate::pool::Pool;
 use crate::wire::WorkerInfo;
 use std::hash::{BuildHasher, RandomState};
@@ -60,7 +61,7 @@ impl Shared {
             limits,
             access,
             info_headers: info.to_headers(),
-            budgets: Budgets::new(&limits, pool.threads()),
+            budgets: Budgets::new(&limits, pool.threads(), &metrics),
             pool,
             metrics,
             dropped_log_lines,
@@ -79,7 +80,12 @@ impl Shared {
         Load {
             threads: self.pool.threads(),
             busy_threads: self.pool.busy_threads(),
-            in_flight_bytes: self.budgets.bytes_in_use(),
+            stages: Vec::from(self.budgets.stages().map(|Stage { name, budget, .. }| StageLoad {
+                name,
+                used_bytes: budget.bytes_in_use(),
+                limit_bytes: budget.bytes(),
+                waiting_streams: budget.waiting(),
+            })),
             open_streams: self.streams.len(),
             certificate_expiry: self
                 .access

@@ -68,7 +68,7 @@ impl Stream {
     }
 
     async fn answer_until_ended(&mut self) -> (Status, Tally) {
-        let Self { shared, call, reader, writer, .. } = self;
+        let Self { shared, call, record, reader, writer } = self;
         let (closed, mut tally) = (writer.closed(), Tally::default());
         let deadline = async {
             match call.options.timeout {
@@ -76,7 +76,7 @@ impl Stream {
                 None => pending().await,
             }
         };
-        let answering = answer(shared, call, reader, writer, &mut tally);
+        let answering = answer(shared, call, record, reader, writer, &mut tally);
         // All of the call's work belongs to `answering`. When another branch wins, dropping that
         // future drops the queued pieces, stops the running ones and returns their memory.
         let status = tokio::select! {
@@ -130,12 +130,14 @@ impl Stream {
 async fn answer(
     shared: &Arc<Shared>,
     call: &Arc<Call>,
+    record: &CallRecord,
     reader: &mut Reader,
     writer: &mut Writer,
     tally: &mut Tally,
 ) -> Result<(), Status> {
-    let (caller, (tasks, replies), (to_intake, arrivals)) =
-        (shared.pool.caller(), ordered(), mpsc::channel(shared.pool.threads().max(2) - 1));
+    let caller = shared.pool.caller_with(Arc::clone(&record.timeline));
+    let ((tasks, replies), (to_intake, arrivals)) =
+        (ordered(), mpsc::channel(shared.pool.threads().max(2) - 1));
     let intake = Intake {
         shared: Arc::clone(shared),
         call: Arc::clone(call),
@@ -151,13 +153,14 @@ async fn answer(
         tokio::select! {
             biased;
             refused = &mut intake => Ok(refused?),
-            read = Admission { shared, call }.run(reader, to_intake) => match read {
+            read = Admission { shared, call, record }.run(reader, to_intake) => match read {
                 Err(status) if status.code() == Code::Cancelled => Err(status),
                 read => Ok(intake.await?.and(read)),
             }
         }
     };
-    let (read, ()) = tokio::try_join!(reading, write_replies(shared, replies, writer, tally))?;
+    let (read, ()) =
+        tokio::try_join!(reading, write_replies(shared, record, replies, writer, tally))?;
     read
 }
 
@@ -169,6 +172,7 @@ impl From<Failed> for Status {
 
 async fn write_replies(
     shared: &Shared,
+    record: &CallRecord,
     mut replies: Results<PendingReply>,
     writer: &mut Writer,
     tally: &mut Tally,
@@ -194,7 +198,7 @@ async fn write_replies(
         shared.metrics.answered(reply.tally);
         let grant = Arc::new(reply.grant);
         for message in reply.messages {
-            shared.metrics.sent_bytes.inc_by(message.len() as u64);
+            record.sent(&shared.metrics, message.len());
             writer.send(message, Arc::clone(&grant), timeout).await.map_err(stalled)?;
         }
     }
@@ -206,7 +210,7 @@ async fn write_replies(
 async fn finish_long_response(shared: &Shared, writer: &mut Writer) {
     while writer.unfinished_bytes() > MOST_QUEUED_WITH_STATUS {
         let is_stalled = writer.resume(CONTENTION_CHECK).await.is_err();
-        if is_stalled && shared.budgets.answers.is_contended() {
+        if is_stalled && shared.budgets.answers.budget.waiting() > 0 {
             return;
         }
     }
@@ -222,7 +226,7 @@ mod tests {
     #[tokio::test]
     async fn a_panic_fails_its_stream_after_the_earlier_answers_and_costs_no_thread() {
         let shared = Shared::with_threads(1);
-        let (caller, shares) = (shared.pool.caller(), shared.budgets.shares(&shared.limits));
+        let (caller, shares) = (shared.pool.caller(), shared.budgets.shares(&Arc::default()));
         for _ in 0..3 {
             let (mut tasks, replies) = ordered();
             for text in ["a", "b", "panic", "c"] {
@@ -234,7 +238,9 @@ mod tests {
                 }));
             }
             let (mut writer, body) = Writer::new();
-            let ended = write_replies(&shared, replies, &mut writer, &mut Tally::default()).await;
+            let record = CallRecord::new(Arc::default(), None, &http::HeaderMap::new());
+            let ended =
+                write_replies(&shared, &record, replies, &mut writer, &mut Tally::default()).await;
             drop(writer);
             assert_eq!(ended.unwrap_err().code(), Code::Internal);
             assert_eq!(body.collect().await.unwrap().to_bytes(), "\0\0\0\0\x01a\0\0\0\0\x01b");

@@ -25,6 +25,7 @@ mod released;
 mod reload;
 mod resume;
 mod shared_boards;
+mod slowness;
 mod stack_clients;
 mod stacks;
 mod stalls;

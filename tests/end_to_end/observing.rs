@@ -100,6 +100,9 @@ async fn a_stream_shows_in_the_metrics_and_in_one_log_line() {
         worker.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(lines.len(), 3);
     assert!(lines[2]["status"] == "ok" && lines[2]["solved"] == 300 && lines[2]["invalid"] == 100);
+    for bytes in ["received_bytes", "sent_bytes"] {
+        assert_eq!(lines[2][bytes].as_f64(), Some(worker.metric(&format!("{bytes}_total"))));
+    }
 }
 
 #[tokio::test]
@@ -150,10 +153,13 @@ async fn a_log_that_no_one_reads_loses_lines_and_nothing_else() {
 
 #[tokio::test]
 async fn the_process_is_measured_and_the_released_buckets_have_others_between() {
-    let metrics = Worker::start(&[]).http_get("/metrics");
-    for (name, plausible) in
-        [("process_cpu_seconds_total ", 1e-4..60.0), ("process_resident_memory_bytes ", 1e6..1e9)]
-    {
+    let now = || std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+    let (before, metrics) = (now(), Worker::start(&[]).http_get("/metrics"));
+    for (name, plausible) in [
+        ("process_cpu_seconds_total ", 1e-4..60.0),
+        ("process_resident_memory_bytes ", 1e6..1e9),
+        ("process_start_time_seconds ", before..now()),
+    ] {
         let value = metrics.lines().find_map(|line| line.strip_prefix(name)).unwrap();
         assert!(plausible.contains(&value.parse::<f64>().unwrap()), "{name}{value}");
     }
