@@ -3,9 +3,7 @@
 
 use super::json::Json;
 use crate::generate::{Drawn, Settings};
-use crate::puzzle::Board;
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use crate::puzzle::Stack;
 
 /// The layout of generated output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -62,35 +60,25 @@ impl Export {
     }
 
     fn write_stack(&self, json: &mut Json, drawn: &[Drawn], last: &Drawn) {
-        let puzzles = drawn.iter().map(|one| &one.puzzle);
+        let (puzzles, board) = (drawn.iter().map(|one| &one.puzzle), last.puzzle.board());
         let walls =
             puzzles.clone().map(|puzzle| puzzle.board().bitmap()).collect::<Vec<_>>().concat();
-        json.raw("{\"count\":").number(drawn.len()).raw(",");
-        size_and_walls(json, last.puzzle.board(), &walls);
-        if self.settings.random_ends {
-            let starts = puzzles
-                .clone()
-                .map(|puzzle| puzzle.start())
-                .flat_map(|start| [start.row, start.col, start.vertical.into()]);
-            let goals = puzzles.flat_map(|puzzle| [puzzle.goal().row, puzzle.goal().col]);
-            json.raw(",\"starts\":")
-                .text(&STANDARD.encode(starts.flat_map(u32::to_le_bytes).collect::<Vec<_>>()));
-            json.raw(",\"goals\":")
-                .text(&STANDARD.encode(goals.flat_map(u32::to_le_bytes).collect::<Vec<_>>()));
-        }
-        json.raw(self.path_flag()).raw(self.request_end(last));
-    }
-
-    fn path_flag(&self) -> &'static str {
-        if self.settings.with_path { r#","with_path":true"# } else { "" }
+        let with_ends = puzzles.filter(|_| self.settings.random_ends);
+        let (starts, goals): (Vec<_>, Vec<_>) =
+            with_ends.map(|puzzle| (puzzle.start(), puzzle.goal())).unzip();
+        let stack = Stack::new(drawn.len() as u32, board.height(), board.width(), walls)
+            .and_then(|stack| stack.with_starts(&starts)?.with_goals(&goals))
+            .expect("each array has an item for each puzzle, or none");
+        json.stack(&Stack { with_path: self.settings.with_path, ..stack })
+            .raw(self.after_request(last));
     }
 
     fn is_last(&self, one: &Drawn) -> bool {
         one.index + 1 == self.settings.skip + self.settings.count
     }
 
-    fn request_end(&self, last: &Drawn) -> &'static str {
-        if self.layout == Layout::Ghz && !self.is_last(last) { "},\n" } else { "}\n" }
+    fn after_request(&self, last: &Drawn) -> &'static str {
+        if self.layout == Layout::Ghz && !self.is_last(last) { ",\n" } else { "\n" }
     }
 
     fn write_puzzle(&self, json: &mut Json, one: &Drawn) {
@@ -111,15 +99,13 @@ impl Export {
             }
             Layout::Ghz | Layout::Grpcurl => {
                 json.raw(if in_request == 0 { r#"{"puzzles":["# } else { "," });
-                json.raw(r#"{"id":""#).number(one.index).raw(r#"","bitmap":{"#);
-                size_and_walls(json, board, board.bitmap());
-                json.raw("}");
+                json.raw(r#"{"id":""#).number(one.index).raw("\",").bitmap(board);
             }
         }
         if self.settings.random_ends {
             json.ends(one.puzzle.start(), one.puzzle.goal());
         }
-        json.raw(self.path_flag());
+        json.path_flag(self.settings.with_path);
         // Nulls keep every line's keys the same, which readers of tables need.
         if let Some(label) = &one.label {
             match label.move_count {
@@ -135,13 +121,7 @@ impl Export {
         if self.layout == Layout::Jsonl {
             json.raw("\n");
         } else if self.is_last(one) || in_request + 1 == self.per_request {
-            json.raw("]").raw(self.request_end(one));
+            json.raw("]}").raw(self.after_request(one));
         }
     }
-}
-
-/// The three fields that a bitmap and a stack share.
-pub(super) fn size_and_walls(json: &mut Json, board: &Board<impl AsRef<[u8]>>, walls: &[u8]) {
-    json.raw("\"height\":").number(board.height()).raw(",\"width\":").number(board.width());
-    json.raw(",\"walls\":").text(&STANDARD.encode(walls));
 }

@@ -1,31 +1,44 @@
 //! `blockmove ghz-data`.
 
 use super::destination::open_output;
-use super::export::size_and_walls;
 use super::inputs::{self, InputArgs};
 use super::json::Json;
 use super::output::{Origin, text_line};
 use super::{Ending, tell};
+use crate::batch::BatchBuilder;
+use crate::formats::Record;
 use crate::puzzle::BoardLimits;
 use crate::search::Query;
+use crate::wire::WorkerInfo;
 use anyhow::{Context, Result, ensure};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-/// A request is closed at about this size, well within a worker's limit and ghz's.
+/// A request is closed at about this size, well within a worker's limit and ghz's. A board that a
+/// whole stack shares does not count.
 const REQUEST_BYTES: usize = 1 << 20;
+/// Puzzles wait to become stacks until they take this much, which is more than any one board.
+const MOST_GATHERED_BYTES: usize = 16 << 20;
 
-/// Write your own boards as SolveBatch requests, for ghz's --data-file
+/// Write your own boards as requests, for ghz's --data-file
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  blockmove ghz-data boards.csv city.map.scen --output requests.json"
-)]
+#[command(after_help = "\
+Examples:
+  blockmove ghz-data boards.csv --output requests.json
+  blockmove ghz-data city.map.scen --stacks --path --per-request 500 --output stacks.json")]
 pub(super) struct GhzDataArgs {
     #[command(flatten)]
     inputs: InputArgs,
-    /// The most puzzles in each request
-    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u64).range(1..=100_000))]
-    per_request: u64,
+    /// Write requests for SolveStacks instead of SolveBatch. A stack holds boards of one size, and a
+    /// shared board once
+    #[arg(long)]
+    stacks: bool,
+    /// Ask for every puzzle's path
+    #[arg(long)]
+    path: bool,
+    /// The most puzzles in each request [default: 100, or 1000 with --stacks]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    per_request: Option<u32>,
     /// Write to this file instead of standard output
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -34,46 +47,110 @@ pub(super) struct GhzDataArgs {
 pub(super) fn run(args: &GhzDataArgs) -> Result<Ending> {
     // The worker applies its own limits.
     let mut reader = args.inputs.reader(BoardLimits::HIGHEST)?;
-    let mut out = open_output(args.output.as_deref(), &args.inputs.all_paths())?;
-    let (mut ending, mut text) = (Ending::Done, Vec::new());
-    // What the open request holds; `None` before the first.
-    let mut held: Option<(u64, usize)> = None;
+    let mut requests = Requests {
+        out: open_output(args.output.as_deref(), &args.inputs.all_paths())?,
+        per_request: args.per_request.unwrap_or(if args.stacks { 1000 } else { 100 }) as usize,
+        has_begun: false,
+        pending: match args.stacks {
+            true => Pending::Stacks(Box::default()),
+            false => Pending::Puzzles { count: 0, text: Vec::new() },
+        },
+    };
+    let mut ending = Ending::Done;
     for path in args.inputs.paths() {
         let read = inputs::each_record(&mut reader, &path, |file, record| {
             let origin =
                 Origin { file, place: record.place, size: record.size(), ends: None, note: None };
             record.note.iter().for_each(|note| tell(format_args!("warning: {origin}: {note}")));
-            let query = match record.query() {
-                Ok(query) => query,
+            match record.query() {
+                Ok(query) if args.stacks && query.attempt.is_some() => {
+                    Err(io::Error::other(format!(
+                        "{origin} has an attempt, which a stack cannot hold; leave out --stacks"
+                    )))
+                }
+                Ok(query) => {
+                    requests.add(record, Query { with_path: query.with_path || args.path, ..query })
+                }
                 Err((id, invalid)) => {
                     tell(text_line(&origin, id, Err(&invalid)));
                     ending = Ending::SomeInvalid;
-                    return Ok(());
+                    Ok(())
                 }
-            };
-            let (before, (puzzles, bytes)) = match held {
-                None => ("[{\"puzzles\":[", (0, 0)),
-                Some(open) if open.0 < args.per_request && open.1 < REQUEST_BYTES => (",", open),
-                Some(_) => ("]},\n{\"puzzles\":[", (0, 0)),
-            };
-            text.clear();
-            write_puzzle(Json(&mut text).raw(before), &query);
-            held = Some((puzzles + 1, bytes + text.len()));
-            out.write_all(&text)
+            }
         });
         read.with_context(|| inputs::display_name(&path))?;
     }
-    ensure!(held.is_some(), "no puzzle was valid");
-    out.write_all(b"]}]\n")?;
-    out.flush()?;
+    requests.write_pending()?;
+    ensure!(requests.has_begun, "no puzzle was valid");
+    requests.out.write_all(b"]\n")?;
+    requests.out.flush()?;
     Ok(ending)
+}
+
+/// A JSON array of requests, with the puzzles in the order that they were added.
+struct Requests<W> {
+    out: W,
+    per_request: usize,
+    has_begun: bool,
+    pending: Pending,
+}
+
+/// The puzzles that have yet to be written.
+enum Pending {
+    Puzzles { count: usize, text: Vec<u8> },
+    Stacks(Box<BatchBuilder>),
+}
+
+impl<W: Write> Requests<W> {
+    fn add(&mut self, record: &Record, query: Query) -> io::Result<()> {
+        let is_full = match &mut self.pending {
+            Pending::Puzzles { count, text } => {
+                write_puzzle(Json(text).raw(if *count == 0 { "" } else { "," }), &query);
+                *count += 1;
+                *count == self.per_request || text.len() >= REQUEST_BYTES
+            }
+            Pending::Stacks(batch) => {
+                match record.shared_board() {
+                    Some(shared) => batch.push_on(shared, b"", Ok(query)),
+                    None => batch.push(b"", Ok(query)),
+                }
+                batch.rows() == self.per_request || batch.memory() >= MOST_GATHERED_BYTES
+            }
+        };
+        if is_full { self.write_pending() } else { Ok(()) }
+    }
+
+    fn write_pending(&mut self) -> io::Result<()> {
+        let mut write = |request: &[u8]| {
+            let is_later = std::mem::replace(&mut self.has_begun, true);
+            self.out.write_all(if is_later { b",\n" } else { b"[" })?;
+            self.out.write_all(request)
+        };
+        match &mut self.pending {
+            Pending::Puzzles { count: 0, .. } => {}
+            Pending::Puzzles { count, text } => {
+                write(&[b"{\"puzzles\":[", &std::mem::take(text)[..], b"]}"].concat())?;
+                *count = 0;
+            }
+            Pending::Stacks(batch) => {
+                let mut rest = std::mem::take(batch).finish();
+                while !rest.is_empty() {
+                    let most_bytes = WorkerInfo::DEFAULT.max_message_bytes;
+                    let (stack, mut text) =
+                        (rest.leading_stack(rest.len(), most_bytes, REQUEST_BYTES), Vec::new());
+                    Json(&mut text).stack(&stack);
+                    write(&text)?;
+                    rest = rest.slice(stack.count as usize..rest.len());
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 /// It leaves the id out, since ghz would run `{{…}}` in one as a template.
 fn write_puzzle(json: &mut Json, Query { puzzle, with_path, attempt }: &Query) {
-    size_and_walls(json.raw("{\"bitmap\":{"), puzzle.board(), puzzle.board().bitmap());
-    json.raw("}").ends(puzzle.start(), puzzle.goal());
-    json.raw(if *with_path { ",\"with_path\":true" } else { "" });
+    json.raw("{").bitmap(puzzle.board()).ends(puzzle.start(), puzzle.goal()).path_flag(*with_path);
     if let Some(attempt) = attempt {
         let numbers =
             attempt.moves.iter().map(|step| step.map_or(0, |step| step as u8).to_string());

@@ -1,7 +1,9 @@
 //! Writes JSON a piece at a time, since a serializer would take longer than a small board's search.
 
 use crate::draw::joined;
-use crate::puzzle::{Cell, Move, Pose};
+use crate::puzzle::{Board, Cell, Move, Pose, Stack};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 
 /// JSON being written.
 pub(super) struct Json<'a>(pub &'a mut Vec<u8>);
@@ -41,6 +43,35 @@ impl Json<'_> {
     pub fn path(&mut self, path: &[Move]) -> &mut Self {
         let quote = if path.is_empty() { "" } else { "\"" };
         self.raw(",\"path\":[").raw(quote).raw(&joined(path, "\",\"")).raw(quote).raw("]")
+    }
+
+    /// The key `with_path`, after a comma, if it is set.
+    pub fn path_flag(&mut self, with_path: bool) -> &mut Self {
+        self.raw(if with_path { ",\"with_path\":true" } else { "" })
+    }
+
+    /// The key `bitmap`, as the wire contract has it.
+    pub fn bitmap(&mut self, board: &Board<impl AsRef<[u8]>>) -> &mut Self {
+        self.raw("\"bitmap\":{")
+            .size_and_walls(board.height(), board.width(), board.bitmap())
+            .raw("}")
+    }
+
+    /// A `SolveStacksRequest`.
+    pub fn stack(&mut self, stack: &Stack) -> &mut Self {
+        self.raw("{\"count\":").number(stack.count).raw(",");
+        self.size_and_walls(stack.height, stack.width, &stack.walls);
+        for (key, ends) in [(",\"starts\":", &stack.starts), (",\"goals\":", &stack.goals)] {
+            if !ends.is_empty() {
+                self.raw(key).text(&STANDARD.encode(ends));
+            }
+        }
+        self.path_flag(stack.with_path).raw("}")
+    }
+
+    fn size_and_walls(&mut self, height: u32, width: u32, walls: &[u8]) -> &mut Self {
+        self.raw("\"height\":").number(height).raw(",\"width\":").number(width);
+        self.raw(",\"walls\":").text(&STANDARD.encode(walls))
     }
 
     #[inline]

@@ -11,7 +11,11 @@ use std::path::Path;
 use tokio_stream::StreamExt;
 
 /// Writes a map and a scenario of horizontal starts on it, and returns the scenario's path.
-fn scenario(folder: &Path, board: &Board, queries: impl Iterator<Item = (Cell, Cell)>) -> String {
+pub fn scenario(
+    folder: &Path,
+    board: &Board,
+    queries: impl Iterator<Item = (Cell, Cell)>,
+) -> String {
     let (height, width) = (board.height(), board.width());
     let rows = case_of(board).rows().join("\n").replace('0', ".").replace('1', "@");
     std::fs::write(

@@ -11,6 +11,7 @@ mod doors;
 mod drain;
 #[cfg(unix)]
 mod fleet;
+mod ghz_data;
 mod keys;
 mod limits;
 mod metadata;

@@ -43,7 +43,7 @@ static STREAMS: LazyLock<Vec<Vec<Expected>>> = LazyLock::new(|| {
     (0..150 * rounds).map(stream).collect()
 });
 
-fn choices(seed: u64) -> impl FnMut(usize) -> usize {
+pub fn choices(seed: u64) -> impl FnMut(usize) -> usize {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     move |count| random.next_u32() as usize % count
 }
