@@ -57,6 +57,15 @@ def generate(path, *flags):
     return [json.loads(line).get("move_count") for line in run(BINARY, "solve", path).splitlines()]
 
 
+def self_signed(folder):
+    """A certificate for the name `worker`, which is its own authority, and its key."""
+    cert, key = folder / "cert.pem", folder / "key.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=worker -addext subjectAltName=DNS:worker"
+    leaf = ["-addext", "basicConstraints=critical,CA:FALSE"]
+    run(tool("openssl"), *request.split(), *leaf, "-keyout", key, "-out", cert)
+    return cert, key
+
+
 @contextmanager
 def serving(servicer):
     """Serves a test's own servicer on loopback, and gives its address."""

@@ -10,7 +10,7 @@ import pytest
 
 from blockmove import Client, SolveError
 from blockmove.v1 import solver_pb2, solver_pb2_grpc
-from harness import STANDARD, counts, free_port, generate, run, serving, tool, wait_for
+from harness import STANDARD, counts, free_port, generate, run, self_signed, serving, tool, wait_for
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
@@ -36,10 +36,7 @@ def test_with_every_worker_gone_it_says_how_far_it_got(worker):
 
 
 def test_mutual_tls_a_token_and_gzip(start_worker, tmp_path):
-    cert, key, token = tmp_path / "cert.pem", tmp_path / "key.pem", tmp_path / "token"
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=worker -addext subjectAltName=DNS:worker"
-    leaf = ["-addext", "basicConstraints=critical,CA:FALSE"]
-    run(tool("openssl"), *request.split(), *leaf, "-keyout", key, "-out", cert)
+    (cert, key), token = self_signed(tmp_path), tmp_path / "token"
     token.write_text("word\n")
     worker = start_worker(
         "--tls-cert", cert, "--tls-key", key, "--tls-client-ca", cert, "--token-file", token
