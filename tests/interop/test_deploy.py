@@ -1,11 +1,11 @@
-"""Of the container files, what can be checked with no container engine."""
+"""The alert rules; and of the container files, what can be checked with no container engine."""
 
 import re
 
 import yaml
 
 from blockmove import Client
-from harness import ROOT, STANDARD, run, tool
+from harness import ROOT, STANDARD, run, self_signed, tool
 
 
 def most_memory_mib(worker):
@@ -42,6 +42,21 @@ def test_the_dockerfile_copies_files_that_exist_and_drops_root():
         if line[0] == "COPY" and "--from" not in line[1]
         for name in line[1:-1]
     ]
-    assert {"Cargo.lock", "build.rs", "proto", "src"} <= set(copied)
+    assert {"Cargo.lock", "build.rs", "proto", "src", "clients/python"} <= set(copied)
     assert all((ROOT / name).exists() for name in copied)
     assert [line[1] for line in lines if line[0] == "USER"] == ["65532:65532"]
+
+
+def test_every_alert_is_tested_and_reads_series_that_a_worker_has(start_worker, tmp_path):
+    run(tool("promtool"), "check", "rules", "deploy/alerts.yaml")
+    run(tool("promtool"), "test", "rules", "deploy/alerts_test.yaml")
+    cert, key = self_signed(tmp_path)
+    metrics = start_worker("--tls-cert", cert, "--tls-key", key).metrics()
+    assert run(tool("promtool"), "check", "metrics", input=metrics) == ""
+    (group,) = yaml.safe_load((ROOT / "deploy/alerts.yaml").read_text())["groups"]
+    for rule in group["rules"]:
+        assert f"alertname: {rule['alert']}" in (ROOT / "deploy/alerts_test.yaml").read_text()
+        for name in re.findall(r"\b(?:blockmove|process)_\w+", rule["expr"]):
+            assert re.search(rf"(?m)^{name}[ {{]", metrics), name
+        for label, values in re.findall(r'(\w+)=~"(.*?)"', rule["expr"]):
+            assert all(f'{label}="{value}"' in metrics for value in values.split("|"))
