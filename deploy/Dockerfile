@@ -1,10 +1,11 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t blockmove:0.1.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t blockmove:VERSION .
 
 FROM rust:1.95-trixie AS build
 WORKDIR /source
 COPY Cargo.toml Cargo.lock build.rs ./
 COPY proto proto
 COPY benches benches
+COPY clients/python clients/python
 COPY src src
 RUN cargo build --release --locked
 

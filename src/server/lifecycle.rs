@@ -173,7 +173,8 @@ impl Server {
         let most_memory_mib = footprint::most_bytes(&self.config.limits, workers).div_ceil(1 << 20);
         let access = self.shared.access.borrow();
         let tls = access.tls.is_some();
-        tracing::info!(workers, tls, most_memory_mib, "listening on {address}");
+        let version = env!("CARGO_PKG_VERSION");
+        tracing::info!(%version, workers, tls, most_memory_mib, "listening on {address}");
         if let Some(monitor) = &self.monitor {
             tracing::info!("metrics on http://{}/metrics", monitor.local_addr()?);
         }

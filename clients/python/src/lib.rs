@@ -47,6 +47,7 @@ mod _engine {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))?;
         module.add("X_AND_Y", binding::X_AND_Y)?;
         module.add("DESCRIPTORS", binding::DESCRIPTORS)?;
         module.add(

@@ -11,7 +11,7 @@ from blockmove._arrays import best_moves, distances, move_counts, shortest_paths
 from blockmove._backend import SolveError
 from blockmove._client import Client
 from blockmove._draw import Picture, draw
-from blockmove._engine import MOVES
+from blockmove._engine import MOVES, __version__
 from blockmove._moves import Paths, move_names, poses
 from blockmove._solve import solve
 from blockmove._sources import PuzzleArrays, generate, generate_arrays, read
@@ -31,6 +31,7 @@ __all__ = [
     "SolveError",
     "Unreadable",
     "Verdict",
+    "__version__",
     "add_answers",
     "best_moves",
     "distances",

@@ -11,6 +11,7 @@ from blockmove._types import Answer
 
 DESCRIPTORS: bytes
 MOVES: tuple[str, ...]
+__version__: str
 X_AND_Y: str
 
 _Ends: TypeAlias = NDArray[np.float64] | list[Any]
