@@ -7,7 +7,7 @@ use super::method::{Call, Method};
 use super::metrics::{Counted, Limit};
 use super::record::CallRecord;
 use super::shared::Shared;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use tokio::sync::mpsc;
 use tonic::Status;
@@ -48,8 +48,9 @@ impl Gathered {
 
     /// Sends the messages on if `step` has to wait, be it for the client or for memory: their
     /// answers must not be delayed, and they may hold the memory in question.
-    async fn send_before_waiting<T>(&mut self, step: impl Future<Output = T>) -> T {
-        let mut step = pin!(step);
+    ///
+    /// The caller pins `step`, since moving it here would cost a short message a tenth of its time.
+    async fn send_before_waiting<T>(&mut self, mut step: Pin<&mut impl Future<Output = T>>) -> T {
         let at_hand = step.as_mut().poll(&mut Context::from_waker(Waker::noop()));
         match at_hand {
             Poll::Ready(result) => result,
@@ -81,12 +82,12 @@ impl Admission<'_> {
 
     async fn gather(self, reader: &mut Reader, gathered: &mut Gathered) -> Result<(), Status> {
         let is_unary = self.call.method == Method::Solve;
-        while gathered.send_before_waiting(self.has_message(reader)).await? {
+        while gathered.send_before_waiting(pin!(self.has_message(reader))).await? {
             // Nothing is read that would only have to wait for the pool.
             if gathered.intake.capacity() == 0 {
                 let _ = gathered.intake.reserve().await;
             }
-            let arrival = gathered.send_before_waiting(self.message(reader)).await?;
+            let arrival = gathered.send_before_waiting(pin!(self.message(reader))).await?;
             gathered.push(arrival).await;
             if is_unary {
                 return Ok(());

@@ -2,11 +2,11 @@
 
 use crate::pool::{Activity, Timeline};
 use prometheus_client::metrics::histogram::Histogram;
-use std::sync::Arc;
 use std::sync::atomic::{
     AtomicUsize,
     Ordering::{Relaxed, SeqCst},
 };
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
@@ -51,7 +51,7 @@ impl Budget {
             budget: Arc::clone(self),
             own: Arc::new(Semaphore::new(units)),
             own_units: units,
-            kept_turn: Arc::new(Semaphore::new(1)),
+            kept_turn: OnceLock::new(),
             holdings: Arc::default(),
             timeline: Arc::clone(timeline),
         }
@@ -82,7 +82,8 @@ pub(super) struct Share {
     budget: Arc<Budget>,
     own: Arc<Semaphore>,
     own_units: usize,
-    kept_turn: Arc<Semaphore>,
+    /// Made when it is first needed, which for most callers is never.
+    kept_turn: OnceLock<Arc<Semaphore>>,
     holdings: Arc<Holdings>,
     timeline: Arc<Timeline>,
 }
@@ -123,7 +124,7 @@ impl Share {
         }
 
         let from_kept = async {
-            let turn = acquire(&self.kept_turn, 1).await;
+            let turn = acquire(self.kept_turn.get_or_init(|| Arc::new(Semaphore::new(1))), 1).await;
             if units > kept.available_permits() / 8 {
                 std::future::pending::<()>().await;
             }
