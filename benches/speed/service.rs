@@ -221,7 +221,7 @@ async fn fairness(seed: u64) {
 
 async fn cancelling() {
     let (worker, huge) =
-        (Worker::start(&[]), request(vec![generated(Family::Snake, 4096, true); 8]));
+        (Worker::start(&[]), request(vec![generated(Family::Maze, 4096, true); 8]));
     let mut slowest = Duration::ZERO;
     for round in 0..20 {
         let responses = send_all(&mut connect(&worker).await, [huge.clone()]).await;
@@ -234,7 +234,7 @@ async fn cancelling() {
         slowest = slowest.max(began.elapsed());
     }
     println!(
-        "From a cancel in the middle of 4096×4096 snakes to idle cores: {} ms at worst of 20",
+        "From a cancel in the middle of 4096×4096 mazes to idle cores: {} ms at worst of 20",
         slowest.as_millis()
     );
 }
