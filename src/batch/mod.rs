@@ -1,4 +1,18 @@
 //! The one type that carries puzzles from any door to the search, and the one rule for cutting it.
+//!
+//! 1. A door (the command, Python, the Rust client or gRPC) fills a `BatchBuilder`. That checks
+//!    each puzzle, keeps an invalid one in its place, and gives a board that rows share one
+//!    identity. Consecutive rows that are alike make one `Segment`.
+//! 2. `Cutter` groups the queries by board and by goal, and cuts pieces by their `Weight`: about a
+//!    millisecond for a search thread, and about 512 KiB for a worker.
+//! 3. A piece is searched by `Solver::solve` on the pool, or on a worker, where the same steps
+//!    begin again.
+//! 4. `Piece::answers` puts back the refusals and the answers that earlier pieces found. `ordered`
+//!    gives the pieces' answers in order, and its bound holds the door's reading back.
+//! 5. The door writes them out.
+//!
+//! All of a job's or a stream's work belongs to one value. Dropping it drops the queued pieces,
+//! stops the running ones and returns their memory.
 
 mod builder;
 mod cutter;

@@ -1,4 +1,9 @@
 //! Which puzzles to make, and how each is drawn. Stored seeds depend on the order of the draws.
+//!
+//! Each try draws a height and a width evenly from their ranges, and then a board. With random
+//! ends, the goal is any free cell. The start is any pose that fits; or, under a filter, any pose
+//! whose distance from the goal is within the bounds. A balanced set takes the lengths in turn. A
+//! try that has no such start, or that repeats a puzzle, is dropped whole.
 
 use super::families::{Family, below, stream};
 use crate::puzzle::{Board, BoardLimits, Cell, Pose, Puzzle};

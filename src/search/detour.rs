@@ -1,4 +1,20 @@
 //! The detour-ordered search from both ends: whose turn it is, and when to stop.
+//!
+//! Turning the board half round swaps near and far and leaves every charge as it was, so the same
+//! code searches back from the goal. Its origins are the four poses that cover the goal. The two
+//! that cover it with their second cell lie one diagonal back, and start at level 1. The side whose
+//! latest levels were cheaper goes next, so an end that is shut in runs out almost at once.
+//!
+//! Say one side has settled all levels below f, the other all below b, and no node settled by one
+//! is due at the other. Then every path has a detour of at least f + b: otherwise, its last node
+//! outside the second side's settled set would be due there and settled by the first. So while
+//! level f is swept, a node that is due at the other side's level b gives f + b, which cannot be
+//! beaten. One that is due at b + 1 gives the answer once the level ends with no better.
+//!
+//! Level 0 would flood far past the goal, so each side ignores tiles more than a margin beyond the
+//! other end. A path that goes m cells past must come back, at a detour of about 2m, so the result
+//! is exact while f + b is below that. At that bound the margin grows, and the search starts again
+//! if anything was dropped.
 
 use super::context::{Halt, Search};
 use super::meet::{self, Meeting};

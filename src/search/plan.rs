@@ -1,4 +1,9 @@
 //! Which strategy searches one board, and how. That depends on the puzzle alone, since it decides the path.
+//!
+//! With little clutter, as in caves and mazes, the walk goes first, on the transposed board if the
+//! walls are mostly upright. If it meets a row of many spans and the whole board is cluttered, the
+//! sweep gets its turn. With much clutter, as among scattered walls and shelves, the sweep goes
+//! first, and the walk starts afresh if the sweep's allowance runs out.
 
 use super::clutter::{Clutter, Sample};
 use super::context::Strategy;

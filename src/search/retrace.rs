@@ -1,4 +1,7 @@
 //! Recovers a path by walking back through the levels that the sweep marked.
+//!
+//! Poses one move apart differ by at most one in distance, so a level modulo 3 is enough to go back
+//! by.
 
 use super::context::{Search, Stopped};
 use super::side::{Marks, Side};

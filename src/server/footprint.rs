@@ -1,4 +1,9 @@
-//! The one figure that bounds a worker's memory. docs/operations.md has the same sum.
+//! The one figure that bounds a worker's memory.
+//!
+//! It takes every part at its worst at once, so real loads stay far below it. It leaves out the
+//! windows that calls to health and reflection fill, since those are not under `--max-streams`;
+//! what the allocator has yet to give back; the rest of a read buffer of h2's that an unread frame
+//! keeps alive; and the kernel's socket buffers.
 
 use super::config::Limits;
 use super::transport::{LONGEST_FRAME, Windows};
@@ -22,6 +27,7 @@ pub(super) fn most_bytes(limits: &Limits, threads: usize) -> u64 {
     // A thread holds what it works on twice while it joins, inflates or encodes that.
     let copies = budget.min(threads * 2 * largest);
 
+    // Unread requests may fill each stream's window.
     let per_connection = limits.streams_per_connection;
     let wide = streams.min(Windows::WIDE_CONNECTIONS as u64 * u64::from(per_connection));
     let windows = wide * u64::from(Windows::WIDE.of_stream(per_connection))

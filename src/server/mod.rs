@@ -1,4 +1,4 @@
-//! The worker. docs/development.md follows a stream through it.
+//! The worker. `stream` follows a call from start to end.
 
 mod access;
 mod admission;

@@ -1,5 +1,8 @@
 //! Runs tonic's server on each connection. One for each is the only way to give a connection its
 //! own window, and to send GOAWAY to just that one.
+//!
+//! A connection's age has no limit, because tonic's cuts streams off without GOAWAY when it has a
+//! grace period. Clients that use short streams rebalance through a proxy without one.
 
 use super::access::Access;
 use super::config::Config;
@@ -41,7 +44,7 @@ impl Windows {
     }
 
     /// Stalled streams never fill it. h2 drops a connection whose short frames cost it half of this,
-    /// which bounds those that cannot be joined.
+    /// which bounds those that cannot be joined, such as padded ones.
     fn of_connection(self) -> u32 {
         2 * self.shared
     }

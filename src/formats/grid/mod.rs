@@ -1,4 +1,14 @@
 //! Grids of digits or `.#`, with the titles, headers and size lines that come around them.
+//!
+//! - A blank line, a line of only separators, or a title ends a board. `# text` and `//` lines are
+//!   comments, but `#00` is a row if the row before or after it has its shape. A line as wide as
+//!   the grid that looks like a row, such as `-1,-1,-1`, is a row, and its bad cell is named.
+//! - After a size line, blank lines inside that board are skipped. `10`, `100` and `10 10` are
+//!   sizes when the rows after them are that wide. A grid that does not match its size is invalid,
+//!   and so is a size with no grid after it.
+//! - Empty columns to the left or right of the whole grid are dropped. An empty cell inside it is
+//!   an error.
+//! - The warning that two grids may be one stops after three of one size in a row.
 
 mod block;
 mod line;

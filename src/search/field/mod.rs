@@ -1,4 +1,5 @@
-//! The kernels of a distance field, which search back from the goal. docs/search.md explains them.
+//! The kernels of a distance field, which search back from the goal. Quadrants take a large board
+//! with few walls in straight lines. The queue takes any other, and any on which they take too long.
 
 mod quadrants;
 mod queue;

@@ -1,5 +1,10 @@
 //! Keeps a group's lanes busy: gives each the next board of a list as it falls idle, takes its
 //! answer, and sends the boards that are too hard on to the one-board search.
+//!
+//! Refilling makes a batch cost the mean of its boards' detours, not the worst of each group. A
+//! lane is done when a pose covers its goal, or when two levels reach nothing. One that is still
+//! going after a few levels is surveyed: a goal in a small pocket is unreachable, and a board of
+//! corridors leaves. Any board leaves once it has cost about as much as the one-board search would.
 
 use super::group::{Group, MOST_LANES, each_lane};
 use super::limits::{self, History, Leftover};

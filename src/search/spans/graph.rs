@@ -1,4 +1,11 @@
 //! A board's spans and the links between them, with most spans contracted.
+//!
+//! A link joins two spans that overlap in neighbouring rows. Horizontal poses get a span only where
+//! they join spans that no link does. Two links in a row are again one link. So a span with few
+//! links is taken out, and each pair of its neighbours gets the link through it, unless another is
+//! as short between any two columns.
+//!
+//! A graph takes about 70 bytes a span, and up to 192 while it is built.
 
 use super::link::Link;
 use super::rows::{Extent, each_extent, reading_costs};

@@ -1,5 +1,21 @@
 //! The walk: A* over spans that it reads from the bitmap as it goes. It builds nothing first, so its
 //! path depends on the puzzle alone. Positions and lengths are in half cells, as in the graph.
+//!
+//! No move lowers the estimate by more than it costs, so the search ends once no estimate in the
+//! queue is under the best length found. Its shortcuts lose nothing:
+//!
+//! - A chain is followed with no queue, since there is no other way on from its rows.
+//! - A way does not cross the row that it came by again, since that row's spans were all entered
+//!   from the span before. The exceptions are handled: a slide round a wall's end can beat two
+//!   turns, and a span crosses back if it overlaps one of a single column, which no turn enters or
+//!   leaves.
+//! - A long row is a span of its own, of horizontal poses, so that its spans are not all paired
+//!   with each other. A way onto it that is needless there would make only needless turns.
+//! - A short dead end is not entered: it has walls on three sides, and does not reach the goal's
+//!   row.
+//!
+//! A shortest path enters no span twice, so it has no more moves than its board has spans, counted
+//! along the rows and along the columns. That is the room which a worker reserves for a map's path.
 
 mod arrivals;
 mod bits;
