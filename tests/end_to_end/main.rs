@@ -5,6 +5,8 @@ mod support;
 
 mod access;
 mod commands;
+#[cfg(target_os = "linux")]
+mod containers;
 mod data_sets;
 mod doors;
 #[cfg(unix)]
