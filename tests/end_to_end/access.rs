@@ -177,7 +177,8 @@ async fn failed_handshakes_are_counted_and_logged_but_a_check_of_the_port_is_not
     assert!(strangers.connect(&worker, &keys).await.is_err());
     worker.reaches(FAILURES, 2.0).await;
     let _refused = keys.connect(&worker, &strangers).await;
-    worker.reaches(FAILURES, 3.0).await;
+    // This client learns of it only after its own handshake, and may then try again.
+    worker.passes(FAILURES, 2.0).await;
     worker.logged_after("TLS handshake failed");
     worker.logged_after("invalid peer certificate");
 }
