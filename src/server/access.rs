@@ -1,8 +1,11 @@
 //! Who may use the worker: its TLS settings and bearer tokens, which can be replaced while it runs.
 
-use super::tls::Tls;
+use rustls::pki_types::{CertificateDer, UnixTime};
+use rustls::server::danger::ClientCertVerifier;
+use std::sync::Arc;
 use subtle::{Choice, ConstantTimeEq};
 use tokio::sync::watch;
+use tokio_rustls::TlsAcceptor;
 use tonic::{Request, Status};
 
 pub(crate) struct Access {
@@ -44,6 +47,30 @@ impl tonic::service::Interceptor for Guard {
         let authorization = request.metadata().get("authorization");
         self.0.borrow().check(authorization.map(|value| value.as_bytes()))?;
         Ok(request)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Tls {
+    pub acceptor: TlsAcceptor,
+    pub clients: Arc<dyn ClientCertVerifier>,
+    /// When the first certificate of the worker's chain expires.
+    pub expiry: UnixTime,
+}
+
+impl Tls {
+    pub(super) fn is_mutual(&self) -> bool {
+        self.clients.client_auth_mandatory()
+    }
+
+    /// Whether a client that presented `chain` would be let in now.
+    pub(super) fn trusts(&self, chain: &[CertificateDer]) -> bool {
+        match chain.split_first() {
+            Some((own, issuers)) => {
+                self.clients.verify_client_cert(own, issuers, UnixTime::now()).is_ok()
+            }
+            None => !self.is_mutual(),
+        }
     }
 }
 

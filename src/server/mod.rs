@@ -20,15 +20,13 @@ mod shared;
 mod short_frames;
 mod stages;
 mod stream;
-mod tls;
 mod transport;
 
 pub use lifecycle::serve;
 #[cfg(feature = "cli")]
 pub(crate) use {
-    access::{Access, Tokens},
+    access::{Access, Tls, Tokens},
     config::{Config, Limits},
     lifecycle::Server,
     listener::Listener,
-    tls::Tls,
 };

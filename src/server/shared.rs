@@ -61,7 +61,7 @@ impl Shared {
             limits,
             access,
             info_headers: info.to_headers(),
-            budgets: Budgets::new(&limits, pool.threads(), &metrics),
+            budgets: Budgets::new(&limits, pool.threads(), |stage| metrics.memory_waits(stage)),
             pool,
             metrics,
             dropped_log_lines,

@@ -6,9 +6,9 @@
 
 use super::budget::{Budget, Share};
 use super::config::Limits;
-use super::metrics::Metrics;
 use crate::pool::Timeline;
 use crate::search::{GraphCache, KEPT_BYTES};
+use prometheus_client::metrics::histogram::Histogram;
 use std::sync::Arc;
 
 /// What boards of the usual sizes need. With less, each of them would wait for the budget.
@@ -51,11 +51,12 @@ pub(super) struct Shares {
 }
 
 impl Budgets {
-    pub fn new(limits: &Limits, threads: usize, metrics: &Metrics) -> Self {
+    /// `waits` gives the histogram for a stage's name.
+    pub fn new(limits: &Limits, threads: usize, waits: impl Fn(&'static str) -> Histogram) -> Self {
         // The total is divided in 32 parts.
         let (part, per_stream) = (limits.in_flight_bytes / 32, limits.stream_bytes);
         let stage = |name, parts: usize, stream_bytes| {
-            let budget = Arc::new(Budget::new(parts * part, metrics.memory_waits(name)));
+            let budget = Arc::new(Budget::new(parts * part, waits(name)));
             Stage { name, budget, stream_bytes }
         };
         Self {

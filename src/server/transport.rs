@@ -4,24 +4,27 @@
 //! A connection's age has no limit, because tonic's cuts streams off without GOAWAY when it has a
 //! grace period. Clients that use short streams rebalance through a proxy without one.
 
-use super::access::Access;
+use super::access::{Access, Tls};
 use super::config::Config;
 use super::connection::{Connection, Socket};
 use super::metrics::Metrics;
 use super::shared::Shared;
 use super::short_frames::Joined;
-use super::tls::Tls;
 use rustls::pki_types::CertificateDer;
 use std::convert::Infallible;
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 use tokio::sync::{Semaphore, watch};
+use tokio::time::timeout;
 use tokio_stream::StreamExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tonic::body::Body;
 use tower::Service;
 
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) const LONGEST_FRAME: u32 = 512 << 10;
 
 /// Requests may fill their stream's window unread, and lie outside the memory budget meanwhile.
@@ -132,17 +135,29 @@ impl Transport {
     }
 }
 
-/// The connection's plain text, and its client's certificates. `None` if the handshake fails.
-/// TLS ends here, not in tonic, since frames are joined in plain text.
+/// The connection's plain text, and its client's certificates. `None` if the handshake fails, which
+/// is counted and logged. TLS ends here, not in tonic, since frames are joined in plain text.
 async fn plain_text(
     connection: Connection,
     tls: Option<Tls>,
     metrics: &Metrics,
 ) -> Option<(Box<dyn Socket>, Vec<CertificateDer<'static>>)> {
     let Some(tls) = tls else { return Some((Box::new(connection), Vec::new())) };
-    let stream = tls.accept(connection, metrics).await?;
-    let chain = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
-    Some((Box::new(stream), chain))
+    let peer = Arc::clone(&connection.peer);
+    let error = match timeout(HANDSHAKE_TIMEOUT, tls.acceptor.accept(connection)).await {
+        Ok(Ok(stream)) => {
+            let chain = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
+            return Some((Box::new(stream), chain));
+        }
+        Ok(Err(error)) => error,
+        Err(elapsed) => elapsed.into(),
+    };
+    // A balancer's check of the port sends nothing, and is no handshake.
+    if peer.has_begun() || error.kind() == io::ErrorKind::InvalidData {
+        metrics.tls_handshake_failures.inc();
+        tracing::info!(peer = %peer.address, error = error.to_string(), "TLS handshake failed");
+    }
+    None
 }
 
 /// Resolves once reloaded settings refuse a client's certificates. Otherwise a client whose
