@@ -50,7 +50,7 @@ fn tls_and_mutual_tls() {
     assert!(solve(&worker.url(), &[]).unwrap_err().contains("https://"));
     assert!(solve(&worker.url(), &["--tls-ca", &ca]).unwrap_err().contains("https://"));
 
-    let worker = Worker::start(&["--tls-cert", &cert, "--tls-key", &key, "--tls-client-ca", &ca]);
+    let worker = keys.start_worker(&[]);
     let url = format!("https://{}", worker.address);
     assert_eq!(
         solve(&url, &["--tls-ca", &ca, "--tls-cert", &client_cert, "--tls-key", &client_key]),
