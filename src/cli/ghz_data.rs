@@ -110,10 +110,7 @@ impl<W: Write> Requests<W> {
                 *count == self.per_request || text.len() >= REQUEST_BYTES
             }
             Pending::Stacks(batch) => {
-                match record.shared_board() {
-                    Some(shared) => batch.push_on(shared, b"", Ok(query)),
-                    None => batch.push(b"", Ok(query)),
-                }
+                batch.push_on(record.shared_board(), b"", Ok(query));
                 batch.rows() == self.per_request || batch.memory() >= MOST_GATHERED_BYTES
             }
         };

@@ -70,10 +70,9 @@ fn add_record(
     record: &mut Record,
 ) -> io::Result<()> {
     let is_full = gatherer.add(|batch, Sources { files, rows, .. }| {
-        match (record.query(), record.shared_board()) {
-            (Ok(query), Some(shared)) => batch.push_on(shared, record.id.as_bytes(), Ok(query)),
-            (Ok(query), None) => batch.push(record.id.as_bytes(), Ok(query)),
-            (Err((id, invalid)), _) => batch.push(id.as_bytes(), Err(invalid)),
+        match record.query() {
+            Ok(query) => batch.push_on(record.shared_board(), record.id.as_bytes(), Ok(query)),
+            Err((id, invalid)) => batch.push(id.as_bytes(), Err(invalid)),
         }
         if !files.last().is_some_and(|last| Arc::ptr_eq(last, file)) {
             files.push(Arc::clone(file));

@@ -161,9 +161,8 @@ impl Part {
                     (None, Err(invalid)) => Err(invalid.clone()),
                 };
                 let ends = (self.starts.get(row), self.goals.get(row));
-                query(board, ends, self.attempts.get(row), self.with_path, |query| match &shared {
-                    Some(shared) => builder.push_on(shared, b"", query),
-                    None => builder.push(b"", query),
+                query(board, ends, self.attempts.get(row), self.with_path, |query| {
+                    builder.push_on(shared.as_ref(), b"", query)
                 });
             }
         })?;

@@ -109,14 +109,16 @@ impl BatchBuilder {
         });
     }
 
-    /// As `push`, for a query that borrows `shared`'s board. That spares reading its cells.
+    /// As `push`, for a query that may borrow `shared`'s board. That spares reading its cells.
     #[cfg(feature = "_doors")]
+    #[inline]
     pub fn push_on(
         &mut self,
-        shared: &SharedBoard<Bytes>,
+        shared: Option<&SharedBoard<Bytes>>,
         id: &[u8],
         query: Result<Query, Invalid>,
     ) {
+        let Some(shared) = shared else { return self.push(id, query) };
         self.push_with(id, query, |builder, board| {
             debug_assert!(shared.board().has_same_cells(&board));
             let before = builder.store.boards.len();
