@@ -195,7 +195,8 @@ async fn the_released_client() {
 #[test]
 fn every_released_flag_variable_and_metric_remains() {
     let of_each_release = |name| {
-        let lists = ["e6f15ca", "a237780"].map(|release| stored(&format!("{release}/{name}")));
+        let releases = ["e6f15ca", "a237780", "692459a"];
+        let lists = releases.map(|release| stored(&format!("{release}/{name}")));
         String::from_utf8(lists.concat()).unwrap()
     };
     for line in of_each_release("flags.txt").lines() {
@@ -283,4 +284,24 @@ async fn the_released_timeout() {
     assert!(
         matches!(ended, Some(Err(ClientError::TimedOut { timeout, .. })) if timeout == allowed)
     );
+}
+
+#[tokio::test]
+async fn the_released_poses_metadata_and_log_fields() {
+    assert_eq!(Pose::default().after(Move::Right), Pose::new(0, 1, false));
+
+    let mut worker = Worker::start(&["--log-format", "json"]);
+    let client = Client::builder([worker.url()]).build().unwrap();
+    let client: Client =
+        client.with_metadata([("x-request-id", "job"), ("traceparent", "trace")]).unwrap();
+    let task = Task::from(Puzzle::new(Board::from_rows(["00"]).unwrap(), None, None).unwrap());
+    assert!(client.solve(tokio_stream::once(task)).next().await.unwrap().is_ok());
+    drop(client);
+    worker.logged_after("stream ended");
+    let of_the_start = "version workers tls most_memory_mib";
+    let of_a_call = "peer status solved unreachable invalid ms method request_id traceparent \
+                     received_bytes sent_bytes search_ms queue_ms memory_wait_ms client_wait_ms";
+    for field in of_the_start.split(' ').chain(of_a_call.split(' ')) {
+        assert!(worker.log().contains(&format!("\"{field}\":")), "{field}");
+    }
 }

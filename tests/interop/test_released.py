@@ -3,6 +3,7 @@
 Do not edit these to suit a change: add to them at the next release.
 """
 
+import asyncio
 import dataclasses
 import inspect
 import json
@@ -181,3 +182,30 @@ def test_the_calls_that_invert_boards_and_read_ahead():
         assert inspect.signature(call).parameters["invert"].default is False
     for call in [blockmove.solve, Client.solve]:
         assert inspect.signature(call).parameters["read_ahead"].default is True
+
+
+def test_poses_the_version_and_metadata(worker):
+    assert blockmove.poses(path=["right"], start=(1, 0)).tolist() == [[1, 0, 0], [1, 1, 0]]
+    assert isinstance(blockmove.__version__, str)
+    metadata = {"x-request-id": "job"}
+    with Client(worker.address, metadata=metadata) as client:
+        assert next(client.solve([STANDARD], metadata=metadata)).move_count == 7
+        assert client.move_counts(np.zeros((1, 1, 3)), metadata=metadata).tolist() == [1]
+        assert client.shortest_paths(np.zeros((1, 1, 3)), metadata=metadata).moves.shape == (1, 1)
+
+
+def test_the_async_client(worker):
+    shared = {"invert": False, "metadata": [("x-request-id", "job")]}
+    arrays = {"boards": np.zeros((1, 1, 3)), "starts": None, "goals": None, **shared}
+    each = {"start": None, "goal": None, "with_path": True, "read_ahead": True, **shared}
+
+    async def call_each():
+        async with blockmove.aio.Client(servers=[worker.address]) as client:
+            assert (await client.move_counts(**arrays)).tolist() == [1]
+            assert (await client.shortest_paths(**arrays)).move_counts.tolist() == [1]
+            answers = client.solve(boards=[STANDARD], **each)
+            assert [len(answer.path) async for answer in answers] == [7]
+            await answers.aclose()
+        await blockmove.aio.Client(worker.address).close()
+
+    asyncio.run(call_each())
