@@ -9,8 +9,6 @@ use tokio::sync::oneshot;
 
 /// A search of a whole board takes about as long as this many ordinary searches of it.
 const SEARCHES_PER_SHARED_SEARCH: usize = 32;
-/// What a piece holds for each query that it searches out of order.
-const BYTES_PER_REGROUPED_QUERY: usize = 176;
 
 /// Gives a batch's pieces in order. Each answers the next rows. A piece that comes to a shared board
 /// also searches as many of that board's later rows as fit, and leaves their answers for later pieces.
@@ -22,6 +20,9 @@ pub(crate) struct Cutter {
 }
 
 impl Cutter {
+    /// What a piece holds for each query that it searches out of order.
+    pub const BYTES_PER_REGROUPED_QUERY: usize = 176;
+
     /// The memory that cutting takes for each row, if rows share a board.
     #[cfg(feature = "server")]
     pub const BYTES_PER_ROW: usize = Groups::BYTES_PER_ROW;
@@ -85,7 +86,7 @@ impl Cutter {
         }
         own_rows.sort_unstable();
         searched_rows.extend(own_rows.into_iter().map(|(_, row)| row));
-        load.weight.search_bytes += searched_rows.len() * BYTES_PER_REGROUPED_QUERY;
+        load.weight.search_bytes += searched_rows.len() * Self::BYTES_PER_REGROUPED_QUERY;
         *next_row += load.rows;
         let (to_next, next) = oneshot::channel();
         let from_previous = std::mem::replace(latest, next);

@@ -11,6 +11,7 @@ pub(crate) use solve::Sizer;
 pub use threads::{Caller, Failed, Pool, Stop, with_solver};
 #[cfg(feature = "server")]
 pub(crate) use {
+    solve::BYTES_OUT_PER_PIECE,
     threads::Ticket,
     timeline::{Activity, Timeline},
 };

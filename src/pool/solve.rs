@@ -17,7 +17,7 @@ const MOST_WORK_AT_FIRST: usize = 1 << 21;
 /// Long enough that waking a thread costs little beside it; short enough to share fairly.
 const TIME_PER_PIECE: Duration = Duration::from_millis(1);
 /// A piece's answers make one response, which the contract keeps under this.
-const BYTES_OUT_PER_PIECE: usize = 1 << 20;
+pub(crate) const BYTES_OUT_PER_PIECE: usize = 1 << 20;
 
 impl Solver {
     /// The answers to a batch's valid puzzles. From now on, this solver uses `graphs`.

@@ -3,10 +3,11 @@
 use super::metrics::{Counted, Limit};
 use super::shared::Shared;
 use super::short_frames::{Held, PREFACE_BYTES};
+use super::stages::Allowances;
 use std::io;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -35,6 +36,8 @@ pub(super) struct Peer {
     /// Set when a reload has refused its client certificate.
     pub is_distrusted: AtomicBool,
     pub work_per_piece: Arc<AtomicUsize>,
+    /// Made at its first call to the solver.
+    pub allowances: OnceLock<Allowances>,
     pub held: Held,
     calls: watch::Sender<usize>,
     has_begun: CancellationToken,

@@ -6,7 +6,7 @@
 //! comes from a budget of its own, and only when it is at hand. What does not fit waits for its turn.
 
 use super::admission::Arrival;
-use super::budget::Grant;
+use super::budget::{Grant, RECOMMENDED_BYTES};
 use super::grpc::{Incoming, undecodable};
 use super::method::{Call, Method};
 use super::metrics::Limit;
@@ -96,8 +96,10 @@ impl Decoding {
                 ended.decoder.finish().map_err(|refusal| self.refuse(refusal))?;
             }
             if let Some(Begun { decoder, grants, .. }) = &mut self.current {
-                let room = decoder.room_wanted();
-                let mut grant = self.call.shares.decoded.take(room).await;
+                // A smaller batch is better than waiting for other streams' clients.
+                let share = &self.call.shares.decoded;
+                let room = decoder.room_wanted().min(decoder.least_room() + share.bytes_at_hand());
+                let mut grant = share.take(room).await;
                 let (batch, memory) = decoder.next_batch(room);
                 grant.shrink_to(memory);
                 self.decoded_bytes = memory;
@@ -232,9 +234,14 @@ impl Decoding {
     /// deadlock, so one that outgrows the guess gives its room back and begins again.
     async fn inflate_in_turn(&self, compressed: &[u8]) -> Result<(Bytes, Grant), Status> {
         let limit = self.shared.limits.message_bytes;
-        let mut room = self.expected_length(compressed.len()).max(LEAST_INFLATED_BYTES).min(limit);
+        let share = &self.call.shares.inflated;
+        let guess = self.expected_length(compressed.len()).max(LEAST_INFLATED_BYTES).min(limit);
+        // A guess that is too high must not put a small request in the queue with large ones.
+        let free = share.most_at_once();
+        let small = free.min(RECOMMENDED_BYTES);
+        let mut room = if free < guess && compressed.len() < small { small } else { guess };
         loop {
-            let mut grant = self.call.shares.inflated.take(room).await;
+            let mut grant = share.take(room).await;
             if let Some(inflated) = inflate(&self.call, compressed, room)? {
                 grant.shrink_to(inflated.len());
                 return Ok((inflated, grant));
@@ -244,7 +251,7 @@ impl Decoding {
                     "a message is past the limit of {limit} bytes (--max-message-bytes) after decompression"
                 )));
             }
-            room = room.saturating_mul(3).min(limit);
+            room = room.saturating_mul(3).clamp(guess, limit);
         }
     }
 
@@ -311,7 +318,7 @@ mod tests {
             method: Method::SolveBatch,
             options: CallOptions::parse(&http::HeaderMap::new()).unwrap(),
             sizer: Sizer::new(Arc::default()),
-            shares: shared.budgets.shares(&Arc::default()),
+            shares: shared.shares_of_a_stream(),
         });
         let ((sender, arrivals), all_decoding) =
             (mpsc::channel(THREADS), Arc::new(Barrier::new(THREADS)));

@@ -6,6 +6,7 @@
 //! keeps alive; and the kernel's socket buffers.
 
 use super::config::Limits;
+use super::stages::{StagePlan, plan_stages};
 use super::transport::{LONGEST_FRAME, Windows};
 
 const MIB: u64 = 1 << 20;
@@ -21,11 +22,14 @@ const CONNECTION_BYTES: u64 = LONGEST_FRAME as u64 + MIB / 8;
 pub(super) fn most_bytes(limits: &Limits, threads: usize) -> u64 {
     let [threads, streams, connections] =
         [threads, limits.streams, limits.connections].map(|count| count as u64);
-    // Work that is larger than its stage of the budget runs alone, and so passes that stage.
+    // The largest work may not fit in its stage, and is let in all the same.
+    let excess =
+        |stage: &StagePlan| stage.size.most_bytes().saturating_sub(stage.size.bytes) as u64;
+    let excess: u64 = plan_stages(limits).iter().map(excess).sum();
+    let budget = (limits.in_flight_bytes as u64).saturating_add(excess);
+    // A thread holds a second copy of what it works on while it joins, inflates or encodes that.
     let largest = (limits.message_bytes as u64).max(2 * limits.request.board.cells);
-    let budget = (limits.in_flight_bytes as u64).max(8 * largest);
-    // A thread holds what it works on twice while it joins, inflates or encodes that.
-    let copies = budget.min(threads * 2 * largest);
+    let copies = budget.min(threads * largest);
 
     // Unread requests may fill each stream's window.
     let per_connection = limits.streams_per_connection;
@@ -34,5 +38,5 @@ pub(super) fn most_bytes(limits: &Limits, threads: usize) -> u64 {
         + (streams - wide) * u64::from(Windows::USUAL.of_stream(per_connection));
 
     let each = threads * THREAD_BYTES + streams * STREAM_BYTES + connections * CONNECTION_BYTES;
-    [budget, 2 * largest, copies, windows, each].into_iter().fold(BASE_BYTES, u64::saturating_add)
+    [budget, copies, windows, each].into_iter().fold(BASE_BYTES, u64::saturating_add)
 }

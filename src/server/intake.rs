@@ -50,10 +50,9 @@ impl Intake {
         while !cutter.is_done() && tasks.room(|| shared.pool.depth()).await {
             let mut capacity = call.sizer.capacity();
             // A larger piece would wait for other streams' clients, who may never read.
-            capacity.bytes_out =
-                capacity.bytes_out.min(shared.budgets.answers.budget.bytes_at_hand());
+            capacity.bytes_out = capacity.bytes_out.min(call.shares.answers.bytes_at_hand());
             let piece = cutter.next(&capacity);
-            let answers_grant = call.shares.answers.take_sparingly(piece.weight.bytes_out).await;
+            let answers_grant = call.shares.answers.take_for_answers(piece.weight.bytes_out).await;
             let search_grant = match piece.weight.search_bytes {
                 bytes if bytes <= shared.budgets.kept_per_thread => None,
                 bytes => Some(call.shares.search.take(bytes).await),

@@ -51,11 +51,12 @@ impl SolverService {
             .access
             .borrow()
             .check(headers.get(header::AUTHORIZATION).map(HeaderValue::as_bytes))?;
+        let allowances = record.peer.allowances.get_or_init(|| shared.budgets.allowances());
         let call = Arc::new(Call {
             method: method?,
             options: CallOptions::parse(headers)?,
             sizer: Sizer::new(Arc::clone(&record.peer.work_per_piece)),
-            shares: shared.budgets.shares(&record.timeline),
+            shares: shared.budgets.shares(allowances, &record.timeline),
         });
         let slot = self.admit(&record.peer)?;
         let (writer, body) = Writer::new();

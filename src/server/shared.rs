@@ -3,7 +3,7 @@
 use super::access::Access;
 use super::config::{DroppedLogLines, Limits};
 use super::metrics::{Load, Metrics, StageLoad};
-use super::stages::{Budgets, Stage};
+use super::stages::Budgets;
 use crate::pool::Pool;
 use crate::wire::WorkerInfo;
 use std::hash::{BuildHasher, RandomState};
@@ -40,6 +40,12 @@ impl Shared {
     pub fn with_threads(threads: usize) -> Self {
         let pool = Pool::new(threads.try_into().ok()).unwrap();
         Self::new(Limits::DEFAULT, Access::open(), pool, None)
+    }
+
+    /// On a connection of its own.
+    #[cfg(test)]
+    pub fn shares_of_a_stream(&self) -> super::stages::Shares {
+        self.budgets.shares(&self.budgets.allowances(), &Arc::default())
     }
 
     pub fn new(
@@ -80,8 +86,8 @@ impl Shared {
         Load {
             threads: self.pool.threads(),
             busy_threads: self.pool.busy_threads(),
-            stages: Vec::from(self.budgets.stages().map(|Stage { name, budget, .. }| StageLoad {
-                name,
+            stages: Vec::from(self.budgets.stages.each_ref().map(|(plan, budget)| StageLoad {
+                name: plan.name,
                 used_bytes: budget.bytes_in_use(),
                 limit_bytes: budget.bytes(),
                 waiting_streams: budget.waiting(),

@@ -4,83 +4,107 @@
 //! the search. Work takes from the stages in the order they are listed and never waits for an earlier
 //! one, so no two streams can wait for each other.
 
-use super::budget::{Budget, Share};
+use super::budget::{Allowance, Budget, Share, Size};
 use super::config::Limits;
-use crate::pool::Timeline;
-use crate::search::{GraphCache, KEPT_BYTES};
+use crate::batch::Cutter;
+use crate::pool::{BYTES_OUT_PER_PIECE, Timeline};
+use crate::search::{GraphCache, KEPT_BYTES, scratch_bytes};
+use crate::wire::{Decoder, MOST_ROWS};
 use prometheus_client::metrics::histogram::Histogram;
 use std::sync::Arc;
 
+/// `--max-in-flight-bytes` is divided in this many parts. Those that no stage has are for caches.
+const PARTS: usize = 32;
 /// What boards of the usual sizes need. With less, each of them would wait for the budget.
 const LEAST_KEPT_BYTES: usize = 256 << 10;
 
-pub(super) struct Stage {
+/// What a worker's limits allow one stage.
+pub(super) struct StagePlan {
     /// Its label in the metrics.
     pub name: &'static str,
-    pub budget: Arc<Budget>,
+    pub size: Size,
     /// The most that one stream may hold of it.
     stream_bytes: usize,
 }
 
+/// In the order of the fields of [`Shares`].
+pub(super) fn plan_stages(limits: &Limits) -> [StagePlan; 6] {
+    let Limits { message_bytes, stream_bytes, request, .. } = *limits;
+    let (cells, side) = (request.board.cells as usize, request.board.side as usize);
+    // An attempt is copied out of its message, and a batch has room for more beside it.
+    let batch = message_bytes.max(MOST_ROWS * Cutter::BYTES_PER_ROW) + Decoder::MOST_USUAL_ROOM;
+    let answers = cells + request.id_bytes.min(message_bytes) + BYTES_OUT_PER_PIECE;
+    // Rows are searched in blocks, so the widest board wastes the most on its last one.
+    let width = side.min(cells.div_ceil(33));
+    let search = scratch_bytes(cells / width + 1, width, true)
+        + MOST_ROWS * Cutter::BYTES_PER_REGROUPED_QUERY;
+
+    let stage = |name, parts: usize, stream_bytes, largest_grant, is_held_by_clients| {
+        let bytes = parts * (limits.in_flight_bytes / PARTS);
+        StagePlan { name, size: Size { bytes, largest_grant, is_held_by_clients }, stream_bytes }
+    };
+    [
+        stage("requests", 5, stream_bytes / 4, message_bytes, true),
+        // Nobody waits for this one, so it does not matter who holds it.
+        stage("read_ahead", 1, stream_bytes / 8, 0, false),
+        stage("decompressed", 2, stream_bytes / 4, message_bytes, true),
+        stage("decoded", 2, stream_bytes / 16, batch, true),
+        stage("answers", 7, stream_bytes / 2, answers, true),
+        // Enough, by default, for two of the largest boards with paths. One stream may have it
+        // all, since it is let go as soon as a search ends, whatever the client does.
+        stage("search", 12, usize::MAX, search, false),
+    ]
+}
+
 pub(super) struct Budgets {
-    /// Messages as they arrive. Their bitmaps are searched where they lie.
-    messages: Stage,
-    /// Requests that are inflated and decoded before their turn. It is never waited for.
-    ahead: Stage,
-    inflated: Stage,
-    /// The fields of puzzles.
-    decoded: Stage,
-    /// Answers, from before their search until their client takes them.
-    pub answers: Stage,
-    /// Searches that need more than their thread keeps.
-    search: Stage,
+    pub stages: [(StagePlan, Arc<Budget>); 6],
     /// The scratch memory that each search thread may keep between pieces. It is set aside at the start.
     pub kept_per_thread: usize,
     /// Its bytes are set aside too.
     pub graphs: Arc<GraphCache>,
 }
 
+/// One connection's access to the budgets.
+pub(super) type Allowances = [Arc<Allowance>; 6];
+
 /// One stream's access to the budgets.
 pub(super) struct Shares {
+    /// Messages as they arrive. Their bitmaps are searched where they lie.
     pub messages: Share,
+    /// Requests that are inflated and decoded before their turn.
     pub ahead: Share,
     pub inflated: Share,
+    /// The fields of puzzles.
     pub decoded: Share,
+    /// Answers, from before their search until their client takes them.
     pub answers: Share,
+    /// Searches that need more than their thread keeps.
     pub search: Share,
 }
 
 impl Budgets {
     /// `waits` gives the histogram for a stage's name.
     pub fn new(limits: &Limits, threads: usize, waits: impl Fn(&'static str) -> Histogram) -> Self {
-        // The total is divided in 32 parts.
-        let (part, per_stream) = (limits.in_flight_bytes / 32, limits.stream_bytes);
-        let stage = |name, parts: usize, stream_bytes| {
-            let budget = Arc::new(Budget::new(parts * part, waits(name)));
-            Stage { name, budget, stream_bytes }
-        };
+        let part = limits.in_flight_bytes / PARTS;
         Self {
-            messages: stage("requests", 5, per_stream / 4),
-            ahead: stage("read_ahead", 1, per_stream / 8),
-            inflated: stage("decompressed", 2, per_stream / 4),
-            decoded: stage("decoded", 2, per_stream / 16),
-            answers: stage("answers", 7, per_stream / 2),
-            // Enough, by default, for two of the largest boards with paths. One stream may have it
-            // all, since it is let go as soon as a search ends, whatever the client does.
-            search: stage("search", 12, usize::MAX),
+            stages: plan_stages(limits).map(|plan| {
+                let budget = Arc::new(Budget::new(plan.size, waits(plan.name)));
+                (plan, budget)
+            }),
             kept_per_thread: (part / threads).clamp(LEAST_KEPT_BYTES, KEPT_BYTES),
             graphs: Arc::new(GraphCache::new(2 * part)),
         }
     }
 
-    pub fn stages(&self) -> [&Stage; 6] {
-        [&self.messages, &self.ahead, &self.inflated, &self.decoded, &self.answers, &self.search]
+    pub fn allowances(&self) -> Allowances {
+        self.stages.each_ref().map(|(_, budget)| budget.allowance())
     }
 
     /// The stream's waits for other streams are noted in `timeline`.
-    pub fn shares(&self, timeline: &Arc<Timeline>) -> Shares {
-        let [messages, ahead, inflated, decoded, answers, search] =
-            self.stages().map(|stage| stage.budget.share(stage.stream_bytes, timeline));
+    pub fn shares(&self, connection: &Allowances, timeline: &Arc<Timeline>) -> Shares {
+        let [messages, ahead, inflated, decoded, answers, search] = std::array::from_fn(|stage| {
+            Share::new(&connection[stage], self.stages[stage].0.stream_bytes, timeline)
+        });
         Shares { messages, ahead, inflated, decoded, answers, search }
     }
 }

@@ -1,6 +1,7 @@
 //! One call from start to end: reads and writes at once, and ends with the right status.
 
 use super::admission::Admission;
+use super::budget::Budget;
 use super::connection::OpenCall;
 use super::decoding::Decoding;
 use super::grpc::{self, Reader, Stalled, Writer};
@@ -93,7 +94,7 @@ impl Stream {
 
     /// Sends the status, and waits until the client has it or has had long enough.
     async fn deliver_status(&mut self, status: &Status, has_no_place: bool) {
-        let Self { shared, reader, writer, .. } = self;
+        let Self { shared, call, reader, writer, .. } = self;
         let stall_timeout = shared.limits.stall_timeout;
         // A client that writes everything before it reads sees the status only if it can finish
         // writing. So in both of the waits below, the rest of its request is read and dropped.
@@ -105,7 +106,7 @@ impl Stream {
         tokio::select! {
             biased;
             () = closed => return,
-            () = finish_long_response(shared, writer) => {}
+            () = finish_long_response(call.shares.answers.budget(), writer) => {}
             () = time_to_read => {}
         }
         writer.end(status, MOST_QUEUED_WITH_STATUS);
@@ -207,10 +208,10 @@ async fn write_replies(
 
 /// A client that gets a status after half a message reports a broken stream, not the status. So
 /// the rest of a long response waits for its client, as long as no other stream needs the memory.
-async fn finish_long_response(shared: &Shared, writer: &mut Writer) {
+async fn finish_long_response(answers: &Budget, writer: &mut Writer) {
     while writer.unfinished_bytes() > MOST_QUEUED_WITH_STATUS {
         let is_stalled = writer.resume(CONTENTION_CHECK).await.is_err();
-        if is_stalled && shared.budgets.answers.budget.waiting() > 0 {
+        if is_stalled && answers.waiting() > 0 {
             return;
         }
     }
@@ -226,7 +227,7 @@ mod tests {
     #[tokio::test]
     async fn a_panic_fails_its_stream_after_the_earlier_answers_and_costs_no_thread() {
         let shared = Shared::with_threads(1);
-        let (caller, shares) = (shared.pool.caller(), shared.budgets.shares(&Arc::default()));
+        let (caller, shares) = (shared.pool.caller(), shared.shares_of_a_stream());
         for _ in 0..3 {
             let (mut tasks, replies) = ordered();
             for text in ["a", "b", "panic", "c"] {

@@ -8,8 +8,8 @@ use std::collections::VecDeque;
 
 /// Most requests take less than this many times their bytes once they are decoded.
 const DECODED_PER_BYTE: usize = 4;
-/// The bounds of that guess.
-const USUAL_ROOM: [usize; 2] = [4 << 10, 4 << 20];
+/// The least that is guessed.
+const LEAST_USUAL_ROOM: usize = 4 << 10;
 
 #[derive(Clone, Copy)]
 pub(crate) enum RequestKind {
@@ -35,6 +35,9 @@ pub(crate) struct Decoder {
 }
 
 impl Decoder {
+    /// The most that [`Decoder::usual_room`] guesses.
+    pub const MOST_USUAL_ROOM: usize = 4 << 20;
+
     /// The requests lie back to back in `buffer`, and have these `lengths`.
     pub fn new(
         kind: RequestKind,
@@ -58,7 +61,7 @@ impl Decoder {
 
     /// Room that usually holds all the puzzles in so many bytes.
     pub fn usual_room(bytes: usize) -> usize {
-        bytes.saturating_mul(DECODED_PER_BYTE).clamp(USUAL_ROOM[0], USUAL_ROOM[1])
+        bytes.saturating_mul(DECODED_PER_BYTE).clamp(LEAST_USUAL_ROOM, Self::MOST_USUAL_ROOM)
     }
 
     /// What the next puzzles were found to need. With less, the next batch may be empty.

@@ -31,7 +31,7 @@ pub(crate) use metadata::{BUSY, WorkerInfo};
 #[cfg(feature = "server")]
 pub(crate) use {
     decoder::{Decoder, RequestKind},
-    requests::{Refusal, RequestLimits, merge_unary},
+    requests::{MOST_ROWS, Refusal, RequestLimits, merge_unary},
     responses::{encode_answers, encode_stack_answers},
 };
 

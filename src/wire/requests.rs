@@ -11,7 +11,7 @@ use bytes::Bytes;
 
 /// A stack of a few bytes can have any number of rows. No batch has more than this, which is more
 /// than a request may have by default, so that its queries can share their searches.
-const MOST_ROWS: usize = 1 << 17;
+pub(crate) const MOST_ROWS: usize = 1 << 17;
 /// More than any one row takes beside its board and its attempt: its segment, its id, its refusal
 /// and its entry among the shared boards.
 const MOST_BYTES_PER_ROW: usize = 1 << 10;
