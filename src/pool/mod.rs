@@ -12,6 +12,6 @@ pub use threads::{Caller, Failed, Pool, Stop, with_solver};
 #[cfg(feature = "server")]
 pub(crate) use {
     solve::BYTES_OUT_PER_PIECE,
-    threads::Ticket,
+    threads::{Ticket, yield_if_turn_is_over},
     timeline::{Activity, Timeline},
 };

@@ -1,6 +1,7 @@
 //! Solves a piece on a search thread, and learns how much work a piece should hold.
 
 use super::threads::{Stop, with_solver};
+use super::turns::TIME_PER_TURN;
 use crate::batch::{Batch, Capacity, Piece};
 use crate::search::{Answers, GraphCache, OnBoard, Query, Solver, Stopped, shares_a_search};
 use std::ops::Range;
@@ -14,8 +15,6 @@ const QUERIES_AT_ONCE: usize = 512;
 const WORK_PER_PIECE: Range<usize> = 1 << 17..1 << 23;
 /// A new stream begins with no more, in case its boards are harder than the last one's.
 const MOST_WORK_AT_FIRST: usize = 1 << 21;
-/// Long enough that waking a thread costs little beside it; short enough to share fairly.
-const TIME_PER_PIECE: Duration = Duration::from_millis(1);
 /// A piece's answers make one response, which the contract keeps under this.
 pub(crate) const BYTES_OUT_PER_PIECE: usize = 1 << 20;
 
@@ -108,7 +107,7 @@ impl Sizer {
             return;
         }
         // Growing by steps keeps one easy piece from putting a whole request on one thread.
-        let fitting = work as f64 * TIME_PER_PIECE.div_duration_f64(took);
+        let fitting = work as f64 * TIME_PER_TURN.div_duration_f64(took);
         let next = (fitting as usize).min(2 * self.capacity().work);
         self.work.store(next, Relaxed);
         self.connection_work.store(next, Relaxed);
@@ -125,10 +124,10 @@ mod tests {
         let next_stream = || Sizer::new(Arc::clone(&connection));
         let easy = next_stream();
         assert_eq!(easy.capacity().work, WORK_PER_PIECE.start);
-        (0..20).for_each(|_| easy.record(easy.capacity().work, TIME_PER_PIECE / 10));
+        (0..20).for_each(|_| easy.record(easy.capacity().work, TIME_PER_TURN / 10));
         let hard = next_stream();
         assert_eq!(hard.capacity().work, MOST_WORK_AT_FIRST);
-        hard.record(hard.capacity().work, TIME_PER_PIECE * 100);
+        hard.record(hard.capacity().work, TIME_PER_TURN * 100);
         assert_eq!(next_stream().capacity().work, WORK_PER_PIECE.start);
         assert_eq!(easy.capacity().work, WORK_PER_PIECE.end);
     }

@@ -2,7 +2,7 @@
 //! a thread that does I/O. A task is a future, and gives its thread back whenever it waits.
 
 use super::timeline::{Activity, Span, Timeline};
-use super::turns::Turns;
+use super::turns::{TIME_PER_TURN, Turns};
 use crate::search::Solver;
 use async_task::{FallibleTask, Runnable};
 use std::cell::Cell;
@@ -13,11 +13,25 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::thread::{self, Thread};
+use std::time::Instant;
 
 thread_local! {
     static SOLVER: Cell<Option<Solver>> = const { Cell::new(None) };
     /// Set while a thread runs a task that prepares others. It will take one of those itself.
-    static TAKES_NEXT_TASK: Cell<bool> = const { Cell::new(false) };
+    static PREPARING_SINCE: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+fn has_time_to_prepare() -> bool {
+    PREPARING_SINCE.get().is_some_and(|began| began.elapsed() < TIME_PER_TURN)
+}
+
+/// For a task that prepares others, between its steps: once it has had its turn, other callers get
+/// theirs. If its ticket has been dropped, it ends here.
+#[cfg(feature = "server")]
+pub(crate) async fn yield_if_turn_is_over() {
+    if !has_time_to_prepare() {
+        tokio::task::yield_now().await;
+    }
 }
 
 /// Lends this thread's solver. One that a panic left half written is not used again.
@@ -99,7 +113,7 @@ impl Shared {
         let goes_first = task.prepares_others;
         queue.turns.push(caller, task, goes_first);
         // Waking a thread costs as much as some hundreds of small boards.
-        let needs_a_thread = queue.turns.len() > usize::from(TAKES_NEXT_TASK.get());
+        let needs_a_thread = queue.turns.len() > usize::from(PREPARING_SINCE.get().is_some());
         if let Some(idle) = queue.idle_threads.pop_if(|_| needs_a_thread) {
             drop(queue);
             idle.unpark();
@@ -130,14 +144,14 @@ impl Shared {
         while let Some((caller, task)) = self.pop(same_turn) {
             let QueuedTask { runnable, prepares_others, mut span } = task;
             span.change_to(Activity::Running);
-            // Preparing tasks and running the first of them are one turn, so that a small call waits
-            // for other callers once.
-            same_turn = (prepares_others && same_turn != Some(caller)).then_some(caller);
-            TAKES_NEXT_TASK.set(prepares_others);
+            PREPARING_SINCE.set(prepares_others.then(Instant::now));
             self.busy.fetch_add(1, Relaxed);
             // A task that panics is closed, which is how its ticket hears of it.
             let _ = catch_unwind(AssertUnwindSafe(|| runnable.run()));
             self.busy.fetch_sub(1, Relaxed);
+            // Preparing tasks and running the first of them are one turn, so that a small call waits
+            // for other callers once.
+            same_turn = (same_turn != Some(caller) && has_time_to_prepare()).then_some(caller);
         }
     }
 }

@@ -1,6 +1,10 @@
 //! Whose task runs next.
 
 use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
+
+/// Long enough that waking a thread costs little beside it; short enough to share fairly.
+pub(super) const TIME_PER_TURN: Duration = Duration::from_millis(1);
 
 /// Callers take turns, a task each. Every other turn goes to a caller that had nothing queued, so a
 /// small caller does not wait behind each busy caller, nor can small callers starve the busy ones.

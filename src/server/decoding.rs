@@ -12,7 +12,7 @@ use super::method::{Call, Method};
 use super::metrics::Limit;
 use super::shared::Shared;
 use crate::batch::Batch;
-use crate::pool::{Caller, Ticket};
+use crate::pool::{Caller, Ticket, yield_if_turn_is_over};
 use crate::wire::{self, Decoder, Refusal, RequestKind, RequestLimits};
 use bytes::Bytes;
 use std::collections::VecDeque;
@@ -92,6 +92,7 @@ impl Decoding {
     /// The next batch, until the messages end or one is refused.
     pub async fn next(&mut self) -> Result<Option<(Batch, BatchGrants)>, Status> {
         loop {
+            yield_if_turn_is_over().await;
             if let Some(ended) = self.current.take_if(|begun| begun.decoder.is_done()) {
                 ended.decoder.finish().map_err(|refusal| self.refuse(refusal))?;
             }
@@ -252,6 +253,8 @@ impl Decoding {
                 )));
             }
             room = room.saturating_mul(3).clamp(guess, limit);
+            drop(grant);
+            yield_if_turn_is_over().await;
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::budget::Grant;
 use super::decoding::{BatchGrants, Decoding};
-use super::grpc::Outgoing;
+use super::grpc::{Outgoing, client_gone};
 use super::method::{Call, Method};
 use super::metrics::Tally;
 use super::shared::Shared;
@@ -34,20 +34,23 @@ pub(super) struct Intake {
 }
 
 impl Intake {
-    /// Takes batches until there are no more, or a request is refused. Every puzzle before that gets
-    /// a task.
+    /// Takes batches until there are no more, a request is refused, or the call has ended. Every puzzle
+    /// before a refusal gets a task.
     pub async fn run(mut self, mut decoding: Decoding) -> Result<(), Status> {
         while let Some((batch, grants)) = decoding.next().await? {
-            self.start_tasks(batch, Arc::new(grants)).await;
+            self.start_tasks(batch, Arc::new(grants)).await?;
         }
         Ok(())
     }
 
     /// `grants` are kept until the batch's last piece is answered.
-    async fn start_tasks(&mut self, batch: Batch, grants: Arc<BatchGrants>) {
+    async fn start_tasks(&mut self, batch: Batch, grants: Arc<BatchGrants>) -> Result<(), Status> {
         let Self { shared, call, caller, tasks, next_index } = self;
         let mut cutter = Cutter::new(batch);
-        while !cutter.is_done() && tasks.room(|| shared.pool.depth()).await {
+        while !cutter.is_done() {
+            if !tasks.room(|| shared.pool.depth()).await {
+                return Err(client_gone());
+            }
             let mut capacity = call.sizer.capacity();
             // A larger piece would wait for other streams' clients, who may never read.
             capacity.bytes_out = capacity.bytes_out.min(call.shares.answers.bytes_at_hand());
@@ -71,6 +74,7 @@ impl Intake {
             };
             tasks.start(|waiting| caller.spawn_waking(waiting, |stop| reserved.answer(stop)));
         }
+        Ok(())
     }
 }
 

@@ -11,6 +11,7 @@ mod data_sets;
 mod doors;
 #[cfg(unix)]
 mod drain;
+mod fairness;
 #[cfg(unix)]
 mod fleet;
 mod ghz_data;
