@@ -80,8 +80,10 @@ def read_settings(profile: Path, flags: Table) -> Table:
 def add_token(settings: Table, token_file: Path) -> None:
     """Reflection ignores the calls' metadata, so it gets its own."""
     tokens = token_file.read_text("utf-8-sig", errors="replace").strip().splitlines()
-    if not tokens or not re.fullmatch(r"[!-~]+", tokens[0].strip()):
-        raise CannotRunError(f"{token_file} must begin with a token: one word of visible ASCII")
+    if not tokens or not re.fullmatch(r"(?!#)[!-~]+", tokens[0].strip()):
+        raise CannotRunError(
+            f"{token_file} must begin with a token: one word of visible ASCII, with no # first"
+        )
     if settings.get("metadata-file"):
         path = settings.pop("metadata-file")
         settings["metadata"] = read_json(path, Path(path).read_bytes())

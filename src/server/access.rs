@@ -88,8 +88,8 @@ impl Tokens {
         for (number, line) in &lines {
             // Otherwise a comment, or a token that was commented out, would let callers in.
             anyhow::ensure!(
-                lines.len() == 1 || !line.starts_with('#'),
-                "line {number} begins with #, but a list of tokens takes no comments"
+                !line.starts_with('#'),
+                "line {number} begins with #, which is no token, and comments are not allowed"
             );
             anyhow::ensure!(
                 line.bytes().all(|byte| byte.is_ascii_graphic()),
