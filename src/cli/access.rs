@@ -5,7 +5,7 @@ use crate::server::{Access, Tls, Tokens};
 use anyhow::{Context, Result};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::server::WebPkiClientVerifier;
+use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::{RootCertStore, ServerConfig};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -61,6 +61,11 @@ fn read_tls(chain_file: &Path, key_file: &Path, client_ca: Option<&Path>) -> Res
         .with_context(|| {
             format!("cannot use the certificate {chain_name} with the key {key_name}")
         })?;
+    if clients.client_auth_mandatory() {
+        // A resumed session would skip the check of its client's certificates, which may have expired.
+        config.session_storage = Arc::new(NoServerSessionStorage {});
+        config.send_tls13_tickets = 0;
+    }
     config.alpn_protocols = vec![b"h2".into()];
     let expiry = pem::check_dates(&chain)
         .with_context(|| format!("cannot use the certificate file {chain_name}"))?;
