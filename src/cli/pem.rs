@@ -1,13 +1,12 @@
 //! Reads certificates and keys, so that a bad one is refused before it is used, by name.
 
-use anyhow::{Context, Result, bail, ensure};
-use rustls::CertificateError::{BadEncoding, Expired, ExpiredContext, NotValidYetContext};
-use rustls::client::verify_server_cert_signed_by_trust_anchor;
+use anyhow::{Context, Result, ensure};
+use rustls::RootCertStore;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
-use rustls::{CertificateError, RootCertStore};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
+use x509_parser::certificate::Validity;
 
 /// The text of a file that holds one or more sound certificates.
 pub(super) fn certificates(path: &Path) -> Result<Vec<u8>> {
@@ -39,38 +38,24 @@ pub(super) fn private_key(path: &Path) -> Result<Vec<u8>> {
 
 /// When the first of a chain's certificates expires. Fails if any is not valid now.
 pub(super) fn check_dates(chain: &[CertificateDer]) -> Result<UnixTime> {
-    let mut expiry = UnixTime::since_unix_epoch(Duration::MAX);
+    let (now, mut expiry) = (UnixTime::now().as_secs(), u64::MAX);
     for (number, certificate) in (1..).zip(chain) {
         let which = match chain.len() {
             1 => "the certificate".into(),
             count => format!("certificate {number} of {count}"),
         };
-        match fault_at(UnixTime::now(), certificate) {
-            Some(ExpiredContext { not_after, .. }) => {
-                bail!("{which} expired at {}", date(not_after))
-            }
-            Some(NotValidYetContext { not_before, .. }) => {
-                bail!("{which} is not valid until {}", date(not_before))
-            }
-            Some(Expired | BadEncoding) => bail!("{which} has dates that make no sense"),
-            _ => {}
-        }
-        if let Some(ExpiredContext { not_after, .. }) = fault_at(expiry, certificate) {
-            expiry = not_after;
-        }
+        let (_, parsed) = x509_parser::parse_x509_certificate(certificate)
+            .with_context(|| format!("{which} cannot be read"))?;
+        let Validity { not_before, not_after } = parsed.validity();
+        let [first, last] = [not_before, not_after].map(|time| time.timestamp().max(0) as u64);
+        ensure!(first < last, "{which} has dates that make no sense");
+        ensure!(now <= last, "{which} expired at {}", date(last));
+        ensure!(now >= first, "{which} is not valid until {}", date(first));
+        expiry = expiry.min(last);
     }
-    Ok(expiry)
+    Ok(UnixTime::since_unix_epoch(Duration::from_secs(expiry)))
 }
 
-/// rustls shows a certificate's dates only in its errors. It checks them first, so it needs no issuer.
-fn fault_at(time: UnixTime, certificate: &CertificateDer) -> Option<CertificateError> {
-    let (parsed, no_roots) = (certificate.try_into().ok()?, RootCertStore::empty());
-    match verify_server_cert_signed_by_trust_anchor(&parsed, &no_roots, &[], time, &[]) {
-        Err(rustls::Error::InvalidCertificate(fault)) => Some(fault),
-        _ => None,
-    }
-}
-
-fn date(time: UnixTime) -> humantime::Rfc3339Timestamp {
-    humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs(time.as_secs()))
+fn date(seconds: u64) -> humantime::Rfc3339Timestamp {
+    humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds))
 }

@@ -4,8 +4,10 @@ use crate::commands::run;
 use crate::keys::Keys;
 use crate::support::calls::*;
 use crate::support::process::{Worker, blockmove};
-use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
+use rcgen::{BasicConstraints, CertificateParams, CustomExtension, IsCa, KeyPair};
+use std::time::Duration;
 use tonic::Code;
+use tonic::transport::Endpoint;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
 pub const EXPIRY: &str = "tls_certificate_expiry_timestamp_seconds";
@@ -113,7 +115,9 @@ fn bad_certificates_keys_and_tokens_fail_at_the_start() {
     let blank = keys.write("blank", "\n");
     let [two_words, comment] = [("words", "s3cret\n\ns3cret two"), ("comment", "s3cret\n#s3cret")]
         .map(|(name, text)| keys.write(name, text));
-    let cases: [(&[&str], &str); 8] = [
+    let only_a_comment = keys.write("disabled", "#s3cret\n");
+    let cases: [(&[&str], &str); 9] = [
+        (&["--token-file", &only_a_comment], "line 1 begins with #"),
         (&["--token-file", &two_words], "line 3: a token must be one word"),
         (&["--token-file", &comment], "line 2 begins with #"),
         (&["--tls-cert", &missing, "--tls-key", &key], "missing"),
@@ -146,8 +150,14 @@ fn every_certificate_of_a_chain_must_be_in_date_and_the_first_expiry_is_exported
         (&[[2100, 2001]], Err("dates")),
         (&[[1960, 1961]], Err("dates")),
     ];
-    for (years, expected) in cases {
-        keys.date_chain(years);
+    // webpki cannot parse a certificate with a critical extension that it does not know.
+    let mut constraints =
+        CustomExtension::from_oid_content(&[2, 5, 29, 36], vec![0x30, 3, 0x80, 1, 0]);
+    constraints.set_criticality(true);
+    let plain = cases.map(|case| (case, vec![]));
+    let constrained = cases.map(|case| (case, vec![constraints.clone()]));
+    for ((years, expected), of_intermediates) in plain.into_iter().chain(constrained) {
+        keys.date_chain_with(years, &of_intermediates);
         match expected {
             Ok(expiry) => assert_eq!(Worker::start(&flags).metric(EXPIRY), expiry),
             Err(words) => {
@@ -158,6 +168,27 @@ fn every_certificate_of_a_chain_must_be_in_date_and_the_first_expiry_is_exported
         }
     }
     assert!(!Worker::start(&[]).http_get("/metrics").contains(EXPIRY));
+}
+
+/// One endpoint keeps its TLS sessions, and would resume them.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_client_certificate_that_has_expired_opens_no_new_connection() {
+    let keys = Keys::new();
+    let worker = keys.start_worker(&[]);
+    let is_served = async |endpoint: &Endpoint| match endpoint.connect().await {
+        Ok(channel) => unary(&mut Stub::new(channel), standard()).await.is_ok(),
+        Err(_) => false,
+    };
+    // A busy machine may need longer to be in time.
+    for lifetime in [2, 10, 60].map(Duration::from_secs) {
+        keys.renew_client_for(lifetime);
+        let endpoint = keys.endpoint(&worker, &keys).unwrap();
+        if is_served(&endpoint).await && is_served(&endpoint).await {
+            tokio::time::sleep(lifetime + Duration::from_secs(1)).await;
+            return assert!(!is_served(&endpoint).await);
+        }
+    }
+    panic!("a certificate that was in date was refused");
 }
 
 #[tokio::test(flavor = "multi_thread")]
