@@ -2,7 +2,7 @@
 
 use super::metrics::{Counted, Limit};
 use super::shared::Shared;
-use super::short_frames::{Held, PREFACE_BYTES};
+use super::short_frames::{Held, PREFACE_BYTES, StreamNames};
 use super::stages::Allowances;
 use std::io;
 use std::pin::Pin;
@@ -39,6 +39,7 @@ pub(super) struct Peer {
     /// Made at its first call to the solver.
     pub allowances: OnceLock<Allowances>,
     pub held: Held,
+    pub stream_names: StreamNames,
     calls: watch::Sender<usize>,
     has_begun: CancellationToken,
     /// Cancelled to send GOAWAY, and once the connection has gone.

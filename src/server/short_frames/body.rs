@@ -1,6 +1,5 @@
 //! Tells a connection when a request's reader wants more.
 
-use super::STREAM_HEADER;
 use crate::server::connection::Peer;
 use bytes::Bytes;
 use http_body::Frame;
@@ -18,10 +17,8 @@ struct AskingBody {
 
 /// Makes a request's short frames wait until its body asks for them.
 pub fn hold_until_asked(request: http::Request<Body>) -> http::Request<Body> {
-    // The last is ours, even if the client sent one too.
-    let named = request.headers().get_all(STREAM_HEADER).iter().next_back();
-    let Some(stream) = named.and_then(|id| id.to_str().ok()?.parse().ok()) else { return request };
     let peer = Peer::of(request.extensions());
+    let Some(stream) = peer.stream_names.stream_of(request.headers()) else { return request };
     peer.held.streams().ask(stream, true);
     request.map(|body| Body::new(AskingBody { body, peer, stream }))
 }

@@ -1,13 +1,13 @@
 //! The bytes that wait for each stream of a connection, and when they go on to h2.
 
-use super::frame::{DATA, Head};
+use super::frame::*;
 use bytes::{BufMut, BytesMut};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 
 /// A frame this long costs h2 little beside its bytes, and passes as it is.
-pub const LONG_BYTES: usize = 16 << 10;
+pub const LONG_BYTES: usize = ALWAYS_ALLOWED_BYTES;
 /// So does one of this length that its reader is waiting for, which spares copying it.
 pub const LEAST_AWAITED_BYTES: usize = 1 << 10;
 
@@ -51,19 +51,48 @@ impl Streams {
                 && self.by_id.get_mut(&head.stream).is_some_and(is_awaited)
     }
 
-    pub fn hold(&mut self, id: u32, bytes: &[u8], out: &mut BytesMut) {
-        let stream = self.by_id.entry(id).or_default();
-        if stream.bytes.is_empty() && !stream.is_busy {
-            self.due.push(id);
+    /// Keeps a DATA frame's bytes, unless it ends its stream. No joined frame passes `LONG_BYTES`.
+    pub fn hold(&mut self, head: Head, payload: &[u8], out: &mut BytesMut) {
+        let mut stream = self.by_id.entry(head.stream).or_default();
+        if stream.bytes.len() + payload.len() > LONG_BYTES {
+            self.release(head.stream, 0, out);
+            stream = self.by_id.entry(head.stream).or_default();
         }
-        stream.bytes.extend_from_slice(bytes);
-        if stream.bytes.len() >= LONG_BYTES {
-            self.release(id, 0, out);
+        if stream.bytes.is_empty() && !stream.is_busy {
+            self.due.push(head.stream);
+        }
+        stream.bytes.extend_from_slice(payload);
+        if head.flags == END_STREAM {
+            self.release(head.stream, END_STREAM, out);
+            self.note_end(head);
         }
     }
 
+    /// Writes the bytes that are due, and those that a frame must not overtake.
+    pub fn release_before(&mut self, head: Head, out: &mut BytesMut) {
+        self.release_due(out);
+        match head.kind {
+            DATA | HEADERS | RST_STREAM => self.release(head.stream, 0, out),
+            SETTINGS => self.release_all(out),
+            _ => {}
+        }
+        self.note_end(head);
+    }
+
+    /// DATA after its stream's end is an error, which h2 must see without waiting for a reader.
+    fn note_end(&mut self, head: Head) {
+        if head.ends_stream() {
+            self.by_id.entry(head.stream).and_modify(|stream| stream.is_busy = false);
+        }
+    }
+
+    pub fn release_all(&mut self, out: &mut BytesMut) {
+        self.due.extend(self.by_id.keys());
+        self.release_due(out);
+    }
+
     /// Writes a stream's bytes as one frame, unless that would say nothing.
-    pub fn release(&mut self, id: u32, flags: u8, out: &mut BytesMut) {
+    fn release(&mut self, id: u32, flags: u8, out: &mut BytesMut) {
         let bytes = match self.by_id.get_mut(&id) {
             Some(stream) if stream.has_reader => {
                 stream.is_busy |= !stream.bytes.is_empty();

@@ -5,11 +5,15 @@
 //! open the window again. So short frames wait here, as plain bytes, until their stream's reader asks
 //! for more or they make a long frame. HTTP/2 allows that: only the bytes and their order count.
 //!
-//! hyper does not tell a request which stream it is, so this adds a header that does.
+//! So h2 sees what it would if the network had delayed those bytes. They never fall behind a later
+//! frame of their own stream, nor behind SETTINGS, which can shrink the window that they were sent in.
+//! The only other change is one added header, which `name.rs` explains.
 
 mod body;
 mod frame;
 mod held;
+mod name;
+mod parser;
 mod socket;
 #[cfg(test)]
 mod tests;
@@ -17,6 +21,5 @@ mod tests;
 pub(super) use body::hold_until_asked;
 pub(super) use frame::PREFACE_BYTES;
 pub(super) use held::Held;
+pub(super) use name::StreamNames;
 pub(super) use socket::Joined;
-
-const STREAM_HEADER: &str = "blockmove-stream";

@@ -1,19 +1,28 @@
-//! Any frames, read in any parts, with readers that ask at any time.
+//! h2 gets the same requests and reports the same errors with the joiner as without it: for any frames,
+//! read in any parts, with readers that ask at any time.
 
 use super::frame::*;
 use super::held::{LEAST_AWAITED_BYTES, LONG_BYTES};
-use super::{Joined, STREAM_HEADER};
-use crate::server::connection::Peer;
-use bytes::BytesMut;
+use super::{Joined, name};
+use crate::server::connection::{Peer, Socket};
+use bytes::{BufMut, Bytes, BytesMut};
 use proptest::collection::vec;
 use proptest::prelude::*;
-use std::pin::Pin;
+use std::collections::BTreeMap;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Waker};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use std::task::{Context, Poll, Waker};
+use tokio::io::{AsyncRead, AsyncWrite, DuplexStream, ReadBuf};
 
+const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+const GOAWAY: u8 = 7;
 const WINDOW_UPDATE: u8 = 8;
-const STREAMS: [u32; 3] = [1, 3, 5];
+/// A stream's window before the client has acknowledged the server's settings, and afterwards.
+const WINDOWS: [usize; 2] = [65_535, 20_000];
+
+fn context() -> Context<'static> {
+    Context::from_waker(Waker::noop())
+}
 
 fn frames_in(mut bytes: &[u8]) -> Vec<(Head, &[u8])> {
     let mut frames = Vec::new();
@@ -23,98 +32,239 @@ fn frames_in(mut bytes: &[u8]) -> Vec<(Head, &[u8])> {
     frames
 }
 
-/// A stream's bytes, with a mark wherever something else must keep its place among them.
-fn events(frames: &[(Head, &[u8])], stream: u32) -> Vec<u16> {
-    let own = frames.iter().filter(|(head, _)| head.stream == stream && head.kind != WINDOW_UPDATE);
-    let events_of = |&(head, payload): &(Head, &[u8])| {
-        let data = payload.iter().filter(|_| head.kind == DATA).map(|&byte| byte.into());
-        let mark = (head.kind, head.flags) != (DATA, 0);
-        data.chain(mark.then(|| u16::from_be_bytes([1 + head.kind, head.flags])))
-            .collect::<Vec<_>>()
-    };
-    own.flat_map(events_of).collect()
+fn put(out: &mut BytesMut, kind: u8, flags: u8, stream: u32, payload: &[u8]) {
+    Head { length: payload.len(), kind, flags, stream }.put(out);
+    out.put_slice(payload);
 }
 
-/// All that h2 would get for now.
-fn read(joined: &mut Joined, into: &mut Vec<u8>) {
+/// All that can be read for now.
+fn read(socket: &mut (impl AsyncRead + Unpin), into: &mut Vec<u8>) {
     let mut room = [0; 1000];
     loop {
-        let (mut buffer, cx) = (ReadBuf::new(&mut room), &mut Context::from_waker(Waker::noop()));
-        if Pin::new(&mut *joined).poll_read(cx, &mut buffer).is_pending() {
+        let mut buffer = ReadBuf::new(&mut room);
+        let read = Pin::new(&mut *socket).poll_read(&mut context(), &mut buffer);
+        if read.is_pending() || buffer.filled().is_empty() {
             return;
         }
         into.extend_from_slice(buffer.filled());
     }
 }
 
-/// What h2 gets of `sent`, when that arrives in `parts` and each may be followed by a reader's asking.
-fn through(sent: &[u8], parts: &[(usize, usize)]) -> Vec<u8> {
-    let ((mut client, socket), peer) = (tokio::io::duplex(1 << 24), Arc::<Peer>::default());
-    let (mut joined, mut received) = (Joined::new(Box::new(socket), Arc::clone(&peer)), Vec::new());
-    // The last stream has no reader.
-    STREAMS[..2].iter().for_each(|&stream| peer.held.streams().ask(stream, true));
-    let sent = [&[7; PREFACE_BYTES], sent].concat();
-    for (&(_, asking), part) in parts.iter().cycle().zip(cut(&sent, parts)) {
-        let cx = &mut Context::from_waker(Waker::noop());
-        assert!(Pin::new(&mut client).poll_write(cx, part).is_ready());
-        read(&mut joined, &mut received);
-        if let Some(&stream) = STREAMS[..2].get(asking) {
-            peer.held.streams().ask(stream, true);
+/// It fails once h2 has closed the connection, which then ignores the rest.
+fn write(socket: &mut DuplexStream, bytes: &[u8]) {
+    assert!(Pin::new(socket).poll_write(&mut context(), bytes).is_ready());
+}
+
+/// Writes frames as a client might. It keeps to the rules unless it is told to break one.
+#[derive(Default)]
+struct Client {
+    sent: BytesMut,
+    /// The streams that it may send on, with the bytes that each has had.
+    open: BTreeMap<u32, usize>,
+    streams: u32,
+    has_acknowledged: bool,
+}
+
+impl Client {
+    fn act(&mut self, action: u8, choice: usize, length: usize) {
+        let Some(&stream) = self.open.keys().nth(choice % self.open.len().max(1)) else {
+            return self.begin_request(choice, length);
+        };
+        let padded = |bytes: &[u8]| [&[3], bytes, &[0; 3]].concat();
+        let room = WINDOWS[usize::from(self.has_acknowledged)].saturating_sub(self.open[&stream]);
+        let data = Vec::from_iter((0..length).map(|place| (self.sent.len() + place * 7) as u8));
+        let fitting = &data[..length.min(room).min(ALWAYS_ALLOWED_BYTES)];
+        let (kind, flags, stream, payload) = match action {
+            0..4 => return self.begin_request(choice, length),
+            4 => (DATA, END_STREAM, stream, fitting.into()),
+            5 => (HEADERS, END_HEADERS | END_STREAM, stream, b"\0\x01a\x01b".into()),
+            6 => (RST_STREAM, 0, stream, vec![0, 0, 0, 8]),
+            7 | 8 => (WINDOW_UPDATE, 0, stream, vec![0, 0, 0, 1]),
+            9 => (SETTINGS, 0, 0, vec![]),
+            10 | 11 if !std::mem::replace(&mut self.has_acknowledged, true) => {
+                (SETTINGS, 1, 0, vec![])
+            }
+            12 | 13 if room > 44 => (DATA, PADDED, stream, padded(&fitting[..length.min(40)])),
+            14 => (0xEE, 0, stream, fitting.into()),
+            // Each of these breaks a rule.
+            100 => (DATA, 0, 0, data[..choice % 2 * length.min(9)].into()),
+            101 => (DATA, 0, 2 * self.streams + 1, data[..choice % 2 * length.min(9)].into()),
+            102 => (DATA, 0, 1, data),
+            103 => (HEADERS, END_HEADERS | PADDED, 2 * self.streams + 1, vec![9, 0x83, 0x86, 0x84]),
+            104 => (HEADERS, END_HEADERS, 2 * self.streams + 1, vec![0x83, 0x84]),
+            105 => (HEADERS, 0, 2 * self.streams + 1, vec![0x83]),
+            106 => (CONTINUATION, END_HEADERS, stream, vec![]),
+            107 => (WINDOW_UPDATE, 0, stream, vec![0; 4]),
+            _ => (DATA, 0, stream, fitting.into()),
+        };
+        self.open.entry(stream).and_modify(|had| *had += payload.len() * usize::from(kind == DATA));
+        if (Head { length: 0, kind, flags, stream }).ends_stream() {
+            self.open.remove(&stream);
         }
-        assert!(peer.held.streams().by_id.values().all(|held| held.bytes.len() < LONG_BYTES));
+        put(&mut self.sent, kind, flags, stream, &payload);
     }
-    STREAMS.iter().for_each(|&stream| peer.held.streams().ask(stream, false));
-    read(&mut joined, &mut received);
-    assert!(peer.held.streams().by_id.is_empty() && received.starts_with(&[7; PREFACE_BYTES]));
-    received.split_off(PREFACE_BYTES)
+
+    /// Each bit of `choice` gives the headers another form.
+    fn begin_request(&mut self, choice: usize, length: usize) {
+        let (stream, has) = (2 * self.streams + 1, |bit: u32| choice >> bit & 1 == 1);
+        self.streams += 1;
+        let mut block = vec![0x83, 0x86, 0x84];
+        if has(0) {
+            block.extend([&[0, 16], name::HEADER.as_bytes(), b"\x011"].concat());
+        }
+        if length >= LONG_BYTES - 2 {
+            // A header that leaves no room in its frame for another.
+            block.extend([0, 1, b'x', 0x7F, 0xC0, 0x7E]);
+            block.resize(block.len() + 0x7F + 0x3F40, b'x');
+        }
+        let (first, rest) = block.split_at(if has(1) { 2 } else { block.len() });
+        let (mut flags, mut payload) = (if has(1) { 0 } else { END_HEADERS }, first.to_vec());
+        if has(2) {
+            (flags, payload) = (flags | HAS_PRIORITY, [&[0; 5], &payload[..]].concat());
+        }
+        if has(3) {
+            (flags, payload) = (flags | PADDED, [&[4], &payload[..], &[0; 4]].concat());
+        }
+        if has(4) && has(5) {
+            flags |= END_STREAM;
+        } else {
+            self.open.insert(stream, 0);
+        }
+        put(&mut self.sent, HEADERS, flags, stream, &payload);
+        if has(1) {
+            // In this kind of frame, the flag for padding means nothing.
+            put(&mut self.sent, CONTINUATION, END_HEADERS | flags & PADDED, stream, rest);
+        }
+    }
 }
 
-fn cut<'a>(mut bytes: &'a [u8], parts: &[(usize, usize)]) -> impl Iterator<Item = &'a [u8]> {
-    let parts = parts.iter().cycle();
-    parts.map_while(move |part| bytes.split_off(..part.0.min(bytes.len()).max(1)))
+/// What h2 made of a connection.
+#[derive(Default)]
+struct Outcome {
+    requests: BTreeMap<u32, Request>,
+    /// The first error that it sent for each stream. The connection's is under 0.
+    errors: BTreeMap<u32, Vec<u8>>,
 }
 
-fn put(out: &mut BytesMut, kind: u8, flags: u8, stream: u32, length: usize) {
-    Head { length, kind, flags, stream }.put(out);
-    out.extend((out.len()..).take(length).map(|place| (place % 251) as u8));
+#[derive(Debug, Default, PartialEq)]
+struct Request {
+    bytes: Vec<u8>,
+    ending: Option<Result<(), Option<h2::Reason>>>,
+}
+
+struct Server {
+    connection: h2::server::Connection<Box<dyn Socket>, Bytes>,
+    /// Only with the joiner.
+    peer: Option<Arc<Peer>>,
+    bodies: BTreeMap<u32, (h2::RecvStream, h2::server::SendResponse<Bytes>, bool)>,
+    outcome: Outcome,
+    has_ended: bool,
+}
+
+impl Server {
+    fn accept(&mut self) {
+        while !self.has_ended
+            && let Poll::Ready(next) = self.connection.poll_accept(&mut context())
+        {
+            let Some(Ok((request, response))) = next else { return self.has_ended = true };
+            let (id, headers) = (u32::from(response.stream_id()), request.headers());
+            let named = self.peer.as_ref().and_then(|peer| peer.stream_names.stream_of(headers));
+            if let Some(peer) = &self.peer {
+                let needs_a_name = !request.body().is_end_stream() && !headers.contains_key("x");
+                assert!(named == Some(id) || named.is_none() && !needs_a_name);
+                named.into_iter().for_each(|id| peer.held.streams().ask(id, true));
+            }
+            self.bodies.insert(id, (request.into_body(), response, named.is_some()));
+            self.outcome.requests.insert(id, Request::default());
+        }
+    }
+
+    /// It opens no window, so what a client may send does not depend on when it reads.
+    fn read_body(&mut self, id: u32) {
+        let Some((body, _, is_named)) = self.bodies.get_mut(&id) else { return };
+        let request = self.outcome.requests.get_mut(&id).unwrap();
+        while request.ending.is_none() {
+            match body.poll_data(&mut context()) {
+                Poll::Ready(Some(Ok(bytes))) => request.bytes.extend(bytes),
+                Poll::Ready(Some(Err(error))) => request.ending = Some(Err(error.reason())),
+                Poll::Ready(None) => request.ending = Some(Ok(())),
+                Poll::Pending => break,
+            }
+        }
+        if let Some(peer) = self.peer.as_ref().filter(|_| *is_named) {
+            peer.held.streams().ask(id, request.ending.is_none());
+        }
+    }
+}
+
+/// `parts` has the length of each write, and the stream that is read after it.
+fn serve(mut sent: &[u8], parts: &[(usize, u32)], peer: Option<Arc<Peer>>) -> Outcome {
+    let (mut client, socket) = tokio::io::duplex(1 << 24);
+    write(&mut client, &[PREFACE, &[0, 0, 0, SETTINGS, 0, 0, 0, 0, 0]].concat());
+    let socket: Box<dyn Socket> = match &peer {
+        Some(peer) => Box::new(Joined::new(Box::new(socket), Arc::clone(peer))),
+        None => Box::new(socket),
+    };
+    let handshake = h2::server::Builder::new()
+        .initial_window_size(WINDOWS[1] as u32)
+        .initial_connection_window_size(1 << 30)
+        .max_frame_size(1 << 19)
+        .handshake(socket);
+    let Poll::Ready(Ok(connection)) = pin!(handshake).poll(&mut context()) else { panic!() };
+    let (bodies, outcome) = Default::default();
+    let mut server = Server { connection, peer, bodies, outcome, has_ended: false };
+    for &(length, reader) in parts.iter().cycle() {
+        let Some(part) = sent.split_off(..length.min(sent.len()).max(1)) else { break };
+        write(&mut client, part);
+        server.accept();
+        server.read_body(reader);
+    }
+    for _ in 0..2 {
+        Vec::from_iter(server.bodies.keys().copied())
+            .into_iter()
+            .for_each(|id| server.read_body(id));
+        server.accept();
+    }
+    let mut replies = Vec::new();
+    read(&mut client, &mut replies);
+    for (head, payload) in frames_in(&replies) {
+        if let RST_STREAM | GOAWAY = head.kind {
+            let code = &payload[if head.kind == GOAWAY { 4 } else { 0 }..][..4];
+            server.outcome.errors.entry(head.stream).or_insert(code.into());
+        }
+    }
+    server.outcome
+}
+
+fn actions() -> impl Strategy<Value = Vec<(u8, usize, usize)>> {
+    let around = |bytes: usize| bytes - 2..bytes + 2;
+    let lengths = prop_oneof![6 => 0..40usize, 2 => 4000..9000usize, 1 => around(LEAST_AWAITED_BYTES), 1 => around(LONG_BYTES)];
+    vec((prop_oneof![80 => 0..50u8, 1 => 100..108u8], 0..64usize, lengths), 0..80)
 }
 
 proptest! {
-    #![proptest_config(crate::seeded_cases(300))]
+    #![proptest_config(crate::seeded_cases(1500))]
 
     #[test]
-    fn each_stream_keeps_its_bytes_in_order_and_is_named(
-        frames in vec((0..16u8, 0..3usize, prop_oneof![8 => 0..40usize, 1 => LEAST_AWAITED_BYTES - 2..LEAST_AWAITED_BYTES + 2, 1 => LONG_BYTES - 2..LONG_BYTES + 2]), 0..60),
-        parts in vec((prop_oneof![1..30usize, 1..40_000usize], 0..6usize), 1..9),
+    fn h2_gets_the_same_bytes_and_errors_with_the_joiner_as_without_it(
+        actions in actions(),
+        parts in vec((prop_oneof![1..300usize, 1..40_000usize], 0..20u32), 1..9),
     ) {
-        let mut sent = BytesMut::new();
-        for (what, stream, length) in frames {
-            let kinds: &[_] = match what {
-                0 => &[(HEADERS, END_HEADERS)],
-                1 => &[(HEADERS, 0), (CONTINUATION, 0), (CONTINUATION, END_HEADERS)],
-                2 => &[(RST_STREAM, 0)],
-                3 => &[(WINDOW_UPDATE, 0)],
-                4 => &[(DATA, PADDED)],
-                5 => &[(DATA, END_STREAM)],
-                _ => &[(DATA, 0)],
-            };
-            kinds.iter().for_each(|&(kind, flags)| put(&mut sent, kind, flags, STREAMS[stream], length));
-        }
-        let received = through(&sent, &parts);
-        let (sent, received) = (frames_in(&sent), frames_in(&received));
-        for stream in STREAMS {
-            prop_assert!(events(&sent, stream) == events(&received, stream));
-        }
-        let others = |frames: &[(Head, &[u8])]| frames.iter().filter(|(head, _)| head.kind != DATA).count();
-        prop_assert_eq!(others(&sent), others(&received));
-        for (index, (head, payload)) in received.iter().enumerate() {
-            match (head.kind, head.flags) {
-                (HEADERS | CONTINUATION, 0) => prop_assert_eq!(received[index + 1].0.kind, CONTINUATION),
-                (HEADERS | CONTINUATION, _) => {
-                    let named = format!("\0\x10{STREAM_HEADER}\x01{}", head.stream);
-                    prop_assert!(payload.ends_with(named.as_bytes()));
-                }
-                _ => {}
+        let mut client = Client::default();
+        actions.into_iter().for_each(|(action, choice, length)| client.act(action, choice, length));
+        let plain = serve(&client.sent, &parts, None);
+        let joined = serve(&client.sent, &parts, Some(Arc::default()));
+
+        let connection_failed = plain.errors.contains_key(&0);
+        prop_assert_eq!(plain.errors.get(&0), joined.errors.get(&0));
+        prop_assert!(connection_failed || plain.errors == joined.errors);
+        prop_assert!(plain.requests.keys().eq(joined.requests.keys()));
+        for ((id, plain_request), joined) in plain.requests.iter().zip(joined.requests.values()) {
+            // An error cuts off the bytes that are still on their way, as it does on any network.
+            if connection_failed || plain.errors.contains_key(id) {
+                prop_assert!(plain_request.bytes.iter().zip(&joined.bytes).all(|(a, b)| a == b));
+            } else {
+                prop_assert!(plain_request == joined, "stream {id}");
             }
         }
     }
@@ -122,12 +272,22 @@ proptest! {
 
 #[test]
 fn a_reader_that_never_asks_gets_long_frames_however_slowly_short_ones_come() {
-    let mut sent = BytesMut::new();
+    let ((mut client, socket), peer) = (tokio::io::duplex(1 << 24), Arc::<Peer>::default());
+    let (mut joined, mut received) = (Joined::new(Box::new(socket), Arc::clone(&peer)), Vec::new());
+    peer.held.streams().ask(1, true);
+    let mut sent = BytesMut::from(PREFACE);
     for _ in 0..10_000 {
-        put(&mut sent, DATA, 0, STREAMS[0], 20);
-        put(&mut sent, WINDOW_UPDATE, 0, STREAMS[0], 4);
+        put(&mut sent, DATA, 0, 1, &[7; 20]);
+        put(&mut sent, WINDOW_UPDATE, 0, 1, &[7; 4]);
     }
-    let received = through(&sent, &[(21, usize::MAX)]);
-    let frames = frames_in(&received).into_iter().filter(|(head, _)| head.kind == DATA);
-    assert_eq!(frames.count(), 2 + 200_000 / LONG_BYTES);
+    for part in sent.chunks(21) {
+        write(&mut client, part);
+        read(&mut joined, &mut received);
+    }
+    peer.held.streams().ask(1, false);
+    read(&mut joined, &mut received);
+    let frames = frames_in(&received[PREFACE_BYTES..]);
+    let lengths = frames.iter().filter(|(head, _)| head.kind == DATA).map(|(head, _)| head.length);
+    assert_eq!((lengths.clone().count(), lengths.sum()), (2 + 200_000 / LONG_BYTES, 200_000));
+    assert!(peer.held.streams().by_id.is_empty());
 }
