@@ -1,6 +1,7 @@
 //! One accepted connection: what its calls know of it, and when the worker closes it.
 
 use super::metrics::{Counted, Limit};
+use super::pings::Pings;
 use super::shared::Shared;
 use super::short_frames::{Held, PREFACE_BYTES, StreamNames};
 use super::stages::Allowances;
@@ -38,6 +39,7 @@ pub(super) struct Peer {
     pub work_per_piece: Arc<AtomicUsize>,
     /// Made at its first call to the solver.
     pub allowances: OnceLock<Allowances>,
+    pub pings: Arc<Pings>,
     pub held: Held,
     pub stream_names: StreamNames,
     calls: watch::Sender<usize>,
@@ -110,6 +112,8 @@ pub(super) struct Connection {
     pub peer: Arc<Peer>,
     closing: Pin<Box<WaitForCancellationFutureOwned>>,
     bytes_read: usize,
+    /// Whether the latest write had to wait.
+    is_blocked: bool,
     lingering: Option<Pin<Box<Sleep>>>,
     _expiry: AbortOnDropHandle<()>,
     _place: (OwnedSemaphorePermit, Counted),
@@ -136,7 +140,16 @@ impl Connection {
             watched.close();
         }));
         let closing = Box::pin(peer.closing.clone().cancelled_owned());
-        Self { socket, peer, closing, bytes_read: 0, lingering: None, _expiry, _place }
+        Self {
+            socket,
+            peer,
+            closing,
+            bytes_read: 0,
+            is_blocked: false,
+            lingering: None,
+            _expiry,
+            _place,
+        }
     }
 
     /// Runs an operation on the socket, unless the connection has been closed. h2 may be waiting
@@ -150,6 +163,15 @@ impl Connection {
             Poll::Ready(()) => Poll::Ready(Err(io::ErrorKind::TimedOut.into())),
             Poll::Pending => operation(Pin::new(&mut *self.socket), cx),
         }
+    }
+
+    /// The kernel takes some bytes even for a client that has gone. So only a write that has had to
+    /// wait shows that the link carries anything.
+    fn note_write<T>(&mut self, written: Poll<T>) -> Poll<T> {
+        if std::mem::replace(&mut self.is_blocked, written.is_pending()) && written.is_ready() {
+            self.peer.pings.note_progress();
+        }
+        written
     }
 }
 
@@ -167,6 +189,7 @@ impl AsyncRead for Connection {
     ) -> Poll<io::Result<()>> {
         let before = buffer.filled().len();
         ready!(self.poll_socket(cx, |socket, cx| socket.poll_read(cx, buffer)))?;
+        self.peer.pings.note_progress();
         if self.bytes_read < PREFACE_BYTES {
             self.bytes_read += buffer.filled().len() - before;
             if self.bytes_read >= PREFACE_BYTES {
@@ -183,7 +206,8 @@ impl AsyncWrite for Connection {
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        self.poll_socket(cx, |socket, cx| socket.poll_write(cx, bytes))
+        let written = self.poll_socket(cx, |socket, cx| socket.poll_write(cx, bytes));
+        self.note_write(written)
     }
 
     fn poll_write_vectored(
@@ -191,7 +215,8 @@ impl AsyncWrite for Connection {
         cx: &mut Context<'_>,
         parts: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        self.poll_socket(cx, |socket, cx| socket.poll_write_vectored(cx, parts))
+        let written = self.poll_socket(cx, |socket, cx| socket.poll_write_vectored(cx, parts));
+        self.note_write(written)
     }
 
     fn is_write_vectored(&self) -> bool {

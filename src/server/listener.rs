@@ -14,6 +14,10 @@ use tokio::time::sleep;
 
 /// Connections past the limit that are kept for a moment, to be told so. Any more are closed.
 const OVERFLOW: usize = 64;
+/// Left to itself, the kernel queues megabytes of answers for a slow link. Everything else on the
+/// connection would wait behind them: WINDOW_UPDATE, pings, and other streams' answers.
+#[cfg(target_os = "linux")]
+const MOST_UNSENT_BYTES: u32 = 128 << 10;
 const ACCEPT_BACK_OFF: Duration = Duration::from_millis(250);
 
 pub(crate) enum Listener {
@@ -81,6 +85,8 @@ impl Listener {
                 let _ = socket.set_nodelay(true);
                 let probes = socket2::TcpKeepalive::new().with_time(keepalive);
                 let _ = socket2::SockRef::from(&socket).set_tcp_keepalive(&probes);
+                #[cfg(target_os = "linux")]
+                let _ = socket2::SockRef::from(&socket).set_tcp_notsent_lowat(MOST_UNSENT_BYTES);
                 Ok((Box::new(socket), peer.to_string()))
             }
             #[cfg(all(unix, feature = "cli"))]

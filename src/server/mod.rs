@@ -14,6 +14,7 @@ mod listener;
 mod method;
 mod metrics;
 mod monitor;
+mod pings;
 mod record;
 mod service;
 mod shared;

@@ -2,7 +2,7 @@
 //! tonic's generated server.
 
 use super::connection::Peer;
-use super::grpc::{self, CallOptions, Reader, Writer};
+use super::grpc::{self, CallOptions, Reader, StallClock, Writer};
 use super::method::{Call, Method};
 use super::metrics::{Limit, Tally};
 use super::record::{CallRecord, REQUEST_ID};
@@ -59,7 +59,8 @@ impl SolverService {
             shares: shared.budgets.shares(allowances, &record.timeline),
         });
         let slot = self.admit(&record.peer)?;
-        let (writer, body) = Writer::new();
+        let clock = || StallClock::new(shared.limits.stall_timeout, Arc::clone(&record.peer.pings));
+        let (writer, body) = Writer::new(clock());
         let mut response = call.options.response(body);
         if call.method != Method::Solve {
             response.headers_mut().extend(shared.info_headers.clone());
@@ -68,7 +69,7 @@ impl SolverService {
             shared: Arc::clone(shared),
             call,
             record: Arc::clone(record),
-            reader: Reader::new(request.into_body(), shared.limits.stall_timeout),
+            reader: Reader::new(request.into_body(), clock()),
             writer,
         };
         tokio::spawn(stream.run(slot, shared.streams.token(), record.peer.open_call()));

@@ -113,7 +113,7 @@ impl Stream {
         let delivered = async {
             writer.closed().await;
             // h2 may have taken the last frames without having written them.
-            while writer.flush(stall_timeout).await.is_err() {}
+            while writer.flush().await.is_err() {}
         };
         // A client that is still writing would wait for ever if its request were no longer read.
         let time_to_read = async {
@@ -178,12 +178,11 @@ async fn write_replies(
     writer: &mut Writer,
     tally: &mut Tally,
 ) -> Result<(), Status> {
-    let timeout = shared.limits.stall_timeout;
     let stalled = |Stalled| {
         shared.metrics.refuse(Limit::StallTimeout);
         Status::unavailable(format!(
             "the client read nothing for {} (--stall-timeout); read while writing, and resend the unanswered puzzles",
-            humantime::format_duration(timeout)
+            humantime::format_duration(shared.limits.stall_timeout)
         ))
     };
     loop {
@@ -191,7 +190,7 @@ async fn write_replies(
         let next = tokio::select! {
             biased;
             next = replies.next() => next,
-            Err(stall) = writer.flush(timeout) => return Err(stalled(stall)),
+            Err(stall) = writer.flush() => return Err(stalled(stall)),
         };
         let Some(reply) = next.transpose()? else { break };
         let reply = reply.map_err(|_| grpc::client_gone())?;
@@ -200,18 +199,19 @@ async fn write_replies(
         let grant = Arc::new(reply.grant);
         for message in reply.messages {
             record.sent(&shared.metrics, message.len());
-            writer.send(message, Arc::clone(&grant), timeout).await.map_err(stalled)?;
+            writer.send(message, Arc::clone(&grant)).await.map_err(stalled)?;
         }
     }
-    writer.flush(timeout).await.map_err(stalled)
+    writer.flush().await.map_err(stalled)
 }
 
 /// A client that gets a status after half a message reports a broken stream, not the status. So
 /// the rest of a long response waits for its client, as long as no other stream needs the memory.
 async fn finish_long_response(answers: &Budget, writer: &mut Writer) {
     while writer.unfinished_bytes() > MOST_QUEUED_WITH_STATUS {
-        let is_stalled = writer.resume(CONTENTION_CHECK).await.is_err();
-        if is_stalled && answers.waiting() > 0 {
+        let before = writer.unfinished_bytes();
+        let _ = timeout(CONTENTION_CHECK, writer.resume()).await;
+        if writer.unfinished_bytes() == before && answers.waiting() > 0 {
             return;
         }
     }
@@ -238,7 +238,8 @@ mod tests {
                     Ok(Reply { messages, tally: Tally::default(), grant })
                 }));
             }
-            let (mut writer, body) = Writer::new();
+            let (mut writer, body) =
+                Writer::new(grpc::StallClock::new(shared.limits.stall_timeout, Arc::default()));
             let record = CallRecord::new(Arc::default(), None, &http::HeaderMap::new());
             let ended =
                 write_replies(&shared, &record, replies, &mut writer, &mut Tally::default()).await;

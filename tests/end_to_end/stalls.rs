@@ -2,10 +2,11 @@
 
 use crate::support::calls::*;
 use crate::support::process::{LONGEST_WAIT, Worker};
+use crate::support::relay::{Link, Relay};
 use blockmove::internals::Family;
 use std::iter::repeat_n;
 use std::time::Duration;
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tonic::Code;
 
 #[tokio::test]
@@ -83,6 +84,50 @@ async fn stopping_inside_a_prefix_or_after_a_unary_message_is_a_stall() {
         sender.send(bytes).await;
         assert_status(&receiver.read_all().await.1, Code::Unavailable, "--stall-timeout");
     }
+}
+
+/// The answers queue up for longer than the stall timeout, and each WINDOW_UPDATE waits behind them.
+#[tokio::test(flavor = "multi_thread")]
+async fn on_a_slow_link_only_a_stream_that_has_really_stopped_is_stalled() {
+    let through = async |queued_bytes| {
+        let worker = Worker::start(&["--stall-timeout", "2s"]);
+        let link = Link { bytes_per_second: Some(800 << 10), queued_bytes, ..Link::default() };
+        let relay = Relay::start(&[&worker.address], link);
+        let (connection, mut downloads) = (RawConnection::open_to(&relay.address).await, vec![]);
+        for _ in 0..40 {
+            let (sender, receiver) = connection.call(&[]).await;
+            sender.send_all(repeat_n(message([generated(Family::Snake, 400, true)]), 3));
+            downloads.push(tokio::spawn(receiver.read_all()));
+        }
+        worker.passes("sent_bytes_total", 2e6).await;
+        let (upload, mut stopped) = (connection.call(&[]).await, connection.call(&[]).await);
+        upload.0.send_all([message(vec![generated(Family::Scatter(0.0), 1024, false); 16])]);
+        stopped.0.send(message([standard()]).slice(..9)).await;
+        for call in downloads.into_iter().chain([tokio::spawn(upload.1.read_all())]) {
+            let (_, status) = call.await.unwrap();
+            assert_eq!(status.code(), Code::Ok, "{status:?}");
+        }
+        assert_status(&stopped.1.read_all().await.1, Code::Unavailable, "middle of a message");
+    };
+    tokio::join!(through(0), through(8 << 20));
+}
+
+/// As a frozen process does, it answers no ping.
+#[tokio::test]
+async fn a_connection_that_falls_silent_in_a_message_is_stalled() {
+    let worker = Worker::start(&["--stall-timeout", "200ms", "--keepalive", "1h"]);
+    let relay = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let connection = RawConnection::open_to(&relay.local_addr().unwrap().to_string()).await;
+    let (mut sender, _receiver) = connection.call(&[]).await;
+    let begun = message([standard()]).slice(..9);
+    sender.send(begun.clone()).await;
+    let (mut client, mut sent) = (relay.accept().await.unwrap().0, Vec::new());
+    while !sent.ends_with(&begun) {
+        client.read_buf(&mut sent).await.unwrap();
+    }
+    let mut silent = tokio::net::TcpStream::connect(&worker.address).await.unwrap();
+    silent.write_all(&sent).await.unwrap();
+    worker.reaches("refusals_total{limit=\"stall_timeout\"}", 1.0).await;
 }
 
 #[cfg(target_os = "linux")]

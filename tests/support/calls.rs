@@ -182,7 +182,11 @@ pub struct RawReceiver(pub h2::client::ResponseFuture);
 
 impl RawConnection {
     pub async fn open(worker: &Worker) -> Self {
-        let socket = tokio::net::TcpStream::connect(&worker.address).await.unwrap();
+        Self::open_to(&worker.address).await
+    }
+
+    pub async fn open_to(address: &str) -> Self {
+        let socket = tokio::net::TcpStream::connect(address).await.unwrap();
         socket.set_nodelay(true).unwrap();
         let handshake = h2::client::Builder::new()
             .initial_connection_window_size(1 << 30)

@@ -7,12 +7,16 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+const SLOW_PART_BYTES: usize = 16 << 10;
+
 #[derive(Clone, Copy, Default)]
 pub struct Link {
     /// Cuts the first connection once this many bytes have come back from the worker.
     pub cut_first_after: Option<usize>,
     /// For each connection and direction.
     pub bytes_per_second: Option<u32>,
+    /// What waits for a slow link inside the relay, where its sender cannot see it.
+    pub queued_bytes: usize,
     /// In each direction.
     pub delay: Duration,
 }
@@ -53,26 +57,26 @@ impl Relay {
 fn forward(from: &TcpStream, to: &TcpStream, link: Link, count: Arc<AtomicUsize>) {
     let (from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
     to.set_nodelay(true).unwrap();
-    // Only a delay keeps bytes on their way. Without one, the relay holds back as a socket would.
-    let (on_the_way, arriving) =
-        std::sync::mpsc::sync_channel(if link.delay.is_zero() { 0 } else { 1 << 16 });
+    // With neither a delay nor a queue, the relay holds back as a socket would.
+    let parts = if link.delay.is_zero() { link.queued_bytes / SLOW_PART_BYTES } else { 1 << 16 };
+    let (on_the_way, arriving) = std::sync::mpsc::sync_channel(parts);
     std::thread::spawn(move || {
         let mut source = (&from).take(link.cut_first_after.unwrap_or(usize::MAX) as u64);
         let mut buffer =
-            vec![0; if link.bytes_per_second.is_some() { 16 << 10 } else { 256 << 10 }];
+            vec![0; if link.bytes_per_second.is_some() { SLOW_PART_BYTES } else { 256 << 10 }];
         while let Ok(length @ 1..) = source.read(&mut buffer) {
             count.fetch_add(length, Relaxed);
-            if let Some(rate) = link.bytes_per_second {
-                std::thread::sleep(Duration::from_secs(length as u64) / rate);
-            }
             if on_the_way.send((Instant::now() + link.delay, buffer[..length].to_vec())).is_err() {
                 break;
             }
         }
     });
     std::thread::spawn(move || {
-        let _ = arriving.into_iter().try_for_each(|(due, bytes)| {
+        let _ = arriving.into_iter().try_for_each(|(due, bytes): (Instant, Vec<u8>)| {
             std::thread::sleep(due - Instant::now());
+            if let Some(rate) = link.bytes_per_second {
+                std::thread::sleep(Duration::from_secs(bytes.len() as u64) / rate);
+            }
             to.write_all(&bytes)
         });
         let _ = to.shutdown(Shutdown::Write);

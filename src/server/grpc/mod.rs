@@ -10,7 +10,7 @@
 //! - **Bounded memory.** [`Reader`] stops at each length prefix, so that the message's bytes can
 //!   be reserved, or refused, before any is read.
 //! - **Stalls that show.** [`Reader`] sees a client stop in mid-message, and [`Writer`] sees it
-//!   stop reading.
+//!   stop reading. [`StallClock`] tells both from a slow link.
 //! - **Free I/O threads.** Joining a message's frames, and compression, are plain functions, which the
 //!   caller runs in the pool.
 
@@ -18,12 +18,13 @@ mod compression;
 mod headers;
 mod message;
 mod reader;
+mod stall;
 mod status;
-mod timer;
 mod writer;
 
 pub(super) use headers::{CallOptions, refuse_other_protocols, status_response};
 pub(super) use message::{Incoming, Outgoing};
 pub(super) use reader::{ReadError, Reader};
+pub(super) use stall::{StallClock, Stalled};
 pub(super) use status::{client_gone, undecodable};
-pub(super) use writer::{Stalled, Writer};
+pub(super) use writer::Writer;

@@ -2,11 +2,12 @@
 //! that the caller can reserve memory in between.
 
 use super::message::{Incoming, PREFIX_BYTES, Prefix};
+use super::stall::{StallClock, Stalled};
 use super::status::{client_gone, undecodable};
 use bytes::{Buf, Bytes};
 use http_body_util::BodyExt;
 use std::time::Duration;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 use tonic::Status;
 use tonic::body::Body;
 
@@ -28,19 +29,19 @@ impl From<Status> for ReadError {
 
 pub struct Reader {
     body: Body,
-    stall_timeout: Duration,
+    clock: StallClock,
     /// What is left of the latest DATA frame.
     unread: Bytes,
 }
 
 impl Reader {
-    pub fn new(body: Body, stall_timeout: Duration) -> Self {
-        Self { body, stall_timeout, unread: Bytes::new() }
+    pub fn new(body: Body, clock: StallClock) -> Self {
+        Self { body, clock, unread: Bytes::new() }
     }
 
     /// Waits, for as long as it takes, until another message begins. False at the request's end.
     pub async fn has_message(&mut self) -> Result<bool, Status> {
-        self.refill().await
+        refill(&mut self.body, &mut self.unread).await
     }
 
     /// The prefix of a message that has begun.
@@ -63,23 +64,20 @@ impl Reader {
     ) -> Result<Incoming, ReadError> {
         let mut bytes = Incoming::default();
         bytes.is_compressed = compressed;
-        let (mut waited, mut longest_wait) = (Duration::ZERO, Duration::ZERO);
+        let mut began = None;
         loop {
             let part = self.unread.len().min(length - bytes.len());
             bytes.push(&mut self.unread, part);
             if bytes.len() == length {
                 return Ok(bytes);
             }
-            let began = Instant::now();
+            let began = *began.get_or_insert_with(|| self.clock.now());
+            let earned = Duration::from_secs((bytes.len() / SLOWEST_BYTES_PER_SECOND) as u64);
+            if self.clock.now() - began > self.clock.timeout() + earned {
+                return Err(ReadError::Stalled);
+            }
             if !self.refill_in_time().await? {
                 return Err(cut_short());
-            }
-            // One wait may have been our own back-pressure, so the longest is not counted.
-            let wait = began.elapsed();
-            (waited, longest_wait) = (waited + wait, longest_wait.max(wait));
-            let earned = Duration::from_secs((bytes.len() / SLOWEST_BYTES_PER_SECOND) as u64);
-            if waited - longest_wait > self.stall_timeout + earned {
-                return Err(ReadError::Stalled);
             }
         }
     }
@@ -95,24 +93,25 @@ impl Reader {
     /// Reads and drops the rest of the request, until it ends or has a pause of `longest_pause`.
     pub async fn discard(&mut self, longest_pause: Duration) {
         self.unread.clear();
-        while let Ok(Ok(true)) = timeout(longest_pause, self.refill()).await {
+        while let Ok(Ok(true)) = timeout(longest_pause, self.has_message()).await {
             self.unread.clear();
         }
     }
 
     async fn refill_in_time(&mut self) -> Result<bool, ReadError> {
-        Ok(timeout(self.stall_timeout, self.refill()).await.map_err(|_| ReadError::Stalled)??)
+        let refilled = self.clock.wait_for(refill(&mut self.body, &mut self.unread)).await;
+        Ok(refilled.map_err(|Stalled| ReadError::Stalled)??)
     }
+}
 
-    /// Waits until there are unread bytes. False at the end of the request.
-    async fn refill(&mut self) -> Result<bool, Status> {
-        while self.unread.is_empty() {
-            let Some(frame) = self.body.frame().await else { return Ok(false) };
-            // An error is a reset or a broken connection: no one is left to answer.
-            self.unread = frame.map_err(|_| client_gone())?.into_data().unwrap_or_default();
-        }
-        Ok(true)
+/// Waits until there are unread bytes. False at the end of the request.
+async fn refill(body: &mut Body, unread: &mut Bytes) -> Result<bool, Status> {
+    while unread.is_empty() {
+        let Some(frame) = body.frame().await else { return Ok(false) };
+        // An error is a reset or a broken connection: no one is left to answer.
+        *unread = frame.map_err(|_| client_gone())?.into_data().unwrap_or_default();
     }
+    Ok(true)
 }
 
 fn cut_short() -> ReadError {

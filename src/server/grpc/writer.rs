@@ -4,22 +4,18 @@
 //! shows as a wait for a permit, and pins only those few frames inside h2.
 
 use super::message::Outgoing;
-use super::timer::Timer;
+use super::stall::{StallClock, Stalled};
 use crate::server::budget::Grant;
 use bytes::Bytes;
 use http_body::Frame;
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
-use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tonic::Status;
 use tonic::body::Body;
 
 const FRAMES_IN_FLIGHT: u32 = 2;
-
-/// The client took nothing in the time allowed.
-pub struct Stalled;
 
 pub struct Writer {
     frames: mpsc::UnboundedSender<Frame<Bytes>>,
@@ -27,7 +23,7 @@ pub struct Writer {
     /// Shared with every frame, and so dropped with the last of them.
     held: Arc<OnceLock<OwnedSemaphorePermit>>,
     sending: Option<Sending>,
-    timer: Timer,
+    clock: StallClock,
 }
 
 struct Sending {
@@ -49,32 +45,25 @@ impl AsRef<[u8]> for InFlight {
 }
 
 impl Writer {
-    pub fn new() -> (Self, Body) {
+    pub fn new(clock: StallClock) -> (Self, Body) {
         // Bounded by the permits, and by `end`, which is called once.
         let (frames, receiver) = mpsc::unbounded_channel();
         let room = Arc::new(Semaphore::new(FRAMES_IN_FLIGHT as usize));
-        let writer =
-            Self { frames, room, held: Arc::default(), sending: None, timer: Timer::default() };
+        let writer = Self { frames, room, held: Arc::default(), sending: None, clock };
         (writer, Body::new(ResponseBody(receiver)))
     }
 
     /// Sends a message, and then drops `grant`. If this is cut short, what is unsent stays for
     /// [`Writer::resume`].
-    pub async fn send(
-        &mut self,
-        message: Outgoing,
-        grant: Arc<Grant>,
-        stall_timeout: Duration,
-    ) -> Result<(), Stalled> {
+    pub async fn send(&mut self, message: Outgoing, grant: Arc<Grant>) -> Result<(), Stalled> {
         self.sending = Some(Sending { message, is_begun: false, _grant: grant });
-        self.resume(stall_timeout).await
+        self.resume().await
     }
 
-    pub async fn resume(&mut self, stall_timeout: Duration) -> Result<(), Stalled> {
+    pub async fn resume(&mut self) -> Result<(), Stalled> {
         while self.sending.is_some() {
-            let room =
-                self.timer.within(stall_timeout, Arc::clone(&self.room).acquire_owned()).await;
-            self.push(room.ok_or(Stalled)?.ok());
+            let room = self.clock.wait_for(Arc::clone(&self.room).acquire_owned()).await?;
+            self.push(room.ok());
         }
         Ok(())
     }
@@ -106,10 +95,10 @@ impl Writer {
     }
 
     /// Waits until the connection has written all that was sent.
-    pub async fn flush(&mut self, stall_timeout: Duration) -> Result<(), Stalled> {
+    pub async fn flush(&mut self) -> Result<(), Stalled> {
         let mut held = Vec::new();
         for _ in 0..FRAMES_IN_FLIGHT {
-            held.push(self.timer.within(stall_timeout, self.room.acquire()).await.ok_or(Stalled)?);
+            held.push(self.clock.wait_for(self.room.acquire()).await?);
         }
         Ok(())
     }

@@ -7,7 +7,8 @@
 //!
 //! So h2 sees what it would if the network had delayed those bytes. They never fall behind a later
 //! frame of their own stream, nor behind SETTINGS, which can shrink the window that they were sent in.
-//! The only other change is one added header, which `name.rs` explains.
+//! There are two other changes: a request gets the header in `name.rs`, and the worker's own pings
+//! go out and come back here, unseen by h2.
 
 mod body;
 mod frame;

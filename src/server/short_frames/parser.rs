@@ -3,6 +3,7 @@
 use super::frame::*;
 use super::held::Streams;
 use crate::server::connection::Peer;
+use crate::server::pings;
 use bytes::BytesMut;
 use std::borrow::Cow;
 
@@ -29,6 +30,11 @@ impl Parser {
                 self.reading = None;
                 match head.kind {
                     DATA => streams.hold(head, &payload, &mut self.out),
+                    PING if peer.pings.take_answer(&payload) => {}
+                    PING => {
+                        self.put_head(head, streams);
+                        self.out.extend_from_slice(&payload);
+                    }
                     _ => self.put_named(head, &payload, streams, peer),
                 }
             }
@@ -70,6 +76,7 @@ impl Parser {
                 let is_plain = head.flags == END_STREAM || head.flags == 0 && head.length > 0;
                 is_plain && head.stream != 0 && !streams.passes(head)
             }
+            PING => (head.flags, head.stream, head.length) == (ACK, 0, pings::PAYLOAD_BYTES),
             _ => false,
         }
     }

@@ -1,9 +1,9 @@
 //! A connection as h2 sees it.
 
-use super::frame::PREFACE_BYTES;
+use super::frame::{Head, PING, PREFACE_BYTES};
 use super::parser::Parser;
 use crate::server::connection::{Peer, Socket};
-use bytes::Buf;
+use bytes::{Buf, BytesMut};
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -19,16 +19,29 @@ pub(in crate::server) struct Joined {
     socket: Take<BufReader<Box<dyn Socket>>>,
     peer: Arc<Peer>,
     parser: Parser,
+    /// What is still to be written of a ping.
+    ping: BytesMut,
 }
 
 impl Joined {
     pub fn new(socket: Box<dyn Socket>, peer: Arc<Peer>) -> Self {
         let socket = BufReader::with_capacity(READ_BYTES, socket).take(PREFACE_BYTES as u64);
-        Self { socket, peer, parser: Parser::default() }
+        Self { socket, peer, parser: Parser::default(), ping: BytesMut::new() }
     }
 
     fn writer(&mut self) -> Pin<&mut dyn Socket> {
         Pin::new(&mut **self.socket.get_mut().get_mut())
+    }
+
+    fn poll_finish_ping(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        while !self.ping.is_empty() {
+            let writer = Pin::new(self.socket.get_mut().get_mut());
+            match ready!(writer.poll_write(cx, &self.ping))? {
+                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                written => self.ping.advance(written),
+            }
+        }
+        Poll::Ready(Ok(()))
     }
 }
 
@@ -38,7 +51,7 @@ impl AsyncRead for Joined {
         cx: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let Self { socket, peer, parser } = &mut *self;
+        let Self { socket, peer, parser, .. } = &mut *self;
         while parser.out.is_empty() {
             if socket.limit() > 0 {
                 return Pin::new(socket).poll_read(cx, buffer);
@@ -75,6 +88,7 @@ impl AsyncWrite for Joined {
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
+        ready!(self.poll_finish_ping(cx))?;
         self.writer().poll_write(cx, bytes)
     }
 
@@ -83,6 +97,7 @@ impl AsyncWrite for Joined {
         cx: &mut Context<'_>,
         parts: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
+        ready!(self.poll_finish_ping(cx))?;
         self.writer().poll_write_vectored(cx, parts)
     }
 
@@ -91,6 +106,12 @@ impl AsyncWrite for Joined {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        // h2 flushes whenever it is woken, and only between frames, so a ping can go here.
+        if let Some(payload) = self.peer.pings.next_to_send(cx.waker()) {
+            Head { length: payload.len(), kind: PING, flags: 0, stream: 0 }.put(&mut self.ping);
+            self.ping.extend_from_slice(&payload);
+        }
+        ready!(self.poll_finish_ping(cx))?;
         self.writer().poll_flush(cx)
     }
 

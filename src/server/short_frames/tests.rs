@@ -82,9 +82,10 @@ impl Client {
             7 | 8 => (WINDOW_UPDATE, 0, stream, vec![0, 0, 0, 1]),
             9 => (SETTINGS, 0, 0, vec![]),
             10 | 11 if !std::mem::replace(&mut self.has_acknowledged, true) => {
-                (SETTINGS, 1, 0, vec![])
+                (SETTINGS, ACK, 0, vec![])
             }
             12 | 13 if room > 44 => (DATA, PADDED, stream, padded(&fitting[..length.min(40)])),
+            15 => (PING, choice as u8 % 2, 0, vec![7; 8]),
             14 => (0xEE, 0, stream, fitting.into()),
             // Each of these breaks a rule.
             100 => (DATA, 0, 0, data[..choice % 2 * length.min(9)].into()),

@@ -1,0 +1,131 @@
+//! Decides when a client has stalled.
+//!
+//! A client is charged only for time in which it could have acted. On a slow link it often cannot: the
+//! WINDOW_UPDATE that it needs waits behind other streams' answers, or its own frames wait behind its
+//! uploads. So when a wait lasts, the worker pings the client, and stops the clock until the answer
+//! comes. A link that carries nothing at all is no excuse.
+
+use crate::server::pings::Pings;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::{Instant, Sleep, sleep_until};
+
+/// A wait sends a ping after this long, or after an eighth of the stall timeout if that is less.
+const LONGEST_BEFORE_PING: Duration = Duration::from_secs(1);
+/// A client that answers no ping for this many stall timeouts is not reading, whatever it sends.
+const TIMEOUTS_TO_ANSWER: u32 = 10;
+
+/// The client did nothing in the time allowed.
+pub struct Stalled;
+
+pub struct StallClock {
+    timeout: Duration,
+    pings: Arc<Pings>,
+    /// Each new timer of tokio's costs two system calls, but putting one off costs none.
+    first_sleep: Option<Pin<Box<Sleep>>>,
+    /// For how long the clock has been stopped, in all.
+    excused: Duration,
+}
+
+impl StallClock {
+    pub fn new(timeout: Duration, pings: Arc<Pings>) -> Self {
+        Self { timeout, pings, first_sleep: None, excused: Duration::ZERO }
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
+    /// The time on this clock, which is behind by every wait that was excused.
+    pub fn now(&self) -> Instant {
+        Instant::now() - self.excused
+    }
+
+    /// Waits for a `step` that depends on the client.
+    pub async fn wait_for<T>(&mut self, step: impl Future<Output = T>) -> Result<T, Stalled> {
+        let mut stopped_at = None;
+        let done = tokio::select! {
+            biased;
+            done = step => Ok(done),
+            () = self.run_out(&mut stopped_at) => Err(Stalled),
+        };
+        self.start_again(stopped_at);
+        done
+    }
+
+    async fn run_out(&mut self, stopped_at: &mut Option<Instant>) {
+        let before_ping = LONGEST_BEFORE_PING.min(self.timeout / 8);
+        // The clock stops then even if the worker itself is held up, and pings late.
+        let ping_at = *stopped_at.insert(Instant::now() + before_ping);
+        let sleep = self.first_sleep.get_or_insert_with(|| Box::pin(sleep_until(ping_at)));
+        sleep.as_mut().reset(ping_at);
+        sleep.await;
+        // Boxed, since few waits get this far.
+        Box::pin(self.ping_and_run_out(self.timeout - before_ping, stopped_at)).await;
+    }
+
+    async fn ping_and_run_out(&mut self, left: Duration, stopped_at: &mut Option<Instant>) {
+        let silent_at = Instant::now() + left;
+        tokio::select! {
+            biased;
+            () = self.pings.round_trip() => {}
+            () = self.link_fails(silent_at) => return,
+        }
+        self.start_again(stopped_at.take());
+        tokio::time::sleep(left).await;
+    }
+
+    /// Resolves when an unanswered ping is no longer an excuse.
+    async fn link_fails(&self, silent_at: Instant) {
+        while let Some(backlog) = self.pings.backlog() {
+            let progress = backlog.last_progress.map_or(silent_at, |at| at + self.timeout);
+            let end =
+                progress.max(silent_at).min(backlog.since + TIMEOUTS_TO_ANSWER * self.timeout);
+            if end <= Instant::now() {
+                return;
+            }
+            sleep_until(end).await;
+        }
+        std::future::pending().await
+    }
+
+    fn start_again(&mut self, stopped_at: Option<Instant>) {
+        self.excused += stopped_at.map_or(Duration::ZERO, |at| at.elapsed());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::task::Waker;
+    use tokio::time::sleep;
+
+    /// The second at which a client that sends nothing on its stream is stalled, with a timeout of 8.
+    /// Its link carries something each second for a while, and then may answer the ping.
+    async fn stalled_at(busy_seconds: u64, answers: bool) -> u64 {
+        let (pings, began) = (Arc::<Pings>::default(), Instant::now());
+        let mut clock = StallClock::new(Duration::from_secs(8), Arc::clone(&pings));
+        let link = async {
+            sleep(Duration::from_millis(1001)).await;
+            let ping = pings.next_to_send(Waker::noop()).unwrap();
+            for _ in 0..busy_seconds {
+                sleep(Duration::from_secs(1)).await;
+                pings.note_progress();
+            }
+            assert!(!answers || pings.take_answer(&ping));
+            std::future::pending::<()>().await
+        };
+        assert!(clock.wait_for(link).await.is_err());
+        began.elapsed().as_secs()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_clock_stops_only_while_a_ping_is_behind_a_busy_link() {
+        assert_eq!(stalled_at(0, true).await, 8);
+        assert_eq!(stalled_at(0, false).await, 8);
+        assert_eq!(stalled_at(20, true).await, 28);
+        assert_eq!(stalled_at(20, false).await, 29);
+        assert_eq!(stalled_at(1000, false).await, 81);
+    }
+}
