@@ -2,7 +2,7 @@
 
 use super::destination::{named_file, open_output};
 use super::export::{Export, Layout};
-use super::{Ending, has_extension, parse_workers, tell};
+use super::{Ending, TOO_MANY_THREADS, has_extension, parse_workers, tell};
 use crate::engine::wait;
 use crate::generate::{Family, GaveUp, Recipe, Repeats, Settings, Sizes};
 use crate::pool::{Pool, Stop, with_solver};
@@ -149,7 +149,7 @@ pub(super) fn run(args: &GenerateArgs) -> Result<Ending> {
     let (recipe, export) =
         (Recipe::new(settings.clone()).map_err(Error::msg)?, export(args, settings)?);
 
-    let pool = Pool::new(args.workers).context("cannot start the search threads")?;
+    let pool = Pool::new(args.workers).context(TOO_MANY_THREADS)?;
     let (mut out, plan) = (open_output(args.output.as_deref(), &[])?, Arc::new((recipe, export)));
     // An array's header gives the count before the boards, and a pipe cannot go back to mend it.
     let file = named_file(args.output.as_deref()).filter(|path| path.is_file());

@@ -57,7 +57,7 @@ impl Log {
     /// Flushing can block on a full pipe too, so it runs on a thread that is not waited for long.
     pub fn finish(self) {
         let (done, is_done) = std::sync::mpsc::channel::<()>();
-        std::thread::spawn(move || drop((self.flush, done)));
+        let _ = std::thread::Builder::new().spawn(move || drop((self.flush, done)));
         let _ = is_done.recv_timeout(FLUSH_TIMEOUT);
     }
 }

@@ -68,6 +68,10 @@ enum Ending {
     Unfinished = 2,
 }
 
+/// What is said when the system refuses a thread.
+const TOO_MANY_THREADS: &str =
+    "the system allows no more threads; lower --workers, or raise its limit on processes or memory";
+
 /// Runs the command line of this process.
 pub fn run_cli() -> ExitCode {
     let ended = match Cli::parse().command {

@@ -4,6 +4,7 @@
 use super::inputs::InputArgs;
 use super::output::Origin;
 use super::tell;
+use crate::pool::starting_a_thread;
 use crate::puzzle::Invalid;
 use crate::search::Solution;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
@@ -58,7 +59,8 @@ impl Progress {
         };
         if let (false, Ok(style)) = (bar.is_hidden(), ProgressStyle::with_template(template)) {
             bar.set_style(style);
-            bar.enable_steady_tick(Duration::from_millis(100));
+            // Without its thread, the bar still moves whenever there are answers.
+            let _ = starting_a_thread(|| bar.enable_steady_tick(Duration::from_millis(100)));
         }
         Self { bar, began: Instant::now(), shares_terminal, answers: Tally::default(), warnings: 0 }
     }

@@ -1,6 +1,7 @@
 //! `solve`'s reading thread: gathers records into batches, each with what its answers will say of
 //! where they came from.
 
+use super::TOO_MANY_THREADS;
 use super::inputs::{self, Found, InputArgs};
 use super::output::Origin;
 use super::progress::Tally;
@@ -8,6 +9,7 @@ use super::resume::EarlierAnswers;
 use crate::engine::Gatherer;
 use crate::formats::{Place, Reader, Record};
 use crate::puzzle::{Cell, Pose};
+use anyhow::Context;
 use indicatif::ProgressBar;
 use std::io;
 use std::sync::Arc;
@@ -107,7 +109,7 @@ pub(super) fn read_all(
 ) -> anyhow::Result<()> {
     for path in args.paths() {
         // Opening a named pipe waits too.
-        gatherer.set_may_pause(*path == *"-" || !path.is_file())?;
+        gatherer.set_may_pause(*path == *"-" || !path.is_file()).context(TOO_MANY_THREADS)?;
         let mut cannot_resume = None;
         let read = inputs::read(&mut reader, &path, progress, |found| match found {
             Found::Record(file, record) => {

@@ -3,8 +3,8 @@
 use super::access::AccessArgs;
 use super::log::{Log, LogArgs};
 use super::signals::Signals;
-use super::{Ending, parse_workers};
-use crate::pool::Pool;
+use super::{Ending, TOO_MANY_THREADS, parse_workers};
+use crate::pool::{Pool, io_runtime, starting_a_thread};
 use crate::puzzle::{BoardLimits, MAX_ID_BYTES};
 use crate::server::{Access, Config, Limits, Listener, Server};
 use crate::wire::RequestLimits;
@@ -158,7 +158,7 @@ impl ServeArgs {
 
 pub(super) fn run(args: &ServeArgs) -> Result<Ending> {
     let (mut config, access) = (args.config(), args.access.read()?);
-    let log = Log::start(&args.log);
+    let log = starting_a_thread(|| Log::start(&args.log)).context(TOO_MANY_THREADS)?;
     let dropped = log.dropped.clone();
     config.dropped_log_lines = Some(Box::new(move || dropped.dropped_lines() as u64));
     let served = serve(args, config, access);
@@ -167,12 +167,11 @@ pub(super) fn run(args: &ServeArgs) -> Result<Ending> {
 }
 
 fn serve(args: &ServeArgs, config: Config, access: Access) -> Result<Ending> {
-    let pool = Pool::new(args.workers).context("cannot start the search threads")?;
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(pool.threads().div_ceil(SEARCH_THREADS_PER_IO_THREAD))
-        .thread_name("io")
-        .enable_all()
-        .build()?;
+    let workers = args.workers.map_or_else(Pool::usual_threads, NonZeroUsize::get);
+    // tokio reports only that its first thread was refused. If a later one is, so is the pool.
+    let io_threads = workers.div_ceil(SEARCH_THREADS_PER_IO_THREAD);
+    let runtime = io_runtime(io_threads, "io").context(TOO_MANY_THREADS)?;
+    let pool = Pool::new(NonZeroUsize::new(workers)).context(TOO_MANY_THREADS)?;
     let served = runtime.block_on(async {
         // Caught before the address is announced, so that no signal can come too early.
         let mut signals = Signals::to_stop().context("cannot catch signals")?;
@@ -216,8 +215,12 @@ async fn reload_access(mut signals: Signals, files: AccessArgs, access: watch::S
     loop {
         signals.next().await;
         // Reading may block, and must not hold up an I/O thread.
-        let files = files.clone();
-        let read = async { tokio::task::spawn_blocking(move || files.read()).await? };
+        let (files, (sender, receiver)) = (files.clone(), oneshot::channel());
+        let read = async {
+            let reader = std::thread::Builder::new().spawn(move || drop(sender.send(files.read())));
+            reader.context(TOO_MANY_THREADS)?;
+            receiver.await?
+        };
         match read.await {
             Ok(read) => {
                 access.send_replace(read);

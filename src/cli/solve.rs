@@ -7,9 +7,9 @@ use super::progress::Progress;
 use super::reading::{self, Remark, Sources};
 use super::remote::RemoteArgs;
 use super::resume::EarlierAnswers;
-use super::{Ending, has_extension, parse_workers, tell};
+use super::{Ending, TOO_MANY_THREADS, has_extension, parse_workers, tell};
 use crate::engine::{Answered, Gatherer, Job, Local, gather, wait};
-use crate::pool::Pool;
+use crate::pool::{Pool, io_runtime};
 use crate::puzzle::BoardLimits;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::io::{self, IsTerminal, Write};
@@ -61,11 +61,10 @@ pub(super) struct SolveArgs {
 pub(super) fn run(args: SolveArgs) -> Result<Ending> {
     let (gatherer, batches) = gather();
     if !args.uses_workers() {
-        let pool = Pool::new(args.workers).context("cannot start the search threads")?;
+        let pool = Pool::new(args.workers).context(TOO_MANY_THREADS)?;
         return solve(args, gatherer, Local::job(pool.into(), Default::default(), batches));
     }
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let runtime = io_runtime(1, "io").context(TOO_MANY_THREADS)?;
     let client = runtime.block_on(async { args.remote.client() })?;
     let ending = solve(args, gatherer, client.job(runtime.handle().clone(), batches));
     runtime.shutdown_background();
@@ -141,9 +140,9 @@ fn solve(args: SolveArgs, gatherer: Gatherer<Sources>, mut job: Job<Sources>) ->
     let mut progress = Progress::new(&inputs, args.writes_to_a_terminal());
     let (bar, with_path) = (progress.bar.clone(), args.path || poses);
     // Not scoped: after an error, the reader may be waiting on an input that never ends.
-    let reader = std::thread::spawn(move || {
-        reading::read_all(&inputs, reader, with_path, earlier, gatherer, &bar)
-    });
+    let reader = std::thread::Builder::new()
+        .spawn(move || reading::read_all(&inputs, reader, with_path, earlier, gatherer, &bar));
+    let reader = reader.context(TOO_MANY_THREADS)?;
 
     let (mut ending, mut sources, mut written) = (Ending::Done, Sources::default(), 0);
     while let Some(Answered { rows, answers, tag, error }) = wait(job.next(), None).flatten() {

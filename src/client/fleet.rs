@@ -60,11 +60,14 @@ impl Fleet {
         {
             let (fleet, runtime) = (Arc::clone(self), tokio::runtime::Handle::current());
             // Not tokio's blocking pool, whose shutdown would wait for a slow name server.
-            std::thread::spawn(move || {
+            let started = std::thread::Builder::new().spawn(move || {
                 let _inside = runtime.enter();
                 let not_found = fleet.look_up_names();
                 *last = (Some(Instant::now()), not_found);
             });
+            if let Some(error) = started.err().filter(|_| is_empty()) {
+                return Err(format!("cannot start a thread to look up its name: {error}"));
+            }
         }
         if !is_empty() {
             return Ok(());

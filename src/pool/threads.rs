@@ -1,11 +1,12 @@
-//! The search threads. They belong to a tokio runtime of their own, so that no search ever holds up
-//! a thread that does I/O. A task is a future, and gives its thread back whenever it waits.
+//! The search threads. They are apart from tokio's, so that no search ever holds up a thread that
+//! does I/O. A task is a future, and gives its thread back whenever it waits.
 
 use super::timeline::{Activity, Span, Timeline};
 use super::turns::{TIME_PER_TURN, Turns};
 use crate::search::Solver;
 use async_task::{FallibleTask, Runnable};
 use std::cell::Cell;
+use std::io;
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
@@ -160,24 +161,29 @@ impl Shared {
 pub struct Pool {
     shared: Arc<Shared>,
     threads: usize,
-    runtime: Option<tokio::runtime::Runtime>,
 }
 
 impl Pool {
-    /// Starts the threads, one for each core unless told otherwise.
-    pub fn new(threads: Option<NonZeroUsize>) -> std::io::Result<Self> {
-        let threads =
-            threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .max_blocking_threads(threads)
-            .thread_name("search")
-            .build()?;
-        let shared = Arc::<Shared>::default();
-        for _ in 0..threads {
-            let shared = Arc::clone(&shared);
-            runtime.spawn_blocking(move || shared.work());
+    /// One for each core.
+    pub fn usual_threads() -> usize {
+        thread::available_parallelism().map_or(1, NonZeroUsize::get)
+    }
+
+    /// Starts the threads, as many as usual unless told otherwise. They are not tokio's blocking
+    /// threads, since tokio goes on in silence with fewer when the system refuses some.
+    pub fn new(threads: Option<NonZeroUsize>) -> io::Result<Self> {
+        let threads = threads.map_or_else(Self::usual_threads, NonZeroUsize::get);
+        let pool = Self { shared: Arc::default(), threads };
+        for number in 1..=threads {
+            let shared = Arc::clone(&pool.shared);
+            let started = thread::Builder::new().name("search".into()).spawn(move || shared.work());
+            started.map_err(|error| {
+                io::Error::other(format!(
+                    "cannot start search thread {number} of {threads}: {error}"
+                ))
+            })?;
         }
-        Ok(Self { shared, threads, runtime: Some(runtime) })
+        Ok(pool)
     }
 
     /// A new place among those who take turns.
@@ -216,9 +222,6 @@ impl Drop for Pool {
         let _tasks = std::mem::take(&mut queue.turns);
         queue.idle_threads.iter().for_each(Thread::unpark);
         drop(queue);
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
     }
 }
 

@@ -253,6 +253,19 @@ async fn running_out_of_file_descriptors_is_foretold_and_backs_off_and_recovers(
     assert!(worker.log().matches("cannot accept").count() < 100);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_thread_that_the_system_refuses_ends_each_command_with_advice() {
+    let binary = env!("CARGO_BIN_EXE_blockmove");
+    for command in ["serve --listen 127.0.0.1:0", "solve examples/standard.json", "generate"] {
+        let script = format!("ulimit -v 1000000; exec '{binary}' {command} --workers 512");
+        let ended = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
+        let said = String::from_utf8(ended.stderr).unwrap();
+        assert_eq!(ended.status.code(), Some(2), "{command}: {said}");
+        assert!(said.contains("lower --workers") && !said.contains("panic"), "{said}");
+    }
+}
+
 /// As from Python and Go, which send a frame a message. h2 charges extra for each short one.
 #[tokio::test(flavor = "multi_thread")]
 async fn back_pressure_on_every_stream_of_a_connection_does_not_drop_it() {

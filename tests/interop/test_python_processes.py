@@ -165,3 +165,20 @@ def test_a_client_pickles_as_its_settings(start_worker):
             assert pool.apply(client.move_counts, [ARRAY]).tolist() == [7]
     with pickle.loads(saved) as again:
         assert again.move_counts(ARRAY).tolist() == [7]
+
+
+# It leaves address space for a few dozen threads.
+FEW_THREADS = """
+import resource, numpy as np, blockmove
+boards = np.zeros((100_000, 20, 20), np.uint8)
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 300_000_000,) * 2)
+try:
+    blockmove.move_counts(boards, threads=512)
+except OSError as error:
+    print(error)
+"""
+
+
+def test_a_thread_that_the_system_refuses_raises():
+    assert "cannot start search thread" in run(sys.executable, "-c", FEW_THREADS)

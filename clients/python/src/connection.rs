@@ -56,11 +56,7 @@ impl Connection {
         if gzip {
             builder = builder.compression(Compression::Gzip);
         }
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .thread_name("blockmove-io")
-            .enable_all()
-            .build()?;
+        let runtime = blockmove::binding::io_runtime(1, "blockmove-io")?;
         let client = runtime.block_on(async { builder.build() }).map_err(bad_settings)?;
         Ok(Self { client: Threaded::new(client), runtime: Arc::new(Threaded::new(runtime)) })
     }
