@@ -65,18 +65,24 @@ async fn a_client_that_is_slow_to_write_or_to_read_is_waited_for() {
 async fn a_wait_for_memory_shows_by_stage_while_it_lasts_and_even_if_it_is_cancelled() {
     let open_boards = message(vec![generated(Family::Scatter(0.0), 1024, false); 64]);
     let long_paths = message([generated(Family::Snake, 4096, true)]);
-    // What the first stream sends before it stops, and what each of the others then sends.
+    // What the first streams send before they stop, and what each of the others then sends.
     let cases: [(&str, Bytes, Bytes); 2] = [
         ("requests", open_boards.slice(..100), open_boards),
         ("answers", long_paths.clone(), long_paths),
     ];
     for (stage, hoarded, request) in cases {
         let worker = start_worker(&["--max-in-flight-bytes", "96MiB"]);
-        let connection = RawConnection::open(&worker).await;
-        let mut hoarder = call(&connection, "hoarder").await;
-        hoarder.0.send(hoarded).await;
-        worker.passes(&of_stage("used_bytes", stage), 3e6).await;
-        worker.settles().await;
+        // One connection alone could make no other wait.
+        let mut hoarders = Vec::new();
+        for _ in 0..2 {
+            let connection = RawConnection::open(&worker).await;
+            let before = worker.metric(&of_stage("used_bytes", stage));
+            let mut hoarder = call(&connection, "hoarder").await;
+            hoarder.0.send(hoarded.clone()).await;
+            worker.passes(&of_stage("used_bytes", stage), before + 3e6).await;
+            worker.settles().await;
+            hoarders.push((connection, hoarder));
+        }
 
         let mut waiters = Vec::new();
         for (count, id) in [(1.0, "cancelled"), (2.0, "served")] {
@@ -93,7 +99,7 @@ async fn a_wait_for_memory_shows_by_stage_while_it_lasts_and_even_if_it_is_cance
         sleep(HELD).await;
         drop(waiters.remove(0));
         assert!(times(&worker, "cancelled").await[2] >= HELD_MS);
-        drop(connection);
+        drop(hoarders);
         let (_own, receiver) = waiters.remove(0);
         assert_eq!(receiver.read_all().await.1.code(), Code::Ok);
         assert!(times(&worker, "served").await[2] >= HELD_MS);
