@@ -37,12 +37,14 @@ spec:
             - serve
             - --drain-timeout=25s
             - --metrics-listen=0.0.0.0:9090
-            # These bound its memory. Its first log line gives the figure, which must be under the limit.
+            # As many as the cores that it requests, which it cannot see.
             - --workers=2
-            - --max-in-flight-bytes=256MiB
-            - --max-streams=128
-            - --max-connections=128
           env:
+            # The worker chooses its limits to fit the container's.
+            - name: BLOCKMOVE_MAX_MEMORY
+              valueFrom:
+                resourceFieldRef:
+                  resource: limits.memory
             - name: BLOCKMOVE_TOKEN
               valueFrom:
                 secretKeyRef:

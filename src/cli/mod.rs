@@ -7,6 +7,7 @@ mod generate;
 mod ghz_data;
 mod inputs;
 mod json;
+mod limits;
 mod log;
 mod output;
 mod pem;

@@ -1,8 +1,8 @@
 //! `solve`'s flags for using workers, and the client they describe.
 
 use super::access::read_tokens;
+use super::limits::parse_time;
 use super::pem;
-use super::serve::parse_time;
 use crate::client::{Client, Compression};
 use anyhow::{Context, Result};
 use std::path::PathBuf;

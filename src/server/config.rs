@@ -35,6 +35,8 @@ pub(crate) struct Limits {
     pub connections: usize,
     pub in_flight_bytes: usize,
     pub stream_bytes: usize,
+    /// No stream's HTTP/2 window is larger. Only `--max-memory` lowers it.
+    pub widest_window: u32,
     pub stall_timeout: Duration,
     pub idle_timeout: Option<Duration>,
 }
@@ -48,6 +50,7 @@ impl Limits {
         connections: 512,
         in_flight_bytes: 384 << 20,
         stream_bytes: 80 << 20,
+        widest_window: 16 << 20,
         stall_timeout: Duration::from_secs(30),
         idle_timeout: None,
     };

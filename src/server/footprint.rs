@@ -19,7 +19,7 @@ const STREAM_BYTES: u64 = MIB / 2;
 /// h2 reads a frame whole. The rest is for writing, and for TLS.
 const CONNECTION_BYTES: u64 = LONGEST_FRAME as u64 + MIB / 8;
 
-pub(super) fn most_bytes(limits: &Limits, threads: usize) -> u64 {
+pub(super) fn most_mib(limits: &Limits, threads: usize) -> u64 {
     let [threads, streams, connections] =
         [threads, limits.streams, limits.connections].map(|count| count as u64);
     // The largest work may not fit in its stage, and is let in all the same.
@@ -34,9 +34,9 @@ pub(super) fn most_bytes(limits: &Limits, threads: usize) -> u64 {
     // Unread requests may fill each stream's window.
     let per_connection = limits.streams_per_connection;
     let wide = streams.min(Windows::WIDE_CONNECTIONS as u64 * u64::from(per_connection));
-    let windows = wide * u64::from(Windows::WIDE.of_stream(per_connection))
-        + (streams - wide) * u64::from(Windows::USUAL.of_stream(per_connection));
+    let windows = wide * u64::from(Windows::WIDE.of_stream(limits))
+        + (streams - wide) * u64::from(Windows::USUAL.of_stream(limits));
 
     let each = threads * THREAD_BYTES + streams * STREAM_BYTES + connections * CONNECTION_BYTES;
-    [budget, copies, windows, each].into_iter().fold(BASE_BYTES, u64::saturating_add)
+    [budget, copies, windows, each].into_iter().fold(BASE_BYTES, u64::saturating_add).div_ceil(MIB)
 }

@@ -170,11 +170,23 @@ impl Server {
     /// Logs where it listens, and with what.
     pub fn announce(&self) -> Result<()> {
         let (address, workers) = (self.listener.address()?, self.shared.pool.threads());
-        let most_memory_mib = footprint::most_bytes(&self.config.limits, workers).div_ceil(1 << 20);
+        let limits = &self.config.limits;
         let access = self.shared.access.borrow();
         let tls = access.tls.is_some();
         let version = env!("CARGO_PKG_VERSION");
-        tracing::info!(%version, workers, tls, most_memory_mib, "listening on {address}");
+        tracing::info!(
+            %version,
+            workers,
+            tls,
+            most_memory_mib = footprint::most_mib(limits, workers),
+            max_cells = limits.request.board.cells,
+            max_message_bytes = limits.message_bytes,
+            max_streams = limits.streams,
+            max_streams_per_connection = limits.streams_per_connection,
+            max_connections = limits.connections,
+            max_in_flight_bytes = limits.in_flight_bytes,
+            "listening on {address}"
+        );
         if let Some(monitor) = &self.monitor {
             tracing::info!("metrics on http://{}/metrics", monitor.local_addr()?);
         }

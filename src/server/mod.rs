@@ -19,6 +19,8 @@ mod record;
 mod service;
 mod shared;
 mod short_frames;
+#[cfg(feature = "cli")]
+mod sizing;
 mod stages;
 mod stream;
 mod transport;
@@ -30,4 +32,5 @@ pub(crate) use {
     config::{Config, Limits},
     lifecycle::Server,
     listener::Listener,
+    sizing::{Given, Sizes},
 };

@@ -5,7 +5,7 @@
 //! grace period. Clients that use short streams rebalance through a proxy without one.
 
 use super::access::{Access, Tls};
-use super::config::Config;
+use super::config::{Config, Limits};
 use super::connection::{Connection, Socket};
 use super::metrics::Metrics;
 use super::shared::Shared;
@@ -38,12 +38,12 @@ pub(super) struct Windows {
 impl Windows {
     pub const USUAL: Self = Self { shared: 20 << 20, most_for_one: 1 << 20 };
     /// A stream carries one window in each round trip, so a distant client needs more.
-    pub const WIDE: Self = Self { shared: 128 << 20, most_for_one: 16 << 20 };
+    pub const WIDE: Self = Self { shared: 128 << 20, most_for_one: Limits::DEFAULT.widest_window };
     /// Only this many connections are wide at once.
     pub const WIDE_CONNECTIONS: usize = 2;
 
-    pub fn of_stream(self, streams_per_connection: u32) -> u32 {
-        self.most_for_one.min(self.shared / streams_per_connection)
+    pub fn of_stream(self, limits: &Limits) -> u32 {
+        self.most_for_one.min(limits.widest_window).min(self.shared / limits.streams_per_connection)
     }
 
     /// Stalled streams never fill it. h2 drops a connection whose short frames cost it half of this,
@@ -98,9 +98,7 @@ impl Transport {
         let windows = if wide_place.is_ok() { Windows::WIDE } else { Windows::USUAL };
         let server = (self.builder.clone())
             .initial_connection_window_size(windows.of_connection())
-            .initial_stream_window_size(
-                windows.of_stream(self.shared.limits.streams_per_connection),
-            );
+            .initial_stream_window_size(windows.of_stream(&self.shared.limits));
         let (peer, draining, shared) =
             (Arc::clone(&connection.peer), self.draining.clone(), Arc::clone(&self.shared));
         self.connections.spawn(async move {

@@ -42,12 +42,13 @@ async fn assert_answered(connection: &RawConnection, encoding: &str, request: &[
 async fn one_connection_holds_up_nobody(flags: &str, largest: usize, side: u32, streams: usize) {
     let (large, medium) = (request_of(largest, true), request_of(3 * MIB / 2, true));
     let longest_path = request([generated(Family::Snake, side, true)]).encode_to_vec();
+    let longest_paths = longest_path.repeat(medium.len().div_ceil(longest_path.len()));
     let hoards = [
         ("half-sent large requests", "identity", framed(false, &large).slice(..100)),
         ("half-sent medium requests", "identity", framed(false, &medium).slice(..100)),
         ("unread large requests", "identity", framed(false, &large)),
         ("unread compressed requests", "zstd", encoded("zstd", &large)),
-        ("unread paths", "identity", framed(false, &longest_path).repeat(3).into()),
+        ("unread paths", "identity", framed(false, &longest_paths).repeat(2).into()),
     ];
     for (case, encoding, bytes) in hoards {
         let worker = start_worker(flags);
@@ -81,6 +82,7 @@ async fn one_connection_holds_up_nobody_by_default() {
 async fn one_connection_holds_up_nobody_with_little_memory() {
     let flags = "--max-in-flight-bytes=96MiB --max-message-bytes=4MiB --max-cells=2097152";
     one_connection_holds_up_nobody(flags, 4 * MIB, 1448, 16).await;
+    one_connection_holds_up_nobody("--max-memory=256MiB --workers=2", 4 * MIB, 1448, 24).await;
 }
 
 #[tokio::test]

@@ -25,13 +25,18 @@ def test_the_manifest_is_valid_and_its_flags_start_a_worker_that_fits_its_limit(
     assert f"BLOCKMOVE_LISTEN=0.0.0.0:{port}" in (ROOT / "deploy/Dockerfile").read_text()
 
     del flags["--metrics-listen"]
-    worker = start_worker(*map("=".join, flags.items()), env={container["env"][0]["name"]: "word"})
+    memory, token = container["env"]
+    assert memory["valueFrom"] == {"resourceFieldRef": {"resource": "limits.memory"}}
+    limit_mib = int(container["resources"]["limits"]["memory"].removesuffix("Mi"))
+    env = {memory["name"]: str(limit_mib << 20), token["name"]: "word"}
+    worker = start_worker(*map("=".join, flags.items()), env=env)
     with Client(worker.address, token="word") as client:
         assert next(client.solve([STANDARD])).move_count == 7
-    assert most_memory_mib(worker) <= int(container["resources"]["limits"]["memory"][:-2])
+    assert limit_mib / 2 <= most_memory_mib(worker) <= limit_mib
+    # It takes every request that the contract allows.
+    assert re.search(rf"max_message_bytes\W+{32 << 20}\b", worker.log.read_text())
     manual = (ROOT / "docs/operations.md").read_text()
-    for one in (worker, start_worker("--workers=2")):
-        assert f"{most_memory_mib(one):,} MiB" in manual
+    assert f"{most_memory_mib(start_worker('--workers=2')):,} MiB" in manual
 
 
 def test_the_dockerfile_copies_files_that_exist_and_drops_root():
