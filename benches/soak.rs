@@ -30,6 +30,9 @@ const LONGEST_RUN: Duration = Duration::from_secs(20 * 60);
 const STEADY_CLIENTS: u64 = 24;
 const FAULTY_CLIENTS: u64 = 6;
 const CARELESS_STREAMS: usize = 100;
+/// More than a worker takes from a stream whose answers are not read. A client that wrote less could
+/// finish writing, read in time, and rightly get OK.
+const PAST_READ_AHEAD: usize = 32 << 20;
 
 struct Sample {
     puzzle: Puzzle,
@@ -265,10 +268,9 @@ impl Soak {
                     self.check(stream, &answers);
                 }
                 2 => {
-                    sender
-                        .send_all(repeat_n(long_paths[usize::from(stream.as_stacks)].clone(), 200))
-                        .await
-                        .unwrap();
+                    let request = &long_paths[usize::from(stream.as_stacks)];
+                    let count = PAST_READ_AHEAD / request.len();
+                    sender.send_all(repeat_n(request.clone(), count)).await.unwrap();
                     assert_status(
                         &stream.read(receiver).await.1,
                         Code::Unavailable,
