@@ -3,7 +3,6 @@
 use super::group::MOST_ROWS;
 use super::limits::{History, Leftover};
 use super::schedule::{List, Memory, run};
-use crate::puzzle::PuzzleRef;
 use crate::search::context::{Stop, Stopped, Tuning};
 use crate::search::cpu::dispatch;
 use crate::search::{Answers, Query};
@@ -28,11 +27,20 @@ struct Members {
     is_mixed: bool,
 }
 
+/// It has one branch, since a branch for each field makes its speed depend on where the code lies.
 #[inline(always)]
-fn differ_only_in_walls(a: &PuzzleRef, b: &PuzzleRef) -> bool {
-    let outline =
-        |puzzle: &PuzzleRef| (puzzle.board().height(), puzzle.board().width(), puzzle.goal());
-    outline(a) == outline(b) && a.start() == b.start()
+fn differ_only_in_walls(a: &Query, b: &Query) -> bool {
+    let outline = |Query { puzzle, with_path, .. }: &Query| {
+        let (board, start, goal) = (puzzle.board(), puzzle.start(), puzzle.goal());
+        let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
+        [
+            pair(board.height(), board.width()),
+            pair(start.row, start.col),
+            pair(goal.row, goal.col),
+            pair(start.vertical.into(), (*with_path).into()),
+        ]
+    };
+    outline(a).into_iter().zip(outline(b)).fold(0, |differences, (a, b)| differences | (a ^ b)) == 0
 }
 
 impl Lanes {
@@ -84,10 +92,8 @@ impl Lanes {
     ) -> u32 {
         let mut used = 0;
         // Neighbours usually differ only in their walls, and are then sorted together.
-        while let Some(Query { puzzle, with_path, .. }) = queries.get(first) {
-            let is_alike = |next: &&Query| {
-                next.with_path == *with_path && differ_only_in_walls(&next.puzzle, puzzle)
-            };
+        while let Some(query @ Query { puzzle, with_path, .. }) = queries.get(first) {
+            let is_alike = |next: &&Query| differ_only_in_walls(next, query);
             let alike = first..first + 1 + queries[first + 1..].iter().take_while(is_alike).count();
             first = alike.end;
 
@@ -103,7 +109,7 @@ impl Lanes {
                 list.indices.clear();
                 list.is_mixed = false;
             } else if !list.is_mixed {
-                list.is_mixed = !differ_only_in_walls(&queries[list.indices[0]].puzzle, puzzle);
+                list.is_mixed = !differ_only_in_walls(&queries[list.indices[0]], query);
             }
             used |= bit;
             list.indices.extend(alike);
