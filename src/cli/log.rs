@@ -1,6 +1,7 @@
 //! The worker's log. It never blocks: when standard error is not being read, lines are dropped
 //! and counted.
 
+use crate::pool::start_thread;
 use std::io::IsTerminal;
 use std::time::Duration;
 use tracing_appender::non_blocking::{ErrorCounter, NonBlockingBuilder, WorkerGuard};
@@ -57,7 +58,7 @@ impl Log {
     /// Flushing can block on a full pipe too, so it runs on a thread that is not waited for long.
     pub fn finish(self) {
         let (done, is_done) = std::sync::mpsc::channel::<()>();
-        let _ = std::thread::Builder::new().spawn(move || drop((self.flush, done)));
+        let _ = start_thread("flush", move || drop((self.flush, done)));
         let _ = is_done.recv_timeout(FLUSH_TIMEOUT);
     }
 }

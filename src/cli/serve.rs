@@ -5,7 +5,7 @@ use super::limits::{LimitArgs, parse_period, parse_time, time_text};
 use super::log::{Log, LogArgs};
 use super::signals::Signals;
 use super::{Ending, TOO_MANY_THREADS, parse_workers};
-use crate::pool::{Pool, io_runtime, starting_a_thread};
+use crate::pool::{Pool, io_runtime, start_thread, starting_a_thread};
 use crate::server::{Access, Config, Limits, Listener, Server, Sizes};
 use anyhow::{Context, Result};
 use std::num::NonZeroUsize;
@@ -78,10 +78,9 @@ pub(super) fn run(args: &ServeArgs) -> Result<Ending> {
 }
 
 fn serve(args: &ServeArgs, workers: usize, config: Config, access: Access) -> Result<Ending> {
-    // tokio reports only that its first thread was refused. If a later one is, so is the pool.
+    let pool = Pool::new(NonZeroUsize::new(workers)).context(TOO_MANY_THREADS)?;
     let io_threads = workers.div_ceil(SEARCH_THREADS_PER_IO_THREAD);
     let runtime = io_runtime(io_threads, "io").context(TOO_MANY_THREADS)?;
-    let pool = Pool::new(NonZeroUsize::new(workers)).context(TOO_MANY_THREADS)?;
     let served = runtime.block_on(async {
         // Caught before the address is announced, so that no signal can come too early.
         let mut signals = Signals::to_stop().context("cannot catch signals")?;
@@ -128,7 +127,7 @@ async fn reload_access(mut signals: Signals, files: AccessArgs, access: watch::S
         // Reading may block, and must not hold up an I/O thread.
         let (files, (sender, receiver)) = (files.clone(), oneshot::channel());
         let read = async {
-            let reader = std::thread::Builder::new().spawn(move || drop(sender.send(files.read())));
+            let reader = start_thread("reload", move || drop(sender.send(files.read())));
             reader.context(TOO_MANY_THREADS)?;
             receiver.await?
         };

@@ -9,7 +9,7 @@ use super::remote::RemoteArgs;
 use super::resume::EarlierAnswers;
 use super::{Ending, TOO_MANY_THREADS, has_extension, parse_workers, tell};
 use crate::engine::{Answered, Gatherer, Job, Local, gather, wait};
-use crate::pool::{Pool, io_runtime};
+use crate::pool::{Pool, io_runtime, start_thread};
 use crate::puzzle::BoardLimits;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::io::{self, IsTerminal, Write};
@@ -140,8 +140,9 @@ fn solve(args: SolveArgs, gatherer: Gatherer<Sources>, mut job: Job<Sources>) ->
     let mut progress = Progress::new(&inputs, args.writes_to_a_terminal());
     let (bar, with_path) = (progress.bar.clone(), args.path || poses);
     // Not scoped: after an error, the reader may be waiting on an input that never ends.
-    let reader = std::thread::Builder::new()
-        .spawn(move || reading::read_all(&inputs, reader, with_path, earlier, gatherer, &bar));
+    let reader = start_thread("read", move || {
+        reading::read_all(&inputs, reader, with_path, earlier, gatherer, &bar)
+    });
     let reader = reader.context(TOO_MANY_THREADS)?;
 
     let (mut ending, mut sources, mut written) = (Ending::Done, Sources::default(), 0);

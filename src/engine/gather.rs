@@ -101,7 +101,7 @@ impl<T: Default + Send + 'static> Gatherer<T> {
         self.shared.changed.notify_one();
         if may_pause && !std::mem::replace(&mut self.has_timer, true) {
             let shared = Arc::clone(&self.shared);
-            std::thread::Builder::new().name("gather".into()).spawn(move || shared.run_timer())?;
+            crate::pool::start_thread("gather", move || shared.run_timer())?;
         }
         Ok(())
     }

@@ -3,17 +3,16 @@
 #[cfg(feature = "_doors")]
 mod map;
 mod solve;
-#[cfg(feature = "_doors")]
 mod start;
 mod threads;
 mod timeline;
 mod turns;
 
 pub(crate) use solve::Sizer;
-#[cfg(feature = "_doors")]
-pub use start::io_runtime;
 #[cfg(feature = "cli")]
 pub(crate) use start::starting_a_thread;
+#[cfg(feature = "_doors")]
+pub use start::{io_runtime, start_thread};
 pub use threads::{Caller, Failed, Pool, Stop, with_solver};
 #[cfg(feature = "server")]
 pub(crate) use {

@@ -1,6 +1,7 @@
 //! The search threads. They are apart from tokio's, so that no search ever holds up a thread that
 //! does I/O. A task is a future, and gives its thread back whenever it waits.
 
+use super::start::start_thread;
 use super::timeline::{Activity, Span, Timeline};
 use super::turns::{TIME_PER_TURN, Turns};
 use crate::search::Solver;
@@ -176,8 +177,7 @@ impl Pool {
         let pool = Self { shared: Arc::default(), threads };
         for number in 1..=threads {
             let shared = Arc::clone(&pool.shared);
-            let started = thread::Builder::new().name("search".into()).spawn(move || shared.work());
-            started.map_err(|error| {
+            start_thread("search", move || shared.work()).map_err(|error| {
                 io::Error::other(format!(
                     "cannot start search thread {number} of {threads}: {error}"
                 ))
