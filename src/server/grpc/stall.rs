@@ -5,7 +5,7 @@
 //! uploads. So when a wait lasts, the worker pings the client, and stops the clock until the answer
 //! comes. A link that carries nothing at all is no excuse.
 
-use crate::server::pings::Pings;
+use crate::server::pings::{Backlog, Pings};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use tokio::time::{Instant, Sleep, sleep_until};
 
 /// A wait sends a ping after this long, or after an eighth of the stall timeout if that is less.
 const LONGEST_BEFORE_PING: Duration = Duration::from_secs(1);
-/// A client that answers no ping for this many stall timeouts is not reading, whatever it sends.
+/// A client that answers no ping for this many stall timeouts is excused no more, whatever it sends.
 const TIMEOUTS_TO_ANSWER: u32 = 10;
 
 /// The client did nothing in the time allowed.
@@ -66,22 +66,21 @@ impl StallClock {
     }
 
     async fn ping_and_run_out(&mut self, left: Duration, stopped_at: &mut Option<Instant>) {
-        let silent_at = Instant::now() + left;
         tokio::select! {
             biased;
             () = self.pings.round_trip() => {}
-            () = self.link_fails(silent_at) => return,
+            () = self.excuse_ends(Instant::now() + left) => return,
         }
         self.start_again(stopped_at.take());
         tokio::time::sleep(left).await;
     }
 
-    /// Resolves when an unanswered ping is no longer an excuse.
-    async fn link_fails(&self, silent_at: Instant) {
+    /// Resolves when an unanswered ping is no longer an excuse, but not before `earliest`.
+    async fn excuse_ends(&self, earliest: Instant) {
+        sleep_until(earliest).await;
         while let Some(backlog) = self.pings.backlog() {
-            let progress = backlog.last_progress.map_or(silent_at, |at| at + self.timeout);
-            let end =
-                progress.max(silent_at).min(backlog.since + TIMEOUTS_TO_ANSWER * self.timeout);
+            let silent_at = backlog.last_progress.map_or(earliest, |at| at + self.timeout);
+            let end = silent_at.min(self.answer_due(backlog));
             if end <= Instant::now() {
                 return;
             }
@@ -90,8 +89,16 @@ impl StallClock {
         std::future::pending().await
     }
 
+    fn answer_due(&self, backlog: Backlog) -> Instant {
+        backlog.since + TIMEOUTS_TO_ANSWER * self.timeout
+    }
+
     fn start_again(&mut self, stopped_at: Option<Instant>) {
-        self.excused += stopped_at.map_or(Duration::ZERO, |at| at.elapsed());
+        let Some(stopped_at) = stopped_at else { return };
+        let now = Instant::now();
+        if now > stopped_at && self.pings.backlog().is_none_or(|it| now < self.answer_due(it)) {
+            self.excused += now - stopped_at;
+        }
     }
 }
 
@@ -127,5 +134,17 @@ mod tests {
         assert_eq!(stalled_at(20, true).await, 28);
         assert_eq!(stalled_at(20, false).await, 29);
         assert_eq!(stalled_at(1000, false).await, 81);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_client_that_never_answers_a_ping_keeps_the_whole_timeout_but_no_more() {
+        let mut clock = StallClock::new(Duration::from_secs(8), Arc::default());
+        let mut charged = Duration::ZERO;
+        for _ in 0..20 {
+            let began = clock.now();
+            assert!(clock.wait_for(sleep(Duration::from_secs(7))).await.is_ok());
+            charged = clock.now() - began;
+        }
+        assert_eq!(charged.as_secs(), 7);
     }
 }
