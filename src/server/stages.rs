@@ -34,9 +34,9 @@ pub(super) fn plan_stages(limits: &Limits) -> [StagePlan; 6] {
     // An attempt is copied out of its message, and a batch has room for more beside it.
     let batch = message_bytes.max(MOST_ROWS * Cutter::BYTES_PER_ROW) + Decoder::MOST_USUAL_ROOM;
     let answers = cells + request.id_bytes.min(message_bytes) + BYTES_OUT_PER_PIECE;
-    // Rows are searched in blocks, so the widest board wastes the most on its last one.
+    // Rows are searched in blocks of 32, so the widest board with over 32 rows takes the most.
     let width = side.min(cells.div_ceil(33));
-    let search = scratch_bytes(cells / width + 1, width, true)
+    let search = scratch_bytes(side.min(cells / width + 1), width, true)
         + MOST_ROWS * Cutter::BYTES_PER_REGROUPED_QUERY;
 
     let stage = |name, parts: usize, stream_bytes, largest_grant, is_held_by_clients| {
