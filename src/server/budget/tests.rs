@@ -106,15 +106,14 @@ impl Load {
             (stream_on(&self.connections[script.connection]), JoinSet::new());
         sleep(script.begins).await;
         for Take { mut bytes, holds, shrinks, cancels_after } in script.takes {
-            let is_first = holders.is_empty();
-            let taken = timeout(cancels_after.unwrap_or(Duration::MAX), async {
-                tokio::select! {
-                    biased;
-                    grant = share.take(bytes) => grant,
-                    never = self.never_fits(bytes), if is_first => never,
-                }
-            });
-            let Ok(mut grant) = taken.await else { break };
+            // On a task of its own, since polling this one would wake a waiter that was forgotten.
+            let watch = holders.is_empty().then(|| tokio::spawn(self.clone().never_fits(bytes)));
+            let taken = timeout(cancels_after.unwrap_or(Duration::MAX), share.take(bytes)).await;
+            if let Some(watch) = watch {
+                watch.abort();
+                assert!(!watch.await.is_err_and(|error| error.is_panic()));
+            }
+            let Ok(mut grant) = taken else { break };
             let held = bytes + self.really_held.fetch_add(bytes, Relaxed);
             assert!(held <= self.size.most_bytes(), "{held} bytes were granted");
             if shrinks {
@@ -134,13 +133,12 @@ impl Load {
 
     /// Fails if a waiter would fit in the reserve. Scripts act only on whole seconds, so by the half
     /// second everyone who could be served has been.
-    async fn never_fits(&self, bytes: usize) -> Grant {
+    async fn never_fits(self, bytes: usize) {
         sleep(Duration::from_millis(500)).await;
         for _ in 0..200 {
             assert!(bytes > self.budget.reserve.most() * UNIT, "a waiter was not woken");
             sleep(Duration::from_secs(1)).await;
         }
-        std::future::pending().await
     }
 
     /// The longest that a new stream waits for each of these, asked for some seconds apart.
