@@ -108,6 +108,7 @@ def test_the_scripts_own_errors_exit_2_with_a_message(worker, tmp_path):
     data, text, blank = own_data(tmp_path), tmp_path / "text", tmp_path / "blank"
     text.write_text("s3cret words")
     blank.write_text("\n")
+    (tmp_path / "disabled").write_text("#s3cret\n")
     for profile, flags, cause in [
         ("bulk", ["-D", data, "--stream-call-count=99"], "only part of the 100 requests"),
         ("stacks", ["-D", data], "no puzzle for SolveStacks"),
@@ -119,6 +120,7 @@ def test_the_scripts_own_errors_exit_2_with_a_message(worker, tmp_path):
         ("bulk", ["--call=grpc.health.v1.Health.Check"], "the call must be"),
         ("bulk", ["--token-file", text], "one word"),
         ("bulk", ["--token-file", blank], "must begin with a token"),
+        ("bulk", ["--token-file", tmp_path / "disabled"], "no # first"),
         ("bulk", ["--metadata={'authorization': 's3cret'}"], "--metadata is not JSON"),
         ("bulk", ['-m={"authorization": "Bearer s3cret"}', "--no-such-flag"], "ghz failed"),
         ("bulk", [f"--metrics={worker.address}"], "no metrics at"),
