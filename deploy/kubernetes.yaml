@@ -32,7 +32,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: worker
-          image: blockmove:0.2.0
+          image: blockmove:0.3.0
           args:
             - serve
             - --drain-timeout=25s
