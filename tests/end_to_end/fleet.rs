@@ -134,15 +134,18 @@ fn lowered_limits_are_learned_once_and_cost_only_a_puzzle_that_fits_no_request()
     let (_, stacked, _) = run(&["generate", "--size", "12", "--count", "20000"], "");
     let (_, large, _) = run(&["generate", "--size", "200"], "");
     let graded = "{\"rows\":[\"000\",\"000\"],\"attempt\":[\"down\"]}\n".repeat(9000);
-    let input = format!("{stacked}{large}{graded}");
-    let (_, expected, _) = run(&["solve"], input.clone());
+    // In a file, since a pause in a pipe could make the first request small enough to pass.
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("{stacked}{large}{graded}")).unwrap();
+    let input = file.path().to_str().unwrap();
+    let (_, expected, _) = run(&["solve", input], "");
     for (flags, limit) in
         [(["--max-puzzles", "100"], "puzzles"), (["--max-message-bytes", "4KiB"], "message_bytes")]
     {
         for compression in [&[][..], &["--compression", "zstd"]] {
             let worker = Worker::start(&flags);
             let (code, out, said) =
-                run(&[&["solve", "--server", &worker.url()], compression].concat(), input.clone());
+                run(&[&["solve", input, "--server", &worker.url()], compression].concat(), "");
             let differing: Vec<_> =
                 out.lines().zip(expected.lines()).filter(|(a, b)| a != b).collect();
             assert_eq!(out.lines().count(), 29_001, "{said}");
