@@ -9,7 +9,7 @@ pub use crate::formats::{
     read_start,
 };
 pub use crate::generate::{Drawn, Family, GaveUp, Recipe, Repeats, Settings};
-pub use crate::pool::{Failed, Pool, Stop, io_runtime, with_solver};
+pub use crate::pool::{Failed, Pool, Stop, io_runtime, start_thread, with_solver};
 pub use crate::puzzle::{BoardLimits, CellLayout, INVALID, RowPacker, is_cell};
 pub use crate::search::{Answers, GraphCache, SharedBoard, fill_best_moves};
 

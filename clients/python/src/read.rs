@@ -48,10 +48,11 @@ impl Records {
             io::Error::new(error.kind(), format!("{}: {error}", path.display()))
         })?;
         let (sender, receiver) = mpsc::channel(1);
-        std::thread::Builder::new().name("blockmove-read".into()).spawn(move || {
+        blockmove::binding::start_thread("blockmove-read", move || {
             let (name, is_regular) = (path.to_string_lossy(), path.is_file());
             // Whoever solves the boards applies the limits.
-            let (mut reader, mut group, mut bytes) = (Reader::new(BoardLimits::HIGHEST), Vec::new(), 0);
+            let (mut reader, mut group, mut bytes) =
+                (Reader::new(BoardLimits::HIGHEST), Vec::new(), 0);
             reader.invert = invert;
             let files = if is_regular { Files::Around(&path) } else { Files::WorkingDirectory };
             let ended = reader.read(file, files, &mut |found| {
@@ -78,7 +79,8 @@ impl Records {
             });
             let _ = sender.blocking_send(Ok(group));
             if let Err(error) = ended {
-                let _ = sender.blocking_send(Err(io::Error::new(error.kind(), format!("{name}: {error}"))));
+                let _ = sender
+                    .blocking_send(Err(io::Error::new(error.kind(), format!("{name}: {error}"))));
             }
         })?;
         Ok(Self(Threaded::new(receiver.into())))
