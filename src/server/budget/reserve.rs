@@ -80,7 +80,6 @@ impl Reserve {
 
 impl Drop for Place<'_> {
     fn drop(&mut self) {
-        let mut removed = None;
-        self.reserve.change_and_wake(|waiters| removed = waiters.remove(&self.key));
+        self.reserve.change_and_wake(|waiters| drop(waiters.remove(&self.key)));
     }
 }
