@@ -1,5 +1,6 @@
 //! A fixed pool of search threads, shared fairly among callers. It knows nothing of gRPC.
 
+mod busy;
 #[cfg(feature = "_doors")]
 mod map;
 mod solve;

@@ -1,6 +1,7 @@
 //! The search threads. They are apart from tokio's, so that no search ever holds up a thread that
 //! does I/O. A task is a future, and gives its thread back whenever it waits.
 
+use super::busy::BusyClock;
 use super::start::start_thread;
 use super::timeline::{Activity, Span, Timeline};
 use super::turns::{TIME_PER_TURN, Turns};
@@ -11,7 +12,7 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::thread::{self, Thread};
@@ -91,13 +92,13 @@ struct Queue {
     turns: Turns<QueuedTask>,
     /// The last is woken first, since its caches are the warmest.
     idle_threads: Vec<Thread>,
+    busy: BusyClock,
     is_closed: bool,
 }
 
 #[derive(Default)]
 struct Shared {
     queue: Mutex<Queue>,
-    busy: AtomicUsize,
     callers_made: AtomicU64,
 }
 
@@ -131,9 +132,11 @@ impl Shared {
             if next.is_none() {
                 let this = thread::current();
                 queue.idle_threads.push(this.clone());
+                queue.busy.remove_thread();
                 drop(queue);
                 thread::park();
                 queue = self.queue();
+                queue.busy.add_thread();
                 // It may have woken by itself.
                 queue.idle_threads.retain(|idle| idle.id() != this.id());
             }
@@ -142,15 +145,14 @@ impl Shared {
     }
 
     fn work(&self) {
+        self.queue().busy.add_thread();
         let mut same_turn = None;
         while let Some((caller, task)) = self.pop(same_turn) {
             let QueuedTask { runnable, prepares_others, mut span } = task;
             span.change_to(Activity::Running);
             PREPARING_SINCE.set(prepares_others.then(Instant::now));
-            self.busy.fetch_add(1, Relaxed);
             // A task that panics is closed, which is how its ticket hears of it.
             let _ = catch_unwind(AssertUnwindSafe(|| runnable.run()));
-            self.busy.fetch_sub(1, Relaxed);
             // Preparing tasks and running the first of them are one turn, so that a small call waits
             // for other callers once.
             same_turn = (same_turn != Some(caller) && has_time_to_prepare()).then_some(caller);
@@ -203,9 +205,10 @@ impl Pool {
         self.threads
     }
 
+    /// How many threads are busy now, and how long all of them have been busy so far.
     #[cfg(feature = "server")]
-    pub(crate) fn busy_threads(&self) -> usize {
-        self.shared.busy.load(Relaxed)
+    pub(crate) fn busy_threads_and_time(&self) -> (usize, std::time::Duration) {
+        self.shared.queue().busy.read()
     }
 
     /// How many tasks one caller must have under way to keep every thread fed.
@@ -327,6 +330,22 @@ mod tests {
             }
             assert_eq!(leaders, 1);
         }
+    }
+
+    #[tokio::test]
+    async fn busy_time_grows_for_each_task_that_is_still_running() {
+        let (pool, pause) = (Pool::new(NonZeroUsize::new(3)).unwrap(), Duration::from_millis(20));
+        let (caller, all_here) = (pool.caller(), Arc::new(std::sync::Barrier::new(3)));
+        let _running = [(); 2].map(|()| {
+            let all_here = Arc::clone(&all_here);
+            caller.spawn(|_| async move { [all_here.wait(), all_here.wait()] })
+        });
+        all_here.wait();
+        let (_, before) = pool.busy_threads_and_time();
+        thread::sleep(pause);
+        let (threads, after) = pool.busy_threads_and_time();
+        all_here.wait();
+        assert!(threads >= 2 && after - before >= 2 * pause, "{threads}, {:?}", after - before);
     }
 
     #[tokio::test]

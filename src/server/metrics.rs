@@ -15,6 +15,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use tonic::Code;
 
 type Label = [(&'static str, &'static str); 1];
+type Seconds = Counter<f64, AtomicU64>;
 
 /// A limit that something was refused for.
 #[derive(Clone, Copy)]
@@ -91,6 +92,7 @@ impl AddAssign for Tally {
 pub(super) struct Load {
     pub threads: usize,
     pub busy_threads: usize,
+    pub busy_time: Duration,
     pub stages: Vec<StageLoad>,
     pub open_streams: usize,
     /// In seconds since 1970.
@@ -131,6 +133,7 @@ pub(super) struct Metrics {
     queue_wait: Histogram,
     workers: Gauge,
     busy_workers: Gauge,
+    busy_seconds: Seconds,
     in_flight_bytes: Gauge,
     memory_waits: Family<Label, Histogram>,
     memory_used: Family<Label, Gauge>,
@@ -146,7 +149,7 @@ pub(super) struct Metrics {
     dropped_log_lines: Counter,
     pub tls_handshake_failures: Counter,
     certificate_expiry: Gauge,
-    cpu_seconds: Counter<f64, AtomicU64>,
+    cpu_seconds: Seconds,
     resident_bytes: Gauge,
 }
 
@@ -170,10 +173,15 @@ fn buckets(least: i32, most: i32) -> impl Iterator<Item = f64> {
     doublings.chain([2f64.powi(most)])
 }
 
+/// Sets a counter from a clock that is kept elsewhere. Two scrapes at once cannot set it back,
+/// since the bits of positive floats have the same order as their values.
+fn advance(counter: &Seconds, to: Duration) {
+    counter.inner().fetch_max(to.as_secs_f64().to_bits(), Relaxed);
+}
+
 impl Metrics {
     pub fn new(limits: &Limits, has_tls: bool) -> Self {
-        let (mut root, cpu_seconds, resident_bytes) =
-            <(Registry, Counter<f64, AtomicU64>, Gauge)>::default();
+        let (mut root, cpu_seconds, resident_bytes) = <(Registry, Seconds, Gauge)>::default();
         root.register("process_cpu_seconds", "User and system CPU time", cpu_seconds.clone());
         root.register("process_resident_memory_bytes", "Resident memory", resident_bytes.clone());
         // A worker makes its metrics within milliseconds of its start.
@@ -192,6 +200,12 @@ impl Metrics {
         let search_time =
             histogram("search_seconds", "Time a search thread spent on one piece of a stream");
         let queue_wait = histogram("queue_wait_seconds", "Time a piece waited for a search thread");
+        let busy_seconds = Seconds::default();
+        registry.register(
+            "busy_seconds",
+            "Time that search threads have spent decoding, searching and encoding",
+            busy_seconds.clone(),
+        );
         // From a quarter of a millisecond to a quarter of an hour.
         let by_method =
             Family::<Label, _, _>::new_with_constructor(|| Histogram::new(buckets(-12, 10)));
@@ -269,6 +283,7 @@ impl Metrics {
                 "idle_connections",
                 "Open connections with no call to the solver",
             ),
+            busy_seconds,
             search_time,
             queue_wait,
             workers: gauge("workers", "Search threads"),
@@ -337,6 +352,7 @@ impl Metrics {
     pub fn render(&self, load: Load) -> String {
         self.workers.set(load.threads as i64);
         self.busy_workers.set(load.busy_threads as i64);
+        advance(&self.busy_seconds, load.busy_time);
         self.in_flight_bytes.set(load.stages.iter().map(|stage| stage.used_bytes as i64).sum());
         for stage in load.stages {
             let label = [("stage", stage.name)];
@@ -348,7 +364,7 @@ impl Metrics {
         self.certificate_expiry.set(load.certificate_expiry as i64);
         self.dropped_log_lines.inner().fetch_max(load.dropped_log_lines, Relaxed);
         if let Ok(spent) = cpu_time::ProcessTime::try_now() {
-            self.cpu_seconds.inner().store(spent.as_duration().as_secs_f64().to_bits(), Relaxed);
+            advance(&self.cpu_seconds, spent.as_duration());
         }
         if let Some(memory) = memory_stats::memory_stats() {
             self.resident_bytes.set(memory.physical_mem as i64);

@@ -83,9 +83,11 @@ impl Shared {
     }
 
     pub fn load(&self) -> Load {
+        let (busy_threads, busy_time) = self.pool.busy_threads_and_time();
         Load {
             threads: self.pool.threads(),
-            busy_threads: self.pool.busy_threads(),
+            busy_threads,
+            busy_time,
             stages: Vec::from(self.budgets.stages.each_ref().map(|(plan, budget)| StageLoad {
                 name: plan.name,
                 used_bytes: budget.bytes_in_use(),

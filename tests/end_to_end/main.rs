@@ -28,6 +28,8 @@ mod released;
 #[cfg(unix)]
 mod reload;
 mod resume;
+#[cfg(target_os = "linux")]
+mod saturation;
 mod shared_boards;
 mod slowness;
 mod stack_clients;

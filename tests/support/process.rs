@@ -201,11 +201,20 @@ pub fn cpu_time(process: u32) -> Duration {
 
 /// Of a process's search threads, and of its others.
 pub fn cpu_time_by_kind(process: u32) -> [Duration; 2] {
+    scheduler_times_by_kind(process, 0)
+}
+
+/// How long the search threads were ready to run, but had no core.
+pub fn search_threads_wait_for_a_core(process: u32) -> Duration {
+    scheduler_times_by_kind(process, 1)[0]
+}
+
+fn scheduler_times_by_kind(process: u32, column: usize) -> [Duration; 2] {
     let mut times = [Duration::ZERO; 2];
     for thread in std::fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten() {
         let read = |name| std::fs::read_to_string(thread.path().join(name));
         if let (Ok(name), Ok(stat)) = (read("comm"), read("schedstat")) {
-            let nanoseconds = stat.split(' ').next().unwrap().parse().unwrap();
+            let nanoseconds = stat.split(' ').nth(column).unwrap().parse().unwrap();
             times[usize::from(!name.starts_with("search"))] += Duration::from_nanos(nanoseconds);
         }
     }
