@@ -33,7 +33,11 @@ impl AccessArgs {
     pub fn read(&self) -> Result<Access> {
         let identity = self.tls_cert.as_deref().zip(self.tls_key.as_deref());
         let tls = identity.map(|(chain, key)| read_tls(chain, key, self.tls_client_ca.as_deref()));
-        Ok(Access { tls: tls.transpose()?, tokens: read_tokens(self.token_file.as_deref())? })
+        Ok(Access {
+            tls: tls.transpose()?,
+            tokens: read_tokens(self.token_file.as_deref())?,
+            last_reload_failed: false,
+        })
     }
 }
 

@@ -136,10 +136,13 @@ async fn reload_access(mut signals: Signals, files: AccessArgs, access: watch::S
                 access.send_replace(read);
                 tracing::info!("reloaded the certificate and token files");
             }
-            Err(error) => tracing::error!(
-                error = format!("{error:#}"),
-                "cannot reload; keeping the old certificates and tokens"
-            ),
+            Err(error) => {
+                access.send_modify(|kept| kept.last_reload_failed = true);
+                tracing::error!(
+                    error = format!("{error:#}"),
+                    "cannot reload; keeping the old certificates and tokens"
+                );
+            }
         }
     }
 }

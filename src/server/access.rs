@@ -11,12 +11,14 @@ use tonic::{Request, Status};
 pub(crate) struct Access {
     pub tls: Option<Tls>,
     pub tokens: Option<Tokens>,
+    /// Whether these are older settings, kept because the files could not be read again.
+    pub last_reload_failed: bool,
 }
 
 impl Access {
     /// Neither TLS nor a token, for good.
     pub(super) fn open() -> watch::Receiver<Self> {
-        watch::channel(Self { tls: None, tokens: None }).1
+        watch::channel(Self { tls: None, tokens: None, last_reload_failed: false }).1
     }
 
     pub(super) fn admits_anyone(&self) -> bool {

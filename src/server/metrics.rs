@@ -97,6 +97,7 @@ pub(super) struct Load {
     pub open_streams: usize,
     /// In seconds since 1970.
     pub certificate_expiry: u64,
+    pub last_reload_failed: bool,
     pub dropped_log_lines: u64,
 }
 
@@ -149,6 +150,7 @@ pub(super) struct Metrics {
     dropped_log_lines: Counter,
     pub tls_handshake_failures: Counter,
     certificate_expiry: Gauge,
+    last_reload_successful: Gauge,
     cpu_seconds: Seconds,
     resident_bytes: Gauge,
 }
@@ -274,6 +276,10 @@ impl Metrics {
             dropped_log_lines,
             tls_handshake_failures,
             certificate_expiry,
+            last_reload_successful: gauge(
+                "last_reload_successful",
+                "0 if the latest SIGHUP could not read the certificate and token files, or else 1",
+            ),
             idle_streams: gauge(
                 "idle_streams",
                 "Open streams that are owed nothing and are sending nothing",
@@ -362,6 +368,7 @@ impl Metrics {
         }
         self.open_streams.set(load.open_streams as i64);
         self.certificate_expiry.set(load.certificate_expiry as i64);
+        self.last_reload_successful.set((!load.last_reload_failed).into());
         self.dropped_log_lines.inner().fetch_max(load.dropped_log_lines, Relaxed);
         if let Ok(spent) = cpu_time::ProcessTime::try_now() {
             advance(&self.cpu_seconds, spent.as_duration());

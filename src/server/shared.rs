@@ -84,6 +84,7 @@ impl Shared {
 
     pub fn load(&self) -> Load {
         let (busy_threads, busy_time) = self.pool.busy_threads_and_time();
+        let access = self.access.borrow();
         Load {
             threads: self.pool.threads(),
             busy_threads,
@@ -95,12 +96,8 @@ impl Shared {
                 waiting_streams: budget.waiting(),
             })),
             open_streams: self.streams.len(),
-            certificate_expiry: self
-                .access
-                .borrow()
-                .tls
-                .as_ref()
-                .map_or(0, |tls| tls.expiry.as_secs()),
+            certificate_expiry: access.tls.as_ref().map_or(0, |tls| tls.expiry.as_secs()),
+            last_reload_failed: access.last_reload_failed,
             dropped_log_lines: self.dropped_log_lines.as_ref().map_or(0, |count| count()),
         }
     }

@@ -6,6 +6,8 @@ use crate::support::calls::*;
 use crate::support::process::{LONGEST_WAIT, Worker, wait_for};
 use tonic::Code;
 
+const SUCCEEDED: &str = "last_reload_successful";
+
 /// Returns the line that the worker logs of it.
 fn reload(worker: &Worker) -> String {
     let lines = || {
@@ -100,7 +102,9 @@ async fn any_bad_file_keeps_all_of_the_old_settings_and_is_named() {
         let line = reload(&worker);
         assert!(line.contains("keeping the old") && line.contains(&files.path(name)), "{line}");
         assert_eq!(solve(&format!("https://{}", worker.address), &flags), Ok(()));
+        assert_eq!(worker.metric(SUCCEEDED), 0.0);
     };
+    assert_eq!(worker.metric(SUCCEEDED), 1.0);
     files.write("token", "s3cret-next");
     for name in ["worker.pem", "worker.key", "ca.pem", "token"] {
         let good = files.read(name);
@@ -116,6 +120,9 @@ async fn any_bad_file_keeps_all_of_the_old_settings_and_is_named() {
     is_refused("worker.key");
     files.date_chain(&[[2000, 2001]]);
     is_refused("worker.pem");
+    files.date_chain(&[[2000, 2040]]);
+    reload(&worker);
+    assert_eq!(worker.metric(SUCCEEDED), 1.0);
     assert!(!worker.log().contains("s3cret"));
 }
 
