@@ -71,9 +71,9 @@ fn read_tls(chain_file: &Path, key_file: &Path, client_ca: Option<&Path>) -> Res
         config.send_tls13_tickets = 0;
     }
     config.alpn_protocols = vec![b"h2".into()];
-    let expiry = pem::check_dates(&chain)
+    let dates = pem::check_dates(&chain)
         .with_context(|| format!("cannot use the certificate file {chain_name}"))?;
-    Ok(Tls { acceptor: Arc::new(config).into(), clients, expiry })
+    Ok(Tls { acceptor: Arc::new(config).into(), clients, dates })
 }
 
 /// There is no flag for a token itself, since other users can read a process's arguments.

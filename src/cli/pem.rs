@@ -1,5 +1,6 @@
 //! Reads certificates and keys, so that a bad one is refused before it is used, by name.
 
+use crate::server::CertificateDates;
 use anyhow::{Context, Result, ensure};
 use rustls::RootCertStore;
 use rustls::pki_types::pem::PemObject;
@@ -36,9 +37,9 @@ pub(super) fn private_key(path: &Path) -> Result<Vec<u8>> {
     read().with_context(|| format!("cannot use the key file {}", path.display()))
 }
 
-/// When the first of a chain's certificates expires. Fails if any is not valid now.
-pub(super) fn check_dates(chain: &[CertificateDer]) -> Result<UnixTime> {
-    let (now, mut expiry) = (UnixTime::now().as_secs(), u64::MAX);
+/// The dates of the certificate in a chain that expires first. Fails if any is not valid now.
+pub(super) fn check_dates(chain: &[CertificateDer]) -> Result<CertificateDates> {
+    let (now, mut dates) = (UnixTime::now().as_secs(), Vec::new());
     for (number, certificate) in (1..).zip(chain) {
         let which = match chain.len() {
             1 => "the certificate".into(),
@@ -51,9 +52,9 @@ pub(super) fn check_dates(chain: &[CertificateDer]) -> Result<UnixTime> {
         ensure!(first < last, "{which} has dates that make no sense");
         ensure!(now <= last, "{which} expired at {}", date(last));
         ensure!(now >= first, "{which} is not valid until {}", date(first));
-        expiry = expiry.min(last);
+        dates.push(CertificateDates { first, last });
     }
-    Ok(UnixTime::since_unix_epoch(Duration::from_secs(expiry)))
+    dates.into_iter().min_by_key(|dates| dates.last).context("it holds no certificate")
 }
 
 fn date(seconds: u64) -> humantime::Rfc3339Timestamp {

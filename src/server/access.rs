@@ -56,8 +56,15 @@ impl tonic::service::Interceptor for Guard {
 pub(crate) struct Tls {
     pub acceptor: TlsAcceptor,
     pub clients: Arc<dyn ClientCertVerifier>,
-    /// When the first certificate of the worker's chain expires.
-    pub expiry: UnixTime,
+    /// Of the certificate in the worker's chain that expires first.
+    pub dates: CertificateDates,
+}
+
+/// The first and the last moment at which a certificate is valid, in seconds since 1970.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct CertificateDates {
+    pub first: u64,
+    pub last: u64,
 }
 
 impl Tls {

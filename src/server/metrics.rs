@@ -1,5 +1,6 @@
 //! Prometheus metrics. Their names are part of the released interface.
 
+use super::access::CertificateDates;
 use super::config::Limits;
 use super::method::Method;
 use crate::puzzle::Reason;
@@ -95,8 +96,7 @@ pub(super) struct Load {
     pub busy_time: Duration,
     pub stages: Vec<StageLoad>,
     pub open_streams: usize,
-    /// In seconds since 1970.
-    pub certificate_expiry: u64,
+    pub certificate: CertificateDates,
     pub last_reload_failed: bool,
     pub dropped_log_lines: u64,
 }
@@ -150,6 +150,7 @@ pub(super) struct Metrics {
     dropped_log_lines: Counter,
     pub tls_handshake_failures: Counter,
     certificate_expiry: Gauge,
+    certificate_lifetime: Gauge,
     last_reload_successful: Gauge,
     cpu_seconds: Seconds,
     resident_bytes: Gauge,
@@ -237,13 +238,18 @@ impl Metrics {
         let version = Family::<Label, Gauge>::default();
         version.get_or_create(&[("version", env!("CARGO_PKG_VERSION"))]).set(1);
         registry.register("build_info", "Always 1; its label has the version", version);
-        let certificate_expiry = Gauge::default();
-        // Without TLS it is left out, since 0 would read as long expired.
+        let (certificate_expiry, certificate_lifetime) = <(Gauge, Gauge)>::default();
+        // Without TLS they are left out, since 0 would read as long expired.
         if has_tls {
             registry.register(
                 "tls_certificate_expiry_timestamp_seconds",
                 "When the first certificate of the worker's chain expires",
                 certificate_expiry.clone(),
+            );
+            registry.register(
+                "tls_certificate_lifetime_seconds",
+                "How long the certificate that expires first is valid for, from start to end",
+                certificate_lifetime.clone(),
             );
         }
         let mut counter = |name, help| {
@@ -276,6 +282,7 @@ impl Metrics {
             dropped_log_lines,
             tls_handshake_failures,
             certificate_expiry,
+            certificate_lifetime,
             last_reload_successful: gauge(
                 "last_reload_successful",
                 "0 if the latest SIGHUP could not read the certificate and token files, or else 1",
@@ -367,7 +374,8 @@ impl Metrics {
             self.memory_waiting.get_or_create(&label).set(stage.waiting_streams as i64);
         }
         self.open_streams.set(load.open_streams as i64);
-        self.certificate_expiry.set(load.certificate_expiry as i64);
+        self.certificate_expiry.set(load.certificate.last as i64);
+        self.certificate_lifetime.set((load.certificate.last - load.certificate.first) as i64);
         self.last_reload_successful.set((!load.last_reload_failed).into());
         self.dropped_log_lines.inner().fetch_max(load.dropped_log_lines, Relaxed);
         if let Ok(spent) = cpu_time::ProcessTime::try_now() {

@@ -28,7 +28,7 @@ mod transport;
 pub use lifecycle::serve;
 #[cfg(feature = "cli")]
 pub(crate) use {
-    access::{Access, Tls, Tokens},
+    access::{Access, CertificateDates, Tls, Tokens},
     config::{Config, Limits},
     lifecycle::Server,
     listener::Listener,

@@ -96,7 +96,7 @@ impl Shared {
                 waiting_streams: budget.waiting(),
             })),
             open_streams: self.streams.len(),
-            certificate_expiry: access.tls.as_ref().map_or(0, |tls| tls.expiry.as_secs()),
+            certificate: access.tls.as_ref().map(|tls| tls.dates).unwrap_or_default(),
             last_reload_failed: access.last_reload_failed,
             dropped_log_lines: self.dropped_log_lines.as_ref().map_or(0, |count| count()),
         }

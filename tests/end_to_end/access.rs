@@ -167,7 +167,10 @@ fn every_certificate_of_a_chain_must_be_in_date_and_the_first_expiry_is_exported
             }
         }
     }
-    assert!(!Worker::start(&[]).http_get("/metrics").contains(EXPIRY));
+    keys.date_chain(&[[2000, 2100], [2020, 2040], [2021, 2200]]);
+    let twenty_years = f64::from((20 * 365 + 5) * 24 * 3600);
+    assert_eq!(Worker::start(&flags).metric("tls_certificate_lifetime_seconds"), twenty_years);
+    assert!(!Worker::start(&[]).http_get("/metrics").contains("tls_certificate"));
 }
 
 /// One endpoint keeps its TLS sessions, and would resume them.
