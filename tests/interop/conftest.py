@@ -1,9 +1,12 @@
+import re
 import signal
+import socket
+import subprocess
 
 import pytest
 
 import blockmove
-from harness import Worker
+from harness import ROOT, Worker, free_port, tool, wait_for
 
 
 @pytest.fixture
@@ -37,3 +40,37 @@ def client(request):
 def solver(client):
     """Has `solve` and `move_counts`."""
     return client or blockmove
+
+
+@pytest.fixture(params=["nginx", "haproxy"])
+def start_proxy(request, tmp_path):
+    started = []
+
+    def start(*workers, has_checks=True):
+        port, config = free_port(), tmp_path / "config"
+        addresses = dict(
+            zip(["50050", "50051", "50052"], [f"127.0.0.1:{port}", *workers], strict=True)
+        )
+        (shipped,) = (ROOT / "deploy").glob(f"{request.param}.*")
+        text = re.sub(r"127\.0\.0\.1:(\d+)", lambda found: addresses[found[1]], shipped.read_text())
+        config.write_text(text if has_checks else re.sub(" check inter.*", "", text))
+        flags = ["-p", tmp_path, "-c"] if request.param == "nginx" else ["-f"]
+        started.append(subprocess.Popen([tool(request.param), *flags, config]))
+
+        def is_listening():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        wait_for(is_listening)
+        return addresses["50050"]
+
+    yield start
+    for proxy in started:
+        proxy.terminate()
+        proxy.wait()
+
+
+@pytest.fixture
+def balanced(start_proxy, start_worker):
+    workers = [start_worker(), start_worker()]
+    return start_proxy(*(worker.address for worker in workers)), workers

@@ -67,9 +67,9 @@ def self_signed(folder):
 
 
 @contextmanager
-def serving(servicer):
+def serving(servicer, options=()):
     """Serves a test's own servicer on loopback, and gives its address."""
-    server = grpc.server(ThreadPoolExecutor(2))
+    server = grpc.server(ThreadPoolExecutor(2), options=options)
     solver_pb2_grpc.add_SolverServiceServicer_to_server(servicer, server)
     address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
     server.start()
@@ -80,8 +80,8 @@ def serving(servicer):
 
 
 class Worker:
-    def __init__(self, log, *flags, listen="127.0.0.1:0", env=None):
-        command = [BINARY, "serve", "--listen", listen, "--metrics-listen=127.0.0.1:0", *flags]
+    def __init__(self, log, *flags, listen="127.0.0.1:0", metrics_listen="127.0.0.1:0", env=None):
+        command = [BINARY, "serve", "--listen", listen, "--metrics-listen", metrics_listen, *flags]
         self.log = log
         with log.open("w") as stderr:
             self.process = subprocess.Popen(command, stderr=stderr, env=env)
