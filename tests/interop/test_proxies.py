@@ -3,7 +3,6 @@
 import json
 import re
 import signal
-import socket
 import subprocess
 import threading
 import time
@@ -16,41 +15,7 @@ import pytest
 import blockmove
 from blockmove import Client, SolveError
 from blockmove.v1 import solver_pb2, solver_pb2_grpc
-from harness import BINARY, ROOT, STANDARD, free_port, generate, run, tool, wait_for
-
-
-@pytest.fixture(params=["nginx", "haproxy"])
-def start_proxy(request, tmp_path):
-    started = []
-
-    def start(*workers, has_checks=True):
-        port, config = free_port(), tmp_path / "config"
-        addresses = dict(
-            zip(["50050", "50051", "50052"], [f"127.0.0.1:{port}", *workers], strict=True)
-        )
-        (shipped,) = (ROOT / "deploy").glob(f"{request.param}.*")
-        text = re.sub(r"127\.0\.0\.1:(\d+)", lambda found: addresses[found[1]], shipped.read_text())
-        config.write_text(text if has_checks else re.sub(" check inter.*", "", text))
-        flags = ["-p", tmp_path, "-c"] if request.param == "nginx" else ["-f"]
-        started.append(subprocess.Popen([tool(request.param), *flags, config]))
-
-        def is_listening():
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", port)) == 0
-
-        wait_for(is_listening)
-        return addresses["50050"]
-
-    yield start
-    for proxy in started:
-        proxy.terminate()
-        proxy.wait()
-
-
-@pytest.fixture
-def balanced(start_proxy, start_worker):
-    workers = [start_worker(), start_worker()]
-    return start_proxy(*(worker.address for worker in workers)), workers
+from harness import BINARY, STANDARD, free_port, generate, run, serving, wait_for
 
 
 def test_with_no_worker_up_it_retries_and_then_names_the_status(start_proxy, start_worker):
@@ -109,6 +74,38 @@ def test_a_long_search_is_neither_failed_nor_sent_without_bound(start_proxy):
     finally:
         server.stop(None)
     assert 2 <= len(peers) <= 4
+
+
+def filled(name, filler):
+    """One pair that takes all 15 KiB, of which HTTP/2 counts 32 bytes for the pair itself."""
+    return [(name, filler * ((15 << 10) - 32 - len(name)))]
+
+
+MOST_METADATA = {
+    "one value": filled("x-long", "a"),
+    # HTTP/2's Huffman code makes this character longer than any other.
+    "a value that grows": filled("x-long", "\\"),
+    "bytes": [("x-long-bin", bytes(range(256)) * 44)],
+    "many pairs": [("a", "")] * 465,
+    "many names": [(f"n{number}", "") for number in range(420)],
+    "odd names": [("x_job", "1"), ("x.job", "2"), ("7", "3"), ("x" * 255, "4")],
+}
+
+
+@pytest.mark.parametrize("pairs", MOST_METADATA.values(), ids=MOST_METADATA)
+def test_it_carries_all_the_metadata_that_a_client_allows(start_proxy, worker, pairs):
+    class Listening(solver_pb2_grpc.SolverServiceServicer):
+        def SolveStacks(self, requests, context):
+            received.extend(context.invocation_metadata())
+            next(requests)
+            yield solver_pb2.SolveStacksResponse(move_counts=np.int32(7).tobytes())
+
+    received = []
+    with serving(Listening(), [("grpc.max_metadata_size", 1 << 16)]) as listening:
+        for behind in (worker.address, listening):
+            with Client(start_proxy(behind, behind), metadata=pairs, retry_for=0) as client:
+                assert client.move_counts(STANDARD).tolist() == [7]
+    assert [pair for pair in received if pair[0] in dict(pairs)] == pairs
 
 
 def test_one_stream_through_a_proxy_may_pass_100_mb(balanced):
