@@ -18,6 +18,7 @@ import (
 	pb "blockmove/v1"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
@@ -27,6 +28,7 @@ const (
 	textPerBatch    = 2 << 20 // A request for each board would cost far more than solving it.
 	batchesUnderWay = 4
 	retryFor        = 30 * time.Second
+	retryEvery      = 200 * time.Millisecond
 )
 
 // result holds a batch's answers, and the error that cut them short, if any.
@@ -39,7 +41,13 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("give the worker's HOST:PORT")
 	}
-	connection, err := grpc.NewClient(os.Args[1], grpc.WithTransportCredentials(insecure.NewCredentials()))
+	// By default gRPC waits ever longer to reconnect, and would miss a worker that returns late.
+	reconnect := grpc.ConnectParams{
+		Backoff:           backoff.Config{BaseDelay: retryEvery, MaxDelay: retryEvery, Multiplier: 1, Jitter: 0.2},
+		MinConnectTimeout: 5 * time.Second,
+	}
+	connection, err := grpc.NewClient(os.Args[1],
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithConnectParams(reconnect))
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -78,7 +86,7 @@ func main() {
 // solve sends a batch as one request on a stream of its own, and on UNAVAILABLE resends the
 // unanswered rest. To send several requests on one stream, read while you write.
 func solve(connection *grpc.ClientConn, puzzles []*pb.Puzzle) (batch result) {
-	for progressed := time.Now(); ; time.Sleep(200 * time.Millisecond) {
+	for progressed := time.Now(); ; time.Sleep(retryEvery) {
 		stream, err := pb.NewSolverServiceClient(connection).SolveBatch(context.Background())
 		if err == nil {
 			// Recv reports the errors of these two, with their cause.

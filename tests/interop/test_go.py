@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import time
 
 import grpc
 import pytest
@@ -67,6 +68,16 @@ def test_it_loses_nothing_across_a_restart(example, start_worker, tmp_path, how)
         client.stdin.writelines(lines[3200:])
     assert (client.returncode, (tmp_path / "out").read_text()) == (0, "".join(expected))
     assert 3000 <= second.answers() < 6000
+
+
+def test_it_finds_a_worker_that_returns_late_in_its_30_seconds(example, start_worker):
+    # gRPC's own backoff is random, so one client might be lucky.
+    address, pipes = f"127.0.0.1:{free_port()}", {"stdout": subprocess.PIPE, "text": True}
+    command = ["sh", "-c", 'echo 000 | "$0" "$1"', example, address]
+    clients = [subprocess.Popen(command, **pipes) for _ in range(4)]
+    time.sleep(28)
+    start_worker(listen=address)
+    assert [client.communicate()[0] for client in clients] == ["0 1\n"] * 4
 
 
 def test_it_resends_only_the_unanswered_rest_and_only_on_unavailable(example):
