@@ -1,14 +1,36 @@
-# Prometheus alert rules. docs/operations.md has the remedies.
+# Prometheus alert rules, for workers that are scraped as in prometheus.yaml. docs/operations.md has
+# the remedies.
 groups:
   - name: blockmove
     rules:
+      # Service discovery may drop a dead worker, which leaves no `up` at all. The wait lets a
+      # deliberate restart pass.
+      - alert: BlockmoveDown
+        expr: up{job="blockmove"} == 0 or absent(up{job="blockmove"})
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            {{ with $labels.instance }}{{ . }} is down{{ else }}No worker is scraped as the job blockmove{{ end }}.
+
+      # Four restarts in an hour are more than a few deployments. It ends 20 minutes after the last.
+      - alert: BlockmoveRestarting
+        expr: >-
+          changes(process_start_time_seconds{job="blockmove"}[1h]) > 3
+          and changes(process_start_time_seconds{job="blockmove"}[20m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} keeps restarting: is its memory limit under most_memory_mib?"
+
       - alert: BlockmoveSearchThreadsSaturated
-        expr: rate(blockmove_search_seconds_sum[5m]) / blockmove_workers > 0.9
+        expr: rate(blockmove_busy_seconds_total[5m]) / blockmove_workers > 0.9
         for: 15m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.instance }} is searching over 90% of the time: add cores or workers."
+          summary: "{{ $labels.instance }} is busy over 90% of the time: add cores or workers."
 
       # The histogram counts a wait only once it ends, so the gauge covers long ones.
       - alert: BlockmoveWaitingForMemory
@@ -29,19 +51,25 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} keeps refusing calls at its limit on {{ $labels.limit }}."
 
-      - alert: BlockmoveRestarting
-        expr: changes(process_start_time_seconds[30m]) > 2 and on (job, instance) blockmove_build_info
-        labels:
-          severity: critical
-        annotations:
-          summary: "{{ $labels.instance }} keeps restarting: is its memory limit under most_memory_mib?"
-
+      # A renewal is usually due with a third of the lifetime left, so at a fifth it is overdue.
+      # That is 32 hours of a 160-hour certificate. No certificate alerts with over 14 days left.
       - alert: BlockmoveCertificateExpiring
-        expr: blockmove_tls_certificate_expiry_timestamp_seconds - time() < 7 * 24 * 3600
+        expr: >-
+          blockmove_tls_certificate_expiry_timestamp_seconds - time()
+          < clamp_max(blockmove_tls_certificate_lifetime_seconds / 5, 14 * 24 * 3600)
         labels:
           severity: warning
         annotations:
-          summary: "The certificate of {{ $labels.instance }} has under a week left: renew it, and send SIGHUP."
+          summary: "The certificate of {{ $labels.instance }} expires soon: renew it, and send SIGHUP."
+
+      # The wait lets a reload pass that came between the writing of a certificate and of its key.
+      - alert: BlockmoveReloadFailed
+        expr: blockmove_last_reload_successful == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} still has its old certificates and tokens: its log has the cause."
 
       - alert: BlockmoveHandshakesFailing
         expr: rate(blockmove_tls_handshake_failures_total[5m]) > 0.1

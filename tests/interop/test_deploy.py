@@ -53,13 +53,15 @@ def test_the_dockerfile_copies_files_that_exist_and_drops_root():
 
 
 def test_every_alert_is_tested_and_reads_series_that_a_worker_has(start_worker, tmp_path):
-    run(tool("promtool"), "check", "rules", "deploy/alerts.yaml")
+    run(tool("promtool"), "check", "config", "deploy/prometheus.yaml")
     run(tool("promtool"), "test", "rules", "deploy/alerts_test.yaml")
     cert, key = self_signed(tmp_path)
     metrics = start_worker("--tls-cert", cert, "--tls-key", key).metrics()
     assert run(tool("promtool"), "check", "metrics", input=metrics) == ""
     (group,) = yaml.safe_load((ROOT / "deploy/alerts.yaml").read_text())["groups"]
+    (scraped,) = yaml.safe_load((ROOT / "deploy/prometheus.yaml").read_text())["scrape_configs"]
     for rule in group["rules"]:
+        assert set(re.findall(r'job="(.*?)"', rule["expr"])) <= {scraped["job_name"]}
         assert f"alertname: {rule['alert']}" in (ROOT / "deploy/alerts_test.yaml").read_text()
         for name in re.findall(r"\b(?:blockmove|process)_\w+", rule["expr"]):
             assert re.search(rf"(?m)^{name}[ {{]", metrics), name
