@@ -101,9 +101,11 @@ def read_profile(path: Path) -> Settings:
         profile = dict(parse(path.read_text("utf-8-sig")))
     except (TypeError, ValueError) as error:
         raise CannotRunError(f"{path} is no ghz profile in TOML or JSON: {error}") from None
-    unknown = sorted(profile.keys() - {*FLAGS, "host"})
-    if unknown:
-        raise CannotRunError(f"{path} has the key {unknown[0]!r}, which is no setting of ghz's")
+    for key, value in profile.items():
+        if key not in (*FLAGS, "host"):
+            raise CannotRunError(f"{path} has the key {key!r}, which is no setting of ghz's")
+        if key in NUMBER_FLAGS and not isinstance(value, int):
+            raise CannotRunError(f"in {path}, {key} must be a whole number, without quotes")
     if profile.get("data-file") in SHIPPED_DATA:
         profile["data-file"] = str(SHIPPED_DATA[profile["data-file"]])
     return profile
@@ -119,6 +121,9 @@ def merge(profile: Settings, flags: Settings) -> Settings:
     if any(flags.get(name) for name in ("cacert", "cert", "skipTLS")):
         settings["insecure"] = False
     settings.update(flags)
+    if settings.get("concurrency-schedule", "const").lower() != "const":
+        # The schedule replaces the concurrency, but ghz still allows no more connections than that.
+        settings["concurrency"] = settings.get("connections") or 1
     if call_name(settings) not in REQUEST_FIELDS:
         raise CannotRunError(f"the call must be one of {', '.join(REQUEST_FIELDS)}")
     if settings.get("output") or flags.get("tags") or flags.get("format", "json") != "json":
@@ -147,6 +152,7 @@ def refuse_ignored_flags(settings: Settings, flags: Settings) -> None:
     rules = [
         (call_name(settings) == "Solve", "stream-call-count stream-interval", "on a unary call"),
         (is_timed(settings), "total", "beside a duration or a max-duration"),
+        (not is_timed(settings), "duration-stop", "without a duration"),
         (has_time(settings, "max-duration"), "duration", "beside a max-duration"),
         (has("data-file"), "data", "beside --data-file"),
         (has("metadata-file"), "metadata", "beside --metadata-file"),

@@ -151,6 +151,13 @@ def test_it_knows_how_many_answers_are_due(worker, profile, flags, boards_a_call
     assert f"{calls * boards_a_call:,.0f} in {calls:,.0f} calls" in ended.stdout
 
 
+def test_a_concurrency_schedule_may_have_more_connections_than_the_profiles_streams(worker):
+    schedule = ["--concurrency-schedule=step", "--concurrency-step-duration=1h", "--connections=8"]
+    steps = ["--concurrency-start=8", "--concurrency-step=8", "--concurrency-end=16"]
+    ended = load_test(worker, "bulk", "--total=16", *schedule, *steps)
+    assert (ended.returncode, worker.answers()) == (0, 16 * 2000), ended.stderr
+
+
 def test_behind_a_balancer_every_worker_must_be_counted(balanced):
     address, (first, second) = balanced
     ended = load_test(first, "bulk", "--total=20", host=address)
@@ -238,6 +245,7 @@ def test_the_scripts_own_errors_exit_2_with_a_message(worker, tmp_path):
     blank.write_text("\n")
     (tmp_path / "disabled").write_text("#s3cret\n")
     (tmp_path / "misspelt.toml").write_text("stream_call_count = 5")
+    (tmp_path / "quoted.toml").write_text('total = "5"')
     for profile, flags, cause in [
         ("bulk", ["-D", data, "--stream-call-count=99"], "only part of the 100 requests"),
         ("stacks", ["-D", data], "no puzzle for SolveStacks"),
@@ -269,7 +277,9 @@ def test_the_scripts_own_errors_exit_2_with_a_message(worker, tmp_path):
         ("unary", ["--stream-call-count=5"], "ignore --stream-call-count"),
         ("bulk", ["-e", '-m={"a": "s3cret"}', "--disable-template-data"], "ghz crashes"),
         ("bulk", [f"--metrics={metrics_address(worker)}"], "one worker twice"),
+        ("bulk", ["--duration-stop=close"], "ignore --duration-stop"),
         (tmp_path / "misspelt.toml", [], "'stream_call_count'"),
+        (tmp_path / "quoted.toml", [], "total must be a whole number"),
         ("bulk", [f"--metrics={worker.address}"], "no metrics at"),
         (text, [], "no ghz profile"),
     ]:
