@@ -9,7 +9,7 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::Histogram;
-use prometheus_client::registry::Registry;
+use prometheus_client::registry::{Metric, Registry};
 use std::ops::AddAssign;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, UNIX_EPOCH};
@@ -156,6 +156,13 @@ pub(super) struct Metrics {
     resident_bytes: Gauge,
 }
 
+/// A new metric, which `registry` also holds.
+fn registered<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
+}
+
 /// Registers one counter for each value of a label, so that all show from the start.
 fn counters<const N: usize>(
     registry: &mut Registry,
@@ -164,8 +171,7 @@ fn counters<const N: usize>(
     label: &'static str,
     values: [&'static str; N],
 ) -> [Counter; N] {
-    let family = Family::<Label, Counter>::default();
-    registry.register(name, help, family.clone());
+    let family: Family<Label, Counter> = registered(registry, name, help);
     values.map(|value| family.get_or_create_owned(&[(label, value)]))
 }
 
@@ -184,9 +190,10 @@ fn advance(counter: &Seconds, to: Duration) {
 
 impl Metrics {
     pub fn new(limits: &Limits, has_tls: bool) -> Self {
-        let (mut root, cpu_seconds, resident_bytes) = <(Registry, Seconds, Gauge)>::default();
-        root.register("process_cpu_seconds", "User and system CPU time", cpu_seconds.clone());
-        root.register("process_resident_memory_bytes", "Resident memory", resident_bytes.clone());
+        let mut root = Registry::default();
+        let cpu_seconds = registered(&mut root, "process_cpu_seconds", "User and system CPU time");
+        let resident_bytes =
+            registered(&mut root, "process_resident_memory_bytes", "Resident memory");
         // A worker makes its metrics within milliseconds of its start.
         let started = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
         root.register(
@@ -203,11 +210,10 @@ impl Metrics {
         let search_time =
             histogram("search_seconds", "Time a search thread spent on one piece of a stream");
         let queue_wait = histogram("queue_wait_seconds", "Time a piece waited for a search thread");
-        let busy_seconds = Seconds::default();
-        registry.register(
+        let busy_seconds = registered(
+            registry,
             "busy_seconds",
             "Time that search threads have spent decoding, searching and encoding",
-            busy_seconds.clone(),
         );
         // From a quarter of a millisecond to a quarter of an hour.
         let by_method =
@@ -226,37 +232,26 @@ impl Metrics {
             "Time a stream waited for other streams to give back memory",
             memory_waits.clone(),
         );
-        let mut by_stage = |name, help| {
-            let gauges = Family::<Label, Gauge>::default();
-            registry.register(name, help, gauges.clone());
-            gauges
-        };
+        let mut by_stage = |name, help| registered(registry, name, help);
         let memory_used = by_stage("memory_used_bytes", "Bytes reserved in a stage");
         let memory_limit = by_stage("memory_limit_bytes", "A stage's part of the memory budget");
         let memory_waiting =
             by_stage("memory_waiting_streams", "Streams that are waiting for a stage's memory");
-        let version = Family::<Label, Gauge>::default();
+        let version: Family<Label, Gauge> =
+            registered(registry, "build_info", "Always 1; its label has the version");
         version.get_or_create(&[("version", env!("CARGO_PKG_VERSION"))]).set(1);
-        registry.register("build_info", "Always 1; its label has the version", version);
-        let (certificate_expiry, certificate_lifetime) = <(Gauge, Gauge)>::default();
         // Without TLS they are left out, since 0 would read as long expired.
-        if has_tls {
-            registry.register(
-                "tls_certificate_expiry_timestamp_seconds",
-                "When the first certificate of the worker's chain expires",
-                certificate_expiry.clone(),
-            );
-            registry.register(
-                "tls_certificate_lifetime_seconds",
-                "How long the certificate that expires first is valid for, from start to end",
-                certificate_lifetime.clone(),
-            );
-        }
-        let mut counter = |name, help| {
-            let counter = Counter::default();
-            registry.register(name, help, counter.clone());
-            counter
-        };
+        let mut of_certificate =
+            |name, help| if has_tls { registered(registry, name, help) } else { Gauge::default() };
+        let certificate_expiry = of_certificate(
+            "tls_certificate_expiry_timestamp_seconds",
+            "When the first certificate of the worker's chain expires",
+        );
+        let certificate_lifetime = of_certificate(
+            "tls_certificate_lifetime_seconds",
+            "How long the certificate that expires first is valid for, from start to end",
+        );
+        let mut counter = |name, help| registered(registry, name, help);
         let received_bytes =
             counter("received_bytes", "Bytes of request messages, as they were sent");
         let sent_bytes = counter("sent_bytes", "Bytes of response messages, as they were sent");
@@ -264,11 +259,7 @@ impl Metrics {
             counter("dropped_log_lines", "Lines lost because the log was not being read");
         let tls_handshake_failures =
             counter("tls_handshake_failures", "TLS handshakes that were begun and failed");
-        let mut gauge = |name, help| {
-            let gauge = Gauge::default();
-            registry.register(name, help, gauge.clone());
-            gauge
-        };
+        let mut gauge = |name, help| registered::<Gauge>(registry, name, help);
         gauge("max_streams", "The limit on open streams").set(limits.streams as i64);
         gauge("max_connections", "The limit on open connections").set(limits.connections as i64);
         Self {
