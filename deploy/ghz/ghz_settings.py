@@ -269,5 +269,6 @@ def answers_due(settings: Settings, puzzles_by_request: list[int], calls: int) -
     if call_name(settings) == "Solve":
         return max(calls, requests)
     # A stream goes round the data until it has sent its count.
-    rounds, rest = divmod(settings.get("stream-call-count") or requests, requests)
-    return max(calls, 1) * int(rounds * sum(puzzles_by_request) + sum(puzzles_by_request[:rest]))
+    sent: int = settings.get("stream-call-count") or requests
+    rounds, rest = divmod(sent, requests)
+    return max(calls, 1) * (rounds * sum(puzzles_by_request) + sum(puzzles_by_request[:rest]))
