@@ -32,10 +32,10 @@ def load_test(*arguments, cwd=ROOT, **options):
     return subprocess.run(command(*arguments, **options), cwd=cwd, capture_output=True, text=True)
 
 
-def start_load_test(worker, *arguments):
+def start_load_test(worker, *arguments, env=None):
     """Returns once the worker has answered some of it."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    job = subprocess.Popen(command(worker, *arguments), **pipes)
+    job = subprocess.Popen(command(worker, *arguments), env=env, **pipes)
     wait_for(worker.answers)
     return job
 
@@ -317,10 +317,9 @@ def test_the_token_is_in_no_processs_arguments_and_its_file_goes_with_the_job(
     token.write_text(TOKEN)
     temporary.mkdir()
     worker = start_worker("--token-file", token)
-    arguments = command(worker, "fixed-rate", "--token-file", token, "--duration=10m")
-    with subprocess.Popen(arguments, cwd=ROOT, env=os.environ | {"TMPDIR": str(temporary)}) as job:
+    flags, env = ["--token-file", token, "--duration=10m"], os.environ | {"TMPDIR": str(temporary)}
+    with start_load_test(worker, "fixed-rate", *flags, env=env) as job:
         try:
-            wait_for(worker.answers)
             ghz = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().strip()
             for name in ("cmdline", "environ"):
                 assert b"s3cret" not in Path(f"/proc/{ghz}/{name}").read_bytes()
