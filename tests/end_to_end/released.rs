@@ -100,6 +100,18 @@ fn assert_same_answers(folder: &str, inputs: &str) {
 }
 
 #[test]
+fn a_half_written_file_resumes() {
+    let folder = tempfile::tempdir().unwrap();
+    for format in ["jsonl", "csv"] {
+        let (args, out) =
+            (format!("solve boards.jsonl --path --format {format}"), folder.path().join(format));
+        std::fs::write(&out, stored(&format!("692459a/half-written.{format}"))).unwrap();
+        output_in("692459a", &format!("{args} --resume --output {}", out.display()), 1);
+        assert!(std::fs::read(out).unwrap() == output_in("692459a", &args, 1), "{format}");
+    }
+}
+
+#[test]
 fn the_released_rules_and_solver() {
     fn is_data<T: Clone + Debug + Eq + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
     fn is_key<T: Copy + Debug + Eq + Hash + Send + Sync>() {}
