@@ -1,5 +1,6 @@
 //! Writes answers as text, JSON Lines or CSV.
 
+use super::csv_row::CsvRow;
 use super::json::Json;
 use crate::draw::{in_words, joined, printable};
 use crate::formats::Place;
@@ -93,6 +94,7 @@ pub(super) struct Entry<'a> {
 pub(super) struct AnswerWriter {
     pub format: AnswerFormat,
     with_poses: bool,
+    is_for_terminal: bool,
     /// The next answer's.
     pub index: u64,
     out: Vec<u8>,
@@ -101,8 +103,15 @@ pub(super) struct AnswerWriter {
 }
 
 impl AnswerWriter {
-    pub fn new(format: AnswerFormat, with_poses: bool, index: u64) -> Self {
-        Self { format, with_poses, index, out: Vec::new(), file: ("".into(), Vec::new()) }
+    pub fn new(format: AnswerFormat, with_poses: bool, is_for_terminal: bool, index: u64) -> Self {
+        Self {
+            format,
+            with_poses,
+            is_for_terminal,
+            index,
+            out: Vec::new(),
+            file: ("".into(), Vec::new()),
+        }
     }
 
     /// What comes before the next answer. Only a run that begins at index 0 has a header, so that
@@ -114,7 +123,7 @@ impl AnswerWriter {
             .then(|| format!("{}{poses}\n", CSV_COLUMNS.join(",")))
     }
 
-    /// Writes one line. In every format, a line end in a user's text is escaped.
+    /// Writes one answer.
     #[inline]
     pub fn write(
         &mut self,
@@ -124,7 +133,7 @@ impl AnswerWriter {
         match self.format {
             AnswerFormat::Text => self.out.extend(text_line(origin, id, found).bytes()),
             AnswerFormat::Jsonl => self.write_json(origin, id, found),
-            AnswerFormat::Csv => self.write_csv(origin, id, found)?,
+            AnswerFormat::Csv => self.write_csv(origin, id, found),
         }
         if self.with_poses
             && let Ok(Solution { path: Some(path), .. }) = found
@@ -227,55 +236,38 @@ impl AnswerWriter {
         }
     }
 
-    fn write_csv(
-        &mut self,
-        origin: &Origin,
-        id: &str,
-        found: Result<&Solution, &Invalid>,
-    ) -> io::Result<()> {
-        fn shown(value: Option<impl ToString>) -> String {
-            value.map(|value| value.to_string()).unwrap_or_default()
-        }
+    fn write_csv(&mut self, origin: &Origin, id: &str, found: Result<&Solution, &Invalid>) {
         let (solution, invalid) = (found.ok(), found.err());
         let path = solution.and_then(|solution| solution.path.as_ref());
         let verdict = solution.and_then(|solution| solution.verdict.as_ref());
         let failure = verdict.and_then(|verdict| verdict.failure.as_ref());
-        let flag = |index: usize| shown(verdict.map(|verdict| flags(verdict)[index].1));
-        let row: [String; CSV_COLUMNS.len()] = [
-            self.index.to_string(),
-            id_as_text(id),
-            outcome_name(found).into(),
-            shown(solution.and_then(|solution| solution.move_count)),
-            shown(path.map(|path| joined(path, " "))),
-            shown(invalid.map(|invalid| invalid.reason.name())),
-            no_formula(&shown(invalid.map(|invalid| format!("{origin}: {invalid}")))),
-            shown(origin.size.map(|size| size.0)),
-            shown(origin.size.map(|size| size.1)),
-            no_formula(&origin.to_string()),
-            no_formula(&shown(origin.note)),
-            flag(0),
-            flag(1),
-            flag(2),
-            shown(failure.map(|failure| failure.index)),
-            shown(failure.map(|failure| failure.fault.name())),
-            no_formula(&shown(failure.map(|failure| &failure.message))),
-            shown(verdict.map(|verdict| verdict.end.row)),
-            shown(verdict.map(|verdict| verdict.end.col)),
-            shown(verdict.map(|verdict| verdict.end.vertical)),
-            shown(verdict.and_then(|verdict| verdict.moves_left)),
-            shown(origin.ends.map(|(start, _)| start.row)),
-            shown(origin.ends.map(|(start, _)| start.col)),
-            shown(origin.ends.map(|(start, _)| start.vertical)),
-            shown(origin.ends.map(|(_, goal)| goal.row)),
-            shown(origin.ends.map(|(_, goal)| goal.col)),
-        ];
+        let end = verdict.map(|verdict| verdict.end);
+        let ((height, width), (start, goal)) = (origin.size.unzip(), origin.ends.copied().unzip());
+
         self.out.extend(self.header().unwrap_or_default().bytes());
-        let mut csv = csv::WriterBuilder::new().buffer_capacity(256).from_writer(&mut self.out);
-        csv.write_record(row.into_iter().chain(self.with_poses.then(String::new)))?;
-        drop(csv);
-        // The line goes on with its poses, if it has any.
-        self.out.pop();
-        Ok(())
+        let mut row = CsvRow { out: &mut self.out, is_for_terminal: self.is_for_terminal };
+        row.number(Some(self.index)).text(id).word(Some(outcome_name(found)));
+        row.number(solution.and_then(|solution| solution.move_count));
+        row.word(path.map(|path| joined(path, " ")).as_deref());
+        row.word(invalid.map(|invalid| invalid.reason.name()));
+        row.message(invalid.map(|invalid| format!("{origin}: {invalid}")).as_deref());
+        row.number(height).number(width);
+        row.message(Some(&origin.to_string())).message(origin.note);
+        for index in 0..3 {
+            row.flag(verdict.map(|verdict| flags(verdict)[index].1));
+        }
+        row.number(failure.map(|failure| failure.index));
+        row.word(failure.map(|failure| failure.fault.name()));
+        row.message(failure.map(|failure| &*failure.message));
+        row.number(end.map(|end| end.row)).number(end.map(|end| end.col));
+        row.flag(end.map(|end| end.vertical));
+        row.number(verdict.and_then(|verdict| verdict.moves_left));
+        row.number(start.map(|start| start.row)).number(start.map(|start| start.col));
+        row.flag(start.map(|start| start.vertical));
+        row.number(goal.map(|goal| goal.row)).number(goal.map(|goal| goal.col));
+        if !self.with_poses {
+            self.out.pop();
+        }
     }
 }
 
@@ -311,29 +303,4 @@ fn flags(verdict: &Verdict) -> [(&'static str, bool); 3] {
 pub(super) fn no_formula(text: &str) -> String {
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@', '\'']) { "'" } else { "" };
     format!("{guard}{}", printable(text))
-}
-
-/// Also keeps an id from becoming a number, a date or a truth value, as `007` and `MAR1` would.
-fn id_as_text(id: &str) -> String {
-    const MONTHS: [&str; 12] = [
-        "january",
-        "february",
-        "march",
-        "april",
-        "may",
-        "june",
-        "july",
-        "august",
-        "september",
-        "october",
-        "november",
-        "december",
-    ];
-    let lower = id.trim().to_ascii_lowercase();
-    let word = lower.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-    let has_digit = lower.contains(|c: char| c.is_ascii_digit());
-    let is_date =
-        has_digit && word.len() >= 3 && MONTHS.iter().any(|month| month.starts_with(word));
-    let converts = (has_digit && word.is_empty()) || is_date || lower == "true" || lower == "false";
-    if converts { format!("'{}", printable(id)) } else { no_formula(id) }
 }

@@ -135,7 +135,8 @@ fn solve(args: SolveArgs, gatherer: Gatherer<Sources>, mut job: Job<Sources>) ->
         BoardLimits::LOCAL
     })?;
     reader.skip = args.skip;
-    let mut writer = AnswerWriter::new(args.format(), poses, args.skip);
+    let mut writer =
+        AnswerWriter::new(args.format(), poses, args.writes_to_a_terminal(), args.skip);
     let (mut out, earlier) = args.open_output(&writer)?;
     let mut progress = Progress::new(&inputs, args.writes_to_a_terminal());
     let (bar, with_path) = (progress.bar.clone(), args.path || poses);

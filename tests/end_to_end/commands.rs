@@ -178,7 +178,7 @@ fn ids_stay_text_everywhere() {
         .into_records()
         .map(|row| row.unwrap()[1].to_owned())
         .collect();
-    assert_eq!(rows[..5], ["'=1+1", "'007", "'MAR1", "plain", "a,\"b\""]);
+    assert_eq!(rows[..5], ["'=1+1", "007", "MAR1", "plain", "a,\"b\""]);
 
     let (_, jsonl, _) = run(&["solve"], input.clone());
     assert_eq!(parsed(&jsonl)[5]["id"], ids[5]);
@@ -186,6 +186,32 @@ fn ids_stay_text_everywhere() {
     let (_, svg, _) = run(&["show", "--index", "5", "--format", "svg"], input);
     assert!(svg.contains("&lt;script&gt;&amp;"));
     assert!([csv, jsonl, text, svg].iter().all(|out| !out.contains(['\u{1b}', '\u{9b}'])));
+}
+
+#[test]
+fn csv_guards_only_the_ids_that_are_formulas() {
+    let exact = [
+        "0",
+        "550e8400-e29b",
+        "2027-01-02",
+        "true",
+        "-7",
+        "-.5",
+        "-1e-5",
+        "'a",
+        " =b",
+        "a\tb\r\nc",
+        "a\u{1f}b",
+        "\u{202b}\u{5d0}",
+    ];
+    let guarded = ["=A1", "+1", "-", "-inf", "-1+A1", "-1 ", "@a", "\t1", "\r1", "=\"a,b\""];
+    let ids = exact.iter().chain(&guarded);
+    let input = ids.map(|id| format!("{}\n", json!({"id": id, "rows": ["00"]})));
+    let (_, csv, _) = run(&["solve", "--format", "csv"], String::from_iter(input));
+    let rows = csv::Reader::from_reader(csv.as_bytes()).into_records();
+    let written = Vec::from_iter(rows.map(|row| row.unwrap()[1].to_owned()));
+    assert_eq!(written[..exact.len()], exact);
+    assert_eq!(written[exact.len()..], guarded.map(|id| format!("'{id}")));
 }
 
 #[test]

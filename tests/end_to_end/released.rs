@@ -92,6 +92,10 @@ fn assert_same_answers(folder: &str, inputs: &str) {
         for ((column, old), new) in old[0].iter().zip(old_row).zip(new_row) {
             match column {
                 "path" => assert_eq!(old.split(' ').count(), new.split(' ').count()),
+                // Releases before 0.3.0 put an apostrophe before an id that looked like a number.
+                "id" if old != new => {
+                    assert!(old == format!("'{new}") && new.starts_with(char::is_numeric))
+                }
                 "error" | "attempt_error" => assert_eq!(old.is_empty(), new.is_empty()),
                 _ => assert_eq!(old, new, "{column}"),
             }
