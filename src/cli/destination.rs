@@ -1,28 +1,134 @@
-//! Opens the file of `--output`, unless writing it would destroy an input or another run's output.
+//! The file of `--output`, or standard output. A file is not opened if writing it would destroy an
+//! input or another run's output.
 
+use super::extension::{Compression, compression};
 use crate::formats::is_map;
 use anyhow::{Context, Result, bail, ensure};
+use flate2::write::GzEncoder;
 use same_file::Handle;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, StdoutLock, Write};
 use std::path::{Path, PathBuf};
 
-pub(super) type Output = BufWriter<Box<dyn Write>>;
+/// Where a command writes. It has not succeeded until `finish` has.
+pub(super) struct Output {
+    out: BufWriter<Encoder>,
+    /// The same, if it is a regular file.
+    file: Option<File>,
+}
+
+enum Encoder {
+    Stdout(StdoutLock<'static>),
+    Plain(File),
+    Gzip(GzEncoder<File>),
+    Zstd(zstd::Encoder<'static, File>),
+}
+
+impl Output {
+    fn new(encoder: Encoder, file: Option<File>) -> Self {
+        let file = file.filter(|file| file.metadata().is_ok_and(|found| found.is_file()));
+        Self { out: BufWriter::with_capacity(64 << 10, encoder), file }
+    }
+
+    /// It writes at the file's own offset.
+    pub fn to_file(file: File, compression: Option<Compression>) -> io::Result<Self> {
+        let out = file.try_clone()?;
+        let encoder = match compression {
+            None => Encoder::Plain(out),
+            Some(Compression::Gzip) => Encoder::Gzip(GzEncoder::new(out, Default::default())),
+            Some(Compression::Zstd) => {
+                let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+                encoder.include_checksum(true)?;
+                Encoder::Zstd(encoder)
+            }
+        };
+        Ok(Self::new(encoder, Some(file)))
+    }
+
+    /// Ends any compression, and waits until a file is stored. NFS and object stores may report a
+    /// failed write only then.
+    pub fn finish(mut self) -> Result<()> {
+        use io::ErrorKind::{InvalidInput, Unsupported};
+        self.out
+            .flush()
+            .and_then(|()| self.out.get_mut().end())
+            .context("cannot write the output")?;
+        match self.file.as_ref().map_or(Ok(()), File::sync_all) {
+            // Some file systems cannot sync.
+            Err(error) if matches!(error.kind(), InvalidInput | Unsupported) => Ok(()),
+            stored => stored.context("the output could not be stored"),
+        }
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+impl Encoder {
+    fn as_write(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Stdout(out) => out,
+            Self::Plain(out) => out,
+            Self::Gzip(out) => out,
+            Self::Zstd(out) => out,
+        }
+    }
+
+    fn end(&mut self) -> io::Result<()> {
+        match self {
+            Self::Stdout(_) | Self::Plain(_) => Ok(()),
+            Self::Gzip(out) => out.try_finish(),
+            Self::Zstd(out) => out.do_finish(),
+        }
+    }
+}
+
+impl Write for Encoder {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.as_write().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.as_write().flush()
+    }
+}
+
+/// A run that fails leaves what it wrote readable.
+impl Drop for Encoder {
+    fn drop(&mut self) {
+        let _ = self.end();
+    }
+}
 
 /// The file that `--output` names, unless it means standard output.
 pub(super) fn named_file(output: Option<&Path>) -> Option<&Path> {
     output.filter(|&path| path != "-")
 }
 
+/// The same, if it is a regular file and is not compressed, so that a run can go back in it.
+pub(super) fn plain_file(output: Option<&Path>) -> Option<&Path> {
+    named_file(output).filter(|path| path.is_file() && compression(path).is_none())
+}
+
 /// The named file, emptied; or standard output. Among the `inputs`, `-` is standard input.
 pub(super) fn open_output(output: Option<&Path>, inputs: &[PathBuf]) -> Result<Output> {
-    let Some(path) = named_file(output) else { return Ok(buffered(io::stdout().lock())) };
+    let Some(path) = named_file(output) else {
+        let file = Handle::stdout().and_then(|handle| handle.as_file().try_clone());
+        return Ok(Output::new(Encoder::Stdout(io::stdout().lock()), file.ok()));
+    };
     let empty = || {
         let file = open_checked(path, File::options(), inputs)?;
         if file.metadata()?.is_file() {
             file.set_len(0)?;
         }
-        anyhow::Ok(buffered(file))
+        anyhow::Ok(Output::to_file(file, compression(path))?)
     };
     empty().with_context(|| format!("cannot write {}", path.display()))
 }
@@ -30,11 +136,11 @@ pub(super) fn open_output(output: Option<&Path>, inputs: &[PathBuf]) -> Result<O
 /// The file as it is, to be read and then written on.
 pub(super) fn open_to_resume(path: &Path, inputs: &[PathBuf]) -> Result<File> {
     ensure!(path.is_file() || !path.exists(), "it is not a regular file");
+    ensure!(
+        compression(path).is_none(),
+        "a compressed file cannot be resumed; write a plain one, and compress it afterwards"
+    );
     open_checked(path, File::options().read(true).clone(), inputs)
-}
-
-pub(super) fn buffered(out: impl Write + 'static) -> Output {
-    BufWriter::with_capacity(64 << 10, Box::new(out))
 }
 
 fn open_checked(path: &Path, mut options: fs::OpenOptions, inputs: &[PathBuf]) -> Result<File> {

@@ -1,8 +1,8 @@
 //! `blockmove generate`.
 
-use super::destination::{named_file, open_output};
+use super::destination::{open_output, plain_file};
 use super::export::{Export, Layout};
-use super::{Ending, TOO_MANY_THREADS, has_extension, parse_workers, tell};
+use super::{Ending, TOO_MANY_THREADS, extension, parse_workers, tell};
 use crate::engine::wait;
 use crate::generate::{Family, GaveUp, Recipe, Repeats, Settings, Sizes};
 use crate::pool::{Pool, Stop, with_solver};
@@ -20,6 +20,13 @@ const REQUEST_CELLS: u64 = 1 << 23;
 
 /// A stack is made whole in memory. This is far past what a worker takes by default.
 const MOST_STACK_BYTES: u64 = 128 << 20;
+
+const EXTENSIONS: [(&str, Layout); 4] = [
+    ("jsonl", Layout::Jsonl),
+    ("ndjson", Layout::Jsonl),
+    ("json", Layout::Jsonl),
+    ("npy", Layout::Npy),
+];
 
 /// Write seeded boards, the same on every machine
 #[derive(clap::Args)]
@@ -83,7 +90,7 @@ pub(super) struct GenerateArgs {
     /// Make each puzzle ask for a path
     #[arg(long)]
     path: bool,
-    /// Write to this file instead of standard output
+    /// Write to this file instead of standard output. A name that ends in .gz or .zst is compressed
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Threads; the boards do not depend on it [default: one for each core]
@@ -152,7 +159,7 @@ pub(super) fn run(args: &GenerateArgs) -> Result<Ending> {
     let pool = Pool::new(args.workers).context(TOO_MANY_THREADS)?;
     let (mut out, plan) = (open_output(args.output.as_deref(), &[])?, Arc::new((recipe, export)));
     // An array's header gives the count before the boards, and a pipe cannot go back to mend it.
-    let file = named_file(args.output.as_deref()).filter(|path| path.is_file());
+    let file = plain_file(args.output.as_deref());
     let (is_array, mut promised) = (plan.1.layout == Layout::Npy, count);
     if is_array && unique && file.is_none() {
         (promised, _) = write_boards(&pool, &plan, &mut io::sink())?;
@@ -163,16 +170,14 @@ pub(super) fn run(args: &GenerateArgs) -> Result<Ending> {
     if let Some(path) = file.filter(|_| is_array && written != promised) {
         File::options().write(true).open(path)?.write_all(&plan.1.opening(written))?;
     }
+    out.finish()?;
     ended?.inspect(|warning| tell(format_args!("warning: {warning}")));
     Ok(Ending::Done)
 }
 
 fn export(args: &GenerateArgs, settings: Settings) -> Result<Export> {
-    let layout = args.format.unwrap_or(if has_extension(args.output.as_ref(), "npy") {
-        Layout::Npy
-    } else {
-        Layout::Jsonl
-    });
+    let layout = extension::format(args.output.as_deref(), args.format, &EXTENSIONS)?
+        .unwrap_or(Layout::Jsonl);
     if layout == Layout::Npy {
         ensure!(
             args.output.is_some() || !io::stdout().is_terminal(),

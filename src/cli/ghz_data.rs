@@ -4,7 +4,7 @@ use super::destination::open_output;
 use super::inputs::{self, InputArgs};
 use super::json::Json;
 use super::output::{Origin, text_line};
-use super::{Ending, tell};
+use super::{Ending, extension, tell};
 use crate::batch::BatchBuilder;
 use crate::formats::Record;
 use crate::puzzle::BoardLimits;
@@ -39,12 +39,13 @@ pub(super) struct GhzDataArgs {
     /// The most puzzles in each request [default: 100, or 1000 with --stacks]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
     per_request: Option<u32>,
-    /// Write to this file instead of standard output
+    /// Write to this file instead of standard output. A name that ends in .gz or .zst is compressed
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
 pub(super) fn run(args: &GhzDataArgs) -> Result<Ending> {
+    extension::format(args.output.as_deref(), None, &[("json", ())])?;
     // The worker applies its own limits.
     let mut reader = args.inputs.reader(BoardLimits::HIGHEST)?;
     let mut requests = Requests {
@@ -83,7 +84,7 @@ pub(super) fn run(args: &GhzDataArgs) -> Result<Ending> {
     requests.write_pending()?;
     ensure!(requests.has_begun, "no puzzle was valid");
     requests.out.write_all(b"]\n")?;
-    requests.out.flush()?;
+    requests.out.finish()?;
     Ok(ending)
 }
 

@@ -4,6 +4,7 @@ mod access;
 mod csv_row;
 mod destination;
 mod export;
+mod extension;
 mod generate;
 mod ghz_data;
 mod inputs;
@@ -26,7 +27,6 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// Finds the fewest slides and turns that take a 2x1 robot across a board of walls
@@ -107,11 +107,6 @@ fn completions(shell: clap_complete::Shell) -> Result<Ending> {
 /// A line on standard error, which may be closed.
 fn tell(message: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&message.to_string()));
-}
-
-fn has_extension(path: Option<&PathBuf>, extension: &str) -> bool {
-    path.and_then(|path| path.extension())
-        .is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
 fn parse_workers(text: &str) -> Result<std::num::NonZeroUsize, String> {

@@ -3,7 +3,7 @@
 use super::destination::{Output, open_output};
 use super::inputs::{self, InputArgs};
 use super::output::{Origin, text_line};
-use super::{Ending, has_extension, tell};
+use super::{Ending, extension, tell};
 use crate::draw;
 use crate::formats::Record;
 use crate::puzzle::BoardLimits;
@@ -36,7 +36,7 @@ pub(super) struct ShowArgs {
     /// How to draw [default: svg for an --output that ends in .svg, otherwise text]
     #[arg(long, value_name = "FORMAT")]
     format: Option<Picture>,
-    /// Write to this file instead of standard output
+    /// Write to this file instead of standard output. A name that ends in .gz or .zst is compressed
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 }
@@ -54,9 +54,9 @@ pub(super) fn colour_is_allowed() -> bool {
 }
 
 pub(super) fn run(args: &ShowArgs) -> Result<Ending> {
-    let is_svg = args
-        .format
-        .map_or(has_extension(args.output.as_ref(), "svg"), |format| format == Picture::Svg);
+    let written = [("svg", Picture::Svg), ("txt", Picture::Text)];
+    let is_svg =
+        extension::format(args.output.as_deref(), args.format, &written)? == Some(Picture::Svg);
     let only = args.index.or(is_svg.then_some(0));
     let mut painter =
         Painter { args, is_svg, solver: Solver::new(), out: None, ending: Ending::Done };
@@ -73,14 +73,14 @@ pub(super) fn run(args: &ShowArgs) -> Result<Ending> {
             stopped.as_ref().map_or(Ok(()), |_| Err(io::ErrorKind::Other.into()))
         });
         if let Some(painted) = stopped {
-            return painted.map(|()| painter.ending);
+            return painted.and_then(|()| painter.finish());
         }
         read.with_context(|| inputs::display_name(&path))?;
     }
     if let Some(index) = only {
         bail!("there is no board {index}: the input has {seen}, counted from 0");
     }
-    Ok(painter.ending)
+    painter.finish()
 }
 
 struct Painter<'a> {
@@ -93,6 +93,10 @@ struct Painter<'a> {
 }
 
 impl Painter<'_> {
+    fn finish(self) -> Result<Ending> {
+        self.out.map_or(Ok(()), Output::finish).map(|()| self.ending)
+    }
+
     fn paint(&mut self, file: &Arc<str>, record: &Record) -> Result<()> {
         let origin =
             &Origin { file, place: record.place, size: record.size(), ends: None, note: None };

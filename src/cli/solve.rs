@@ -1,13 +1,13 @@
 //! `blockmove solve`.
 
-use super::destination::{Output, buffered, named_file, open_output, open_to_resume};
+use super::destination::{Output, named_file, open_output, open_to_resume, plain_file};
 use super::inputs::InputArgs;
 use super::output::{AnswerFormat, AnswerWriter, Entry};
 use super::progress::Progress;
 use super::reading::{self, Remark, Sources};
 use super::remote::RemoteArgs;
 use super::resume::EarlierAnswers;
-use super::{Ending, TOO_MANY_THREADS, has_extension, parse_workers, tell};
+use super::{Ending, TOO_MANY_THREADS, extension, parse_workers, tell};
 use crate::engine::{Answered, Gatherer, Job, Local, gather, wait};
 use crate::pool::{Pool, io_runtime, start_thread};
 use crate::puzzle::BoardLimits;
@@ -39,7 +39,7 @@ pub(super) struct SolveArgs {
     /// Give the path's poses too: the start, and where the robot lies after each move. Implies --path
     #[arg(long)]
     poses: bool,
-    /// Write to this file instead of standard output
+    /// Write to this file instead of standard output. A name that ends in .gz or .zst is compressed
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Keep the answers that --output already holds, once they are checked, and add the rest
@@ -80,13 +80,11 @@ impl SolveArgs {
         named_file(self.output.as_deref()).is_none() && io::stdout().is_terminal()
     }
 
-    fn format(&self) -> AnswerFormat {
-        match self.format {
-            Some(format) => format,
-            None if has_extension(self.output.as_ref(), "csv") => AnswerFormat::Csv,
-            None if self.writes_to_a_terminal() => AnswerFormat::Text,
-            None => AnswerFormat::Jsonl,
-        }
+    fn format(&self) -> Result<AnswerFormat> {
+        use AnswerFormat::{Csv, Jsonl, Text};
+        let written = [("csv", Csv), ("jsonl", Jsonl), ("ndjson", Jsonl), ("json", Jsonl)];
+        let usual = if self.writes_to_a_terminal() { Text } else { Jsonl };
+        Ok(extension::format(self.output.as_deref(), self.format, &written)?.unwrap_or(usual))
     }
 
     /// Where the answers go; and with `--resume`, those that are there already.
@@ -96,11 +94,11 @@ impl SolveArgs {
         let path = named_file(self.output.as_deref());
         if self.resume {
             let path = path.context("--resume needs a file as --output, not standard output")?;
-            ensure!(self.format() != AnswerFormat::Text, "--resume needs --format jsonl or csv");
+            ensure!(writer.format != AnswerFormat::Text, "--resume needs --format jsonl or csv");
             let file = open_to_resume(path, &inputs)
                 .with_context(|| format!("cannot resume {}", path.display()))?;
             // The two handles share one offset, which the check leaves after the kept answers.
-            let out = buffered(file.try_clone()?);
+            let out = Output::to_file(file.try_clone()?, None)?;
             let earlier = EarlierAnswers::new(path, file, writer.clone(), self.uses_workers());
             return Ok((out, Some(earlier)));
         }
@@ -108,7 +106,7 @@ impl SolveArgs {
             ensure!(
                 self.skip == 0,
                 "--skip would replace what {} holds with only the later answers; give --resume \
-                 instead to add them, or remove the file",
+                 instead to add them, or name another file",
                 path.display()
             );
         }
@@ -117,10 +115,8 @@ impl SolveArgs {
 
     /// The flag that makes another run go on after these many answers.
     fn way_on(&self, answered: u64) -> String {
-        match named_file(self.output.as_deref()) {
-            Some(path) if path.is_file() && self.format() != AnswerFormat::Text => {
-                "--resume".into()
-            }
+        match plain_file(self.output.as_deref()) {
+            Some(_) if self.format != Some(AnswerFormat::Text) => "--resume".into(),
             _ => format!("--skip {}", self.skip + answered),
         }
     }
@@ -136,7 +132,7 @@ fn solve(args: SolveArgs, gatherer: Gatherer<Sources>, mut job: Job<Sources>) ->
     })?;
     reader.skip = args.skip;
     let mut writer =
-        AnswerWriter::new(args.format(), poses, args.writes_to_a_terminal(), args.skip);
+        AnswerWriter::new(args.format()?, poses, args.writes_to_a_terminal(), args.skip);
     let (mut out, earlier) = args.open_output(&writer)?;
     let mut progress = Progress::new(&inputs, args.writes_to_a_terminal());
     let (bar, with_path) = (progress.bar.clone(), args.path || poses);
@@ -188,6 +184,7 @@ fn solve(args: SolveArgs, gatherer: Gatherer<Sources>, mut job: Job<Sources>) ->
         }
     }
     reader.join().map_err(|_| anyhow!("reading failed unexpectedly"))??;
+    out.finish()?;
     progress.finish();
     Ok(ending.max(if progress.answers.invalid > 0 { Ending::SomeInvalid } else { Ending::Done }))
 }

@@ -14,6 +14,7 @@ mod drain;
 mod fairness;
 #[cfg(unix)]
 mod fleet;
+mod folder;
 mod ghz_data;
 mod keys;
 mod limits;
@@ -22,6 +23,7 @@ mod metadata;
 mod mixed_fleet;
 mod mixed_streams;
 mod observing;
+mod output_files;
 mod poses;
 mod protocol;
 mod released;

@@ -1,10 +1,10 @@
 //! `solve --output` and `--resume`, on files that are cut, killed, or from another run.
 
-use crate::support::process::{Worker, blockmove, dead_address, memory_mib, output_of, wait_for};
-use std::fs::{self, File};
+use crate::folder::Folder;
+use crate::support::process::{Worker, dead_address, memory_mib, output_of, wait_for};
+use std::fs::File;
 use std::io::Write;
-use std::process::{Command, Stdio};
-use tempfile::TempDir;
+use std::process::Stdio;
 
 /// Each kind of answer, with text that needs quoting or that looks like a field.
 const MIXED: &str = r#"{"id":"a,\"move_count\":9,\"b\"\n","rows":["000","000"]}
@@ -13,48 +13,6 @@ const MIXED: &str = r#"{"id":"a,\"move_count\":9,\"b\"\n","rows":["000","000"]}
 {"id":"007","rows":["0000","0000"],"start":[0,0,true],"attempt":"right jump","with_path":true}
 {"rows":["00"],"colour":1}
 "#;
-
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| folder.write(name, text.as_bytes()));
-        folder
-    }
-
-    fn write(&self, name: &str, bytes: &[u8]) {
-        fs::write(self.0.path().join(name), bytes).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    fn command(&self, args: &str) -> Command {
-        let mut command = blockmove();
-        command.current_dir(&self.0).args(args.split_whitespace());
-        command
-    }
-
-    /// The exit code and standard error.
-    fn run(&self, args: &str) -> (i32, String) {
-        let ended = output_of(&mut self.command(args), b"");
-        (ended.status.code().unwrap(), String::from_utf8(ended.stderr).unwrap())
-    }
-
-    fn printed(&self, args: &str) -> Vec<u8> {
-        output_of(&mut self.command(args), b"").stdout
-    }
-
-    fn assert_refuses(&self, args: &str, file: &str, words: &str) -> String {
-        let before = self.read(file);
-        let (code, said) = self.run(args);
-        assert!(code == 2 && said.contains(words) && said.len() < 999, "{args}: {said:.999}");
-        assert!(self.read(file) == before, "{args}");
-        said
-    }
-}
 
 #[test]
 fn a_file_cut_at_any_byte_is_made_whole() {
@@ -182,40 +140,6 @@ fn a_file_that_is_not_this_runs_beginning_is_refused() {
     folder.assert_refuses("solve in -o - --resume", "out", "needs a file");
     folder.assert_refuses("solve in --resume", "out", "--output");
     folder.assert_refuses("solve in -o . --resume", "out", "not a regular file");
-}
-
-#[cfg(unix)]
-#[test]
-fn no_command_overwrites_an_input_by_any_name() {
-    let folder = Folder::with(&[
-        ("in", "[[0,0,0]]\n"),
-        ("queries", "start,goal\n\"0,0\",\"0,2\"\n"),
-        ("a.map", "type octile\nheight 1\nwidth 2\nmap\n..\n"),
-        ("a.scen", "version 1\n0 a.map 2 1 0 0 1 0 1\n"),
-    ]);
-    let path = |name| folder.0.path().join(name);
-    std::os::unix::fs::symlink("in", path("soft")).unwrap();
-    fs::hard_link(path("in"), path("hard")).unwrap();
-    for command in ["solve", "solve --resume", "show", "ghz-data"] {
-        for files in ["in -o in", "a.map in -o ./in", "in -o soft", "soft -o hard"] {
-            folder.assert_refuses(&format!("{command} {files}"), "in", "also an input");
-        }
-        folder.assert_refuses(
-            &format!("{command} --board in queries -o in"),
-            "in",
-            "also an input",
-        );
-        folder.assert_refuses(&format!("{command} a.scen -o a.map"), "a.map", "it is a map");
-        assert!(folder.run(&format!("{command} in new -o new")).0 == 2 && !path("new").exists());
-
-        let mut redirected = folder.command(&format!("{command} -o in"));
-        let ended = redirected.stdin(File::open(path("in")).unwrap()).output().unwrap();
-        assert!(ended.status.code() == Some(2) && folder.read("in") == b"[[0,0,0]]\n");
-    }
-    folder.write("token", b"word");
-    let args = format!("solve in --server {} --token-file token -o token", dead_address());
-    folder.assert_refuses(&args, "token", "also an input");
-    assert_eq!(folder.run("solve in -o /dev/null"), (0, "".into()));
 }
 
 #[test]
