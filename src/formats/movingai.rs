@@ -23,27 +23,36 @@ pub(super) fn read_map(input: &mut Input, found: &Pending) -> io::Result<()> {
     found.push(&mut Record::new(Place::Line(1), map(input)))
 }
 
+/// Reads the lines before the rows, and returns the height and the width.
+fn header(input: &mut Input) -> Result<(u64, u64), Invalid> {
+    let (mut height, mut width) = (None, None);
+    while let Some((number, text)) = input.next_line(RECORD_BYTES) {
+        let here = |invalid| on_line(invalid, number, 1);
+        let text = text.map_err(|_| here(too_long("line")))?.trim_ascii();
+        let words = String::from_utf8_lossy(&text[..text.len().min(64)]).to_ascii_lowercase();
+        match words.split_whitespace().collect::<Vec<_>>()[..] {
+            [] | ["type", ..] => {}
+            ["height", count] => height = count.parse().ok(),
+            ["width", count] => width = count.parse().ok(),
+            ["map"] => break,
+            _ => {
+                let message = format!("{} is not type, height, width or map", quoted(text));
+                return Err(here(Invalid::malformed(message)));
+            }
+        }
+    }
+    height
+        .zip(width)
+        .ok_or_else(|| Invalid::malformed("the map's header needs a height and a width"))
+}
+
 fn map(input: &mut Input) -> Result<Board, Invalid> {
-    let (mut height, mut width, mut in_header) = (None, None, true);
+    let (height, width) = header(input)?;
     let (mut packer, mut cells) = (RowPacker::new(input.limits), Vec::new());
     while let Some((number, text)) = input.next_line(RECORD_BYTES) {
         let here = |invalid| on_line(invalid, number, 1);
         let text = text.map_err(|_| here(too_long("line")))?.trim_ascii();
-        if in_header {
-            let header = String::from_utf8_lossy(&text[..text.len().min(64)]).to_ascii_lowercase();
-            match header.split_whitespace().collect::<Vec<_>>()[..] {
-                [] | ["type", ..] => {}
-                ["height", count] => height = count.parse::<u64>().ok(),
-                ["width", count] => width = count.parse::<u64>().ok(),
-                ["map"] => in_header = false,
-                _ => {
-                    return Err(here(Invalid::malformed(format!(
-                        "{} is not type, height, width or map",
-                        quoted(text)
-                    ))));
-                }
-            }
-        } else if !text.is_empty() {
+        if !text.is_empty() {
             cells.clear();
             for (col, byte) in text.iter().enumerate() {
                 cells.push(match byte {
@@ -59,9 +68,6 @@ fn map(input: &mut Input) -> Result<Board, Invalid> {
             packer.push_low_bits(&cells).map_err(here)?;
         }
     }
-    let (Some(height), Some(width)) = (height, width) else {
-        return Err(Invalid::malformed("the map's header needs a height and a width"));
-    };
     let board = packer.finish()?;
     match (u64::from(board.height()), u64::from(board.width())) {
         found if found == (height, width) => Ok(board),
@@ -192,10 +198,14 @@ fn check_size(map: Board<&[u8]>, (height, width): Size) -> Result<(), Invalid> {
     }
 }
 
-/// Whether a scenario could use this file as its map.
+/// Whether a file begins as a map does. It may be huge, so no more of it is read.
 #[cfg(feature = "cli")]
 pub fn is_map(path: &Path) -> bool {
-    matches!(open_map(path), Ok(Ok(_)))
+    let beginning = std::fs::File::open(path).map(|file| io::Read::take(file, 256 << 10));
+    match beginning.and_then(|bytes| container::open(Box::new(bytes), false)) {
+        Ok(Content::Text(mut input)) => header(&mut input).is_ok(),
+        _ => false,
+    }
 }
 
 fn open_map(path: &Path) -> io::Result<Result<Board, Invalid>> {
