@@ -21,6 +21,7 @@ mod serve;
 mod show;
 mod signals;
 mod solve;
+mod writing;
 
 use crate::draw::printable;
 use anyhow::Result;

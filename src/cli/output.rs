@@ -11,7 +11,7 @@ use std::io;
 use std::sync::Arc;
 
 /// With `--poses`, `poses` follows them.
-pub(super) const CSV_COLUMNS: [&str; 26] = [
+const CSV_COLUMNS: [&str; 26] = [
     "index",
     "id",
     "outcome",
@@ -89,11 +89,21 @@ pub(super) struct Entry<'a> {
     pub start: Pose,
 }
 
+/// How an answer begins, as far as that is the same in every run and release: up to its path, its
+/// messages and the name of its input.
+pub(super) struct Opening {
+    pub index: u64,
+    pub text: Vec<u8>,
+    /// The lines of the whole answer: 2 with a header, and otherwise 1.
+    pub lines: usize,
+    /// A line end between quotes then ends no line.
+    pub is_csv: bool,
+}
+
 /// Gathers answers in memory, and hands them to a `send` function in large pieces.
-#[derive(Clone)]
 pub(super) struct AnswerWriter {
-    pub format: AnswerFormat,
-    with_poses: bool,
+    format: AnswerFormat,
+    pub with_poses: bool,
     is_for_terminal: bool,
     /// The next answer's.
     pub index: u64,
@@ -117,7 +127,7 @@ impl AnswerWriter {
     /// What comes before the next answer. Only a run that begins at index 0 has a header, so that
     /// a later one can be appended to it.
     #[inline]
-    pub fn header(&self) -> Option<String> {
+    fn header(&self) -> Option<String> {
         let poses = if self.with_poses { ",poses" } else { "" };
         (self.format == AnswerFormat::Csv && self.index == 0)
             .then(|| format!("{}{poses}\n", CSV_COLUMNS.join(",")))
@@ -130,11 +140,7 @@ impl AnswerWriter {
         &Entry { ref origin, id, found, start }: &Entry,
         send: &mut impl FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<()> {
-        match self.format {
-            AnswerFormat::Text => self.out.extend(text_line(origin, id, found).bytes()),
-            AnswerFormat::Jsonl => self.write_json(origin, id, found),
-            AnswerFormat::Csv => self.write_csv(origin, id, found),
-        }
+        self.write_fields(origin, id, found);
         if self.with_poses
             && let Ok(Solution { path: Some(path), .. }) = found
         {
@@ -143,6 +149,36 @@ impl AnswerWriter {
         Json(&mut self.out).raw(if self.format == AnswerFormat::Jsonl { "}\n" } else { "\n" });
         self.index += 1;
         self.flush_if_full(send)
+    }
+
+    /// The next answer's opening. It writes nothing.
+    pub fn opening(&mut self, &Entry { ref origin, id, found, .. }: &Entry) -> Opening {
+        let (start, end) = (self.out.len(), self.write_fields(origin, id, found));
+        self.out.truncate(end);
+        Opening {
+            index: self.index,
+            text: self.out.split_off(start),
+            lines: 1 + usize::from(self.header().is_some()),
+            is_csv: self.format == AnswerFormat::Csv,
+        }
+    }
+
+    /// Writes all but the poses and the line's end. Returns where in `out` the `Opening` ends.
+    #[inline]
+    fn write_fields(
+        &mut self,
+        origin: &Origin,
+        id: &str,
+        found: Result<&Solution, &Invalid>,
+    ) -> usize {
+        match self.format {
+            AnswerFormat::Text => {
+                self.out.extend(text_line(origin, id, found).bytes());
+                self.out.len()
+            }
+            AnswerFormat::Jsonl => self.write_json(origin, id, found),
+            AnswerFormat::Csv => self.write_csv(origin, id, found),
+        }
     }
 
     pub fn flush(&mut self, send: &mut impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
@@ -182,27 +218,35 @@ impl AnswerWriter {
         Ok(())
     }
 
-    fn write_json(&mut self, origin: &Origin, id: &str, found: Result<&Solution, &Invalid>) {
+    fn write_json(
+        &mut self,
+        origin: &Origin,
+        id: &str,
+        found: Result<&Solution, &Invalid>,
+    ) -> usize {
         if !Arc::ptr_eq(&self.file.0, origin.file) {
             self.file = (Arc::clone(origin.file), Vec::new());
             Json(&mut self.file.1).text(origin.file).0.pop();
         }
-        let mut json = Json(&mut self.out);
+        let (mut json, mut opening_end) = (Json(&mut self.out), None);
         json.raw("{\"index\":").number(self.index).raw(",\"id\":").text(id);
         match found {
             Ok(Solution { move_count: Some(move_count), path, .. }) => {
                 json.raw(",\"outcome\":\"solved\",\"move_count\":").number(*move_count);
                 if let Some(path) = path {
+                    opening_end = Some(json.0.len());
                     json.path(path);
                 }
             }
             Ok(_) => drop(json.raw(",\"outcome\":\"unreachable\"")),
             Err(invalid) => {
                 json.raw(",\"outcome\":\"invalid\",\"reason\":").text(invalid.reason.name());
+                opening_end = Some(json.0.len());
                 json.raw(",\"error\":").text(&format!("{origin}: {invalid}"));
             }
         }
         if let Ok(Solution { verdict: Some(verdict), .. }) = found {
+            opening_end.get_or_insert(json.0.len());
             for (before, (key, flag)) in
                 [",\"verdict\":{", ",", ","].into_iter().zip(flags(verdict))
             {
@@ -225,6 +269,7 @@ impl AnswerWriter {
         if let Some(&(start, goal)) = origin.ends {
             json.ends(start, goal);
         }
+        let opening_end = opening_end.unwrap_or(json.0.len());
         // As `Origin` displays itself, which would take longer than all the rest.
         json.raw(",\"source\":").0.extend_from_slice(&self.file.1);
         match origin.place {
@@ -234,9 +279,16 @@ impl AnswerWriter {
         if let Some(note) = origin.note {
             json.raw(",\"note\":").text(note);
         }
+        // With its comma, so that it does not end in the middle of a number.
+        opening_end + 1
     }
 
-    fn write_csv(&mut self, origin: &Origin, id: &str, found: Result<&Solution, &Invalid>) {
+    fn write_csv(
+        &mut self,
+        origin: &Origin,
+        id: &str,
+        found: Result<&Solution, &Invalid>,
+    ) -> usize {
         let (solution, invalid) = (found.ok(), found.err());
         let path = solution.and_then(|solution| solution.path.as_ref());
         let verdict = solution.and_then(|solution| solution.verdict.as_ref());
@@ -248,10 +300,13 @@ impl AnswerWriter {
         let mut row = CsvRow { out: &mut self.out, is_for_terminal: self.is_for_terminal };
         row.number(Some(self.index)).text(id).word(Some(outcome_name(found)));
         row.number(solution.and_then(|solution| solution.move_count));
+        let before_path = path.map(|_| row.out.len());
         row.word(path.map(|path| joined(path, " ")).as_deref());
         row.word(invalid.map(|invalid| invalid.reason.name()));
+        let before_error = invalid.map(|_| row.out.len());
         row.message(invalid.map(|invalid| format!("{origin}: {invalid}")).as_deref());
         row.number(height).number(width);
+        let opening_end = before_path.or(before_error).unwrap_or(row.out.len());
         row.message(Some(&origin.to_string())).message(origin.note);
         for index in 0..3 {
             row.flag(verdict.map(|verdict| flags(verdict)[index].1));
@@ -268,6 +323,7 @@ impl AnswerWriter {
         if !self.with_poses {
             self.out.pop();
         }
+        opening_end
     }
 }
 
@@ -297,10 +353,4 @@ fn flags(verdict: &Verdict) -> [(&'static str, bool); 3] {
         ("reaches_goal", verdict.reaches_goal),
         ("shortest", verdict.shortest),
     ]
-}
-
-/// A leading apostrophe keeps a spreadsheet from running a cell as a formula.
-pub(super) fn no_formula(text: &str) -> String {
-    let guard = if text.trim_start().starts_with(['=', '+', '-', '@', '\'']) { "'" } else { "" };
-    format!("{guard}{}", printable(text))
 }

@@ -17,8 +17,8 @@ const MOST_WARNINGS: u64 = 20;
 /// How many answers had each outcome.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tally {
-    solved: u64,
-    unreachable: u64,
+    pub solved: u64,
+    pub unreachable: u64,
     pub invalid: u64,
 }
 

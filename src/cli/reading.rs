@@ -4,8 +4,7 @@
 use super::TOO_MANY_THREADS;
 use super::inputs::{self, Found, InputArgs};
 use super::output::Origin;
-use super::progress::Tally;
-use super::resume::EarlierAnswers;
+use super::resume::PuzzleDigest;
 use crate::engine::Gatherer;
 use crate::formats::{Place, Reader, Record};
 use crate::puzzle::{Cell, Pose};
@@ -19,8 +18,6 @@ pub(super) enum Remark {
     /// An input could not be read to its end.
     Unreadable(String),
     Warning(String),
-    /// The records so far were answered by an earlier run. It comes before any row.
-    Resumed(Tally),
 }
 
 /// What goes with a batch to the writing thread.
@@ -38,6 +35,7 @@ struct RowSource {
     size: Option<(u32, u32)>,
     ends: Option<(Pose, Cell)>,
     note: Option<Box<str>>,
+    digest: u64,
 }
 
 impl Sources {
@@ -45,9 +43,14 @@ impl Sources {
         self.rows.len()
     }
 
+    /// The `PuzzleDigest` of all records up to this row.
+    pub fn digest(&self, row: usize) -> u64 {
+        self.rows[row].digest
+    }
+
     #[inline]
     pub fn origin(&self, row: usize) -> Origin<'_> {
-        let RowSource { file, place, size, ends, note } = &self.rows[row];
+        let RowSource { file, place, size, ends, note, .. } = &self.rows[row];
         Origin {
             file: &self.files[*file as usize],
             place: *place,
@@ -70,6 +73,7 @@ fn add_record(
     gatherer: &mut Gatherer<Sources>,
     file: &Arc<str>,
     record: &mut Record,
+    digest: u64,
 ) -> io::Result<()> {
     let is_full = gatherer.add(|batch, Sources { files, rows, .. }| {
         match record.query() {
@@ -87,6 +91,7 @@ fn add_record(
             size,
             ends,
             note,
+            digest,
         });
     });
     flush_if(is_full, gatherer)
@@ -97,13 +102,13 @@ fn add_remark(gatherer: &mut Gatherer<Sources>, remark: Remark) -> io::Result<()
     flush_if(true, gatherer)
 }
 
-/// Reads every input. One that cannot be read costs the others nothing. Records that have
-/// `earlier` answers are checked against those, and are not gathered.
+/// Reads every input. One that cannot be read costs the others nothing. An output that can be
+/// resumed needs the `digest`, which also tells the records that an earlier run has answered.
 pub(super) fn read_all(
     args: &InputArgs,
     mut reader: Reader,
     with_path: bool,
-    mut earlier: Option<EarlierAnswers>,
+    mut digest: Option<PuzzleDigest>,
     mut gatherer: Gatherer<Sources>,
     progress: &ProgressBar,
 ) -> anyhow::Result<()> {
@@ -114,18 +119,14 @@ pub(super) fn read_all(
         let read = inputs::read(&mut reader, &path, progress, |found| match found {
             Found::Record(file, record) => {
                 record.with_path |= with_path;
-                if let Some(answers) = &mut earlier {
-                    match answers.has_answer(file, record) {
-                        Ok(true) => return Ok(()),
-                        Ok(false) => add_remark(&mut gatherer, Remark::Resumed(answers.kept))?,
-                        Err(error) => {
-                            cannot_resume = Some(error);
-                            return Err(io::ErrorKind::Other.into());
-                        }
+                match digest.as_mut().map_or(Ok(Some(0)), |digest| digest.add(record)) {
+                    Ok(Some(digest)) => add_record(&mut gatherer, file, record, digest),
+                    Ok(None) => Ok(()),
+                    Err(error) => {
+                        cannot_resume = Some(error);
+                        Err(io::ErrorKind::Other.into())
                     }
-                    earlier = None;
                 }
-                add_record(&mut gatherer, file, record)
             }
             Found::Warning(warning) => add_remark(&mut gatherer, Remark::Warning(warning)),
         });
@@ -137,9 +138,7 @@ pub(super) fn read_all(
             )?;
         }
     }
-    if let Some(answers) = earlier {
-        add_remark(&mut gatherer, Remark::Resumed(answers.finish()?))?;
-    }
+    digest.map_or(Ok(()), PuzzleDigest::finish)?;
     if let more @ 1.. = reader.skip {
         let warning = format!("--skip is {more} past the end of the input");
         add_remark(&mut gatherer, Remark::Warning(warning))?;

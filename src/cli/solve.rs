@@ -2,20 +2,22 @@
 
 use super::destination::{Output, named_file, open_output, open_to_resume, plain_file};
 use super::inputs::InputArgs;
-use super::output::{AnswerFormat, AnswerWriter, Entry};
+use super::output::{AnswerFormat, AnswerWriter};
 use super::progress::Progress;
-use super::reading::{self, Remark, Sources};
+use super::reading::{self, Sources};
 use super::remote::RemoteArgs;
-use super::resume::EarlierAnswers;
-use super::{Ending, TOO_MANY_THREADS, extension, parse_workers, tell};
-use crate::engine::{Answered, Gatherer, Job, Local, gather, wait};
+use super::resume::{AnswerOutput, EarlierRun, Journal, PuzzleDigest};
+use super::writing::Writing;
+use super::{Ending, TOO_MANY_THREADS, extension, parse_workers};
+use crate::engine::{Gatherer, Job, Local, gather};
 use crate::pool::{Pool, io_runtime, start_thread};
 use crate::puzzle::BoardLimits;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use std::io::{self, IsTerminal, Write};
+use clap::ValueEnum;
+use std::fs::File;
+use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
-use tokio_stream::StreamExt;
+use std::path::{Path, PathBuf};
 
 /// Solve the boards in files or on standard input, and write the answers in order
 #[derive(clap::Args)]
@@ -42,7 +44,7 @@ pub(super) struct SolveArgs {
     /// Write to this file instead of standard output. A name that ends in .gz or .zst is compressed
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Keep the answers that --output already holds, once they are checked, and add the rest
+    /// Keep the answers in --output that belong to these puzzles and flags, and add the rest
     #[arg(long, requires = "output")]
     resume: bool,
     /// Pass over the first N records, whatever they are. CSV then has no header
@@ -87,20 +89,18 @@ impl SolveArgs {
         Ok(extension::format(self.output.as_deref(), self.format, &written)?.unwrap_or(usual))
     }
 
-    /// Where the answers go; and with `--resume`, those that are there already.
-    fn open_output(&self, writer: &AnswerWriter) -> Result<(Output, Option<EarlierAnswers>)> {
+    /// Where the answers go; and with `--resume`, the file as it is.
+    fn open_output(&self, format: AnswerFormat) -> Result<(Output, Option<(&Path, File)>)> {
         let inputs: Vec<_> =
             self.inputs.all_paths().into_iter().chain(self.remote.paths()).collect();
         let path = named_file(self.output.as_deref());
         if self.resume {
             let path = path.context("--resume needs a file as --output, not standard output")?;
-            ensure!(writer.format != AnswerFormat::Text, "--resume needs --format jsonl or csv");
+            ensure!(format != AnswerFormat::Text, "--resume needs --format jsonl or csv");
             let file = open_to_resume(path, &inputs)
                 .with_context(|| format!("cannot resume {}", path.display()))?;
             // The two handles share one offset, which the check leaves after the kept answers.
-            let out = Output::to_file(file.try_clone()?, None)?;
-            let earlier = EarlierAnswers::new(path, file, writer.clone(), self.uses_workers());
-            return Ok((out, Some(earlier)));
+            return Ok((Output::to_file(file.try_clone()?, None)?, Some((path, file))));
         }
         if let Some(path) = path.filter(|path| path.metadata().is_ok_and(|file| file.len() > 0)) {
             ensure!(
@@ -113,17 +113,18 @@ impl SolveArgs {
         Ok((open_output(path, &inputs)?, None))
     }
 
-    /// The flag that makes another run go on after these many answers.
-    fn way_on(&self, answered: u64) -> String {
-        match plain_file(self.output.as_deref()) {
-            Some(_) if self.format != Some(AnswerFormat::Text) => "--resume".into(),
-            _ => format!("--skip {}", self.skip + answered),
-        }
+    /// `None` when the output, which is open, cannot be resumed.
+    fn journal(&self, format: AnswerFormat) -> Option<Journal> {
+        let path = plain_file(self.output.as_deref()).filter(|_| format != AnswerFormat::Text)?;
+        let mut flags = format!("--format {}", format.to_possible_value()?.get_name());
+        flags.extend(self.poses.then_some(" --poses").or(self.path.then_some(" --path")));
+        flags.extend((self.skip > 0).then(|| format!(" --skip {}", self.skip)));
+        Journal::beside(path, flags)
     }
 }
 
 fn solve(args: SolveArgs, gatherer: Gatherer<Sources>, mut job: Job<Sources>) -> Result<Ending> {
-    let (inputs, poses) = (args.inputs.clone(), args.poses);
+    let (inputs, format) = (args.inputs.clone(), args.format()?);
     // Workers apply their own limits.
     let mut reader = inputs.reader(if args.uses_workers() {
         BoardLimits::HIGHEST
@@ -131,60 +132,31 @@ fn solve(args: SolveArgs, gatherer: Gatherer<Sources>, mut job: Job<Sources>) ->
         BoardLimits::LOCAL
     })?;
     reader.skip = args.skip;
-    let mut writer =
-        AnswerWriter::new(args.format()?, poses, args.writes_to_a_terminal(), args.skip);
-    let (mut out, earlier) = args.open_output(&writer)?;
-    let mut progress = Progress::new(&inputs, args.writes_to_a_terminal());
-    let (bar, with_path) = (progress.bar.clone(), args.path || poses);
+    let writer = AnswerWriter::new(format, args.poses, args.writes_to_a_terminal(), args.skip);
+    let ((out, earlier), journal) = (args.open_output(format)?, args.journal(format));
+    let (earlier, digest) = earlier.map(|(path, file)| EarlierRun::new(path, file)).unzip();
+    let can_resume = journal.is_some();
+    let digest = digest.or(can_resume.then(PuzzleDigest::new));
+    let progress = Progress::new(&inputs, args.writes_to_a_terminal());
+    let (bar, with_path) = (progress.bar.clone(), args.path || args.poses);
     // Not scoped: after an error, the reader may be waiting on an input that never ends.
     let reader = start_thread("read", move || {
-        reading::read_all(&inputs, reader, with_path, earlier, gatherer, &bar)
+        reading::read_all(&inputs, reader, with_path, digest, gatherer, &bar)
     });
     let reader = reader.context(TOO_MANY_THREADS)?;
 
-    let (mut ending, mut sources, mut written) = (Ending::Done, Sources::default(), 0);
-    while let Some(Answered { rows, answers, tag, error }) = wait(job.next(), None).flatten() {
-        if let Some(next) = tag {
-            (sources, written) = (next, 0);
-        }
-        for (row, answer) in answers.into_iter().enumerate() {
-            let (origin, found) = (sources.origin(written + row), answer.as_ref());
-            progress.count(&origin, found);
-            let query = poses.then(|| rows.get(row).ok()).flatten();
-            let start = query.map(|query| query.puzzle.start()).unwrap_or_default();
-            let entry = Entry { origin, id: str::from_utf8(rows.id(row))?, found, start };
-            let send = &mut |bytes: &[u8]| {
-                progress.while_writing(|| out.write_all(bytes).and_then(|()| out.flush()))
-            };
-            let is_last = row + 1 == rows.len();
-            writer
-                .write(&entry, send)
-                .and_then(|()| if is_last { writer.flush(send) } else { Ok(()) })
-                .context("cannot write the answers")?;
-        }
-        written += rows.len();
-        if let Some(error) = error {
-            let answered = progress.answers.total();
-            let flag = args.way_on(answered);
-            bail!(
-                "stopped after {answered} puzzles were answered ({flag} goes on from there): {error}"
-            );
-        }
-        let is_last = written == sources.len();
-        match sources.remark.take_if(|_| is_last) {
-            Some(Remark::Warning(warning)) => progress.warn(warning),
-            Some(Remark::Unreadable(cause)) => {
-                progress.bar.suspend(|| tell(format_args!("error: {cause}")));
-                ending = Ending::Unfinished;
-            }
-            Some(Remark::Resumed(kept)) => {
-                (writer.index, progress.answers) = (args.skip + kept.total(), kept);
-            }
-            None => {}
-        }
+    let mut writing = Writing::new(writer, AnswerOutput::new(out, journal), progress);
+    if let Some(earlier) = earlier {
+        writing.resume(earlier, args.uses_workers())?;
+    }
+    if let Some(error) = writing.write_all(&mut job)? {
+        let answered = writing.answered();
+        let flag =
+            if can_resume { "--resume".into() } else { format!("--skip {}", args.skip + answered) };
+        bail!(
+            "stopped after {answered} puzzles were answered ({flag} goes on from there): {error}"
+        );
     }
     reader.join().map_err(|_| anyhow!("reading failed unexpectedly"))??;
-    out.finish()?;
-    progress.finish();
-    Ok(ending.max(if progress.answers.invalid > 0 { Ending::SomeInvalid } else { Ending::Done }))
+    writing.finish()
 }

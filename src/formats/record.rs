@@ -5,6 +5,7 @@ use crate::puzzle::{Attempt, Board, Cell, Invalid, MAX_ID_BYTES, Pose, Puzzle, c
 use crate::search::{Query, SharedBoard};
 use bytes::Bytes;
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
 use std::io;
 
 /// What a reader comes across.
@@ -21,7 +22,7 @@ pub enum Finding<'a, 'b> {
 pub type Sink<'a> = dyn FnMut(Finding) -> io::Result<()> + 'a;
 
 /// Where in its file a record is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
 pub enum Place {
     /// Counted from 1.
     Line(u64),
@@ -235,6 +236,34 @@ impl<'a> Record<'a> {
                 Ok(Query { puzzle, with_path: self.with_path, attempt: self.attempt.as_ref() })
             }
             Err(invalid) => Err((&self.id, invalid)),
+        }
+    }
+}
+
+/// It covers all that the record's answer depends on.
+impl Hash for Record<'_> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        // Every field is named, so that a new one cannot be forgotten.
+        let Self {
+            place,
+            board,
+            id,
+            start,
+            goal,
+            refused_ends: _,
+            with_path,
+            attempt,
+            shows_ends,
+            note,
+        } = self;
+        let attempt = attempt.as_ref().map(|attempt| (&attempt.moves, &attempt.unknown));
+        (place, id, start, goal, with_path, attempt, shows_ends, note, self.size()).hash(state);
+        match (board, self.shared_board()) {
+            // Its hash is kept, so that a large map is not read again for each query.
+            (Ok(board), Some(shared)) => shared.key().hash(board.view()).hash(state),
+            (Ok(board), None) => board.bitmap().hash(state),
+            (Err(invalid), _) => (invalid.reason, &invalid.message).hash(state),
         }
     }
 }

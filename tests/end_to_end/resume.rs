@@ -1,4 +1,4 @@
-//! `solve --output` and `--resume`, on files that are cut, killed, or from another run.
+//! `solve --resume`, on files that are cut, killed, or from another run.
 
 use crate::folder::Folder;
 use crate::support::process::{Worker, dead_address, memory_mib, output_of, wait_for};
@@ -13,6 +13,10 @@ const MIXED: &str = r#"{"id":"a,\"move_count\":9,\"b\"\n","rows":["000","000"]}
 {"id":"007","rows":["0000","0000"],"start":[0,0,true],"attempt":"right jump","with_path":true}
 {"rows":["00"],"colour":1}
 "#;
+
+fn forget_journal(folder: &Folder, name: &str) {
+    std::fs::remove_file(folder.0.path().join(format!(".{name}.journal"))).unwrap();
+}
 
 #[test]
 fn a_file_cut_at_any_byte_is_made_whole() {
@@ -29,7 +33,8 @@ fn a_file_cut_at_any_byte_is_made_whole() {
         let args = format!("solve =in.jsonl a.scen {flags} --output {name} --resume");
         assert!(lines > 4);
         for cut in (0..whole.len()).step_by(step).chain([whole.len()]) {
-            folder.write(&name, &whole[..cut]);
+            // A crash of the machine leaves NULs.
+            folder.write(&name, &[&whole[..cut], &vec![0; [0, 0, 3, 5000][cut % 4]]].concat());
             let (code, said) = folder.run(&args);
             assert!(code == 1 && folder.read(&name) == whole, "{args}, at {cut}: {said}");
         }
@@ -58,17 +63,16 @@ fn no_file_is_begun_afresh_a_whole_one_is_not_touched_and_without_resume_it_is_r
 }
 
 #[test]
-fn an_input_that_was_missing_is_named_and_the_remedy_gives_the_whole_file() {
-    for (name, line) in [("out.jsonl", 3), ("out.csv", 4)] {
+fn an_input_that_was_missing_is_noticed_and_the_remedy_gives_the_whole_file() {
+    for name in ["out.jsonl", "out.csv"] {
         let two = "[[0,0,0]]\n[[0,0,0]]\n";
         let folder = Folder::with(&[("a", two), ("c", two)]);
         let args = format!("solve a b c -o {name} --resume");
         assert_eq!(folder.run(&args).0, 2);
         folder.assert_refuses(&args, name, "error: b: ");
 
-        folder.write("b", two.as_bytes());
-        let words = format!("line {line} should answer b:1, but it answers c:1");
-        let said = folder.assert_refuses(&args, name, &words);
+        folder.write("b", two.replace('0', "0,0").as_bytes());
+        let said = folder.assert_refuses(&args, name, "first 4 answers are not all");
         let bytes = said.split("truncate -s ").nth(1).unwrap().trim_end_matches([')', '\n']);
         folder.write(name, &folder.read(name)[..bytes.parse().unwrap()]);
         assert_eq!(folder.run(&args).0, 0);
@@ -78,68 +82,154 @@ fn an_input_that_was_missing_is_named_and_the_remedy_gives_the_whole_file() {
     }
 }
 
+const OPEN: &str = r#"{"id":"a","rows":["0000","0000","0000"]}"#;
+
 #[test]
-fn answers_to_other_records_or_flags_are_refused() {
-    let open = r#"{"id":"a","rows":["0000","0000"]}"#;
-    let with = |more: &str| open.replace('}', &format!(",{more}}}"));
-    let twice = format!("{open}\n{open}");
-    // The earlier run's flags, then this run's input and flags, and what it must say.
+fn answers_to_other_records_or_flags_are_never_kept() {
+    const CHANGED: &str = "an input has changed";
+    let with = |more: &str| OPEN.replace('}', &format!(",{more}}}"));
+    let middle = |row: &str| OPEN.replace(r#"","0000",""#, &format!(r#"","{row}",""#));
+    // The earlier run's input and flags, then this run's, and what it must say.
     let cases = [
-        ("", open.replace("\"a\"", "\"b\""), "", "where this run writes"),
-        ("", open.replace("0000", "000"), "", "where this run writes"),
-        ("", format!("\n{open}"), "", "should answer in:2, but it answers in:1"),
-        ("", open.replace("0000\"]", "0001\"]"), "", "cannot have the move count 3"),
-        ("", open.into(), "--goal 0,1", "cannot have the move count 3"),
-        ("--goal 0,2", open.into(), "", "cannot have the move count 1"),
-        ("", open.into(), "--invert", "invalid"),
-        ("--invert", open.into(), "", "that puzzle is valid"),
-        ("", open.into(), "--path", "no path of length 3"),
-        ("--path", open.into(), "", "where this run writes"),
-        ("--path", open.into(), "--poses", "poses"),
-        ("--poses", open.into(), "--path", "poses"),
-        ("--path", open.into(), "--path --goal 0,3", "its path does not solve"),
-        ("--path", open.into(), "--path --start 1,0", "its path does not solve"),
-        ("", with("\"attempt\":\"up\""), "", "where this run writes"),
-        ("", twice, "--skip 1", "line 1 is not from this run"),
+        (OPEN.into(), "", middle("1111"), "", CHANGED),
+        // This wall changes no move count.
+        (OPEN.into(), "", middle("1000"), "", CHANGED),
+        ("[[0,0,1,0]]".into(), "--path", "[[0,0,0,0]]".into(), "--path", CHANGED),
+        ("[[0,2]]".into(), "", "[[0,3]]".into(), "", CHANGED),
+        (OPEN.into(), "", OPEN.replace("\"a\"", "\"b\""), "", CHANGED),
+        (OPEN.into(), "", OPEN.replace("0000", "000"), "", CHANGED),
+        (OPEN.into(), "", format!("\n{OPEN}"), "", CHANGED),
+        (OPEN.into(), "", with(r#""with_path":true"#), "", CHANGED),
+        (with(r#""attempt":"up""#), "", with(r#""attempt":"left""#), "", CHANGED),
+        (with(r#""attempt":"hop""#), "", with(r#""attempt":"jump""#), "", CHANGED),
+        (OPEN.into(), "--goal 0,3", OPEN.into(), "--goal 1,2", CHANGED),
+        (OPEN.into(), "", OPEN.into(), "--start 0,0,v", CHANGED),
+        (OPEN.into(), "--invert", OPEN.into(), "", CHANGED),
+        (
+            r#"{"goal":[0,3]}"#.into(),
+            "--board one",
+            r#"{"goal":[0,3]}"#.into(),
+            "--board two",
+            CHANGED,
+        ),
+        (OPEN.into(), "", OPEN.into(), "--path", "--path`. The file"),
+        (OPEN.into(), "--path", OPEN.into(), "", "--path`, not"),
+        (OPEN.into(), "--poses", OPEN.into(), "--path", "--poses`, not"),
+        (OPEN.into(), "", format!("{OPEN}\n{OPEN}"), "--skip 1", "--skip 1`"),
+        (
+            format!("{OPEN}\n{OPEN}"),
+            "",
+            OPEN.into(),
+            "",
+            "more answers than this run has records (1)",
+        ),
     ];
-    for (earlier, input, flags, words) in cases {
-        for name in ["out.jsonl", "out.csv"] {
-            let folder = Folder::with(&[("in", open)]);
-            folder.run(&format!("solve in {earlier} -o {name}"));
+    for (earlier, earlier_flags, input, flags, words) in cases {
+        for format in ["jsonl", "csv"] {
+            let folder = Folder::with(&[("in", &earlier), ("one", OPEN), ("two", &middle("0010"))]);
+            folder.run(&format!("solve in {earlier_flags} --format {format} -o out"));
             folder.write("in", input.as_bytes());
-            folder.assert_refuses(&format!("solve in {flags} -o {name} --resume"), name, words);
+            let args = format!("solve in {flags} --format {format}");
+            let (resume, before) = (format!("{args} -o out --resume"), folder.read("out"));
+            folder.assert_refuses(&resume, "out", words);
+
+            forget_journal(&folder, "out");
+            let expected = if folder.run(&resume).0 == 2 { before } else { folder.printed(&args) };
+            assert!(folder.read("out") == expected, "{input}: {args}");
         }
     }
 }
 
 #[test]
+fn every_cell_of_a_board_counts() {
+    let folder = Folder::with(&[]);
+    let open = format!("{}\n", "0".repeat(70)).repeat(40).into_bytes();
+    folder.write("in", &open);
+    folder.run("solve in -o out");
+    for cell in (0..open.len()).step_by(13).filter(|&cell| open[cell] == b'0') {
+        folder.write("in", &[&open[..cell], b"1", &open[cell + 1..]].concat());
+        folder.assert_refuses("solve in -o out --resume", "out", "an input has changed");
+    }
+}
+
+#[test]
 fn a_file_that_is_not_this_runs_beginning_is_refused() {
-    let folder = Folder::with(&[("in", "[[0,0,0]]\n[[0,0,0]]\n")]);
-    let printed = |format| folder.printed(&format!("solve in --format {format}"));
+    let folder = Folder::with(&[]);
+    // Its first thousands of answers are this run's, and take more than is held in memory.
+    let input = "[[0,0,0]]\n".repeat(100_000);
+    folder.write("in", input.as_bytes());
+    folder.write("other", (input[10..].to_owned() + "[[0,0,1]]\n").as_bytes());
+    let printed = |input, format| folder.printed(&format!("solve {input} --format {format}"));
     for (format, other) in [("jsonl", "csv"), ("csv", "jsonl")] {
         let (whole, args) =
-            (printed(format), format!("solve in -o out --format {format} --resume"));
+            (printed("in", format), format!("solve in -o out --format {format} --resume"));
         let lines: Vec<_> = whole.split_inclusive(|&byte| byte == b'\n').collect();
         let (last, before) = lines.split_last().unwrap();
+        let edited =
+            String::from_utf8_lossy(&whole).replacen(":1,", ":7,", 1).replacen(",1,", ",7,", 1);
         let files = [
-            (printed(other), "line 1 is not from this run"),
-            (b"my notes".into(), "line 1 is not from this run"),
-            (b"\x1b[2J\xff\n".into(), "`\\u{1b}[2J\u{fffd}`"),
-            (last.to_vec(), "line 1 is not from this run"),
-            ([&before.concat(), &b"my notes"[..]].concat(), "is not from this run"),
-            ([&before.concat(), &last[..20], &[b'x'; 2 << 20]].concat(), "too long"),
-            ([&whole, *last].concat(), "comes after the end of the input"),
-            ([&whole, &last[..3]].concat(), "comes after the end of the input"),
+            (printed("in", other), "for record 0 it has"),
+            (printed("other", format), "for record 99999 it has"),
+            (printed("in --path", format), "for record 0 it has"),
+            (edited.into(), "for record 0 it has"),
+            (b"my notes".into(), "it has `my notes` where"),
+            (b"\x1b[2J\xff\n".into(), "`\\u{1b}[2J\u{fffd}\\n`"),
+            (b"\0\0\0\x18ftyp".into(), "for record 0 it has"),
+            (last.to_vec(), "for record 0 it has"),
+            ([&before.concat(), &b"my notes"[..]].concat(), "for record 99999 it has"),
+            ([&whole, *last].concat(), "goes on after the last record"),
+            ([&whole, &last[..3]].concat(), "goes on after the last record"),
         ];
-        for (bytes, words) in files {
-            folder.write("out", &bytes);
-            folder.assert_refuses(&args, "out", words);
+        for has_journal in [true, false] {
+            folder.write("out", b"");
+            assert_eq!(folder.run(&args).0, 0);
+            if !has_journal {
+                forget_journal(&folder, "out");
+            }
+            for (bytes, words) in &files {
+                folder.write("out", bytes);
+                folder.assert_refuses(&args, "out", words);
+            }
         }
+        folder.write("out", &printed("./in", format));
+        assert!(folder.run(&args).0 == 0 && folder.read("out") == whole);
     }
     folder.assert_refuses("solve in -o out --format text --resume", "out", "jsonl or csv");
     folder.assert_refuses("solve in -o - --resume", "out", "needs a file");
     folder.assert_refuses("solve in --resume", "out", "--output");
     folder.assert_refuses("solve in -o . --resume", "out", "not a regular file");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_huge_file_with_no_answers_is_refused_unread() {
+    let folder = Folder::with(&[("in", OPEN)]);
+    for beginning in ["", "x"] {
+        let mut file = File::create(folder.0.path().join("out")).unwrap();
+        file.write_all(beginning.as_bytes()).unwrap();
+        // It is sparse, and would take minutes to read.
+        file.set_len(1 << 40).unwrap();
+        let (code, said) = folder.run("solve in --poses -o out --resume");
+        assert!(code == 2 && said.contains("remove it"), "{said}");
+        assert_eq!(file.metadata().unwrap().len(), 1 << 40);
+    }
+}
+
+#[test]
+fn a_journal_that_is_damaged_or_cannot_be_written_costs_only_time() {
+    let folder = Folder::with(&[("in", MIXED)]);
+    let (args, whole) = ("solve in -o out --resume", folder.printed("solve in"));
+    folder.run(args);
+    let journal = folder.read(".out.journal");
+    for cut in 0..journal.len() {
+        folder.write(".out.journal", &[&journal[..cut], &b"\0\xff\n"[..cut % 4]].concat());
+        assert!(folder.run(args).0 == 1 && folder.read("out") == whole, "{cut}");
+        assert!(folder.read(".out.journal").starts_with(&journal));
+    }
+    forget_journal(&folder, "out");
+    std::fs::create_dir(folder.0.path().join(".out.journal")).unwrap();
+    let (code, said) = folder.run(args);
+    assert!(code == 1 && said.contains("warning: cannot write") && folder.read("out") == whole);
 }
 
 #[test]
@@ -174,27 +264,50 @@ fn a_killed_run_goes_on_here_and_on_workers_and_a_second_run_is_kept_out_meanwhi
 #[test]
 fn only_the_rest_goes_to_the_workers_and_their_own_refusals_are_kept() {
     let worker = Worker::start(&["--max-cells", "6"]);
-    let folder =
-        Folder::with(&[("=in", &format!("[[0,0,0,0,0,0,0]]\n{}", "[[0,0,0]]\n".repeat(9)))]);
+    let input = |count| format!("[[0,0,0,0,0,0,0]]\n{}", "[[0,0,0]]\n".repeat(count));
+    let folder = Folder::with(&[("in", &input(6)), ("moved", &input(9))]);
     for name in ["out.jsonl", "out.csv"] {
-        let (args, dead) = (format!("solve =in -o {name} --resume"), dead_address());
-        let (code, said) = folder.run(&format!("{args} --server {dead} --retry-for 0s"));
+        let solve = |input, flags: &str| folder.run(&format!("solve {input} -o {name} {flags}"));
+        let (code, said) = solve("in", &format!("--server {} --retry-for 0s", dead_address()));
         assert!(code == 2 && said.contains("--resume goes on from there"), "{said}");
 
-        let on_worker = format!("{args} --server {}", worker.url());
-        assert_eq!(folder.run(&on_worker).0, 1);
-        let (whole, solved) = (folder.read(name), worker.solved());
-        let last_three: usize = whole.rsplit(|&byte| byte == b'\n').take(4).map(<[u8]>::len).sum();
-        folder.write(name, &whole[..whole.len() - last_three]);
-        assert!(folder.run(&on_worker).0 == 1 && folder.read(name) == whole);
+        assert_eq!(solve("in", &format!("--server {}", worker.url())).0, 1);
+        let (begun, solved) = (folder.read(name), worker.solved());
+        folder.write(name, &[&begun[..], &[0; 4096]].concat());
+        for input in ["./in", "moved", "moved"] {
+            assert_eq!(solve(input, &format!("--resume --server {}", worker.url())).0, 1);
+        }
         assert_eq!(worker.solved() - solved, 3.0);
-        folder.assert_refuses(&args, name, "that puzzle is valid");
+        let added = String::from_utf8(folder.read(name).strip_prefix(&begun[..]).unwrap().into());
+        let added = added.unwrap();
+        assert!(added.lines().count() == 3 && added.contains("moved:8") && !added.contains('\0'));
+        folder.assert_refuses(&format!("solve moved -o {name} --resume"), name, "invalid");
     }
+}
+
+#[test]
+fn the_answers_before_a_pause_are_kept_after_a_kill() {
+    let (worker, folder) = (Worker::start(&[]), Folder::with(&[]));
+    let (args, line) = (format!("solve -o out --resume --server {}", worker.url()), "[[0,0,0]]\n");
+    let mut child = folder.command(&args).stdin(Stdio::piped()).spawn().unwrap();
+    for count in 1..=2 {
+        child.stdin.as_ref().unwrap().write_all(line.as_bytes()).unwrap();
+        wait_for("a checkpoint", || {
+            let journal = std::fs::read_to_string(folder.0.path().join(".out.journal")).ok()?;
+            (journal.lines().count() > count).then_some(())
+        });
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let (solved, input) = (worker.solved(), line.repeat(3));
+    assert!(output_of(&mut folder.command(&args), input.as_bytes()).status.success());
+    assert_eq!(worker.solved() - solved, 1.0);
+    assert!(folder.read("out") == output_of(&mut folder.command("solve"), input.as_bytes()).stdout);
 }
 
 #[cfg(target_os = "linux")]
 #[test]
-fn the_check_holds_no_more_than_a_line() {
+fn the_check_takes_little_memory() {
     let (folder, input) = (Folder::with(&[]), "[[0,0,0]]\n".repeat(600_000));
     output_of(&mut folder.command("solve --poses -o out"), input.as_bytes());
     let length = || folder.0.path().join("out").metadata().unwrap().len();
