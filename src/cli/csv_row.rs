@@ -53,6 +53,12 @@ impl CsvRow<'_> {
         self.out.extend_from_slice(text[written..].as_bytes());
         self.word(is_quoted.then_some("\""))
     }
+
+    /// Puts a line end in place of the last field's comma.
+    pub fn end(&mut self) {
+        self.out.pop();
+        self.out.push(b'\n');
+    }
 }
 
 fn is_formula(text: &str) -> bool {

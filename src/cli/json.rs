@@ -79,7 +79,15 @@ impl Json<'_> {
         if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\')) {
             return self.raw("\"").raw(text).raw("\"");
         }
-        for c in serde_json::Value::from(text).to_string().chars() {
+        self.value(&serde_json::Value::from(text).to_string())
+    }
+
+    /// A value that is JSON already.
+    pub fn value(&mut self, json: &str) -> &mut Self {
+        if json.bytes().fold(true, |is_plain, byte| is_plain & (byte < 0x7F)) {
+            return self.raw(json);
+        }
+        for c in json.chars() {
             match c {
                 // JSON allows these unescaped, but terminals and line splitters act on them.
                 '\u{7F}'..='\u{9F}' | '\u{2028}'..='\u{202E}' => {

@@ -9,6 +9,7 @@ mod generate;
 mod ghz_data;
 mod inputs;
 mod json;
+mod keep;
 mod limits;
 mod log;
 mod output;

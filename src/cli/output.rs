@@ -2,16 +2,17 @@
 
 use super::csv_row::CsvRow;
 use super::json::Json;
+use super::keep::KeptNames;
 use crate::draw::{in_words, joined, printable};
-use crate::formats::Place;
+use crate::formats::{KeptField, Place};
 use crate::puzzle::{Cell, Invalid, Move, Pose, Verdict};
 use crate::search::Solution;
 use std::fmt;
 use std::io;
 use std::sync::Arc;
 
-/// With `--poses`, `poses` follows them.
-const CSV_COLUMNS: [&str; 26] = [
+/// With `--poses`, `poses` follows them, and then come the kept columns.
+pub(super) const CSV_COLUMNS: [&str; 26] = [
     "index",
     "id",
     "outcome",
@@ -87,6 +88,7 @@ pub(super) struct Entry<'a> {
     pub found: Result<&'a Solution, &'a Invalid>,
     /// The puzzle's start, from which a path's poses are counted.
     pub start: Pose,
+    pub kept: &'a [KeptField],
 }
 
 /// How an answer begins, as far as that is the same in every run and release: up to its path, its
@@ -104,6 +106,7 @@ pub(super) struct Opening {
 pub(super) struct AnswerWriter {
     format: AnswerFormat,
     pub with_poses: bool,
+    keep: KeptNames,
     is_for_terminal: bool,
     /// The next answer's.
     pub index: u64,
@@ -113,10 +116,17 @@ pub(super) struct AnswerWriter {
 }
 
 impl AnswerWriter {
-    pub fn new(format: AnswerFormat, with_poses: bool, is_for_terminal: bool, index: u64) -> Self {
+    pub fn new(
+        format: AnswerFormat,
+        with_poses: bool,
+        keep: KeptNames,
+        is_for_terminal: bool,
+        index: u64,
+    ) -> Self {
         Self {
             format,
             with_poses,
+            keep,
             is_for_terminal,
             index,
             out: Vec::new(),
@@ -124,20 +134,25 @@ impl AnswerWriter {
         }
     }
 
-    /// What comes before the next answer. Only a run that begins at index 0 has a header, so that
-    /// a later one can be appended to it.
+    /// Only a run that begins at index 0 has a header, so that a later one can be appended to it.
     #[inline]
-    fn header(&self) -> Option<String> {
-        let poses = if self.with_poses { ",poses" } else { "" };
-        (self.format == AnswerFormat::Csv && self.index == 0)
-            .then(|| format!("{}{poses}\n", CSV_COLUMNS.join(",")))
+    fn is_header_next(&self) -> bool {
+        self.format == AnswerFormat::Csv && self.index == 0
+    }
+
+    #[cold]
+    fn write_header(&mut self) {
+        let mut row = CsvRow { out: &mut self.out, is_for_terminal: self.is_for_terminal };
+        let own = CSV_COLUMNS.into_iter().chain(self.with_poses.then_some("poses"));
+        own.chain(self.keep.names.iter().map(String::as_str)).for_each(|name| _ = row.text(name));
+        row.end();
     }
 
     /// Writes one answer.
     #[inline]
     pub fn write(
         &mut self,
-        &Entry { ref origin, id, found, start }: &Entry,
+        &Entry { ref origin, id, found, start, kept }: &Entry,
         send: &mut impl FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<()> {
         self.write_fields(origin, id, found);
@@ -146,7 +161,24 @@ impl AnswerWriter {
         {
             self.write_poses(start, path, send)?;
         }
-        Json(&mut self.out).raw(if self.format == AnswerFormat::Jsonl { "}\n" } else { "\n" });
+        match self.format {
+            AnswerFormat::Text => {
+                self.keep.write_text(kept, &mut self.out);
+                self.out.push(b'\n');
+            }
+            AnswerFormat::Jsonl => {
+                if !kept.is_empty() {
+                    self.keep.write_json(kept, &mut Json(&mut self.out));
+                }
+                Json(&mut self.out).raw("}\n");
+            }
+            AnswerFormat::Csv => {
+                self.out.extend(self.with_poses.then_some(b','));
+                let mut row = CsvRow { out: &mut self.out, is_for_terminal: self.is_for_terminal };
+                self.keep.write_csv(kept, &mut row);
+                row.end();
+            }
+        }
         self.index += 1;
         self.flush_if_full(send)
     }
@@ -158,12 +190,12 @@ impl AnswerWriter {
         Opening {
             index: self.index,
             text: self.out.split_off(start),
-            lines: 1 + usize::from(self.header().is_some()),
+            lines: 1 + usize::from(self.is_header_next()),
             is_csv: self.format == AnswerFormat::Csv,
         }
     }
 
-    /// Writes all but the poses and the line's end. Returns where in `out` the `Opening` ends.
+    /// Writes all that comes before the poses. Returns where in `out` the `Opening` ends.
     #[inline]
     fn write_fields(
         &mut self,
@@ -296,7 +328,9 @@ impl AnswerWriter {
         let end = verdict.map(|verdict| verdict.end);
         let ((height, width), (start, goal)) = (origin.size.unzip(), origin.ends.copied().unzip());
 
-        self.out.extend(self.header().unwrap_or_default().bytes());
+        if self.is_header_next() {
+            self.write_header();
+        }
         let mut row = CsvRow { out: &mut self.out, is_for_terminal: self.is_for_terminal };
         row.number(Some(self.index)).text(id).word(Some(outcome_name(found)));
         row.number(solution.and_then(|solution| solution.move_count));
@@ -320,9 +354,6 @@ impl AnswerWriter {
         row.number(start.map(|start| start.row)).number(start.map(|start| start.col));
         row.flag(start.map(|start| start.vertical));
         row.number(goal.map(|goal| goal.row)).number(goal.map(|goal| goal.col));
-        if !self.with_poses {
-            self.out.pop();
-        }
         opening_end
     }
 }

@@ -5,8 +5,9 @@ use super::TOO_MANY_THREADS;
 use super::inputs::{self, Found, InputArgs};
 use super::output::Origin;
 use super::resume::PuzzleDigest;
+use crate::batch::BATCH_BYTES;
 use crate::engine::Gatherer;
-use crate::formats::{Place, Reader, Record};
+use crate::formats::{KeptField, Place, Reader, Record};
 use crate::puzzle::{Cell, Pose};
 use anyhow::Context;
 use indicatif::ProgressBar;
@@ -25,12 +26,17 @@ pub(super) enum Remark {
 pub(super) struct Sources {
     files: Vec<Arc<str>>,
     rows: Vec<RowSource>,
+    /// The kept fields of all rows, and the memory that they take.
+    kept: Vec<KeptField>,
+    kept_bytes: usize,
     /// It follows the last row.
     pub remark: Option<Remark>,
 }
 
 struct RowSource {
     file: u32,
+    /// Where its kept fields end.
+    kept_end: u32,
     place: Place,
     size: Option<(u32, u32)>,
     ends: Option<(Pose, Cell)>,
@@ -41,6 +47,12 @@ struct RowSource {
 impl Sources {
     pub fn len(&self) -> usize {
         self.rows.len()
+    }
+
+    #[inline]
+    pub fn kept(&self, row: usize) -> &[KeptField] {
+        let start = row.checked_sub(1).map_or(0, |before| self.rows[before].kept_end);
+        &self.kept[start as usize..self.rows[row].kept_end as usize]
     }
 
     /// The `PuzzleDigest` of all records up to this row.
@@ -75,7 +87,8 @@ fn add_record(
     record: &mut Record,
     digest: u64,
 ) -> io::Result<()> {
-    let is_full = gatherer.add(|batch, Sources { files, rows, .. }| {
+    let mut keeps_enough = false;
+    let is_full = gatherer.add(|batch, Sources { files, rows, kept, kept_bytes, .. }| {
         match record.query() {
             Ok(query) => batch.push_on(record.shared_board(), record.id.as_bytes(), Ok(query)),
             Err((id, invalid)) => batch.push(id.as_bytes(), Err(invalid)),
@@ -83,10 +96,16 @@ fn add_record(
         if !files.last().is_some_and(|last| Arc::ptr_eq(last, file)) {
             files.push(Arc::clone(file));
         }
+        if !record.kept.is_empty() {
+            *kept_bytes += record.kept_bytes();
+            kept.append(&mut record.kept);
+            keeps_enough = *kept_bytes >= BATCH_BYTES;
+        }
         let (size, ends, note) =
             (record.size(), record.shown_ends(), record.note.take().map(Into::into));
         rows.push(RowSource {
             file: files.len() as u32 - 1,
+            kept_end: kept.len() as u32,
             place: record.place,
             size,
             ends,
@@ -94,7 +113,7 @@ fn add_record(
             digest,
         });
     });
-    flush_if(is_full, gatherer)
+    flush_if(is_full || keeps_enough, gatherer)
 }
 
 fn add_remark(gatherer: &mut Gatherer<Sources>, remark: Remark) -> io::Result<()> {
@@ -112,6 +131,7 @@ pub(super) fn read_all(
     mut gatherer: Gatherer<Sources>,
     progress: &ProgressBar,
 ) -> anyhow::Result<()> {
+    let mut unseen_names = Vec::from_iter(0..reader.keep.len());
     for path in args.paths() {
         // Opening a named pipe waits too.
         gatherer.set_may_pause(*path == *"-" || !path.is_file()).context(TOO_MANY_THREADS)?;
@@ -119,6 +139,7 @@ pub(super) fn read_all(
         let read = inputs::read(&mut reader, &path, progress, |found| match found {
             Found::Record(file, record) => {
                 record.with_path |= with_path;
+                unseen_names.retain(|&name| record.kept.iter().all(|field| field.name != name));
                 match digest.as_mut().map_or(Ok(Some(0)), |digest| digest.add(record)) {
                     Ok(Some(digest)) => add_record(&mut gatherer, file, record, digest),
                     Ok(None) => Ok(()),
@@ -139,6 +160,9 @@ pub(super) fn read_all(
         }
     }
     digest.map_or(Ok(()), PuzzleDigest::finish)?;
+    for name in unseen_names.into_iter().map(|name| &reader.keep[name]) {
+        add_remark(&mut gatherer, Remark::Warning(format!("no record has {name:?} to keep")))?;
+    }
     if let more @ 1.. = reader.skip {
         let warning = format!("--skip is {more} past the end of the input");
         add_remark(&mut gatherer, Remark::Warning(warning))?;

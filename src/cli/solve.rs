@@ -2,6 +2,7 @@
 
 use super::destination::{Output, named_file, open_output, open_to_resume, plain_file};
 use super::inputs::InputArgs;
+use super::keep::KeptNames;
 use super::output::{AnswerFormat, AnswerWriter};
 use super::progress::Progress;
 use super::reading::{self, Sources};
@@ -30,6 +31,7 @@ Examples:
   echo '[[0,0,0],[0,0,0]]' | blockmove solve
   blockmove solve city.map --start 10,4,v --goal 200,310
   blockmove solve --board city.map queries.csv
+  blockmove solve boards.csv --keep site,expected --output answers.csv.gz
   blockmove solve boards.npy --output answers.csv --resume
   blockmove solve boards.jsonl --server http://a:50051 --server http://b:50051")]
 pub(super) struct SolveArgs {
@@ -41,6 +43,9 @@ pub(super) struct SolveArgs {
     /// Give the path's poses too: the start, and where the robot lies after each move. Implies --path
     #[arg(long)]
     poses: bool,
+    /// Copy these fields or columns of your own from each record to its answer
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    keep: Vec<String>,
     /// Write to this file instead of standard output. A name that ends in .gz or .zst is compressed
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -114,26 +119,29 @@ impl SolveArgs {
     }
 
     /// `None` when the output, which is open, cannot be resumed.
-    fn journal(&self, format: AnswerFormat) -> Option<Journal> {
+    fn journal(&self, format: AnswerFormat, keep: &[String]) -> Option<Journal> {
         let path = plain_file(self.output.as_deref()).filter(|_| format != AnswerFormat::Text)?;
         let mut flags = format!("--format {}", format.to_possible_value()?.get_name());
         flags.extend(self.poses.then_some(" --poses").or(self.path.then_some(" --path")));
         flags.extend((self.skip > 0).then(|| format!(" --skip {}", self.skip)));
+        flags.extend((!keep.is_empty()).then(|| format!(" --keep {:?}", keep.join(","))));
         Journal::beside(path, flags)
     }
 }
 
 fn solve(args: SolveArgs, gatherer: Gatherer<Sources>, mut job: Job<Sources>) -> Result<Ending> {
     let (inputs, format) = (args.inputs.clone(), args.format()?);
+    let keep = KeptNames::new(&args.keep, format)?;
     // Workers apply their own limits.
     let mut reader = inputs.reader(if args.uses_workers() {
         BoardLimits::HIGHEST
     } else {
         BoardLimits::LOCAL
     })?;
-    reader.skip = args.skip;
-    let writer = AnswerWriter::new(format, args.poses, args.writes_to_a_terminal(), args.skip);
-    let ((out, earlier), journal) = (args.open_output(format)?, args.journal(format));
+    (reader.skip, reader.keep) = (args.skip, keep.names.clone().into());
+    let writer =
+        AnswerWriter::new(format, args.poses, keep, args.writes_to_a_terminal(), args.skip);
+    let ((out, earlier), journal) = (args.open_output(format)?, args.journal(format, &reader.keep));
     let (earlier, digest) = earlier.map(|(path, file)| EarlierRun::new(path, file)).unzip();
     let can_resume = journal.is_some();
     let digest = digest.or(can_resume.then(PuzzleDigest::new));

@@ -83,7 +83,8 @@ impl Writing {
             progress.count(&origin, found);
             let query = writer.with_poses.then(|| rows.get(row).ok()).flatten();
             let start = query.map(|query| query.puzzle.start()).unwrap_or_default();
-            let entry = Entry { origin, id: str::from_utf8(rows.id(row))?, found, start };
+            let (id, kept) = (str::from_utf8(rows.id(row))?, sources.kept(*written + row));
+            let entry = Entry { origin, id, found, start, kept };
             if out.has_leftover() {
                 out.compare(&writer.opening(&entry))?;
             }

@@ -1,10 +1,12 @@
 //! Buffered text with one kind of line end, that reads no further ahead than it is asked to,
 //! so that a pipe's records are answered while it is still open.
 
+use super::kept::KEPT_FIELD_BYTES;
 use crate::puzzle::BoardLimits;
 use crate::search::SharedBoard;
 use bytes::Bytes;
 use std::io::{self, Read};
+use std::sync::Arc;
 
 /// The most text that one record, or one line of a grid, may take.
 pub(super) const RECORD_BYTES: usize = 128 << 20;
@@ -29,6 +31,10 @@ pub(super) struct Input<'a> {
     pub limits: BoardLimits,
     /// If it is set, the records are queries on this board, and have none of their own.
     pub board: Option<SharedBoard<Bytes>>,
+    /// As in `Reader`.
+    pub keep: Arc<[String]>,
+    /// The text from this value of `consumed` on stays in the buffer, for `text_since`.
+    pub retained_from: Option<u64>,
     /// For a pipe: called before each read, which may wait. It returns whether to go on.
     pub before_read: Option<&'a dyn Fn() -> bool>,
 }
@@ -52,6 +58,8 @@ impl<'a> Input<'a> {
             consumed: 0,
             limits: BoardLimits::HIGHEST,
             board: None,
+            keep: Arc::default(),
+            retained_from: None,
             before_read: None,
         };
         input.take_in(text.len());
@@ -72,6 +80,13 @@ impl<'a> Input<'a> {
     #[inline]
     pub fn buffered(&self) -> &[u8] {
         &self.buffer[self.start..self.end]
+    }
+
+    /// What was consumed since `retained_from` was set, or later. `None` if that is too long to keep.
+    pub fn text_since(&self, consumed: u64) -> Option<&[u8]> {
+        let length =
+            Some(self.consumed - consumed).filter(|&bytes| bytes <= KEPT_FIELD_BYTES as u64);
+        Some(&self.buffer[self.start.checked_sub(length? as usize)?..self.start])
     }
 
     #[inline]
@@ -157,10 +172,12 @@ impl<'a> Input<'a> {
     #[cold]
     fn fill(&mut self) -> Option<()> {
         self.source.take_if(|_| self.before_read.is_some_and(|may_read| !may_read()));
-        let source = self.source.as_mut()?;
-        if self.start > 0 {
-            self.buffer.copy_within(self.start..self.end, 0);
-            (self.start, self.end) = (0, self.end - self.start);
+        let retained =
+            self.retained_from.and_then(|from| self.text_since(from)).map_or(0, <[u8]>::len);
+        let (source, dropped) = (self.source.as_mut()?, self.start - retained);
+        if dropped > 0 {
+            self.buffer.copy_within(dropped..self.end, 0);
+            (self.start, self.end) = (retained, self.end - dropped);
             if self.buffer.len() > self.end + 64 * READ_BYTES {
                 // What one long line took is given back.
                 self.buffer = self.buffer[..self.end].to_vec();

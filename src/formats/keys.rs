@@ -4,6 +4,7 @@ use super::encoding::text_of;
 use super::ends::{End, Given, Name};
 use super::faults::{given_twice, has_own_board};
 use super::flat::Sides;
+use super::kept::KeptField;
 use super::record::{Bitmap, Record};
 use super::unused;
 use super::value::{self, is_near, looks_like_moves, plain};
@@ -148,6 +149,18 @@ impl Draft {
             Key::Board | Key::Rows | Key::Puzzles | Key::Puzzle => {}
         }
         Ok(warning)
+    }
+
+    /// Takes one of the user's own fields. A height or a width among them is still checked.
+    pub fn keep(&mut self, written: &[u8], field: Result<KeptField, Invalid>) {
+        match field {
+            Ok(field) => {
+                self.sides.add(written, field.text.as_bytes());
+                self.record.kept.retain(|earlier| earlier.name != field.name);
+                self.record.kept.push(field);
+            }
+            Err(fault) => self.fail(fault),
+        }
     }
 
     /// Takes a key that is not read, in case it was meant to be. `end_name` is what it means.

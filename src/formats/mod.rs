@@ -17,6 +17,7 @@ mod flat;
 mod given_board;
 mod grid;
 mod input;
+mod kept;
 mod keys;
 mod literal;
 mod movingai;
@@ -32,10 +33,10 @@ mod value;
 
 pub use container::Files;
 pub use detect::Format;
-#[cfg(feature = "cli")]
-pub use movingai::is_map;
 pub use record::{Finding, Place, Record};
 pub use value::{read_goal, read_start};
+#[cfg(feature = "cli")]
+pub use {kept::KeptField, movingai::is_map};
 
 #[cfg(feature = "_binding")]
 pub use {
@@ -58,6 +59,7 @@ use input::Input;
 use pending::Pending;
 use record::{Bitmap, Sink};
 use std::io::{self, Read};
+use std::sync::Arc;
 
 const NO_QUERIES: &str = "no query was found in it; with --board, give JSON records, or a table whose header \
                           has start, goal or attempt, such as id,start,goal";
@@ -74,6 +76,8 @@ pub struct Reader {
     pub invert: bool,
     /// How many records are still to be passed over.
     pub skip: u64,
+    /// The names of the user's own fields. They are copied, and never taken for a start or a goal.
+    pub keep: Arc<[String]>,
     limits: BoardLimits,
     /// The record whose board all others are queries on. They inherit its settings.
     board: Option<Record<'static>>,
@@ -85,13 +89,14 @@ pub struct Reader {
 impl Reader {
     /// It refuses boards that are past `limits`.
     pub fn new(limits: BoardLimits) -> Self {
-        let (format, start, goal, first_boards) = Default::default();
+        let (format, start, goal, keep, first_boards) = Default::default();
         Self {
             format,
             start,
             goal,
             invert: false,
             skip: 0,
+            keep,
             limits,
             board: None,
             refuses_ends: true,
@@ -112,7 +117,7 @@ impl Reader {
                 self.pass_on(true, visit, |sink| npy::read(source, path, limits, sink))
             }
             Content::Text(mut input) => {
-                input.limits = self.limits;
+                (input.limits, input.keep) = (self.limits, Arc::clone(&self.keep));
                 input.board = self.board.as_ref().and_then(Record::shared_board).cloned();
                 let choice = detect::choose(&mut input, self.format)?;
                 if self.board.is_some() && matches!(choice, Choice::Grid | Choice::Map) {

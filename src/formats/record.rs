@@ -1,6 +1,7 @@
 //! What every reader gives: a board, with its settings and its place.
 
 use super::ends::End;
+use super::kept::KeptField;
 use crate::puzzle::{Attempt, Board, Cell, Invalid, MAX_ID_BYTES, Pose, Puzzle, check_id};
 use crate::search::{Query, SharedBoard};
 use bytes::Bytes;
@@ -82,6 +83,8 @@ pub struct Record<'a> {
     pub shows_ends: bool,
     /// A warning that the input may have been meant otherwise.
     pub note: Option<String>,
+    /// The user's own fields, each name at most once.
+    pub kept: Vec<KeptField>,
 }
 
 impl<'a> Record<'a> {
@@ -108,6 +111,7 @@ impl<'a> Record<'a> {
             attempt: None,
             shows_ends: false,
             note: None,
+            kept: Vec::new(),
         }
     }
 
@@ -133,6 +137,11 @@ impl<'a> Record<'a> {
         }
         self.with_path |= other.with_path;
         self.attempt = self.attempt.take().or_else(|| other.attempt.clone());
+        for field in &other.kept {
+            if !self.kept.iter().any(|own| own.name == field.name) {
+                self.kept.push(field.clone());
+            }
+        }
     }
 
     /// Whether it has an end of its own, even one that cannot be used.
@@ -186,6 +195,7 @@ impl<'a> Record<'a> {
             refused_ends: self.refused_ends.take(),
             attempt: self.attempt.take(),
             note: self.note.take(),
+            kept: std::mem::take(&mut self.kept),
             place: self.place,
             start: self.start,
             goal: self.goal,
@@ -202,7 +212,16 @@ impl<'a> Record<'a> {
             Err(invalid) => invalid.message.len(),
         };
         let moves = self.attempt.as_ref().map_or(0, |attempt| attempt.moves.len());
-        board + moves + self.id.len() + self.note.as_ref().map_or(0, String::len)
+        board
+            + moves
+            + self.id.len()
+            + self.note.as_ref().map_or(0, String::len)
+            + self.kept_bytes()
+    }
+
+    #[inline]
+    pub(crate) fn kept_bytes(&self) -> usize {
+        self.kept.iter().map(|field| size_of::<KeptField>() + field.text.len()).sum()
     }
 
     #[cfg(feature = "cli")]
@@ -256,9 +275,11 @@ impl Hash for Record<'_> {
             attempt,
             shows_ends,
             note,
+            kept,
         } = self;
         let attempt = attempt.as_ref().map(|attempt| (&attempt.moves, &attempt.unknown));
-        (place, id, start, goal, with_path, attempt, shows_ends, note, self.size()).hash(state);
+        (place, id, start, goal, with_path, attempt, shows_ends, note, kept, self.size())
+            .hash(state);
         match (board, self.shared_board()) {
             // Its hash is kept, so that a large map is not read again for each query.
             (Ok(board), Some(shared)) => shared.key().hash(board.view()).hash(state),

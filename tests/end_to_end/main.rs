@@ -16,6 +16,7 @@ mod fairness;
 mod fleet;
 mod folder;
 mod ghz_data;
+mod keep;
 mod keys;
 mod limits;
 mod metadata;

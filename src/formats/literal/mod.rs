@@ -46,6 +46,7 @@ pub(super) fn read(input: &mut Input, dialect: Dialect, found: &Pending) -> io::
     loop {
         let input = &mut *parser.lexer.input;
         while parser.lexer.by_line
+            && input.keep.is_empty()
             && let Some(PlainLine { id, board, length }) = plain::read(input.buffered(), &mut walls)
         {
             let record = Record::lending(Place::Line(input.line), Ok(board));

@@ -8,6 +8,7 @@ use crate::formats::ends::{End, Name, Statement, Style, Written, statements};
 use crate::formats::faults::too_long;
 use crate::formats::grid;
 use crate::formats::input::RECORD_BYTES;
+use crate::formats::kept::KeptField;
 use crate::formats::keys::{Draft, Key};
 use crate::formats::pending::too_late;
 use crate::formats::record::{Place, Record};
@@ -23,8 +24,8 @@ struct Members {
     draft: Draft,
     /// The boards under other keys than `board`. They count if it has none of its own.
     labelled: Vec<Record<'static>>,
-    /// Whether it had an attempt before its list of further records.
-    had_attempt: bool,
+    /// Whether it had an attempt before its list of further records, and how many kept fields.
+    had_before: (bool, usize),
     /// In source code, its keys. If it holds no board, they are settings for the others.
     statements: Vec<Statement>,
 }
@@ -43,11 +44,11 @@ impl Parser<'_, '_, '_, '_> {
     /// Reads a record whose `{` has just opened.
     pub(super) fn record(&mut self) -> io::Result<Shape> {
         let (line, first) = (self.lexer.line, self.count());
-        let (labelled, had_attempt, statements) = Default::default();
-        let mut members = Members { draft: Draft::new(line), labelled, had_attempt, statements };
+        let (labelled, had_before, statements) = Default::default();
+        let mut members = Members { draft: Draft::new(line), labelled, had_before, statements };
         self.open.push(Group::new(b'(', line));
         let closed = self.members(&mut members)?;
-        let Members { mut draft, labelled, had_attempt, statements } = members;
+        let Members { mut draft, labelled, had_before, statements } = members;
         let has_boards = self.open.pop().is_some_and(|own| own.has_boards);
         self.top().has_boards |= has_boards;
         if let Some(invalid) = self.refused.take() {
@@ -68,7 +69,7 @@ impl Parser<'_, '_, '_, '_> {
         }
         draft.settle_ends();
         if has_boards {
-            self.pass_late_keys(line, first, &draft, had_attempt)?;
+            self.pass_late_keys(line, first, &draft, had_before)?;
         } else if !holds_others && self.captured.is_empty() {
             self.found.state(line, &statements, true)?;
         }
@@ -92,7 +93,7 @@ impl Parser<'_, '_, '_, '_> {
         line: u64,
         first: u64,
         draft: &Draft,
-        had_attempt: bool,
+        (had_attempt, had_kept): (bool, usize),
     ) -> io::Result<()> {
         let settings = &draft.record;
         let is_in_time = self.amend(first, |record| {
@@ -103,6 +104,7 @@ impl Parser<'_, '_, '_, '_> {
             |end: &End| settings.gives(*end) && self.found.has_released_with_usual(*end, first);
         let missed = End::BOTH.into_iter().find(is_missed).map(End::name);
         let missed = missed.or((settings.attempt.is_some() && !had_attempt).then_some("attempt"));
+        let missed = missed.or((settings.kept.len() > had_kept).then_some("kept field"));
         let Some(key) = missed.filter(|_| !is_in_time) else { return Ok(()) };
         let fault = format!("the {key} comes after a long list of boards; put it before them");
         self.emit(too_late(line, &Invalid::malformed(fault)))
@@ -124,7 +126,10 @@ impl Parser<'_, '_, '_, '_> {
                 other => return Ok(self.give_up(&mut members.draft, other)),
             };
             let after = match self.lexer.next() {
-                Token::Colon => self.member(members, &written)?,
+                Token::Colon => match KeptField::position(&self.lexer.input.keep, &written) {
+                    Some(name) => self.kept_member(members, &written, name)?,
+                    None => self.member(members, &written)?,
+                },
                 other => return Ok(self.give_up(&mut members.draft, other)),
             };
             match after {
@@ -155,6 +160,28 @@ impl Parser<'_, '_, '_, '_> {
         }
     }
 
+    /// As `member`, for a key whose value is also copied.
+    fn kept_member(
+        &mut self,
+        members: &mut Members,
+        written: &[u8],
+        name: usize,
+    ) -> io::Result<Token> {
+        let (from, outer) = (self.lexer.input.consumed, self.lexer.input.retained_from);
+        self.lexer.input.retained_from = outer.or(Some(from));
+        let after = match Key::named(written) {
+            None | Some(Key::End(_)) => self.lexer.value(0).2,
+            Some(_) => self.member(members, written)?,
+        };
+        self.lexer.input.retained_from = outer;
+        // Before any other token, the value may be cut short.
+        if matches!(after, Token::Comma | Token::Close(_)) {
+            let text = self.lexer.input.text_since(from).map(|text| &text[..text.len() - 1]);
+            members.draft.keep(written, KeptField::of_literal(name, text));
+        }
+        Ok(after)
+    }
+
     /// Reads one value, and returns the token after it.
     fn member(&mut self, members: &mut Members, written: &[u8]) -> io::Result<Token> {
         let (draft, key) = (&mut members.draft, Key::named(written));
@@ -171,7 +198,7 @@ impl Parser<'_, '_, '_, '_> {
                 let mut settings = Record::malformed(0, "");
                 draft.settle_ends();
                 settings.inherit(&draft.record);
-                members.had_attempt = settings.attempt.is_some();
+                members.had_before = (settings.attempt.is_some(), settings.kept.len());
                 self.inherited.push(settings);
                 let (after, _) = self.value()?;
                 self.inherited.pop();

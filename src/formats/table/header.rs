@@ -3,6 +3,7 @@
 use super::rows::{Row, Splitter};
 use crate::formats::ends::{Given, Mention, Name, Style, statements};
 use crate::formats::input::Input;
+use crate::formats::kept::KeptField;
 use crate::formats::keys::Key;
 use crate::formats::value::{
     cell_value, closes, is_missing, is_nested_list, is_words, looks_like_board, opens,
@@ -21,6 +22,8 @@ pub(in crate::formats) struct Header {
     pub(super) keys: Vec<Option<Key>>,
     /// For each column, the end that its name means, whether or not it is read.
     pub(super) ends: Vec<Option<Name>>,
+    /// For each column, its position among the kept names.
+    pub(super) kept: Vec<Option<usize>>,
     /// The column of boards. A table of queries on a given board has none.
     pub(super) board: Option<usize>,
 }
@@ -46,7 +49,9 @@ impl Header {
             if names.len() > 1 || separator == b',' {
                 let keys = names.fields().map(Key::named).collect();
                 let ends = names.fields().map(Name::of).collect();
-                readings.push(Self { ahead, splitter, names, keys, ends, board: None });
+                let kept =
+                    names.fields().map(|name| KeptField::position(&input.keep, name)).collect();
+                readings.push(Self { ahead, splitter, names, keys, ends, kept, board: None });
             }
         }
         // The other separators may be text in a column's name.
@@ -79,9 +84,11 @@ impl Header {
         let is_nested = |&column: &usize| {
             is_nested_list(first.field(column)) && !self.gives_end(&first, column)
         };
-        let mut nested = (0..self.keys.len()).filter(is_nested);
-        let first_nested = nested.next();
-        let only_nested = first_nested.filter(|_| nested.next().is_none());
+        // A kept column holds the boards only if no other can.
+        let (kept, other): (Vec<_>, Vec<_>) =
+            (0..self.keys.len()).filter(is_nested).partition(|&column| self.kept[column].is_some());
+        let nested = if other.is_empty() { kept } else { other };
+        let only_nested = nested.first().copied().filter(|_| nested.len() == 1);
         // A number under `rows` is a height.
         let is_height = |&column: &usize| first.field(column).iter().all(u8::is_ascii_digit);
         let rows = named(Key::Rows).filter(|column| !is_height(column));
@@ -90,10 +97,8 @@ impl Header {
         let Some(board) = board else {
             // No column is plainly the boards'. The literal reader would find them, but not their ends.
             let has_ends = (0..self.keys.len()).any(|column| self.gives_end(&first, column));
-            let is_table = first_nested.is_some()
-                && has_ends
-                && first.len() == self.keys.len()
-                && !may_be_code;
+            let is_table =
+                !nested.is_empty() && has_ends && first.len() == self.keys.len() && !may_be_code;
             return is_table.then_some(self);
         };
         self.board = Some(board);

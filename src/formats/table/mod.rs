@@ -8,6 +8,7 @@ pub(super) use header::Header;
 use super::ends::may_begin_statement;
 use super::faults::{cut_off, too_long};
 use super::input::{Input, RECORD_BYTES};
+use super::kept::KeptField;
 use super::keys::{Draft, Key};
 use super::literal::board_from_text;
 use super::pending::Pending;
@@ -85,14 +86,26 @@ fn is_footer(row: &Row, header: &Header) -> bool {
 
 fn fill(draft: &mut Draft, header: &Header, row: &Row) {
     let (mut fields, columns) = (row.fields(), header.keys.len());
-    for ((name, &key), &end) in header.names.fields().zip(&header.keys).zip(&header.ends) {
+    for (column, name) in header.names.fields().enumerate() {
+        let (key, end, field) = (header.keys[column], header.ends[column], fields.next());
+        if let Some(position) = header.kept[column] {
+            // Spaces around a name show that the table is padded by hand.
+            let is_padded = header.names.untrimmed(column) != name;
+            let text = if is_padded { row.field(column) } else { row.untrimmed(column) };
+            if !text.is_empty() {
+                draft.keep(name, KeptField::of_text(position, text));
+            }
+            if matches!(key, None | Some(Key::End(_))) {
+                continue;
+            }
+        }
         let ends_early = || {
             Invalid::malformed(format!(
                 "the row ends before its column {}; leave it empty between separators",
                 quoted(name)
             ))
         };
-        match (key, fields.next()) {
+        match (key, field) {
             (_, None) => match end {
                 Some(name) => draft.fail_end(name.end, ends_early()),
                 None if key.is_some() => draft.fail(ends_early()),
@@ -119,7 +132,8 @@ fn fill(draft: &mut Draft, header: &Header, row: &Row) {
     }
     // Such a quote does no harm only inside a field that is not used.
     let is_spoiled = |(column, field): (usize, &[u8])| {
-        field.contains(&b'\\') && (header.keys[column].is_some() || header.ends[column].is_some())
+        let is_read = header.keys[column].is_some() || header.ends[column].is_some();
+        field.contains(&b'\\') && (is_read || header.kept[column].is_some())
     };
     if row.has_backslash_quote && (row.len() != columns || row.fields().enumerate().any(is_spoiled))
     {

@@ -32,6 +32,11 @@ impl Row {
         self.fields.get(column).unwrap_or_default().trim_ascii()
     }
 
+    /// With any spaces around it.
+    pub fn untrimmed(&self, column: usize) -> &[u8] {
+        self.fields.get(column).unwrap_or_default()
+    }
+
     /// Whether it is empty, or the rule under a Markdown header.
     pub fn is_blank(&self) -> bool {
         self.fields.as_slice().iter().all(|byte| b" \t-:\x1A".contains(byte))
