@@ -59,7 +59,7 @@ pub(super) fn run(args: &GhzDataArgs) -> Result<Ending> {
     };
     let mut ending = Ending::Done;
     for path in args.inputs.paths() {
-        let read = inputs::each_record(&mut reader, &path, |file, record| {
+        let read = args.inputs.each_record(&mut reader, &path, |file, record| {
             let origin =
                 Origin { file, place: record.place, size: record.size(), ends: None, note: None };
             record.note.iter().for_each(|note| tell(format_args!("warning: {origin}: {note}")));
@@ -81,6 +81,7 @@ pub(super) fn run(args: &GhzDataArgs) -> Result<Ending> {
         });
         read.with_context(|| inputs::display_name(&path))?;
     }
+    args.inputs.ensure_any_record(&reader)?;
     requests.write_pending()?;
     ensure!(requests.has_begun, "no puzzle was valid");
     requests.out.write_all(b"]\n")?;

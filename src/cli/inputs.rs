@@ -1,9 +1,9 @@
 //! The files that subcommands read, and the flags about them.
 
 use super::tell;
-use crate::formats::{Files, Finding, Format, Reader, Record, read_goal, read_start};
+use crate::formats::{EmptyInput, Files, Finding, Format, Reader, Record, read_goal, read_start};
 use crate::puzzle::{BoardLimits, Cell, Pose};
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::builder::PossibleValue;
 use indicatif::ProgressBar;
 use std::fs::File;
@@ -86,6 +86,57 @@ impl InputArgs {
         }
         Ok(reader)
     }
+
+    /// Hands `visit` all that one input holds, and counts its bytes in `progress`. An empty input
+    /// among others is only a warning, since Spark and the like leave such files.
+    pub fn read(
+        &self,
+        reader: &mut Reader,
+        path: &Path,
+        progress: &ProgressBar,
+        mut visit: impl FnMut(Found) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let ((bytes, files), name) = (open(path)?, display_name(path));
+        let read = reader.read(progress.wrap_read(bytes), files, &mut |finding| {
+            visit(match finding {
+                Finding::Record(record) => Found::Record(&name, record),
+                Finding::Warning(line, warning) => {
+                    Found::Warning(format!("{name}:{line}: {warning}"))
+                }
+                Finding::OtherConvention => Found::Warning(OTHER_CONVENTION.into()),
+            })
+        });
+        let is_empty =
+            |error: &io::Error| error.get_ref().is_some_and(|inner| inner.is::<EmptyInput>());
+        match read {
+            Err(error) if is_empty(&error) && self.files.len() > 1 => {
+                visit(Found::Warning(format!("{name}: it is empty")))
+            }
+            read => read,
+        }
+    }
+
+    /// As `read`, but with no progress bar, and it prints the warnings itself.
+    pub fn each_record(
+        &self,
+        reader: &mut Reader,
+        path: &Path,
+        mut visit: impl FnMut(&Arc<str>, &Record) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.read(reader, path, &ProgressBar::hidden(), |found| {
+            match found {
+                Found::Record(name, record) => visit(name, record)?,
+                Found::Warning(warning) => tell(format_args!("warning: {warning}")),
+            }
+            Ok(())
+        })
+    }
+
+    /// After all inputs were read. A single one with no record has given its own error.
+    pub fn ensure_any_record(&self, reader: &Reader) -> anyhow::Result<()> {
+        ensure!(reader.records > 0 || self.files.len() < 2, "no board was found in any input");
+        Ok(())
+    }
 }
 
 pub(super) fn display_name(path: &Path) -> Arc<str> {
@@ -100,38 +151,6 @@ fn open(path: &Path) -> io::Result<(Box<dyn Read>, Files<'_>)> {
     let files =
         if file.metadata()?.is_file() { Files::Around(path) } else { Files::WorkingDirectory };
     Ok((Box::new(file), files))
-}
-
-/// Hands `visit` all that one input holds, and counts its bytes in `progress`.
-pub(super) fn read(
-    reader: &mut Reader,
-    path: &Path,
-    progress: &ProgressBar,
-    mut visit: impl FnMut(Found) -> io::Result<()>,
-) -> io::Result<()> {
-    let ((bytes, files), name) = (open(path)?, display_name(path));
-    reader.read(progress.wrap_read(bytes), files, &mut |finding| {
-        visit(match finding {
-            Finding::Record(record) => Found::Record(&name, record),
-            Finding::Warning(line, warning) => Found::Warning(format!("{name}:{line}: {warning}")),
-            Finding::OtherConvention => Found::Warning(OTHER_CONVENTION.into()),
-        })
-    })
-}
-
-/// As `read`, but with no progress bar, and it prints the warnings itself.
-pub(super) fn each_record(
-    reader: &mut Reader,
-    path: &Path,
-    mut visit: impl FnMut(&Arc<str>, &Record) -> io::Result<()>,
-) -> io::Result<()> {
-    read(reader, path, &ProgressBar::hidden(), |found| {
-        match found {
-            Found::Record(name, record) => visit(name, record)?,
-            Found::Warning(warning) => tell(format_args!("warning: {warning}")),
-        }
-        Ok(())
-    })
 }
 
 // Not derived, so that the readers need no clap.

@@ -92,7 +92,7 @@ impl Progress {
         self.bar.finish_and_clear();
         if self.warnings > MOST_WARNINGS {
             tell(format_args!(
-                "warning: {} more warnings are not shown; see each answer's note",
+                "warning: {} more warnings are not shown; those about a record are in its answer's note",
                 self.warnings - MOST_WARNINGS
             ));
         }

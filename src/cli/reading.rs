@@ -136,7 +136,7 @@ pub(super) fn read_all(
         // Opening a named pipe waits too.
         gatherer.set_may_pause(*path == *"-" || !path.is_file()).context(TOO_MANY_THREADS)?;
         let mut cannot_resume = None;
-        let read = inputs::read(&mut reader, &path, progress, |found| match found {
+        let read = args.read(&mut reader, &path, progress, |found| match found {
             Found::Record(file, record) => {
                 record.with_path |= with_path;
                 unseen_names.retain(|&name| record.kept.iter().all(|field| field.name != name));
@@ -159,6 +159,7 @@ pub(super) fn read_all(
             )?;
         }
     }
+    args.ensure_any_record(&reader)?;
     digest.map_or(Ok(()), PuzzleDigest::finish)?;
     for name in unseen_names.into_iter().map(|name| &reader.keep[name]) {
         add_remark(&mut gatherer, Remark::Warning(format!("no record has {name:?} to keep")))?;

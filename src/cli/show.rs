@@ -64,7 +64,7 @@ pub(super) fn run(args: &ShowArgs) -> Result<Ending> {
     for path in args.inputs.paths() {
         // Set when the reading is stopped on purpose.
         let mut stopped = None;
-        let read = inputs::each_record(&mut reader, &path, |file, record| {
+        let read = args.inputs.each_record(&mut reader, &path, |file, record| {
             seen += 1;
             if only.is_none_or(|only| only == seen - 1) {
                 stopped = Some(painter.paint(file, record))
@@ -77,6 +77,7 @@ pub(super) fn run(args: &ShowArgs) -> Result<Ending> {
         }
         read.with_context(|| inputs::display_name(&path))?;
     }
+    args.inputs.ensure_any_record(&reader)?;
     if let Some(index) = only {
         bail!("there is no board {index}: the input has {seen}, counted from 0");
     }

@@ -40,6 +40,12 @@ pub(super) enum Choice {
     Scenario,
 }
 
+/// Whether the input ends after nothing but spaces and line ends.
+pub(super) fn is_blank(input: &mut Input) -> bool {
+    let mut bytes = (0..LOOK_AHEAD).map(|ahead| input.peek(ahead));
+    bytes.find(|byte| !byte.is_some_and(|byte| byte.is_ascii_whitespace())) == Some(None)
+}
+
 /// # Errors
 /// When the input is not text, or not the table that it is said to be.
 pub(super) fn choose(input: &mut Input, forced: Option<Format>) -> io::Result<Choice> {

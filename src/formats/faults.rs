@@ -8,6 +8,15 @@ pub(super) fn unreadable(message: impl Into<String>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, message.into())
 }
 
+/// The error inside an `io::Error` for an input that is blank, or is a table or an array of no rows.
+#[derive(Debug, thiserror::Error)]
+#[error("it is empty, so no board was found in it")]
+pub struct EmptyInput;
+
+pub(super) fn empty() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, EmptyInput)
+}
+
 pub(super) fn too_long(what: &str) -> Invalid {
     Invalid::too_large(format!("the {what} is past the limit of {} MiB", RECORD_BYTES >> 20))
 }

@@ -36,7 +36,7 @@ pub use detect::Format;
 pub use record::{Finding, Place, Record};
 pub use value::{read_goal, read_start};
 #[cfg(feature = "cli")]
-pub use {kept::KeptField, movingai::is_map};
+pub use {faults::EmptyInput, kept::KeptField, movingai::is_map};
 
 #[cfg(feature = "_binding")]
 pub use {
@@ -54,13 +54,14 @@ pub use {
 use crate::puzzle::{BoardLimits, Cell, Invalid, Pose, Reason};
 use container::Content;
 use detect::Choice;
-use faults::{has_own_board, unreadable};
+use faults::{empty, has_own_board, unreadable};
 use input::Input;
 use pending::Pending;
 use record::{Bitmap, Sink};
 use std::io::{self, Read};
 use std::sync::Arc;
 
+const NO_BOARDS: &str = "no board was found in it; `blockmove solve --help` lists the formats";
 const NO_QUERIES: &str = "no query was found in it; with --board, give JSON records, or a table whose header \
                           has start, goal or attempt, such as id,start,goal";
 
@@ -78,6 +79,8 @@ pub struct Reader {
     pub skip: u64,
     /// The names of the user's own fields. They are copied, and never taken for a start or a goal.
     pub keep: Arc<[String]>,
+    /// How many records have been read, in all inputs.
+    pub records: u64,
     limits: BoardLimits,
     /// The record whose board all others are queries on. They inherit its settings.
     board: Option<Record<'static>>,
@@ -97,6 +100,7 @@ impl Reader {
             invert: false,
             skip: 0,
             keep,
+            records: 0,
             limits,
             board: None,
             refuses_ends: true,
@@ -110,26 +114,43 @@ impl Reader {
     /// When the input cannot be read or holds no board, or `visit` fails. A bad board is a record,
     /// not an error.
     pub fn read(&mut self, source: impl Read, files: Files, visit: &mut Sink) -> io::Result<()> {
-        match container::open(Box::new(source), self.format == Some(Format::Npy))? {
-            Content::Arrays { .. } if self.board.is_some() => Err(unreadable(NO_QUERIES)),
-            Content::Arrays { source, was_compressed } => {
-                let (path, limits) = (files.path().filter(|_| !was_compressed), self.limits);
-                self.pass_on(true, visit, |sink| npy::read(source, path, limits, sink))
-            }
-            Content::Text(mut input) => {
-                (input.limits, input.keep) = (self.limits, Arc::clone(&self.keep));
-                input.board = self.board.as_ref().and_then(Record::shared_board).cloned();
-                let choice = detect::choose(&mut input, self.format)?;
-                if self.board.is_some() && matches!(choice, Choice::Grid | Choice::Map) {
-                    return Err(unreadable(NO_QUERIES));
+        let records_before = self.records;
+        let if_no_records =
+            match container::open(Box::new(source), self.format == Some(Format::Npy))? {
+                Content::Arrays { .. } if self.board.is_some() => unreadable(NO_QUERIES),
+                Content::Arrays { source, was_compressed } => {
+                    let (path, limits) = (files.path().filter(|_| !was_compressed), self.limits);
+                    self.pass_on(true, visit, |sink| npy::read(source, path, limits, sink))?;
+                    empty()
                 }
-                let has_digits =
-                    self.board.is_none() && !matches!(choice, Choice::Map | Choice::Scenario);
-                let is_replaced = [self.start.is_some(), self.goal.is_some()];
-                self.pass_on(has_digits, visit, |sink| {
-                    read_text(input, choice, files, &Pending::new(sink, is_replaced))
-                })
-            }
+                Content::Text(mut input) => {
+                    (input.limits, input.keep) = (self.limits, Arc::clone(&self.keep));
+                    input.board = self.board.as_ref().and_then(Record::shared_board).cloned();
+                    if detect::is_blank(&mut input) {
+                        return input.finish().and(Err(empty()));
+                    }
+                    let choice = detect::choose(&mut input, self.format)?;
+                    if self.board.is_some() && matches!(choice, Choice::Grid | Choice::Map) {
+                        return Err(unreadable(NO_QUERIES));
+                    }
+                    let has_digits =
+                        self.board.is_none() && !matches!(choice, Choice::Map | Choice::Scenario);
+                    let is_replaced = [self.start.is_some(), self.goal.is_some()];
+                    let if_no_records = match (&choice, &self.board) {
+                        (Choice::Table(_), _) => empty(),
+                        (_, Some(_)) => unreadable(NO_QUERIES),
+                        (_, None) => unreadable(NO_BOARDS),
+                    };
+                    self.pass_on(has_digits, visit, |sink| {
+                        read_text(input, choice, files, &Pending::new(sink, is_replaced))
+                    })?;
+                    if_no_records
+                }
+            };
+        if self.records == records_before {
+            Err(if_no_records)
+        } else {
+            self.first_boards.judge(visit)
         }
     }
 
@@ -141,10 +162,9 @@ impl Reader {
         visit: &mut Sink,
         read: impl FnOnce(&mut Sink) -> io::Result<()>,
     ) -> io::Result<()> {
-        let mut has_records = false;
         read(&mut |finding| {
             let Finding::Record(record) = finding else { return visit(finding) };
-            has_records = true;
+            self.records += 1;
             if self.skip > 0 {
                 self.skip -= 1;
                 return Ok(());
@@ -172,14 +192,7 @@ impl Reader {
                 _ => {}
             }
             visit(Finding::Record(record))
-        })?;
-        if !has_records {
-            return Err(unreadable(match self.board {
-                Some(_) => NO_QUERIES,
-                None => "no board was found in it; `blockmove solve --help` lists the formats",
-            }));
-        }
-        self.first_boards.judge(visit)
+        })
     }
 
     /// Makes a record invalid for the ends that it gives and that cannot be used, unless they are replaced.

@@ -1,5 +1,6 @@
 //! `solve`, `generate` and `show`, as a shell would run them.
 
+use crate::folder::Folder;
 use crate::support::process::{Worker, blockmove, output_of};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
@@ -166,6 +167,35 @@ fn a_closed_pipe_ends_it_quietly() {
     for child in [solver, source] {
         let ended = child.wait_with_output().unwrap();
         assert_eq!((ended.status.code(), &ended.stderr[..]), (Some(0), &b""[..]));
+    }
+}
+
+#[test]
+fn an_empty_input_is_a_warning_unless_all_are() {
+    let folder = Folder::with(&[
+        ("board", STANDARD),
+        ("prose", "The board is elsewhere\n"),
+        ("_SUCCESS", ""),
+        ("blank", "\u{feff}\r\n \r\n"),
+        ("header", "id,board,site\n"),
+    ]);
+    for name in ["none.jsonl.gz", "none.jsonl.zst", "none.npy"] {
+        folder.run(&format!("generate -n 0 -o {name}"));
+    }
+    folder.write("cut.gz", &folder.read("none.jsonl.gz")[..11]);
+    for command in ["solve", "solve -o out --resume", "show", "ghz-data"] {
+        for empty in ["_SUCCESS", "blank", "header", "none.jsonl.gz", "none.jsonl.zst", "none.npy"]
+        {
+            let warning = format!("warning: {empty}: it is empty\n");
+            assert_eq!(folder.run(&format!("{command} {empty} board")), (0, warning));
+            for inputs in [empty, &format!("{empty} blank")] {
+                let (code, said) = folder.run(&format!("{command} {inputs}"));
+                assert!(code == 2 && said.contains("no board was found"), "{inputs}: {said}");
+            }
+        }
+        for unread in ["prose", "cut.gz"] {
+            assert_eq!(folder.run(&format!("{command} board {unread}")).0, 2, "{unread}");
+        }
     }
 }
 

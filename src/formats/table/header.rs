@@ -77,7 +77,12 @@ impl Header {
         let (mut first, mut ahead) = (Row::default(), self.ahead + self.names.length);
         while first.is_blank() && ahead < self.ahead + 2 * PREVIEW_BYTES {
             let fits = |row: &Row| fits(row, &self.keys);
-            self.splitter.read(input, (ahead, PREVIEW_BYTES), &mut first, fits)?;
+            if self.splitter.read(input, (ahead, PREVIEW_BYTES), &mut first, fits).is_none() {
+                // A header alone, as Spark writes for an empty partition.
+                let is_prose = b" :".contains(&self.splitter.separator) || may_be_code;
+                let has_keys = self.keys.iter().any(Option::is_some);
+                return (self.ahead == 0 && has_keys && !is_prose).then_some(self);
+            }
             ahead += first.length;
         }
         let named = |key| self.keys.iter().position(|&found| found == Some(key));
