@@ -1,18 +1,20 @@
-//! What `solve` says on standard error: warnings about the input and, on a terminal, a progress
-//! bar and a closing summary.
+//! What `solve` says on standard error: warnings about the input, its progress, and a closing summary.
+//! Progress is a bar on a terminal. Elsewhere it is a line now and then, if `--progress` asks for it.
 
 use super::inputs::InputArgs;
 use super::output::Origin;
 use super::tell;
-use crate::pool::starting_a_thread;
+use crate::pool::{start_thread, starting_a_thread};
 use crate::puzzle::Invalid;
 use crate::search::Solution;
-use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressStyle};
 use std::io::{self, IsTerminal};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 /// Later warnings are still in their answers' `note`.
 const MOST_WARNINGS: u64 = 20;
+const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
 /// How many answers had each outcome.
 #[derive(Clone, Copy, Default)]
@@ -44,6 +46,8 @@ pub(super) struct Progress {
     shares_terminal: bool,
     pub answers: Tally,
     warnings: u64,
+    /// The thread that writes lines ends when this is dropped.
+    lines: Option<mpsc::Sender<()>>,
 }
 
 impl Progress {
@@ -62,7 +66,37 @@ impl Progress {
             // Without its thread, the bar still moves whenever there are answers.
             let _ = starting_a_thread(|| bar.enable_steady_tick(Duration::from_millis(100)));
         }
-        Self { bar, began: Instant::now(), shares_terminal, answers: Tally::default(), warnings: 0 }
+        let (began, answers) = (Instant::now(), Tally::default());
+        Self { bar, began, shares_terminal, answers, warnings: 0, lines: None }
+    }
+
+    /// Where there is no terminal for the bar, writes lines instead. They have a thread of their own,
+    /// so that they go on while the job is held up.
+    pub fn write_lines(&mut self) -> io::Result<()> {
+        if !self.bar.is_hidden() {
+            return Ok(());
+        }
+        let ((sender, ended), bar, began) = (mpsc::channel(), self.bar.clone(), self.began);
+        self.lines = Some(sender);
+        self.show_count();
+        let write = move || {
+            while ended.recv_timeout(LINE_INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                let read = match bar.length().filter(|&total| total > 0) {
+                    Some(total) => format!("{}% of the input", 100 * bar.position() / total),
+                    None => HumanBytes(bar.position()).to_string(),
+                };
+                let (answers, seconds) = (bar.message(), began.elapsed().as_secs());
+                tell(format_args!("progress: {answers}, {read} read, in {seconds} s"));
+            }
+        };
+        start_thread("progress", write).map(drop)
+    }
+
+    /// Brings the count of answers up to date, wherever it is shown.
+    pub fn show_count(&self) {
+        if !self.bar.is_hidden() || self.lines.is_some() {
+            self.bar.set_message(format!("{} answers", HumanCount(self.answers.total())));
+        }
     }
 
     #[inline]
@@ -82,13 +116,12 @@ impl Progress {
 
     /// Runs `write` with the bar out of its way.
     pub fn while_writing<T>(&self, write: impl FnOnce() -> T) -> T {
-        if !self.bar.is_hidden() {
-            self.bar.set_message(format!("{} answers", HumanCount(self.answers.total())));
-        }
+        self.show_count();
         if self.shares_terminal { self.bar.suspend(write) } else { write() }
     }
 
-    pub fn finish(&self) {
+    pub fn finish(&mut self) {
+        let was_asked = self.lines.take().is_some();
         self.bar.finish_and_clear();
         if self.warnings > MOST_WARNINGS {
             tell(format_args!(
@@ -96,7 +129,7 @@ impl Progress {
                 self.warnings - MOST_WARNINGS
             ));
         }
-        if io::stderr().is_terminal() && self.answers.total() > 0 {
+        if was_asked || io::stderr().is_terminal() && self.answers.total() > 0 {
             let Tally { solved, unreachable, invalid } = self.answers;
             let [solved, unreachable, invalid] = [solved, unreachable, invalid].map(HumanCount);
             let seconds = self.began.elapsed().as_secs_f64();

@@ -58,6 +58,9 @@ pub(super) struct SolveArgs {
     /// How to write answers [default: csv for a .csv file, text on a terminal, otherwise jsonl]
     #[arg(long, value_name = "FORMAT")]
     format: Option<AnswerFormat>,
+    /// When standard error is not a terminal, write a line to it about every 10 seconds, and the totals
+    #[arg(long)]
+    progress: bool,
     /// Search threads, when there is no --server [default: one for each core]
     #[arg(long, env = "BLOCKMOVE_WORKERS", value_name = "N", value_parser = parse_workers)]
     workers: Option<NonZeroUsize>,
@@ -145,7 +148,10 @@ fn solve(args: SolveArgs, gatherer: Gatherer<Sources>, mut job: Job<Sources>) ->
     let (earlier, digest) = earlier.map(|(path, file)| EarlierRun::new(path, file)).unzip();
     let can_resume = journal.is_some();
     let digest = digest.or(can_resume.then(PuzzleDigest::new));
-    let progress = Progress::new(&inputs, args.writes_to_a_terminal());
+    let mut progress = Progress::new(&inputs, args.writes_to_a_terminal());
+    if args.progress {
+        progress.write_lines().context(TOO_MANY_THREADS)?;
+    }
     let (bar, with_path) = (progress.bar.clone(), args.path || args.poses);
     // Not scoped: after an error, the reader may be waiting on an input that never ends.
     let reader = start_thread("read", move || {

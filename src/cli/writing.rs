@@ -37,6 +37,7 @@ impl Writing {
     /// Goes on after the answers that an earlier run left.
     pub fn resume(&mut self, earlier: EarlierRun, uses_workers: bool) -> Result<()> {
         self.progress.answers = self.out.resume(earlier, uses_workers)?;
+        self.progress.show_count();
         self.writer.index += self.answered();
         Ok(())
     }
@@ -99,7 +100,7 @@ impl Writing {
     }
 
     /// After the last answer.
-    pub fn finish(self) -> Result<Ending> {
+    pub fn finish(mut self) -> Result<Ending> {
         self.out.finish()?;
         self.progress.finish();
         let has_invalid = self.progress.answers.invalid > 0;

@@ -200,6 +200,22 @@ fn an_empty_input_is_a_warning_unless_all_are() {
 }
 
 #[test]
+fn progress_is_written_without_a_terminal_even_while_the_input_pauses() {
+    let mut command = blockmove();
+    command.args(["solve", "--progress"]).stdout(Stdio::null());
+    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut pipe = child.stdin.take().unwrap();
+    pipe.write_all("[[0,0,0]]\n[[0,0,1]]\n[[0,0,2]]\n".repeat(1000).as_bytes()).unwrap();
+    let mut said = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(said.any(|line| line.starts_with("progress: 3,000 answers, 29.30 KiB read, in ")));
+    drop(pipe);
+    assert!(
+        said.last().unwrap().starts_with("1,000 solved, 1,000 unreachable, 1,000 invalid, in ")
+    );
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+}
+
+#[test]
 fn ids_stay_text_everywhere() {
     let ids = ["=1+1", "007", "MAR1", "plain", "a,\"b\"", "\u{1b}[2J\u{9b}<script>&"];
     let input = ids.map(|id| json!({"id": id, "rows": ["00"]}).to_string()).join("\n");
