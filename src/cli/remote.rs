@@ -39,7 +39,7 @@ pub(super) struct RemoteArgs {
     /// Expect this name in the worker's certificate instead of the URL's host
     #[arg(long, value_name = "NAME", requires = "servers")]
     tls_name: Option<String>,
-    /// Send the first bearer token in this file; or put the token itself in BLOCKMOVE_TOKEN
+    /// Send the first bearer token in this file, which is read again if a worker refuses it; or put the token itself in BLOCKMOVE_TOKEN
     #[arg(long, env = "BLOCKMOVE_TOKEN_FILE", value_name = "FILE")]
     token_file: Option<PathBuf>,
     /// Send this metadata with every call, such as 'x-request-id: job-7'. Repeat it for more
@@ -87,6 +87,11 @@ impl RemoteArgs {
         }
         if let Some(tokens) = read_tokens(self.token_file.as_deref())? {
             builder = builder.token(tokens.reveal_first());
+        }
+        // A pipe could not be read again.
+        if let Some(path) = self.token_file.clone().filter(|path| path.is_file()) {
+            let read_again = move || Some(read_tokens(Some(&path)).ok()??.reveal_first().into());
+            builder = builder.token_source(Box::new(read_again));
         }
         // Not parsed by clap, whose error would print a value that may be a secret.
         let pairs = self.headers.iter().map(|header| header.split_once([':', '=']));

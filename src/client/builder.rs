@@ -6,13 +6,14 @@ use super::error::ClientError;
 use super::fleet::{Fleet, MOST_STREAMS, Place, Resolver, Target};
 use super::link::Address;
 use super::solve::Client;
+use super::token::{Token, TokenSource};
 use super::trust::Verifier;
 use anyhow::Context;
 use std::net::ToSocketAddrs;
 use std::sync::Arc;
 use std::time::Duration;
 use tonic::codec::CompressionEncoding;
-use tonic::metadata::{AsciiMetadataValue, MetadataMap};
+use tonic::metadata::MetadataMap;
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -32,6 +33,7 @@ pub enum Compression {
 pub struct ClientBuilder {
     urls: Vec<String>,
     token: Option<String>,
+    token_source: Option<TokenSource>,
     ca: Option<Certificate>,
     identity: Option<Identity>,
     tls_name: Option<String>,
@@ -62,6 +64,7 @@ impl ClientBuilder {
         Self {
             urls,
             token: None,
+            token_source: None,
             ca: None,
             identity: None,
             tls_name: None,
@@ -76,6 +79,12 @@ impl ClientBuilder {
     /// Sends a bearer token with every call.
     pub fn token(self, token: impl Into<String>) -> Self {
         Self { token: Some(token.into()), ..self }
+    }
+
+    /// When a worker refuses the token, asks `source` for it again, and retries if it has changed.
+    #[cfg(feature = "cli")]
+    pub(crate) fn token_source(self, source: TokenSource) -> Self {
+        Self { token_source: Some(source), ..self }
     }
 
     /// Trusts these PEM certificates instead of the system's. A worker's own must be signed by one of
@@ -148,13 +157,7 @@ impl ClientBuilder {
             })
         };
         let targets = self.urls.iter().map(target).collect::<Result<_, _>>()?;
-        let mut metadata = MetadataMap::new();
-        if let Some(token) = &self.token {
-            let mut value = AsciiMetadataValue::try_from(format!("Bearer {token}"))
-                .map_err(|_| ClientError::Settings("the token must be visible ASCII".into()))?;
-            value.set_sensitive(true);
-            metadata.insert("authorization", value);
-        }
+        let token = self.token.map(|token| Token::new(&token, self.token_source).map(Arc::new));
         let compression = self.compression.map(|compression| match compression {
             Compression::Gzip => CompressionEncoding::Gzip,
             Compression::Zstd => CompressionEncoding::Zstd,
@@ -166,7 +169,8 @@ impl ClientBuilder {
             timeout: self.timeout,
             answered: None.into(),
         };
-        let settings = Arc::new(CallSettings { metadata, compression });
+        let (token, added) = (token.transpose()?, MetadataMap::new());
+        let settings = Arc::new(CallSettings { token, added, compression });
         Ok(Client { dispatcher: Arc::new(dispatcher), settings })
     }
 

@@ -1,12 +1,14 @@
 //! One stream to one worker: writes some puzzles as requests, and reads their answers.
 
 use super::link::Service;
+use super::token::Token;
 use crate::batch::Batch;
 use crate::search::{Answers, Query, Solution};
 use crate::wire::proto::solver_service_client::SolverServiceClient;
 use crate::wire::{Undecodable, WorkerInfo, proto};
 use prost::Message;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use tokio_stream::Stream;
 use tonic::codec::CompressionEncoding;
 use tonic::metadata::MetadataMap;
@@ -17,9 +19,21 @@ use tonic::{Request, Response, Status, Streaming};
 const USUAL_REQUEST_BYTES: usize = 128 << 10;
 
 pub(super) struct CallSettings {
-    /// With the token, if there is one.
-    pub metadata: MetadataMap,
+    /// `None` also when the added metadata replaces it.
+    pub token: Option<Arc<Token>>,
+    pub added: MetadataMap,
     pub compression: Option<CompressionEncoding>,
+}
+
+impl CallSettings {
+    /// All that a call carries.
+    pub fn metadata(&self) -> MetadataMap {
+        let mut metadata = self.added.clone();
+        if let Some(token) = &self.token {
+            metadata.insert("authorization", token.header());
+        }
+        metadata
+    }
 }
 
 /// What one request may hold. It holds one puzzle in any case.
@@ -125,7 +139,7 @@ impl Call<'_> {
             Some(message)
         });
         Request::from_parts(
-            self.settings.metadata.clone(),
+            self.settings.metadata(),
             Default::default(),
             tokio_stream::iter(messages),
         )

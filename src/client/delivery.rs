@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until};
+use tonic::Code;
 
 /// How often calls under way are looked at, to see whether a copy should be sent.
 const COPY_CHECK: Duration = Duration::from_millis(25);
@@ -153,6 +154,7 @@ impl Delivery {
                 }
                 failures = Some(earlier);
             }
+            let token = self.settings.token.as_ref().map(|token| (token, token.header()));
             let ended = match chosen {
                 Some(index) => {
                     let silence = (time_left / 4 * 3).clamp(SILENCE[0], SILENCE[1]);
@@ -169,7 +171,12 @@ impl Delivery {
                 failures = None;
             }
             if let (Err((server, failure)), Some(_)) = (ended, self.next_row()) {
-                failures = Some(self.add_failure(failures, server, failure)?);
+                let has_new_token = failure.code == Code::Unauthenticated
+                    && token.is_some_and(|(token, refused)| token.renew(&refused));
+                failures = match has_new_token {
+                    true => None,
+                    false => Some(self.add_failure(failures, server, failure)?),
+                };
             }
         }
         Ok(())

@@ -55,14 +55,14 @@ impl Link {
 
     /// Resolves to whether any server answered, if only to say that it has no such method. A proxy
     /// may route by `metadata`.
-    pub fn check_health(&self, metadata: &MetadataMap) -> impl Future<Output = bool> + use<> {
+    pub fn check_health(&self, metadata: MetadataMap) -> impl Future<Output = bool> + use<> {
         const EMPTY_MESSAGE: &str = "\0\0\0\0\0";
         let mut request = http::Request::post("/grpc.health.v1.Health/Check")
             .header(http::header::CONTENT_TYPE, "application/grpc")
             .header(http::header::TE, "trailers")
             .body(tonic::body::Body::new(String::from(EMPTY_MESSAGE)))
             .expect("it is well formed");
-        request.headers_mut().extend(metadata.clone().into_headers());
+        request.headers_mut().extend(metadata.into_headers());
         let response = self.channel.clone().oneshot(request);
         async { response.await.is_ok() }
     }

@@ -55,14 +55,17 @@ impl Client {
                 ClientError::Settings(format!("cannot send the metadata {name:?}: {error}"))
             })?;
         }
-        let mut all = self.settings.metadata.clone().into_headers();
-        all.extend(added.into_headers());
+        let token = self.settings.token.clone().filter(|_| !added.contains_key("authorization"));
+        let mut joined = self.settings.added.clone().into_headers();
+        joined.extend(added.into_headers());
+        let settings =
+            CallSettings { token, added: MetadataMap::from_headers(joined), ..*self.settings };
+        let all = settings.metadata().into_headers();
         let sizes =
             all.iter().map(|(name, value)| BYTES_PER_HEADER + name.as_str().len() + value.len());
         if sizes.sum::<usize>() > MOST_BYTES {
             return Err(ClientError::Settings("the metadata takes over 15 KiB".into()));
         }
-        let settings = CallSettings { metadata: MetadataMap::from_headers(all), ..*self.settings };
         Ok(Self { settings: Arc::new(settings), ..self.clone() })
     }
 }

@@ -15,6 +15,7 @@ mod fleet;
 mod link;
 mod metadata;
 mod solve;
+mod token;
 mod trust;
 mod worker;
 

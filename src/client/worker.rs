@@ -11,7 +11,6 @@ use crate::wire::WorkerInfo;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
-use tonic::metadata::MetadataMap;
 use tonic::transport::Endpoint;
 use tonic::{Code, Status};
 
@@ -186,7 +185,7 @@ impl Worker {
     async fn silence(
         self: &Arc<Self>,
         link: &Link,
-        metadata: &MetadataMap,
+        settings: &CallSettings,
         is_shared: bool,
         longest: Duration,
     ) -> Silence {
@@ -201,26 +200,27 @@ impl Worker {
             } else {
                 Duration::ZERO
             };
-            self.check(link, metadata, longest, silent_for > Duration::ZERO);
+            self.check(link, settings, longest, silent_for > Duration::ZERO);
             if silent_for >= 2 * CHECK_EVERY {
                 if is_shared && !self.takes().shared_links {
                     return Silence::OfTheLink;
                 }
-                self.check_apart(link, metadata, longest);
+                self.check_apart(link, settings, longest);
             }
         }
         Silence::OfTheWorker
     }
 
     /// Sends a health check on a new connection, to learn whether only the `silent` one is stuck.
-    fn check_apart(self: &Arc<Self>, silent: &Link, metadata: &MetadataMap, longest: Duration) {
+    fn check_apart(self: &Arc<Self>, silent: &Link, settings: &CallSettings, longest: Duration) {
         let (began, mut state) = (Instant::now(), self.state());
         // A worker itself blocks no connection, so its silence may just be a slow upload.
         let may_be_stuck = state.may_be_balancer || state.accepted.is_none();
         if may_be_stuck && state.checked_apart.is_none_or(|latest| began - latest >= CHECK_EVERY) {
             state.checked_apart = Some(began);
             let (worker, silent) = (Arc::clone(self), silent.clone());
-            let checking = Link::new(&self.endpoint, self.address.clone()).check_health(metadata);
+            let checking =
+                Link::new(&self.endpoint, self.address.clone()).check_health(settings.metadata());
             tokio::spawn(async move {
                 let is_answered = timeout(longest, checking).await == Ok(true);
                 // A worker that has only paused answers on both.
@@ -240,7 +240,7 @@ impl Worker {
     fn check(
         self: &Arc<Self>,
         link: &Link,
-        metadata: &MetadataMap,
+        settings: &CallSettings,
         longest: Duration,
         is_link_silent: bool,
     ) {
@@ -249,7 +249,7 @@ impl Worker {
             state.checked.max(state.accepted).is_none_or(|latest| began - latest >= CHECK_EVERY);
         if is_due || is_link_silent && state.links.len() > 1 {
             state.checked = Some(began);
-            let (worker, checking) = (Arc::clone(self), link.check_health(metadata));
+            let (worker, checking) = (Arc::clone(self), link.check_health(settings.metadata()));
             tokio::spawn(async move {
                 if timeout(longest, checking).await == Ok(true) {
                     let accepted = &mut worker.state().accepted;
@@ -322,7 +322,7 @@ impl OpenCall {
         let ended = tokio::select! {
             biased;
             ended = call.run(link.channel.clone(), accepted, receive) => Some(ended),
-            silence = worker.silence(&link, &settings.metadata, takes.shared_links, longest_silence) => match silence {
+            silence = worker.silence(&link, settings, takes.shared_links, longest_silence) => match silence {
                 Silence::OfTheLink => return Ok(()),
                 Silence::OfTheWorker => None,
             },

@@ -134,3 +134,38 @@ async fn a_worker_with_no_files_is_not_ended_by_it() {
     worker.signal("TERM");
     assert!(worker.exit_status().success());
 }
+
+#[test]
+fn a_running_command_follows_a_rotated_token() {
+    use crate::folder::Folder;
+    use std::io::{BufRead, BufReader, Write};
+    use std::process::Stdio;
+
+    let folder = Folder::with(&[("accepted", "old"), ("sent", "old")]);
+    let worker = Worker::run(&mut folder.command("serve --token-file accepted"));
+    let mut command = folder.command(&format!("solve --server {} --token-file sent", worker.url()));
+    command.args(["--retry-for", "0s", "--header", "x-request-id: job"]).stderr(Stdio::piped());
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut pipe, answers) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+    let mut answers = BufReader::new(answers).lines();
+    // Many streams are refused at once.
+    const COUNT: usize = 50_000;
+    let mut solve = |accepted: &str, sent: &str| {
+        folder.write("sent", sent.as_bytes());
+        folder.write("accepted", accepted.as_bytes());
+        reload(&worker);
+        std::thread::scope(|scope| {
+            scope.spawn(|| pipe.write_all("[[0,0,0]]\n".repeat(COUNT).as_bytes()));
+            answers.by_ref().take(COUNT).count()
+        })
+    };
+    for (accepted, sent) in
+        [("old", "old"), ("old\nnew", "new"), ("new", "new"), ("third", "third")]
+    {
+        assert_eq!(solve(accepted, sent), COUNT, "{accepted}");
+    }
+    assert_eq!(solve("fourth", "wrong"), 0);
+    let ended = child.wait_with_output().unwrap();
+    let said = String::from_utf8(ended.stderr).unwrap();
+    assert!(ended.status.code() == Some(2) && said.contains("Unauthenticated"), "{said}");
+}
