@@ -23,7 +23,7 @@ pub enum Finding<'a, 'b> {
 pub type Sink<'a> = dyn FnMut(Finding) -> io::Result<()> + 'a;
 
 /// Where in its file a record is.
-#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     /// Counted from 1.
     Line(u64),
@@ -277,13 +277,28 @@ impl Hash for Record<'_> {
             note,
             kept,
         } = self;
-        let attempt = attempt.as_ref().map(|attempt| (&attempt.moves, &attempt.unknown));
-        (place, id, start, goal, with_path, attempt, shows_ends, note, kept, self.size())
-            .hash(state);
+        // Most records have none of these, and hashing each absence would slow small boards.
+        let is_plain = start.is_none()
+            && goal.is_none()
+            && attempt.is_none()
+            && note.is_none()
+            && kept.is_empty();
+        let (Place::Line(number) | Place::Element(number)) = *place;
+        let flags = [is_plain, matches!(place, Place::Line(_)), *with_path, *shows_ends];
+        let (height, width) = self.size().unwrap_or_default();
+        state.write_u128(u128::from(number) << 64 | u128::from(height) << 32 | u128::from(width));
+        state.write_u128(
+            (id.len() as u128) << 32 | u128::from(u32::from_le_bytes(flags.map(u8::from))),
+        );
+        state.write(id.as_bytes());
+        if !is_plain {
+            let attempt = attempt.as_ref().map(|attempt| (&attempt.moves, &attempt.unknown));
+            (start, goal, attempt, note, kept).hash(state);
+        }
         match (board, self.shared_board()) {
             // Its hash is kept, so that a large map is not read again for each query.
             (Ok(board), Some(shared)) => shared.key().hash(board.view()).hash(state),
-            (Ok(board), None) => board.bitmap().hash(state),
+            (Ok(board), None) => state.write(board.bitmap()),
             (Err(invalid), _) => (invalid.reason, &invalid.message).hash(state),
         }
     }

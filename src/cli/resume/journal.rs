@@ -16,6 +16,8 @@ use std::time::{Duration, Instant};
 
 /// Another version may read or answer a record differently, so its journal is ignored.
 const VERSION: &str = concat!("blockmove ", env!("CARGO_PKG_VERSION"), " ");
+/// A fast job gets more checkpoints, so that the next run can check its output and input side by side.
+const MOST_UNCOVERED_BYTES: u64 = 16 << 20;
 const LONGEST_LINE: u64 = 1 << 20;
 
 /// A beginning of the output, which holds whole answers.
@@ -116,8 +118,9 @@ impl Journal {
         Ok(kept)
     }
 
-    pub(super) fn is_due(&self) -> bool {
-        self.added_at.is_none_or(|then| then.elapsed() >= Self::INTERVAL)
+    pub(super) fn is_due(&self, bytes: u64) -> bool {
+        bytes - self.covered_bytes >= MOST_UNCOVERED_BYTES
+            || self.added_at.is_none_or(|then| then.elapsed() >= Self::INTERVAL)
     }
 
     /// A failure is only a warning, since the answers themselves are written.

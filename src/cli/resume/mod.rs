@@ -106,7 +106,7 @@ impl AnswerOutput {
     /// Adds a checkpoint to the journal, if one is due or this `is_last`.
     pub fn checkpoint(&mut self, is_last: bool) {
         if let (Some(journal), None) = (&mut self.journal, &self.leftover)
-            && (is_last || journal.is_due())
+            && (is_last || journal.is_due(self.reached.bytes))
         {
             journal.add(self.reached);
         }
