@@ -72,7 +72,7 @@ fn an_input_that_was_missing_is_noticed_and_the_remedy_gives_the_whole_file() {
         folder.assert_refuses(&args, name, "error: b: ");
 
         folder.write("b", two.replace('0', "0,0").as_bytes());
-        let said = folder.assert_refuses(&args, name, "first 4 answers are not all");
+        let said = folder.assert_refuses(&args, name, "up to its answer number 4");
         let bytes = said.split("truncate -s ").nth(1).unwrap().trim_end_matches([')', '\n']);
         folder.write(name, &folder.read(name)[..bytes.parse().unwrap()]);
         assert_eq!(folder.run(&args).0, 0);

@@ -53,8 +53,8 @@ impl PuzzleDigest {
         if earlier.records == total {
             if puzzles != self.hasher.finish() {
                 return Err(earlier.refusal(&format!(
-                    "its first {total} answers are not all to this run's puzzles; an input has \
-                     changed, or --board, --start, --goal or --invert"
+                    "it answers other puzzles, somewhere up to its answer number {total}; an input \
+                     has changed, or so has --board, --start, --goal or --invert"
                 )));
             }
             earlier.matched = earlier.next.take().unwrap_or_default();
