@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from collections import Counter
 
 import duckdb
 import polars as pl
@@ -13,7 +14,7 @@ from harness import BINARY, ROOT, free_port, run
 
 
 @pytest.mark.parametrize(
-    ("page", "result"), [("python.md", "labelled.parquet"), ("data-sets.md", "whole.jsonl")]
+    ("page", "result"), [("python.md", "labelled.parquet"), ("data-sets.md", "wrong.jsonl")]
 )
 def test_a_page_runs_from_top_to_bottom(page, result, worker, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -25,6 +26,36 @@ def test_a_page_runs_from_top_to_bottom(page, result, worker, tmp_path, monkeypa
         else:
             exec(code, names)
     assert (tmp_path / result).stat().st_size > 0
+
+
+def test_the_job_that_survives_a_kill(start_worker, tmp_path):
+    text = (ROOT / "docs/pipelines.md").read_text().split("## A job that survives a kill")[1]
+    workers = [start_worker(), start_worker()]
+    for port, worker in zip((50051, 50052), workers, strict=True):
+        text = text.replace(f"127.0.0.1:{port}", worker.address)
+    make, kill, go_on = re.findall(r"```sh\n(.*?)```", text.split("\n## ")[0], re.DOTALL)
+    script = f"""cd {tmp_path}; {make}{kill}cp answers.jsonl killed.jsonl
+        {go_on}blockmove solve shards/* --keep site > unbroken.jsonl || true"""
+    path = f"{BINARY.parent}{os.pathsep}{os.environ['PATH']}"
+    run("bash", "-e", "-o", "pipefail", "-c", script, env=os.environ | {"PATH": path})
+
+    killed, answers, unbroken, valid, invalid = (
+        (tmp_path / f"{name}.jsonl").read_text()
+        for name in ("killed", "answers", "unbroken", "valid", "invalid")
+    )
+    assert 0 < len(killed) < len(answers) and answers == unbroken
+    sites = Counter(json.loads(line)["site"] for line in valid.splitlines())
+    assert sites == {1: 40_000, 2: 40_000, 3: 40_000}
+    assert json.loads(invalid)["site"] == 4
+
+
+def test_csv_answers_join_their_boards_by_id(tmp_path):
+    boards, answers = tmp_path / "boards.jsonl", tmp_path / "answers.csv.gz"
+    run(BINARY, "generate", "--count=2000", "--label", "--output", boards)
+    run(BINARY, "solve", boards, "--output", answers)
+    joined = f"""select count(*) from '{boards}' as boards join '{answers}' as answers using (id)
+        where boards.move_count is not distinct from answers.move_count"""
+    assert duckdb.sql(joined).fetchall() == [(2000,)]
 
 
 def test_the_readmes_commands_run_and_print_what_it_shows(tmp_path):
