@@ -5,7 +5,6 @@ use crate::formats::{EmptyInput, Files, Finding, Format, Reader, Record, read_go
 use crate::puzzle::{BoardLimits, Cell, Pose};
 use anyhow::{Context, ensure};
 use clap::builder::PossibleValue;
-use indicatif::ProgressBar;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
@@ -87,17 +86,17 @@ impl InputArgs {
         Ok(reader)
     }
 
-    /// Hands `visit` all that one input holds, and counts its bytes in `progress`. An empty input
-    /// among others is only a warning, since Spark and the like leave such files.
+    /// Hands `visit` all that one input holds, and `inspect` its bytes as they are read. An empty
+    /// input among others is only a warning, since Spark and the like leave such files.
     pub fn read(
         &self,
         reader: &mut Reader,
         path: &Path,
-        progress: &ProgressBar,
+        inspect: impl FnMut(&[u8]),
         mut visit: impl FnMut(Found) -> io::Result<()>,
     ) -> io::Result<()> {
         let ((bytes, files), name) = (open(path)?, display_name(path));
-        let read = reader.read(progress.wrap_read(bytes), files, &mut |finding| {
+        let read = reader.read(Inspected(bytes, inspect), files, &mut |finding| {
             visit(match finding {
                 Finding::Record(record) => Found::Record(&name, record),
                 Finding::Warning(line, warning) => {
@@ -116,25 +115,30 @@ impl InputArgs {
         }
     }
 
-    /// As `read`, but with no progress bar, and it prints the warnings itself.
+    /// As `read`, but it prints the warnings itself.
     pub fn each_record(
         &self,
         reader: &mut Reader,
         path: &Path,
         mut visit: impl FnMut(&Arc<str>, &Record) -> io::Result<()>,
     ) -> io::Result<()> {
-        self.read(reader, path, &ProgressBar::hidden(), |found| {
-            match found {
-                Found::Record(name, record) => visit(name, record)?,
-                Found::Warning(warning) => tell(format_args!("warning: {warning}")),
-            }
-            Ok(())
-        })
+        self.read(
+            reader,
+            path,
+            |_| {},
+            |found| {
+                match found {
+                    Found::Record(name, record) => visit(name, record)?,
+                    Found::Warning(warning) => tell(format_args!("warning: {warning}")),
+                }
+                Ok(())
+            },
+        )
     }
 
     /// After all inputs were read. A single one with no record has given its own error.
     pub fn ensure_any_record(&self, reader: &Reader) -> anyhow::Result<()> {
-        ensure!(reader.records > 0 || self.files.len() < 2, "no board was found in any input");
+        ensure!(reader.has_records || self.files.len() < 2, "no board was found in any input");
         Ok(())
     }
 }
@@ -151,6 +155,14 @@ fn open(path: &Path) -> io::Result<(Box<dyn Read>, Files<'_>)> {
     let files =
         if file.metadata()?.is_file() { Files::Around(path) } else { Files::WorkingDirectory };
     Ok((Box::new(file), files))
+}
+
+struct Inspected<R, F>(R, F);
+
+impl<R: Read, F: FnMut(&[u8])> Read for Inspected<R, F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&count| self.1(&buffer[..count]))
+    }
 }
 
 // Not derived, so that the readers need no clap.

@@ -4,14 +4,15 @@
 use super::TOO_MANY_THREADS;
 use super::inputs::{self, Found, InputArgs};
 use super::output::Origin;
-use super::resume::PuzzleDigest;
+use super::resume::{Checksum, PuzzleDigest, WholeInput};
 use crate::batch::BATCH_BYTES;
 use crate::engine::Gatherer;
 use crate::formats::{KeptField, Place, Reader, Record};
 use crate::puzzle::{Cell, Pose};
-use anyhow::Context;
+use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 /// What the reader says between two records.
@@ -19,6 +20,8 @@ pub(super) enum Remark {
     /// An input could not be read to its end.
     Unreadable(String),
     Warning(String),
+    /// The latest row was the last of this input.
+    Ended(WholeInput),
 }
 
 /// What goes with a batch to the writing thread.
@@ -121,27 +124,73 @@ fn add_remark(gatherer: &mut Gatherer<Sources>, remark: Remark) -> io::Result<()
     flush_if(true, gatherer)
 }
 
-/// Reads every input. One that cannot be read costs the others nothing. An output that can be
-/// resumed needs the `digest`, which also tells the records that an earlier run has answered.
-pub(super) fn read_all(
-    args: &InputArgs,
-    mut reader: Reader,
-    with_path: bool,
-    mut digest: Option<PuzzleDigest>,
-    mut gatherer: Gatherer<Sources>,
-    progress: &ProgressBar,
-) -> anyhow::Result<()> {
-    let mut unseen_names = Vec::from_iter(0..reader.keep.len());
-    for path in args.paths() {
+pub(super) struct Reading {
+    pub args: InputArgs,
+    pub reader: Reader,
+    pub with_path: bool,
+    /// For an output that can be resumed. It also tells the records that an earlier run has answered.
+    pub digest: Option<PuzzleDigest>,
+    pub gatherer: Gatherer<Sources>,
+    pub progress: ProgressBar,
+}
+
+impl Reading {
+    /// Reads every input. One that cannot be read costs the others nothing.
+    pub fn read_all(mut self) -> Result<()> {
+        let mut unseen_names = Vec::from_iter(0..self.reader.keep.len());
+        for path in self.args.paths() {
+            let context =
+                self.digest.as_ref().and_then(|digest| digest.context(&path, &self.reader));
+            let answered = self.digest.as_mut().zip(context);
+            match answered.and_then(|(digest, context)| digest.pass_over(&path, context)) {
+                Some(checksum) => {
+                    self.progress.inc(checksum.bytes);
+                    // It had an answer, so it was past `--skip`. The earlier run gave its warnings.
+                    (self.reader.skip, self.reader.has_records) = (0, true);
+                    unseen_names.clear();
+                }
+                None => self.read(&path, context, &mut unseen_names)?,
+            }
+        }
+        let Self { args, reader, digest, mut gatherer, .. } = self;
+        args.ensure_any_record(&reader)?;
+        digest.map_or(Ok(()), PuzzleDigest::finish)?;
+        for name in unseen_names.into_iter().map(|name| &reader.keep[name]) {
+            add_remark(&mut gatherer, Remark::Warning(format!("no record has {name:?} to keep")))?;
+        }
+        if let more @ 1.. = reader.skip {
+            let warning = format!("--skip is {more} past the end of the input");
+            add_remark(&mut gatherer, Remark::Warning(warning))?;
+        }
+        Ok(())
+    }
+
+    /// `unseen_names` are the kept names that no record has had yet.
+    fn read(
+        &mut self,
+        path: &Path,
+        context: Option<u64>,
+        unseen_names: &mut Vec<usize>,
+    ) -> Result<()> {
+        let Self { args, reader, with_path, digest, gatherer, progress } = self;
         // Opening a named pipe waits too.
-        gatherer.set_may_pause(*path == *"-" || !path.is_file()).context(TOO_MANY_THREADS)?;
-        let mut cannot_resume = None;
-        let read = args.read(&mut reader, &path, progress, |found| match found {
+        gatherer.set_may_pause(path == "-" || !path.is_file()).context(TOO_MANY_THREADS)?;
+        let mut whole =
+            context.map(|context| WholeInput { context, checksum: Checksum::default() });
+        let inspect = |bytes: &[u8]| {
+            progress.inc(bytes.len() as u64);
+            whole.iter_mut().for_each(|whole| whole.checksum.add(bytes));
+        };
+        let (mut has_new_rows, mut cannot_resume) = (false, None);
+        let read = args.read(reader, path, inspect, |found| match found {
             Found::Record(file, record) => {
-                record.with_path |= with_path;
+                record.with_path |= *with_path;
                 unseen_names.retain(|&name| record.kept.iter().all(|field| field.name != name));
                 match digest.as_mut().map_or(Ok(Some(0)), |digest| digest.add(record)) {
-                    Ok(Some(digest)) => add_record(&mut gatherer, file, record, digest),
+                    Ok(Some(digest)) => {
+                        has_new_rows = true;
+                        add_record(gatherer, file, record, digest)
+                    }
                     Ok(None) => Ok(()),
                     Err(error) => {
                         cannot_resume = Some(error);
@@ -149,24 +198,16 @@ pub(super) fn read_all(
                     }
                 }
             }
-            Found::Warning(warning) => add_remark(&mut gatherer, Remark::Warning(warning)),
+            Found::Warning(warning) => add_remark(gatherer, Remark::Warning(warning)),
         });
         cannot_resume.map_or(Ok(()), Err)?;
-        if let Err(error) = read {
-            add_remark(
-                &mut gatherer,
-                Remark::Unreadable(format!("{}: {error}", inputs::display_name(&path))),
-            )?;
-        }
+        let remark = match read {
+            Err(error) => {
+                Some(Remark::Unreadable(format!("{}: {error}", inputs::display_name(path))))
+            }
+            // A scenario's records also depend on its maps.
+            Ok(()) => whole.filter(|_| has_new_rows && !reader.has_scenarios).map(Remark::Ended),
+        };
+        Ok(remark.map_or(Ok(()), |remark| add_remark(gatherer, remark))?)
     }
-    args.ensure_any_record(&reader)?;
-    digest.map_or(Ok(()), PuzzleDigest::finish)?;
-    for name in unseen_names.into_iter().map(|name| &reader.keep[name]) {
-        add_remark(&mut gatherer, Remark::Warning(format!("no record has {name:?} to keep")))?;
-    }
-    if let more @ 1.. = reader.skip {
-        let warning = format!("--skip is {more} past the end of the input");
-        add_remark(&mut gatherer, Remark::Warning(warning))?;
-    }
-    Ok(())
 }

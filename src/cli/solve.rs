@@ -5,9 +5,9 @@ use super::inputs::InputArgs;
 use super::keep::KeptNames;
 use super::output::{AnswerFormat, AnswerWriter};
 use super::progress::Progress;
-use super::reading::{self, Sources};
+use super::reading::{Reading, Sources};
 use super::remote::RemoteArgs;
-use super::resume::{AnswerOutput, EarlierRun, Journal, PuzzleDigest};
+use super::resume::{AnswerOutput, Journal, PuzzleDigest};
 use super::writing::Writing;
 use super::{Ending, TOO_MANY_THREADS, extension, parse_workers};
 use crate::engine::{Gatherer, Job, Local, gather};
@@ -142,27 +142,26 @@ fn solve(args: SolveArgs, gatherer: Gatherer<Sources>, mut job: Job<Sources>) ->
         BoardLimits::LOCAL
     })?;
     (reader.skip, reader.keep) = (args.skip, keep.names.clone().into());
-    let writer =
+    let mut writer =
         AnswerWriter::new(format, args.poses, keep, args.writes_to_a_terminal(), args.skip);
     let ((out, earlier), journal) = (args.open_output(format)?, args.journal(format, &reader.keep));
-    let (earlier, digest) = earlier.map(|(path, file)| EarlierRun::new(path, file)).unzip();
-    let can_resume = journal.is_some();
-    let digest = digest.or(can_resume.then(PuzzleDigest::new));
+    let (can_resume, mut out) = (journal.is_some(), AnswerOutput::new(out, journal));
     let mut progress = Progress::new(&inputs, args.writes_to_a_terminal());
     if args.progress {
         progress.write_lines().context(TOO_MANY_THREADS)?;
     }
-    let (bar, with_path) = (progress.bar.clone(), args.path || args.poses);
-    // Not scoped: after an error, the reader may be waiting on an input that never ends.
-    let reader = start_thread("read", move || {
-        reading::read_all(&inputs, reader, with_path, digest, gatherer, &bar)
-    });
-    let reader = reader.context(TOO_MANY_THREADS)?;
-
-    let mut writing = Writing::new(writer, AnswerOutput::new(out, journal), progress);
-    if let Some(earlier) = earlier {
-        writing.resume(earlier, args.uses_workers())?;
+    let mut digest = can_resume.then(PuzzleDigest::default);
+    if let Some((path, file)) = earlier {
+        let (kept, resuming) = out.resume(path, file, args.uses_workers())?;
+        (writer.index, progress.answers, digest) = (args.skip + kept.total(), kept, Some(resuming));
+        progress.show_count();
     }
+    let (with_path, bar) = (args.path || args.poses, progress.bar.clone());
+    let reading = Reading { args: inputs, reader, with_path, digest, gatherer, progress: bar };
+    // Not scoped: after an error, the reader may be waiting on an input that never ends.
+    let reader = start_thread("read", || reading.read_all()).context(TOO_MANY_THREADS)?;
+
+    let mut writing = Writing::new(writer, out, progress);
     if let Some(error) = writing.write_all(&mut job)? {
         let answered = writing.answered();
         let flag =

@@ -4,7 +4,7 @@
 use super::output::{AnswerWriter, Entry};
 use super::progress::Progress;
 use super::reading::{Remark, Sources};
-use super::resume::{AnswerOutput, EarlierRun, Journal};
+use super::resume::{AnswerOutput, Journal};
 use super::{Ending, tell};
 use crate::batch::Batch;
 use crate::engine::{Answered, Job, JobError, wait};
@@ -34,14 +34,6 @@ impl Writing {
         }
     }
 
-    /// Goes on after the answers that an earlier run left.
-    pub fn resume(&mut self, earlier: EarlierRun, uses_workers: bool) -> Result<()> {
-        self.progress.answers = self.out.resume(earlier, uses_workers)?;
-        self.progress.show_count();
-        self.writer.index += self.answered();
-        Ok(())
-    }
-
     pub fn answered(&self) -> u64 {
         self.progress.answers.total()
     }
@@ -49,7 +41,7 @@ impl Writing {
     /// Returns the error that stopped the job, if one did.
     pub fn write_all(&mut self, job: &mut Job<Sources>) -> Result<Option<JobError>> {
         loop {
-            self.out.checkpoint(false);
+            self.out.checkpoint_if_due();
             // It wakes by itself, so that the answers before a pause get their checkpoint.
             let Some(next) = wait(job.next(), Some(Journal::INTERVAL)) else { continue };
             let Some(Answered { rows, answers, tag, error }) = next else { return Ok(None) };
@@ -60,7 +52,7 @@ impl Writing {
                 self.write(&rows, answers)?;
             }
             if error.is_some() {
-                self.out.checkpoint(true);
+                self.out.checkpoint(None);
                 return Ok(error);
             }
             let is_last = self.written == self.sources.len();
@@ -70,6 +62,7 @@ impl Writing {
                     self.progress.bar.suspend(|| tell(format_args!("error: {cause}")));
                     self.ending = Ending::Unfinished;
                 }
+                Some(Remark::Ended(input)) => self.out.checkpoint(Some(input)),
                 None => {}
             }
         }

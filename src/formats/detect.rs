@@ -19,7 +19,7 @@ const MOST_LINES_BEFORE_HEADER: usize = 64;
 const NO_HEADER: &str = "no header with a column of boards, such as id,board,goal, was found in it";
 
 /// How an input is laid out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
 pub enum Format {
     Literal,
     Json,

@@ -58,6 +58,7 @@ use faults::{empty, has_own_board, unreadable};
 use input::Input;
 use pending::Pending;
 use record::{Bitmap, Sink};
+use std::hash::Hash;
 use std::io::{self, Read};
 use std::sync::Arc;
 
@@ -79,8 +80,10 @@ pub struct Reader {
     pub skip: u64,
     /// The names of the user's own fields. They are copied, and never taken for a start or a goal.
     pub keep: Arc<[String]>,
-    /// How many records have been read, in all inputs.
-    pub records: u64,
+    /// Whether any input so far had a record.
+    pub has_records: bool,
+    /// Whether any was a scenario, whose records depend on other files.
+    pub has_scenarios: bool,
     limits: BoardLimits,
     /// The record whose board all others are queries on. They inherit its settings.
     board: Option<Record<'static>>,
@@ -100,7 +103,8 @@ impl Reader {
             invert: false,
             skip: 0,
             keep,
-            records: 0,
+            has_records: false,
+            has_scenarios: false,
             limits,
             board: None,
             refuses_ends: true,
@@ -114,44 +118,42 @@ impl Reader {
     /// When the input cannot be read or holds no board, or `visit` fails. A bad board is a record,
     /// not an error.
     pub fn read(&mut self, source: impl Read, files: Files, visit: &mut Sink) -> io::Result<()> {
-        let records_before = self.records;
-        let if_no_records =
-            match container::open(Box::new(source), self.format == Some(Format::Npy))? {
-                Content::Arrays { .. } if self.board.is_some() => unreadable(NO_QUERIES),
-                Content::Arrays { source, was_compressed } => {
-                    let (path, limits) = (files.path().filter(|_| !was_compressed), self.limits);
-                    self.pass_on(true, visit, |sink| npy::read(source, path, limits, sink))?;
-                    empty()
+        match container::open(Box::new(source), self.format == Some(Format::Npy))? {
+            Content::Arrays { .. } if self.board.is_some() => Err(unreadable(NO_QUERIES)),
+            Content::Arrays { source, was_compressed } => {
+                let (path, limits) = (files.path().filter(|_| !was_compressed), self.limits);
+                self.pass_on(true, empty(), visit, |sink| npy::read(source, path, limits, sink))
+            }
+            Content::Text(mut input) => {
+                (input.limits, input.keep) = (self.limits, Arc::clone(&self.keep));
+                input.board = self.board.as_ref().and_then(Record::shared_board).cloned();
+                if detect::is_blank(&mut input) {
+                    return input.finish().and(Err(empty()));
                 }
-                Content::Text(mut input) => {
-                    (input.limits, input.keep) = (self.limits, Arc::clone(&self.keep));
-                    input.board = self.board.as_ref().and_then(Record::shared_board).cloned();
-                    if detect::is_blank(&mut input) {
-                        return input.finish().and(Err(empty()));
-                    }
-                    let choice = detect::choose(&mut input, self.format)?;
-                    if self.board.is_some() && matches!(choice, Choice::Grid | Choice::Map) {
-                        return Err(unreadable(NO_QUERIES));
-                    }
-                    let has_digits =
-                        self.board.is_none() && !matches!(choice, Choice::Map | Choice::Scenario);
-                    let is_replaced = [self.start.is_some(), self.goal.is_some()];
-                    let if_no_records = match (&choice, &self.board) {
-                        (Choice::Table(_), _) => empty(),
-                        (_, Some(_)) => unreadable(NO_QUERIES),
-                        (_, None) => unreadable(NO_BOARDS),
-                    };
-                    self.pass_on(has_digits, visit, |sink| {
-                        read_text(input, choice, files, &Pending::new(sink, is_replaced))
-                    })?;
-                    if_no_records
+                let choice = detect::choose(&mut input, self.format)?;
+                if self.board.is_some() && matches!(choice, Choice::Grid | Choice::Map) {
+                    return Err(unreadable(NO_QUERIES));
                 }
-            };
-        if self.records == records_before {
-            Err(if_no_records)
-        } else {
-            self.first_boards.judge(visit)
+                self.has_scenarios |= matches!(choice, Choice::Scenario);
+                let has_digits =
+                    self.board.is_none() && !matches!(choice, Choice::Map | Choice::Scenario);
+                let is_replaced = [self.start.is_some(), self.goal.is_some()];
+                let if_no_records = match (&choice, &self.board) {
+                    (Choice::Table(_), _) => empty(),
+                    (_, Some(_)) => unreadable(NO_QUERIES),
+                    (_, None) => unreadable(NO_BOARDS),
+                };
+                self.pass_on(has_digits, if_no_records, visit, |sink| {
+                    read_text(input, choice, files, &Pending::new(sink, is_replaced))
+                })
+            }
         }
+    }
+
+    /// All that decides the next input's records, beside its own bytes and a scenario's maps.
+    pub fn settings(&self) -> impl Hash {
+        let Self { format, start, goal, invert, skip, keep, limits, board, .. } = self;
+        (format, start, goal, invert, skip, keep, limits.cells, limits.side, board)
     }
 
     /// Applies the settings to all that `read` yields. Only boards that `has_digits` can be
@@ -159,12 +161,14 @@ impl Reader {
     fn pass_on(
         &mut self,
         has_digits: bool,
+        if_no_records: io::Error,
         visit: &mut Sink,
         read: impl FnOnce(&mut Sink) -> io::Result<()>,
     ) -> io::Result<()> {
+        let mut has_records = false;
         read(&mut |finding| {
             let Finding::Record(record) = finding else { return visit(finding) };
-            self.records += 1;
+            has_records = true;
             if self.skip > 0 {
                 self.skip -= 1;
                 return Ok(());
@@ -192,7 +196,9 @@ impl Reader {
                 _ => {}
             }
             visit(Finding::Record(record))
-        })
+        })?;
+        self.has_records |= has_records;
+        if has_records { self.first_boards.judge(visit) } else { Err(if_no_records) }
     }
 
     /// Makes a record invalid for the ends that it gives and that cannot be used, unless they are replaced.

@@ -141,6 +141,54 @@ fn answers_to_other_records_or_flags_are_never_kept() {
 }
 
 #[test]
+fn a_large_input_is_passed_over_only_if_nothing_about_it_has_changed() {
+    const MAP: &str = "type octile\nheight 2\nwidth 4\nmap\n....\n....\n";
+    // The last record of each has a warning, which shows whether the input was parsed.
+    let boards = format!("{OPEN}\n").repeat(8000) + r#"{"rows":["00"],"uid":1}"#;
+    let queries = "{\"goal\":[0,3]}\n".repeat(20_000);
+    let scenario = "version 1\n".to_owned() + &"0 a.map 4 2 0 0 3 0 1\n".repeat(20_000);
+    let files = [("one", &*boards), ("small", OPEN), ("queries", &queries), ("a.scen", &scenario)];
+    let last_wall = boards.replace(r#"["00"]"#, r#"["01"]"#);
+    // The inputs and flags, those of the run that must be refused, and the file that changes before it.
+    for (args, other, (name, text)) in [
+        ("one small one", "one small one", ("one", &*last_wall)),
+        ("small one", "small one", ("small", "[[0,0]]")),
+        ("small one", "one", ("unused", "")),
+        ("one --skip 5", "one --skip 5 --goal 0,1", ("unused", "")),
+        ("one", "one --invert", ("unused", "")),
+        ("one", "one --input-format grid", ("unused", "")),
+        (
+            "--board a.map queries",
+            "--board a.map queries",
+            ("a.map", &MAP.replace("..\n.", "..\n@")),
+        ),
+        ("a.scen", "a.scen", ("a.map", &MAP.replace("..\n.", "..\n@"))),
+    ] {
+        let folder = Folder::with(&[&files[..], &[("a.map", MAP)]].concat());
+        let (code, said) = folder.run(&format!("solve {args} -o out"));
+        assert_eq!((code, said.contains("warning")), (0, args.contains("one")), "{args}");
+        let whole = folder.read("out");
+        assert_eq!(folder.run(&format!("solve {args} -o out --resume")), (0, "".into()), "{args}");
+        assert!(folder.read("out") == whole);
+
+        folder.write(name, text.as_bytes());
+        let (code, said) = folder.run(&format!("solve {other} -o out --resume"));
+        assert!(
+            code == 2 && said.contains("cannot resume") && folder.read("out") == whole,
+            "{other}"
+        );
+    }
+
+    // Other bytes may hold the same puzzles, and the inputs after those are still passed over.
+    let folder = Folder::with(&[("one", &boards), ("two", &boards), ("small", OPEN)]);
+    folder.run("solve one two -o out");
+    let whole = folder.printed("solve one two small");
+    folder.write("one", boards.replace("0000", "....").as_bytes());
+    assert_eq!(folder.run("solve one two small -o out --resume").0, 0);
+    assert!(folder.read("out") == whole);
+}
+
+#[test]
 fn every_cell_of_a_board_counts() {
     let folder = Folder::with(&[]);
     let open = format!("{}\n", "0".repeat(70)).repeat(40).into_bytes();

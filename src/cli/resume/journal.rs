@@ -4,6 +4,7 @@
 //! checkpoint is believed only if the output still has the checksum that it gives, so the journal
 //! needs no sync, and losing it costs only time.
 
+use super::checksum::Checksum;
 use super::refusal;
 use crate::cli::progress::Tally;
 use crate::cli::tell;
@@ -16,47 +17,56 @@ use std::time::{Duration, Instant};
 
 /// Another version may read or answer a record differently, so its journal is ignored.
 const VERSION: &str = concat!("blockmove ", env!("CARGO_PKG_VERSION"), " ");
-/// A fast job gets more checkpoints, so that the next run can check its output and input side by side.
-const MOST_UNCOVERED_BYTES: u64 = 16 << 20;
 const LONGEST_LINE: u64 = 1 << 20;
 
 /// A beginning of the output, which holds whole answers.
 #[derive(Clone, Copy, Default)]
-pub(in crate::cli) struct Checkpoint {
+pub(super) struct Checkpoint {
+    pub output: Checksum,
     pub answers: Tally,
     pub has_worker_refusals: bool,
     /// The `PuzzleDigest` of the records that they answer.
     pub puzzles: u64,
-    pub bytes: u64,
-    checksum: u32,
+    /// The input whose last record was answered last, if there is one.
+    pub input: Option<WholeInput>,
+}
+
+/// An input file that was read to its end. The same bytes in the same context give the same records.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::cli) struct WholeInput {
+    /// A hash of the records before it, and of the settings that it was read with.
+    pub context: u64,
+    pub checksum: Checksum,
 }
 
 impl Checkpoint {
-    pub fn add_bytes(&mut self, bytes: &[u8]) {
-        let mut crc = crc32fast::Hasher::new_with_initial(self.checksum);
-        crc.update(bytes);
-        (self.bytes, self.checksum) = (self.bytes + bytes.len() as u64, crc.finalize());
-    }
-
     fn to_line(self) -> String {
-        let Self {
-            answers: Tally { solved, unreachable, invalid }, puzzles, bytes, checksum, ..
-        } = self;
-        let refusals = u8::from(self.has_worker_refusals);
-        format!("{solved} {unreachable} {invalid} {refusals} {puzzles} {bytes} {checksum}\n")
+        let Self { output: Checksum { bytes, crc }, answers, puzzles, .. } = self;
+        let (Tally { solved, unreachable, invalid }, refusals) =
+            (answers, u8::from(self.has_worker_refusals));
+        let input = self.input.map_or_else(String::new, |WholeInput { context, checksum }| {
+            format!("{context} {} {} ", checksum.bytes, checksum.crc)
+        });
+        // The output's CRC comes last, so that a line that was cut short does not match.
+        format!("{input}{solved} {unreachable} {invalid} {refusals} {puzzles} {bytes} {crc}\n")
     }
 
     fn from_line(line: &str) -> Option<Self> {
-        let numbers: Option<Vec<u64>> = line.split(' ').map(|number| number.parse().ok()).collect();
-        let [solved, unreachable, invalid, refusals, puzzles, bytes, checksum] = numbers?[..]
-        else {
-            return None;
+        let numbers: Vec<u64> =
+            line.split(' ').map(|text| text.parse().ok()).collect::<Option<_>>()?;
+        let (input, &[solved, unreachable, invalid, refusals, puzzles, bytes, crc]) =
+            numbers.split_last_chunk()?;
+        let checksum = |bytes, crc: u64| Some(Checksum { bytes, crc: crc.try_into().ok()? });
+        let input = match *input {
+            [context, bytes, crc] => Some(WholeInput { context, checksum: checksum(bytes, crc)? }),
+            _ => None,
         };
-        // An answer takes many bytes.
-        solved.checked_add(unreachable)?.checked_add(invalid).filter(|&total| total < bytes)?;
-        let (answers, checksum) =
-            (Tally { solved, unreachable, invalid }, checksum.try_into().ok()?);
-        Some(Self { answers, has_worker_refusals: refusals > 0, puzzles, bytes, checksum })
+        solved
+            .checked_add(unreachable)?
+            .checked_add(invalid)
+            .filter(|total| (1..bytes).contains(total))?;
+        let (output, answers) = (checksum(bytes, crc)?, Tally { solved, unreachable, invalid });
+        Some(Self { output, answers, has_worker_refusals: refusals > 0, puzzles, input })
     }
 }
 
@@ -81,56 +91,52 @@ impl Journal {
         Some(Self { path, flags, length: 0, covered_bytes: 0, added_at: None, has_warned: false })
     }
 
-    /// Hands `accept` each checkpoint that the output still matches, and returns the last that it
-    /// accepted.
+    /// The checkpoints that the output still matches.
     ///
     /// # Errors
     /// When the output was written with other flags, or cannot be read.
     pub(super) fn replay(
         &mut self,
-        output_path: &Path,
+        path: &Path,
         output: &File,
-        mut accept: impl FnMut(Checkpoint) -> bool,
-    ) -> Result<Checkpoint> {
-        let (mut kept, mut lines) = (Checkpoint::default(), whole_lines(&self.path));
+        uses_workers: bool,
+    ) -> Result<Vec<Checkpoint>> {
+        let (mut kept, mut lines) = (Vec::new(), whole_lines(&self.path));
         let heading = lines.next().unwrap_or_default();
         let Some(flags) = heading.strip_prefix(VERSION) else { return Ok(kept) };
-        let (mut output, mut length) =
-            (BufReader::with_capacity(256 << 10, output), heading.len() + 1);
+        let (mut found, mut length) = (Checksum::default(), heading.len() + 1);
         for line in lines {
-            let is_later = |next: &Checkpoint| next.answers.total() > kept.answers.total();
-            let Some(next) = Checkpoint::from_line(&line).filter(is_later) else { break };
-            let found = read_on(kept, &mut output, next.bytes)
-                .with_context(|| format!("cannot read {}", output_path.display()))?;
-            if (found.bytes, found.checksum) != (next.bytes, next.checksum) {
+            let Some(next) = Checkpoint::from_line(&line) else { break };
+            found = found
+                .with(output.take(next.output.bytes.saturating_sub(found.bytes)))
+                .with_context(|| format!("cannot read {}", path.display()))?;
+            // A puzzle that was too large for a worker may not be too large for this run.
+            if found != next.output || next.has_worker_refusals && !uses_workers {
                 break;
             }
             if flags != self.flags {
                 let fault = format!("it was written with `{flags}`, not `{}`", self.flags);
-                return Err(refusal(output_path, &fault, 0));
+                return Err(refusal(path, &fault, 0));
             }
-            if !accept(next) {
-                break;
-            }
-            (kept, length) = (next, length + line.len() + 1);
-            (self.length, self.covered_bytes) = (length as u64, kept.bytes);
+            length += line.len() + 1;
+            (self.length, self.covered_bytes) = (length as u64, found.bytes);
+            kept.push(next);
         }
         Ok(kept)
     }
 
-    pub(super) fn is_due(&self, bytes: u64) -> bool {
-        bytes - self.covered_bytes >= MOST_UNCOVERED_BYTES
-            || self.added_at.is_none_or(|then| then.elapsed() >= Self::INTERVAL)
+    pub(super) fn is_due(&self) -> bool {
+        self.added_at.is_none_or(|then| then.elapsed() >= Self::INTERVAL)
     }
 
     /// A failure is only a warning, since the answers themselves are written.
     pub(super) fn add(&mut self, checkpoint: Checkpoint) {
-        if checkpoint.bytes == self.covered_bytes {
+        if checkpoint.output.bytes == self.covered_bytes && checkpoint.input.is_none() {
             return;
         }
         self.added_at = Some(Instant::now());
         match self.append(&checkpoint.to_line()) {
-            Ok(()) => self.covered_bytes = checkpoint.bytes,
+            Ok(()) => self.covered_bytes = checkpoint.output.bytes,
             Err(_) if self.has_warned => {}
             Err(error) => {
                 self.has_warned = true;
@@ -160,15 +166,4 @@ fn whole_lines(path: &Path) -> impl Iterator<Item = String> + use<> {
         file.as_mut()?.take(LONGEST_LINE).read_line(&mut line).ok()?;
         (line.pop()? == '\n').then_some(line)
     })
-}
-
-/// Adds the output's next bytes, until there are `bytes` in all or the output ends.
-fn read_on(mut from: Checkpoint, output: &mut impl BufRead, bytes: u64) -> io::Result<Checkpoint> {
-    let mut part = output.take(bytes.saturating_sub(from.bytes));
-    while let buffered @ [_, ..] = part.fill_buf()? {
-        from.add_bytes(buffered);
-        let length = buffered.len();
-        part.consume(length);
-    }
-    Ok(from)
 }

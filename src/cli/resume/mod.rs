@@ -1,16 +1,18 @@
 //! `solve --resume`. An earlier answer is kept only when it is known to be this run's.
 //!
-//! While `solve` writes a file, it adds a checkpoint to a `journal` about once a second. A later run
-//! keeps the answers up to the last checkpoint that matches the file. The writing thread checks the
-//! file's bytes, while the reading thread checks the `puzzles` and passes over them. Whatever follows
-//! that checkpoint is `leftover`, and is solved again. The file is not changed until all of this has
-//! passed.
+//! While `solve` writes a file, it adds a checkpoint to a `journal` about once a second, and at the end
+//! of each large input. A later run finds the checkpoints that the file's bytes still match. Its reading
+//! thread then compares the `puzzles` with them, and passes over those that are answered. Whatever
+//! follows the last checkpoint is `leftover`, and is solved again. The file is not changed until all of
+//! these checks have passed.
 
+mod checksum;
 mod journal;
 mod leftover;
 mod puzzles;
 
-pub(super) use journal::Journal;
+pub(super) use checksum::Checksum;
+pub(super) use journal::{Journal, WholeInput};
 pub(super) use puzzles::PuzzleDigest;
 
 use super::destination::Output;
@@ -21,8 +23,7 @@ use journal::Checkpoint;
 use leftover::Leftover;
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::path::Path;
 
 /// Where `solve` writes its answers.
 pub(super) struct AnswerOutput {
@@ -35,39 +36,27 @@ pub(super) struct AnswerOutput {
     reached: Checkpoint,
 }
 
-/// The file of an earlier run, which has yet to be checked.
-pub(super) struct EarlierRun {
-    path: PathBuf,
-    file: File,
-    to_reader: mpsc::Sender<Checkpoint>,
-}
-
-impl EarlierRun {
-    /// The digest is for the reading thread.
-    pub fn new(path: &Path, file: File) -> (Self, PuzzleDigest) {
-        let (to_reader, checkpoints) = mpsc::channel();
-        (Self { path: path.into(), file, to_reader }, PuzzleDigest::resuming(path, checkpoints))
-    }
-}
-
 impl AnswerOutput {
     pub fn new(out: Output, journal: Option<Journal>) -> Self {
         Self { out, journal, leftover: None, reached: Checkpoint::default() }
     }
 
-    /// Finds the answers that the journal vouches for, and returns their tally.
-    pub fn resume(&mut self, earlier: EarlierRun, uses_workers: bool) -> Result<Tally> {
-        let EarlierRun { path, file, to_reader } = earlier;
-        if let Some(journal) = &mut self.journal {
-            self.reached = journal.replay(&path, &file, |checkpoint| {
-                // A puzzle that was too large for a worker may not be too large for this run.
-                (uses_workers || !checkpoint.has_worker_refusals)
-                    && to_reader.send(checkpoint).is_ok()
-            })?;
-        }
-        let leftover = Leftover::new(&path, file, self.reached.bytes);
+    /// Goes on after the answers in `file` that the journal covers. Returns their tally, and the digest
+    /// with which the reading thread must confirm them.
+    pub fn resume(
+        &mut self,
+        path: &Path,
+        file: File,
+        uses_workers: bool,
+    ) -> Result<(Tally, PuzzleDigest)> {
+        let replayed =
+            self.journal.as_mut().map(|journal| journal.replay(path, &file, uses_workers));
+        let checkpoints = replayed.transpose()?.unwrap_or_default();
+        self.reached =
+            Checkpoint { input: None, ..checkpoints.last().copied().unwrap_or_default() };
+        let leftover = Leftover::new(path, file, self.reached.output.bytes);
         self.leftover = leftover.with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(self.reached.answers)
+        Ok((self.reached.answers, PuzzleDigest::resuming(path, checkpoints)))
     }
 
     /// Whether each answer must be shown to `compare` before it is written.
@@ -89,7 +78,7 @@ impl AnswerOutput {
 
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         if self.journal.is_some() {
-            self.reached.add_bytes(bytes);
+            self.reached.output.add(bytes);
         }
         match &mut self.leftover {
             Some(leftover) => leftover.replacement.write_all(bytes),
@@ -103,12 +92,16 @@ impl AnswerOutput {
         self.reached.has_worker_refusals |= has_worker_refusals;
     }
 
-    /// Adds a checkpoint to the journal, if one is due or this `is_last`.
-    pub fn checkpoint(&mut self, is_last: bool) {
-        if let (Some(journal), None) = (&mut self.journal, &self.leftover)
-            && (is_last || journal.is_due(self.reached.bytes))
-        {
-            journal.add(self.reached);
+    pub fn checkpoint_if_due(&mut self) {
+        if self.journal.as_ref().is_some_and(Journal::is_due) {
+            self.checkpoint(None);
+        }
+    }
+
+    /// `input` is the one whose last answer was written last, if any.
+    pub fn checkpoint(&mut self, input: Option<WholeInput>) {
+        if let (Some(journal), None) = (&mut self.journal, &self.leftover) {
+            journal.add(Checkpoint { input, ..self.reached });
         }
     }
 
@@ -116,7 +109,7 @@ impl AnswerOutput {
     /// When the earlier file has more answers than the input has records, or cannot be stored.
     pub fn finish(mut self) -> Result<()> {
         self.leftover.take().map_or(Ok(()), Leftover::finish)?;
-        self.checkpoint(true);
+        self.checkpoint(None);
         self.out.finish()
     }
 }

@@ -1,39 +1,33 @@
 //! A running hash of the records that were read, and its comparison with an earlier run's.
 
-use super::journal::Checkpoint;
+use super::checksum::Checksum;
+use super::journal::{Checkpoint, WholeInput};
 use super::refusal;
-use crate::formats::Record;
+use crate::formats::{Reader, Record};
 use anyhow::Result;
-use foldhash::quality::{FixedState, FoldHasher};
-use std::hash::{BuildHasher, Hash, Hasher};
+use foldhash::quality::FixedState;
+use std::collections::VecDeque;
+use std::fs::File;
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::Receiver;
+
+/// A smaller input is quick to read again, and a checkpoint after each would make batches small.
+const LEAST_WHOLE_INPUT_BYTES: u64 = 256 << 10;
 
 /// It covers all that an answer depends on, except the name of the input's file.
+#[derive(Default)]
 pub(in crate::cli) struct PuzzleDigest {
-    hasher: FoldHasher,
-    /// `None` once the records are past the earlier run's checkpoints.
-    earlier: Option<EarlierPuzzles>,
-}
-
-struct EarlierPuzzles {
-    output: PathBuf,
-    checkpoints: Receiver<Checkpoint>,
-    /// The latest checkpoint that the records matched, and the one that they have yet to reach.
-    matched: Checkpoint,
-    next: Option<Checkpoint>,
+    digest: u64,
     records: u64,
+    output: PathBuf,
+    /// The earlier run's checkpoints that the records have yet to reach, and the latest that they matched.
+    ahead: VecDeque<Checkpoint>,
+    matched: Checkpoint,
 }
 
 impl PuzzleDigest {
-    pub fn new() -> Self {
-        Self { hasher: FixedState::default().build_hasher(), earlier: None }
-    }
-
-    pub(super) fn resuming(output: &Path, checkpoints: Receiver<Checkpoint>) -> Self {
-        let (output, matched) = (output.into(), Checkpoint::default());
-        let earlier = EarlierPuzzles { output, checkpoints, matched, next: None, records: 0 };
-        Self { earlier: Some(earlier), ..Self::new() }
+    pub(super) fn resuming(output: &Path, checkpoints: Vec<Checkpoint>) -> Self {
+        Self { output: output.into(), ahead: checkpoints.into(), ..Self::default() }
     }
 
     /// Returns the digest so far; or `None` if the earlier run has answered this record.
@@ -42,48 +36,53 @@ impl PuzzleDigest {
     /// When that run answered other records.
     #[inline]
     pub fn add(&mut self, record: &Record) -> Result<Option<u64>> {
-        record.hash(&mut self.hasher);
-        let Some(earlier) = &mut self.earlier else { return Ok(Some(self.hasher.finish())) };
-        let Some(next) = earlier.next_checkpoint() else {
-            self.earlier = None;
-            return Ok(Some(self.hasher.finish()));
-        };
-        let (total, puzzles) = (next.answers.total(), next.puzzles);
-        earlier.records += 1;
-        if earlier.records == total {
-            if puzzles != self.hasher.finish() {
-                return Err(earlier.refusal(&format!(
-                    "it answers other puzzles, somewhere up to its answer number {total}; an input \
-                     has changed, or so has --board, --start, --goal or --invert"
+        self.digest = FixedState::with_seed(self.digest).hash_one(record);
+        self.records += 1;
+        if self.ahead.is_empty() {
+            return Ok(Some(self.digest));
+        }
+        while let Some(&next) =
+            self.ahead.front().filter(|next| next.answers.total() == self.records)
+        {
+            if next.puzzles != self.digest {
+                return Err(self.refusal(&format!(
+                    "it answers other puzzles, somewhere up to its answer number {}; an input has \
+                     changed, or so has --board, --start, --goal or --invert",
+                    self.records
                 )));
             }
-            earlier.matched = earlier.next.take().unwrap_or_default();
+            self.matched = next;
+            self.ahead.pop_front();
         }
         Ok(None)
     }
 
+    /// The `WholeInput::context` of the input that is next, if that is a large file.
+    pub fn context(&self, input: &Path, reader: &Reader) -> Option<u64> {
+        let file = input.metadata().ok().filter(|found| found.is_file() && input != "-")?;
+        let context = (self.records, self.digest, reader.settings(), file.len());
+        (file.len() >= LEAST_WHOLE_INPUT_BYTES).then(|| FixedState::default().hash_one(context))
+    }
+
+    /// Passes over the next input without parsing it, if the earlier run answered all of these same
+    /// bytes. Returns their checksum if so.
+    pub fn pass_over(&mut self, input: &Path, context: u64) -> Option<Checksum> {
+        let is_its_end = |end: &Checkpoint| end.input.is_some_and(|whole| whole.context == context);
+        let at = self.ahead.iter().position(is_its_end)?;
+        let checksum = File::open(input).and_then(|file| Checksum::default().with(file)).ok()?;
+        (self.ahead[at].input == Some(WholeInput { context, checksum })).then_some(())?;
+        self.matched = self.ahead.drain(..=at).next_back()?;
+        (self.records, self.digest) = (self.matched.answers.total(), self.matched.puzzles);
+        Some(checksum)
+    }
+
     /// At the end of the input.
     pub fn finish(self) -> Result<()> {
-        let Some(mut earlier) = self.earlier else { return Ok(()) };
-        if earlier.next_checkpoint().is_none() {
-            return Ok(());
-        }
-        let fault = format!("it has more answers than this run has records ({})", earlier.records);
-        Err(earlier.refusal(&fault))
-    }
-}
-
-impl EarlierPuzzles {
-    /// It waits until the output has been checked that far.
-    #[inline]
-    fn next_checkpoint(&mut self) -> Option<&Checkpoint> {
-        if self.next.is_none() {
-            self.next = self.checkpoints.recv().ok();
-        }
-        self.next.as_ref()
+        let fault = format!("it has more answers than this run has records ({})", self.records);
+        if self.ahead.is_empty() { Ok(()) } else { Err(self.refusal(&fault)) }
     }
 
     fn refusal(&self, fault: &str) -> anyhow::Error {
-        refusal(&self.output, fault, self.matched.bytes)
+        refusal(&self.output, fault, self.matched.output.bytes)
     }
 }
