@@ -102,6 +102,35 @@ pub fn small_boards(args: &Args) {
     }
 }
 
+/// `--resume` on a job that is finished, beside solving it and beside only reading its input.
+pub fn resuming(args: &Args) {
+    let folder = tempfile::tempdir().unwrap();
+    let seconds = |flags: &str| {
+        let (mut command, began) = (blockmove(), Instant::now());
+        command.current_dir(&folder).args(flags.split(' '));
+        assert!(command.status().unwrap().success());
+        began.elapsed().as_secs_f64()
+    };
+    println!(
+        "\n| A finished job | Resuming ÷ solving | Resuming ÷ reading |\n| --- | ---: | ---: |"
+    );
+    for (name, boards, count) in
+        [("100×100 mazes", "maze --size 100", 50_000), ("10×10", "--size 10", 2_000_000)]
+    {
+        for input in ["in.jsonl", "in.npy"] {
+            seconds(&format!("generate {boards} -n {count} --seed {} -o {input}", args.seed));
+            let round = |_| {
+                let solving = seconds(&format!("solve {input} -o out"));
+                let resuming = seconds(&format!("solve {input} -o out --resume"));
+                [resuming / solving, resuming / seconds(&format!("solve {input} --skip {count}"))]
+            };
+            let rounds: Vec<_> = (0..args.rounds).map(round).collect();
+            let [solving, reading] = [0, 1].map(|at| median(rounds.iter().map(|round| round[at])));
+            println!("| {name}, {} | {solving:.2} | {reading:.2} |", &input[2..]);
+        }
+    }
+}
+
 /// Of the children that have ended. Linux counts it in hundredths of a second.
 pub fn children_cpu_seconds() -> f64 {
     let stat = std::fs::read_to_string("/proc/self/stat").unwrap();

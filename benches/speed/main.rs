@@ -148,6 +148,7 @@ fn main() {
     }
     if wants(Part::Command) {
         files::small_boards(&args);
+        files::resuming(&args);
     }
     if wants(Part::Fields) {
         data_sets::distance_fields(&args);
