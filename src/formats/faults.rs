@@ -10,7 +10,7 @@ pub(super) fn unreadable(message: impl Into<String>) -> io::Error {
 
 /// The error inside an `io::Error` for an input that is blank, or is a table or an array of no rows.
 #[derive(Debug, thiserror::Error)]
-#[error("it is empty, so no board was found in it")]
+#[error("no board was found in it, since it is empty")]
 pub struct EmptyInput;
 
 pub(super) fn empty() -> io::Error {
