@@ -10,11 +10,11 @@ pub(super) fn unreadable(message: impl Into<String>) -> io::Error {
 
 /// The error inside an `io::Error` for an input that is blank, or is a table or an array of no rows.
 #[derive(Debug, thiserror::Error)]
-#[error("no board was found in it, since it is empty")]
-pub struct EmptyInput;
+#[error("{0}")]
+pub struct EmptyInput(&'static str);
 
-pub(super) fn empty() -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, EmptyInput)
+pub(super) fn empty(message: &'static str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, EmptyInput(message))
 }
 
 pub(super) fn too_long(what: &str) -> Invalid {

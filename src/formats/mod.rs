@@ -118,17 +118,20 @@ impl Reader {
     /// When the input cannot be read or holds no board, or `visit` fails. A bad board is a record,
     /// not an error.
     pub fn read(&mut self, source: impl Read, files: Files, visit: &mut Sink) -> io::Result<()> {
+        let none_found = if self.board.is_some() { NO_QUERIES } else { NO_BOARDS };
         match container::open(Box::new(source), self.format == Some(Format::Npy))? {
             Content::Arrays { .. } if self.board.is_some() => Err(unreadable(NO_QUERIES)),
             Content::Arrays { source, was_compressed } => {
                 let (path, limits) = (files.path().filter(|_| !was_compressed), self.limits);
-                self.pass_on(true, empty(), visit, |sink| npy::read(source, path, limits, sink))
+                self.pass_on(true, empty(none_found), visit, |sink| {
+                    npy::read(source, path, limits, sink)
+                })
             }
             Content::Text(mut input) => {
                 (input.limits, input.keep) = (self.limits, Arc::clone(&self.keep));
                 input.board = self.board.as_ref().and_then(Record::shared_board).cloned();
                 if detect::is_blank(&mut input) {
-                    return input.finish().and(Err(empty()));
+                    return input.finish().and(Err(empty(none_found)));
                 }
                 let choice = detect::choose(&mut input, self.format)?;
                 if self.board.is_some() && matches!(choice, Choice::Grid | Choice::Map) {
@@ -138,11 +141,9 @@ impl Reader {
                 let has_digits =
                     self.board.is_none() && !matches!(choice, Choice::Map | Choice::Scenario);
                 let is_replaced = [self.start.is_some(), self.goal.is_some()];
-                let if_no_records = match (&choice, &self.board) {
-                    (Choice::Table(_), _) => empty(),
-                    (_, Some(_)) => unreadable(NO_QUERIES),
-                    (_, None) => unreadable(NO_BOARDS),
-                };
+                let is_table = matches!(choice, Choice::Table(_));
+                let if_no_records =
+                    if is_table { empty(none_found) } else { unreadable(none_found) };
                 self.pass_on(has_digits, if_no_records, visit, |sink| {
                     read_text(input, choice, files, &Pending::new(sink, is_replaced))
                 })
