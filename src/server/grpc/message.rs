@@ -6,7 +6,9 @@ use smallvec::SmallVec;
 use std::collections::VecDeque;
 
 pub const PREFIX_BYTES: usize = 5;
-const FRAME_BYTES: usize = 64 << 10;
+/// What h2 writes of one stream before the next has its turn. A longer frame would leave only after
+/// several turns, and on a slow link its reader would seem to have stalled.
+const FRAME_BYTES: usize = 16 << 10;
 
 /// What comes before a message.
 #[derive(Clone, Copy)]

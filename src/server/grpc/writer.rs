@@ -15,7 +15,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tonic::Status;
 use tonic::body::Body;
 
-const FRAMES_IN_FLIGHT: u32 = 2;
+const FRAMES_IN_FLIGHT: u32 = 8;
 
 pub struct Writer {
     frames: mpsc::UnboundedSender<Frame<Bytes>>,
