@@ -51,6 +51,11 @@ impl Key {
         matches!(self, Self::End(_) | Self::Attempt)
     }
 
+    /// Whether `--keep` leaves it its meaning. A kept field is never a start or a goal.
+    pub fn is_read_when_kept(self) -> bool {
+        !matches!(self, Self::End(_))
+    }
+
     /// Whether a value is of a kind that this key takes.
     fn could_take(self, value: &[u8]) -> bool {
         match self {

@@ -169,9 +169,9 @@ impl Parser<'_, '_, '_, '_> {
     ) -> io::Result<Token> {
         let (from, outer) = (self.lexer.input.consumed, self.lexer.input.retained_from);
         self.lexer.input.retained_from = outer.or(Some(from));
-        let after = match Key::named(written) {
-            None | Some(Key::End(_)) => self.lexer.value(0).2,
-            Some(_) => self.member(members, written)?,
+        let after = match Key::named(written).is_some_and(Key::is_read_when_kept) {
+            true => self.member(members, written)?,
+            false => self.lexer.value(0).2,
         };
         self.lexer.input.retained_from = outer;
         // Before any other token, the value may be cut short.

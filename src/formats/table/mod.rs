@@ -95,7 +95,7 @@ fn fill(draft: &mut Draft, header: &Header, row: &Row) {
             if !text.is_empty() {
                 draft.keep(name, KeptField::of_text(position, text));
             }
-            if matches!(key, None | Some(Key::End(_))) {
+            if !key.is_some_and(Key::is_read_when_kept) {
                 continue;
             }
         }
