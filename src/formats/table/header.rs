@@ -64,9 +64,13 @@ impl Header {
         }
     }
 
+    /// Whether its separator also parts the words of a sentence.
+    fn may_be_prose(&self) -> bool {
+        b" :".contains(&self.splitter.separator)
+    }
+
     fn of_queries(mut self) -> Option<Self> {
-        // These separators also part the words of a sentence.
-        let is_prose = b" :".contains(&self.splitter.separator) && self.keys.contains(&None);
+        let is_prose = self.may_be_prose() && self.keys.contains(&None);
         for key in &mut self.keys {
             key.take_if(|key| matches!(key, Key::Puzzle | Key::Puzzles));
         }
@@ -79,7 +83,7 @@ impl Header {
             let fits = |row: &Row| fits(row, &self.keys);
             if self.splitter.read(input, (ahead, PREVIEW_BYTES), &mut first, fits).is_none() {
                 // A header alone, as Spark writes for an empty partition.
-                let is_prose = b" :".contains(&self.splitter.separator) || may_be_code;
+                let is_prose = self.may_be_prose() || may_be_code;
                 let has_keys = self.keys.iter().any(Option::is_some);
                 return (self.ahead == 0 && has_keys && !is_prose).then_some(self);
             }
@@ -138,8 +142,7 @@ impl Header {
         let has_settings = keys.iter().flatten().any(|&key| key == Key::Id || key.changes_answer())
             || (0..keys.len()).any(|column| self.gives_end(first, column));
         match self.splitter.separator {
-            // These also part the words of a sentence.
-            b' ' | b':' => {
+            _ if self.may_be_prose() => {
                 let is_statement = Key::named(first.field(0)).is_some() || first.field(1) == b"=";
                 is_even && is_board && has_settings && !is_statement
             }
