@@ -52,8 +52,7 @@ impl AnswerOutput {
         let replayed =
             self.journal.as_mut().map(|journal| journal.replay(path, &file, uses_workers));
         let checkpoints = replayed.transpose()?.unwrap_or_default();
-        self.reached =
-            Checkpoint { input: None, ..checkpoints.last().copied().unwrap_or_default() };
+        self.reached = checkpoints.last().copied().unwrap_or_default();
         let leftover = Leftover::new(path, file, self.reached.output.bytes);
         self.leftover = leftover.with_context(|| format!("cannot read {}", path.display()))?;
         Ok((self.reached.answers, PuzzleDigest::resuming(path, checkpoints)))
