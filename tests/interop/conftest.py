@@ -1,9 +1,14 @@
+import os
 import re
 import signal
 import socket
 import subprocess
 
 import pytest
+
+# grpcio's fork handler now and then aborts a child, such as PySpark's JVM, before it starts
+# (grpc/grpc#43055). No child here uses grpcio. This must be set before it is imported.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 
 import blockmove
 from harness import ROOT, Worker, free_port, tool, wait_for
