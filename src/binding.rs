@@ -4,9 +4,9 @@ pub use crate::batch::{BATCH_BYTES, Batch, BatchBuilder, rows_per_batch};
 pub use crate::draw::{Scene, Style, in_words, svg, text};
 pub use crate::engine::{Answered, Gatherer, Job, JobError, Local, gather, wait};
 pub use crate::formats::{
-    End, Files, Finding, Given, Name, Part, Place, Reader, Record, Side, Sides, X_AND_Y,
-    board_from_text, ends_named, gives_end, not_a_cell, pack_cells, read_attempt, read_goal,
-    read_start,
+    End, Files, Finding, Given, Name, Part, Place, Reader, Record, Sides, Size, Unread, Value,
+    board_column_among, board_from_text, field_positions, may_give_end, not_a_cell, pack_cells,
+    read_attempt, read_bitmap, read_goal, read_start,
 };
 pub use crate::generate::{Drawn, Family, GaveUp, Recipe, Repeats, Settings};
 pub use crate::pool::{Failed, Pool, Stop, io_runtime, start_thread, with_solver};
@@ -90,6 +90,11 @@ pub fn fill_distances(
         Ok(goal) => solver.fill_distances(board, goal, moves, stop).map(Ok),
         Err(invalid) => Ok(Err(invalid)),
     }
+}
+
+/// Adds a move by the contract's number.
+pub fn push_move_number(attempt: &mut Attempt, number: i32) {
+    attempt.push_number(number);
 }
 
 /// An attempt's moves by name. An unknown one is as it was written, or `?` past the first.

@@ -1,7 +1,9 @@
 //! The files that subcommands read, and the flags about them.
 
 use super::tell;
-use crate::formats::{EmptyInput, Files, Finding, Format, Reader, Record, read_goal, read_start};
+use crate::formats::{
+    EmptyInput, Files, Finding, Format, Reader, Record, Value, read_goal, read_start,
+};
 use crate::puzzle::{BoardLimits, Cell, Pose};
 use anyhow::{Context, ensure};
 use clap::builder::PossibleValue;
@@ -35,12 +37,12 @@ pub(super) struct InputArgs {
 const OTHER_CONVENTION: &str = "the boards have walls at their start and their goal; if 1 means free in this input, give --invert";
 
 fn parse_cell(text: &str) -> Result<Cell, &'static str> {
-    let cell = read_goal(text.as_bytes()).ok().and_then(|(cell, _)| cell);
+    let cell = read_goal(&Value::parse(text.as_bytes())).ok().and_then(|(cell, _)| cell);
     cell.ok_or("give a row and a column, counted from 0, such as 4,2")
 }
 
 fn parse_pose(text: &str) -> Result<Pose, &'static str> {
-    let pose = read_start(text.as_bytes()).ok().and_then(|(pose, _)| pose);
+    let pose = read_start(&Value::parse(text.as_bytes())).ok().and_then(|(pose, _)| pose);
     pose.ok_or("give a row and a column, counted from 0, then h (horizontal) or v (vertical), such as 4,2,v")
 }
 
@@ -183,7 +185,7 @@ impl clap::ValueEnum for Format {
     fn to_possible_value(&self) -> Option<PossibleValue> {
         Some(match self {
             Self::Literal => PossibleValue::new("literal")
-                .help("Nested lists in source code, or as NumPy prints them"),
+                .help("Take every list of lists as a board, and skip the rest"),
             Self::Json => PossibleValue::new("json")
                 .help("One JSON document: a board, a record, or an array of them"),
             Self::Jsonl => PossibleValue::new("jsonl").help("One JSON board or record a line"),

@@ -6,6 +6,7 @@ use super::faults::unreadable;
 use super::grid::{Kind, Line};
 use super::input::Input;
 use super::literal::Dialect;
+use super::numbers::Numbers;
 use super::table::Header;
 use crate::puzzle::is_cell;
 use serde_json::value::RawValue;
@@ -49,17 +50,14 @@ pub(super) fn is_blank(input: &mut Input) -> bool {
 /// # Errors
 /// When the input is not text, or not the table that it is said to be.
 pub(super) fn choose(input: &mut Input, forced: Option<Format>) -> io::Result<Choice> {
-    let first_line =
-        input.measure_line(0, LOOK_AHEAD).map_or(0, |length| length.unwrap_or(LOOK_AHEAD));
-    check_is_text(&input.buffered()[..(first_line + 1).min(input.buffered().len())])?;
+    input.measure_line(0, LOOK_AHEAD);
+    check_is_text(input.measured())?;
     let may_be_table = matches!(forced, None | Some(Format::Grid | Format::Table));
     let choice = match may_be_table.then(|| find_header(input)).flatten() {
         Some(header) => Choice::Table(Box::new(header)),
         None => match forced.or_else(|| std::iter::repeat_with(|| guess(input)).flatten().next()) {
-            Some(Format::Jsonl) => {
-                // Later damage costs only its own line, so the rest need not be text.
-                return Ok(Choice::Literal(Dialect::JsonLines));
-            }
+            // Later damage costs only its own line, so the rest need not be text.
+            Some(Format::Jsonl) => return Ok(Choice::Literal(Dialect::JsonLines)),
             Some(Format::Json) => Choice::Literal(Dialect::Json),
             Some(Format::Grid) => Choice::Grid,
             Some(Format::Map) => Choice::Map,
@@ -67,10 +65,14 @@ pub(super) fn choose(input: &mut Input, forced: Option<Format>) -> io::Result<Ch
             // With a given board, `Reader` says what a table of queries needs.
             Some(Format::Table) if input.board.is_some() => Choice::Grid,
             Some(Format::Table) => return Err(unreadable(NO_HEADER)),
+            _ if forced.is_some() => Choice::Literal(Dialect::AnyLists),
             _ => Choice::Literal(Dialect::Source),
         },
     };
-    check_is_text(input.buffered()).map(|()| choice)
+    // Source code is not answered before its end, so more than its first lines can be checked.
+    let is_source = matches!(choice, Choice::Literal(Dialect::Source));
+    input.peek(if is_source { LOOK_AHEAD } else { 0 });
+    check_is_text(if is_source { input.buffered() } else { input.measured() }).map(|()| choice)
 }
 
 /// Looks for a table's header among the first lines. It stops at the first that could be a part
@@ -126,6 +128,10 @@ impl Preview<'_, '_> {
         }
         None
     }
+
+    fn next_is(&mut self, look: impl Fn(&[u8]) -> bool) -> bool {
+        self.next_filled(look) == Some(true)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -152,52 +158,40 @@ fn json_kind(line: &[u8]) -> Json {
     }
 }
 
+fn first_word(line: &[u8]) -> Vec<u8> {
+    let word = line.iter().take(16).take_while(|byte| !byte.is_ascii_whitespace());
+    word.map(u8::to_ascii_lowercase).collect()
+}
+
 /// `None` when it has only consumed many lines that every format skips.
 fn guess(input: &mut Input) -> Option<Format> {
     let mut preview = Preview { input, ahead: 0 };
-    let first_word = |line: &[u8]| {
-        line.split(u8::is_ascii_whitespace).next().unwrap_or_default().to_ascii_lowercase()
-    };
-    let field_count =
-        |line: &[u8]| line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty()).count();
-    let Some((kind, word, is_damaged)) = preview.next_filled(|line| {
-        (json_kind(line), first_word(&line[..line.len().min(16)]), may_be_damaged(line))
-    }) else {
+    let look = |line: &[u8]| (json_kind(line), first_word(line), may_be_damaged(line));
+    let Some((kind, word, is_damaged)) = preview.next_filled(look) else {
         return skip_or_grid(preview, 0);
     };
-    let after_first = preview.ahead;
+    let is_whole = |line: &[u8]| json_kind(line) == Json::Whole;
+    let is_side = |line: &[u8]| matches!(&first_word(line)[..], b"height" | b"width");
+    let is_query = |line: &[u8]| {
+        let fields = line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty());
+        fields.count() > 4 && line.iter().any(u8::is_ascii_alphabetic)
+    };
     match (kind, &word[..]) {
         (Json::Whole, _) => return Some(Format::Jsonl),
         // A broken first record must not swallow the lines after it.
-        (Json::Begun | Json::FlatList, _)
-            if preview.next_filled(json_kind) == Some(Json::Whole) =>
-        {
-            let closes = |line: &[u8]| b"]},".contains(&line[0]);
-            let is_one_document = preview.next_filled(closes) == Some(true);
+        (Json::Begun | Json::FlatList, _) if preview.next_is(is_whole) => {
+            let is_one_document = preview.next_is(|line| b"]},".contains(&line[0]));
             return Some(if is_one_document { Format::Json } else { Format::Jsonl });
         }
-        (Json::Not, b"type")
-            if preview
-                .next_filled(first_word)
-                .is_some_and(|word| word == b"height" || word == b"width") =>
+        (Json::Not, b"type") if preview.next_is(is_side) => return Some(Format::Map),
+        (Json::Not, b"version") if preview.next_is(is_query) => return Some(Format::Scen),
+        // Records after a first line that is damaged, as when a file was cut from a longer one.
+        (Json::Not, _)
+            if is_damaged && preview.next_is(|line| line[0] == b'{' && is_whole(line)) =>
         {
-            return Some(Format::Map);
-        }
-        (Json::Not, b"version")
-            if preview.next_filled(|line| {
-                field_count(line) > 4 && line.iter().any(u8::is_ascii_alphabetic)
-            }) == Some(true) =>
-        {
-            return Some(Format::Scen);
+            return Some(Format::Jsonl);
         }
         _ => {}
-    }
-
-    // Records after a first line that is damaged, as when a file was cut from a longer one.
-    preview.ahead = after_first;
-    let is_record = |line: &[u8]| line[0] == b'{' && json_kind(line) == Json::Whole;
-    if kind == Json::Not && is_damaged && preview.next_filled(is_record) == Some(true) {
-        return Some(Format::Jsonl);
     }
 
     preview.ahead = 0;
@@ -230,10 +224,11 @@ fn skip_or_grid(Preview { input, ahead }: Preview, rows: usize) -> Option<Format
     None
 }
 
-/// A literal or a grid's row is not, and its answer must not wait for a later line.
+/// A literal, a statement or a grid's row is not, and its answer must not wait for a later line.
 fn may_be_damaged(line: &[u8]) -> bool {
     let closes_more = line.ends_with(b"}") && !line.contains(&b'{');
-    closes_more || (!holds_literal(line) && line.iter().any(u8::is_ascii_alphabetic))
+    let has_words = !holds_literal(line) && line.iter().any(u8::is_ascii_alphabetic);
+    closes_more || has_words && !line.contains(&b'=') && !Numbers::are_in(line)
 }
 
 /// Whether a line's brackets are more than a title would have, as in `Floor 2 (north)`.
@@ -244,16 +239,13 @@ fn holds_literal(line: &[u8]) -> bool {
     if line.starts_with(b"#") || line.starts_with(b"//") {
         return false;
     }
+    let fewest_cells = if matches!(line, [b'[' | b'{', ..]) { 2 } else { 4 };
     let (mut depth, mut cells) = (0, 0);
     for byte in without_trail_bytes(line) {
         match byte {
             b'[' | b'{' | b'(' if depth > 0 => return true,
             b'[' | b'{' | b'(' => (depth, cells) = (1, 0),
-            b']' | b'}' | b')'
-                if depth > 0 && (cells >= 4 || (b"[{".contains(&line[0]) && cells >= 2)) =>
-            {
-                return true;
-            }
+            b']' | b'}' | b')' if depth > 0 && cells >= fewest_cells => return true,
             b']' | b'}' | b')' => depth = 0,
             b'0' | b'1' | b'.' | b'#' => cells += 1,
             b'2'..=b'9' | b'a'..=b'z' => cells = i32::MIN,

@@ -1,43 +1,12 @@
 //! Notices a board that was flattened into one row, by the height and the width beside it.
 
-use super::ends::Written;
 use super::record::Record;
+use super::value::Value;
+use super::words::plain;
 use crate::puzzle::Invalid;
 
-/// What a name says of a board's size.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Side {
-    /// The number of rows.
-    Height,
-    /// The number of columns.
-    Width,
-    /// Both in a list, or the side of a square.
-    Both,
-}
-
-impl Side {
-    /// Whatever its case and its separators.
-    pub fn named(written: &[u8]) -> Option<Self> {
-        let (mut letters, mut length) = ([0; 16], 0);
-        for byte in written.iter().filter(|byte| !b"_- .".contains(byte)) {
-            *letters.get_mut(length)? = byte.to_ascii_lowercase();
-            length += 1;
-        }
-        let word = match &letters[..length] {
-            [b'n', b'u', b'm', word @ ..] | [b'n', word @ ..] if !word.is_empty() => word,
-            word => word.strip_prefix(b"board").or(word.strip_prefix(b"grid")).unwrap_or(word),
-        };
-        match word {
-            b"height" | b"h" | b"rows" => Some(Self::Height),
-            b"width" | b"w" | b"cols" | b"columns" | b"m" => Some(Self::Width),
-            b"shape" | b"size" | b"n" => Some(Self::Both),
-            _ => None,
-        }
-    }
-}
-
-/// The latest height and width that an input gave.
-#[derive(Clone, Copy, Default)]
+/// The latest height and width that an input gave, and the side of a square.
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Sides {
     height: Option<f64>,
     width: Option<f64>,
@@ -45,21 +14,24 @@ pub struct Sides {
 }
 
 impl Sides {
-    /// Takes any key, and returns whether it gives a size.
-    pub fn add(&mut self, name: &[u8], value: &[u8]) -> bool {
-        let side = (value.len() <= 64).then(|| Side::named(name)).flatten();
-        side.is_some_and(|side| self.add_written(side, &Written::of_field(value)))
-    }
-
-    pub(super) fn add_written(&mut self, side: Side, value: &Written) -> bool {
-        match (side, value.number(), value.pair()) {
-            (Side::Height, Some(number), _) => self.height = Some(number),
-            (Side::Width, Some(number), _) => self.width = Some(number),
-            (Side::Both, Some(number), _) => self.side = Some(number),
-            (Side::Both, _, Some(pair)) => [self.height, self.width] = pair.map(Some),
-            _ => return false,
+    /// Takes any key, whatever its case and its separators.
+    pub fn add(&mut self, written: &[u8], value: &Value) {
+        let (number, items) = (value.number(), value.items());
+        if number.is_none() && items.len() != 2 {
+            return;
         }
-        true
+        let name = plain(written);
+        let mut words =
+            ["num", "n", "board", "grid"].iter().filter_map(|word| name.strip_prefix(word));
+        match (words.find(|word| !word.is_empty()).unwrap_or(&name), items) {
+            ("height" | "h" | "rows", []) => self.height = number,
+            ("width" | "w" | "cols" | "columns" | "m", []) => self.width = number,
+            ("shape" | "size" | "n", []) => self.side = number,
+            ("shape" | "size", [(_, height), (_, width)]) => {
+                (self.height, self.width) = (height.number(), width.number())
+            }
+            _ => {}
+        }
     }
 
     /// Refuses a board of one row or one column that has all the cells of the size that was given.

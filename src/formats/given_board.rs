@@ -19,8 +19,7 @@ impl Reader {
         files: Files,
         mut warn: impl FnMut(String),
     ) -> io::Result<()> {
-        let mut reader =
-            Self { invert: self.invert, refuses_ends: false, ..Self::new(self.limits) };
+        let mut reader = Self { invert: self.invert, is_for_board: true, ..Self::new(self.limits) };
         reader.read(source, files, &mut |finding| {
             match finding {
                 Finding::Record(_) if self.board.is_some() => {

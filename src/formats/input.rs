@@ -2,7 +2,7 @@
 //! so that a pipe's records are answered while it is still open.
 
 use super::kept::KEPT_FIELD_BYTES;
-use crate::puzzle::BoardLimits;
+use crate::puzzle::{BoardLimits, Cell};
 use crate::search::SharedBoard;
 use bytes::Bytes;
 use std::io::{self, Read};
@@ -15,6 +15,7 @@ const READ_BYTES: usize = 128 << 10;
 /// A line that is longer than its limit.
 pub(super) struct LongLine;
 
+#[derive(Default)]
 pub(super) struct Input<'a> {
     /// `None` after the end, or after an error.
     source: Option<Box<dyn Read + 'a>>,
@@ -22,6 +23,8 @@ pub(super) struct Input<'a> {
     buffer: Vec<u8>,
     start: usize,
     end: usize,
+    /// The value that `consumed` would have after the furthest line that was measured.
+    measured_to: u64,
     /// How many CRs came last, up to two.
     returns: u8,
     /// The line of the next byte, counted from 1.
@@ -33,10 +36,10 @@ pub(super) struct Input<'a> {
     pub board: Option<SharedBoard<Bytes>>,
     /// As in `Reader`.
     pub keep: Arc<[String]>,
+    /// The cells that `Reader` gives every record for its start and its goal.
+    pub ends: [Option<Cell>; 2],
     /// The text from this value of `consumed` on stays in the buffer, for `text_since`.
     pub retained_from: Option<u64>,
-    /// For a pipe: called before each read, which may wait. It returns whether to go on.
-    pub before_read: Option<&'a dyn Fn() -> bool>,
 }
 
 impl<'a> Input<'a> {
@@ -46,22 +49,7 @@ impl<'a> Input<'a> {
 
     /// Text that is all in memory.
     pub fn of(text: &[u8]) -> Self {
-        let (buffer, end) = ([b"\0", text].concat(), 0);
-        let mut input = Self {
-            source: None,
-            error: None,
-            buffer,
-            start: 0,
-            end,
-            returns: 0,
-            line: 1,
-            consumed: 0,
-            limits: BoardLimits::HIGHEST,
-            board: None,
-            keep: Arc::default(),
-            retained_from: None,
-            before_read: None,
-        };
+        let mut input = Self { buffer: [b"\0", text].concat(), line: 1, ..Self::default() };
         input.take_in(text.len());
         input
     }
@@ -82,6 +70,12 @@ impl<'a> Input<'a> {
         &self.buffer[self.start..self.end]
     }
 
+    /// The lines that were measured. Unlike `buffered`, this does not depend on how they arrived.
+    pub fn measured(&self) -> &[u8] {
+        let length = self.measured_to.saturating_sub(self.consumed) as usize;
+        self.buffered().get(..length).unwrap_or(self.buffered())
+    }
+
     /// What was consumed since `retained_from` was set, or later. `None` if that is too long to keep.
     pub fn text_since(&self, consumed: u64) -> Option<&[u8]> {
         let length =
@@ -97,12 +91,14 @@ impl<'a> Input<'a> {
         Some(self.buffer[self.start + ahead])
     }
 
-    /// Looks ahead at text that may change the records before it, so those are not released first.
-    pub fn without_releasing<T>(&mut self, look: impl FnOnce(&mut Self) -> T) -> T {
-        let before_read = self.before_read.take();
-        let found = look(self);
-        self.before_read = before_read;
-        found
+    /// Which ends `Reader` replaces.
+    pub fn is_replaced(&self) -> [bool; 2] {
+        self.ends.map(|end| end.is_some())
+    }
+
+    /// The rest of this line. It consumes nothing, and reads only as far as it is asked to.
+    pub fn ahead_on_line(&mut self) -> impl Iterator<Item = u8> {
+        (0..).map_while(|ahead| self.peek(ahead).filter(|&byte| byte != b'\n'))
     }
 
     /// Whether `text` comes next. It reads only as far as the two agree.
@@ -139,6 +135,8 @@ impl<'a> Input<'a> {
             let unsearched = &self.buffered()[ahead + length..];
             let end = memchr::memchr(b'\n', unsearched);
             length += end.unwrap_or(unsearched.len());
+            let reach = self.consumed + (ahead + length.min(limit)) as u64 + 1;
+            self.measured_to = self.measured_to.max(reach);
             if length > limit {
                 return Some(Err(LongLine));
             }
@@ -171,7 +169,6 @@ impl<'a> Input<'a> {
 
     #[cold]
     fn fill(&mut self) -> Option<()> {
-        self.source.take_if(|_| self.before_read.is_some_and(|may_read| !may_read()));
         let retained =
             self.retained_from.and_then(|from| self.text_since(from)).map_or(0, <[u8]>::len);
         let (source, dropped) = (self.source.as_mut()?, self.start - retained);

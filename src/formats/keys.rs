@@ -1,13 +1,14 @@
 //! What a record's keys mean, whether it is a JSON object, a literal or a row of a table.
 
 use super::encoding::text_of;
-use super::ends::{End, Given, Name};
+use super::ends::{Given, Name};
 use super::faults::{given_twice, has_own_board};
+use super::fields::read_bitmap;
 use super::flat::Sides;
 use super::kept::KeptField;
 use super::record::{Bitmap, Record};
-use super::unused;
-use super::value::{self, is_near, looks_like_moves, plain};
+use super::value::{Value, read_attempt};
+use super::words::{cell_value, is_date_or_time, is_words, plain, with_plain_signs};
 use crate::puzzle::{Invalid, MAX_ID_BYTES, check_id, quoted};
 use crate::search::SharedBoard;
 use bytes::Bytes;
@@ -28,6 +29,10 @@ pub(super) enum Key {
     Puzzle,
 }
 
+/// How much of a value that is not read is looked at.
+pub(super) const UNKNOWN_BYTES: usize = 4096;
+
+const BOARD_KEYS: &str = r#""board", "rows" or "bitmap""#;
 const KEYS: [(&str, Key); 9] = [
     ("id", Key::Id),
     ("board", Key::Board),
@@ -55,155 +60,106 @@ impl Key {
     pub fn is_read_when_kept(self) -> bool {
         !matches!(self, Self::End(_))
     }
+}
 
-    /// Whether a value is of a kind that this key takes.
-    fn could_take(self, value: &[u8]) -> bool {
-        match self {
-            Self::Attempt => looks_like_moves(value),
-            Self::Id | Self::WithPath => true,
-            _ => value.len() > 4,
-        }
-    }
+/// The position of the name that a table's boards are under. A `rows` may only be a height.
+pub fn board_column_among(names: &[&[u8]]) -> Option<usize> {
+    let named = |key| names.iter().position(|name| Key::named(name) == Some(key));
+    [Key::Board, Key::Bitmap, Key::Rows].into_iter().find_map(named)
 }
 
 /// A record being read.
+#[derive(Default)]
 pub(super) struct Draft {
     pub record: Record<'static>,
     pub has_board: bool,
+    /// The settings inside its board's value, which its own keys override.
+    inner: Option<Record<'static>>,
     pub fault: Option<Invalid>,
-    ends: Given,
+    pub ends: Given,
     pub sides: Sides,
     /// The keys that had a value, in order.
     pub seen: Vec<Key>,
-    /// Unknown keys that are one typing error away from a known one: the warning, and that key.
-    misspelt: Vec<(String, Key)>,
     /// The first few unknown keys, quoted. If there is no board, one of them may hold it.
     unknown: Vec<String>,
 }
 
 impl Draft {
     pub fn new(line: u64) -> Self {
-        let record = Record::malformed(line, "");
-        Self {
-            record,
-            has_board: false,
-            fault: None,
-            ends: Given::default(),
-            sides: Sides::default(),
-            seen: Vec::new(),
-            misspelt: Vec::new(),
-            unknown: Vec::new(),
-        }
+        Self { record: Record::malformed(line, ""), ..Self::default() }
     }
 
     pub fn fail(&mut self, fault: Invalid) {
         self.fault.get_or_insert(fault);
     }
 
-    /// Refuses it for one end alone, which a flag may then replace.
-    pub fn fail_end(&mut self, end: End, fault: Invalid) {
-        self.ends.fail(end, fault);
-    }
-
-    fn see(&mut self, key: Key, written: &[u8]) {
-        match (self.seen.contains(&key), key) {
-            (false, _) => self.seen.push(key),
-            // `ends` refuses it, unless a flag replaces it.
-            (true, Key::End(_)) => {}
-            (true, _) => self.fail(given_twice(written)),
-        }
-    }
-
     /// Takes the board of a value, and any settings that it has of its own.
-    pub fn set_board(&mut self, value: Record<'static>) {
+    pub fn set_board(&mut self, mut value: Record<'static>) {
         if std::mem::replace(&mut self.has_board, true) {
-            self.fail(Invalid::malformed(
-                "the record has two boards; give one of \"board\", \"rows\" and \"bitmap\"",
-            ));
+            self.fail(Invalid::malformed(format!("the record has two boards; give {BOARD_KEYS}")));
         }
-        self.record.inherit(&value);
-        value.note.into_iter().for_each(|note| self.record.add_note(note));
-        self.record.board = value.board;
+        self.record.add_notes(value.note.take());
+        std::mem::swap(&mut self.record.board, &mut value.board);
+        self.inner = Some(value);
     }
 
     /// Takes the text of a value that is neither null nor a list of rows.
     pub fn set(&mut self, key: Key, written: &[u8], value: &[u8]) {
-        self.see(key, written);
-        match self.apply(key, written, value) {
-            Ok(warning) => warning.into_iter().for_each(|warning| self.record.add_note(warning)),
-            Err(fault) => self.fail(fault),
+        match (self.seen.contains(&key), key) {
+            (false, _) => self.seen.push(key),
+            // `ends` refuses it, unless a flag replaces it.
+            (true, Key::End(_)) => {}
+            (true, _) => return self.fail(given_twice(written)),
         }
+        self.apply(key, written, value).unwrap_or_else(|fault| self.fail(fault));
     }
 
-    fn apply(&mut self, key: Key, written: &[u8], value: &[u8]) -> Result<Option<String>, Invalid> {
-        let (record, mut warning) = (&mut self.record, None);
+    fn apply(&mut self, key: Key, written: &[u8], value: &[u8]) -> Result<(), Invalid> {
+        let record = &mut self.record;
         match key {
             Key::Id => {
                 record.id = check_id(value.len(), MAX_ID_BYTES).map(|()| text_of(value))?.into()
             }
-            Key::WithPath => record.with_path = value::read_flag("with_path", value)?,
-            Key::End(name) => {
-                _ = self.ends.add(Some(name), written, value, |note| warning = Some(note))
+            Key::WithPath => {
+                let fault = || format!("with_path holds {}, not true or false", quoted(value));
+                record.with_path = cell_value(value).ok_or_else(|| Invalid::malformed(fault()))?
             }
-            Key::Attempt => record.attempt = Some(value::read_attempt(value)),
+            Key::End(_) if is_date_or_time(value) => {}
+            Key::End(name) => record.add_notes(self.ends.add(name, written, &Value::parse(value))),
+            Key::Attempt => record.attempt = Some(read_attempt(value)),
             Key::Bitmap => {
-                if let (Some(board), note) = value::read_bitmap(value)? {
+                if let (Some(board), note) = read_bitmap(&Value::parse(value))? {
                     self.set_board(Record { note, ..Record::new(self.record.place, Ok(board)) });
                 }
             }
             Key::Board | Key::Rows | Key::Puzzles | Key::Puzzle => {}
         }
-        Ok(warning)
+        Ok(())
     }
 
     /// Takes one of the user's own fields. A height or a width among them is still checked.
     pub fn keep(&mut self, written: &[u8], field: Result<KeptField, Invalid>) {
-        match field {
-            Ok(field) => {
-                self.sides.add(written, field.text.as_bytes());
-                self.record.kept.retain(|earlier| earlier.name != field.name);
-                self.record.kept.push(field);
-            }
-            Err(fault) => self.fail(fault),
-        }
+        let Ok(field) = field.map_err(|fault| self.fail(fault)) else { return };
+        self.sides.add(written, &Value::parse(&field.text.as_bytes()[..field.text.len().min(64)]));
+        self.record.kept.retain(|earlier| earlier.name != field.name);
+        self.record.kept.push(field);
     }
 
-    /// Takes a key that is not read, in case it was meant to be. `end_name` is what it means.
-    pub fn set_unknown(&mut self, end_name: Option<Name>, written: &[u8], value: &[u8]) {
-        let name = plain(written);
-        let is_meant = |(known, key): &&(&str, Key)| is_near(&name, known) && key.could_take(value);
-        if self.ends.add(end_name, written, value, drop) || self.sides.add(written, value) {
-            // `finish` judges it, beside the other keys.
-        } else if let Some(&(known, key)) = KEYS.iter().find(is_meant).filter(|_| name != "puzzle")
-        {
-            self.misspelt.truncate(KEYS.len());
-            self.misspelt.push((
-                format!("the key {} is not known; was \"{known}\" meant?", quoted(written)),
-                key,
-            ));
-        } else if let Some(note) = unused::key(&name, written, value) {
-            self.record.add_note(note);
-        }
-        if !self.has_board && self.unknown.len() < KEYS.len() && !value::is_words(value) {
+    /// Takes a key that is not read, in case it holds an end or a size.
+    pub fn set_unknown(&mut self, written: &[u8], text: &[u8]) {
+        let text = &text[..text.len().min(UNKNOWN_BYTES)];
+        let plain = (!text.is_ascii()).then(|| with_plain_signs(text));
+        let value = Value::parse(plain.as_deref().unwrap_or(text));
+        self.ends.add_other(written, &value);
+        self.sides.add(written, &value);
+        if !self.has_board && self.unknown.len() < KEYS.len() && !is_words(text) {
             self.unknown.push(quoted(written));
         }
     }
 
     /// Gives `record` the ends of the keys so far.
     pub fn settle_ends(&mut self) {
-        for end in End::BOTH {
-            match self.ends.end(end) {
-                Ok(None) => {}
-                given => self.record.set_end(end, given),
-            }
-        }
-    }
-
-    /// For a record with no board of its own: what was ignored in it.
-    pub fn unused(&self) -> Option<String> {
-        let misspelt = self.misspelt.iter().filter(|(_, key)| key.changes_answer());
-        let warnings = misspelt.map(|(warning, _)| warning.clone()).chain(self.record.note.clone());
-        warnings.reduce(|all, warning| format!("{all}; {warning}"))
+        (self.record.start, self.record.goal, self.record.unread) = self.ends.ends();
     }
 
     /// Whether it has a start, a goal or an attempt.
@@ -214,17 +170,11 @@ impl Draft {
     /// `given` is the board of all the input's records, if there is one.
     pub fn finish(mut self, given: Option<&SharedBoard<Bytes>>) -> Record<'static> {
         self.settle_ends();
+        self.inner.iter().for_each(|inner| self.record.inherit(inner));
         self.sides.apply(&mut self.record);
         // Where there is nothing but unknown keys, they hold what the record was meant to ask.
         let given_board = given.filter(|_| self.is_query() || self.unknown.is_empty());
-        let Self { mut record, has_board, mut fault, seen, misspelt, unknown, .. } = self;
-        for (warning, key) in misspelt {
-            if !has_board && given.is_none() || key.changes_answer() && !seen.contains(&key) {
-                fault.get_or_insert(Invalid::malformed(warning));
-            } else {
-                record.add_note(warning);
-            }
-        }
+        let Self { mut record, has_board, fault, unknown, .. } = self;
         let missing = |keys: &str| {
             let named = unknown.iter().map(|key| format!("; the key {key} is not known"));
             Invalid::malformed(format!("the record has no {keys}{}", named.collect::<String>()))
@@ -233,7 +183,7 @@ impl Draft {
             (Some(fault), ..) => Err(fault),
             (None, true, None) => return record,
             (None, true, Some(_)) => Err(has_own_board()),
-            (None, false, None) => Err(missing(r#""board", "rows" or "bitmap""#)),
+            (None, false, None) => Err(missing(BOARD_KEYS)),
             (None, false, Some(_)) => given_board
                 .map(Bitmap::of_shared)
                 .ok_or_else(|| missing(r#""start", "goal" or "attempt""#)),

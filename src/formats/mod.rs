@@ -3,8 +3,8 @@
 //! `container` opens an input, `detect` chooses a reader, and the reader yields records. A table's
 //! cell may hold a literal, and a literal's string may hold a grid, so `table` calls
 //! `literal::board_from_text`, and that calls `grid::board_from_text`. Readers share nothing else
-//! but the modules beside them, of which `ends` has the rule for starts and goals. Records of text
-//! pass through `pending`, since what follows one may still change it.
+//! but the modules beside them, of which `ends` has the rule for starts and goals, and `numbers`
+//! the rule for the text between boards.
 
 mod container;
 mod convention;
@@ -12,6 +12,7 @@ mod detect;
 mod encoding;
 mod ends;
 mod faults;
+mod fields;
 mod flat;
 #[cfg(feature = "cli")]
 mod given_board;
@@ -22,41 +23,38 @@ mod keys;
 mod literal;
 mod movingai;
 mod npy;
-mod pending;
+mod numbers;
 mod record;
 mod table;
 #[cfg(test)]
 mod tests;
-mod titles;
-mod unused;
 mod value;
+mod words;
 
 pub use container::Files;
 pub use detect::Format;
+pub use fields::{read_goal, read_start};
 pub use record::{Finding, Place, Record};
-pub use value::{read_goal, read_start};
+pub use value::Value;
 #[cfg(feature = "cli")]
 pub use {faults::EmptyInput, kept::KeptField, movingai::is_map};
 
 #[cfg(feature = "_binding")]
 pub use {
-    ends::{
-        End, Given, Name, Part,
-        columns::{ends_named, gives_end},
-    },
+    ends::{End, Given, Name, Part, Size, Unread, columns::may_give_end},
     faults::not_a_cell,
-    flat::{Side, Sides},
+    fields::{field_positions, read_bitmap},
+    flat::Sides,
+    keys::board_column_among,
     literal::board_from_text,
     npy::pack_cells,
-    value::{X_AND_Y, read_attempt},
+    value::read_attempt,
 };
 
-use crate::puzzle::{BoardLimits, Cell, Invalid, Pose, Reason};
+use crate::puzzle::{BoardLimits, Cell, Pose};
 use container::Content;
 use detect::Choice;
 use faults::{empty, has_own_board, unreadable};
-use input::Input;
-use pending::Pending;
 use record::{Bitmap, Sink};
 use std::hash::Hash;
 use std::io::{self, Read};
@@ -67,6 +65,7 @@ const NO_QUERIES: &str = "no query was found in it; with --board, give JSON reco
                           has start, goal or attempt, such as id,start,goal";
 
 /// Reads inputs one after another, with the same settings.
+#[derive(Default)]
 pub struct Reader {
     /// Instead of going by the content.
     pub format: Option<Format>,
@@ -87,29 +86,15 @@ pub struct Reader {
     limits: BoardLimits,
     /// The record whose board all others are queries on. They inherit its settings.
     board: Option<Record<'static>>,
-    /// False for the file of such a board, whose ends only serve queries that have none.
-    refuses_ends: bool,
+    /// Whether it reads the file of such a board, whose ends only serve queries that have none.
+    is_for_board: bool,
     first_boards: convention::Sample,
 }
 
 impl Reader {
     /// It refuses boards that are past `limits`.
     pub fn new(limits: BoardLimits) -> Self {
-        let (format, start, goal, keep, first_boards) = Default::default();
-        Self {
-            format,
-            start,
-            goal,
-            invert: false,
-            skip: 0,
-            keep,
-            has_records: false,
-            has_scenarios: false,
-            limits,
-            board: None,
-            refuses_ends: true,
-            first_boards,
-        }
+        Self { limits, ..Self::default() }
     }
 
     /// Hands `visit` each record of one input as soon as it is read.
@@ -130,6 +115,7 @@ impl Reader {
             Content::Text(mut input) => {
                 (input.limits, input.keep) = (self.limits, Arc::clone(&self.keep));
                 input.board = self.board.as_ref().and_then(Record::shared_board).cloned();
+                input.ends = [self.start.map(|start| start.cells()[0]), self.goal];
                 if detect::is_blank(&mut input) {
                     return input.finish().and(Err(empty(none_found)));
                 }
@@ -140,12 +126,18 @@ impl Reader {
                 self.has_scenarios |= matches!(choice, Choice::Scenario);
                 let has_digits =
                     self.board.is_none() && !matches!(choice, Choice::Map | Choice::Scenario);
-                let is_replaced = [self.start.is_some(), self.goal.is_some()];
                 let is_table = matches!(choice, Choice::Table(_));
                 let if_no_records =
                     if is_table { empty(none_found) } else { unreadable(none_found) };
                 self.pass_on(has_digits, if_no_records, visit, |sink| {
-                    read_text(input, choice, files, &Pending::new(sink, is_replaced))
+                    match choice {
+                        Choice::Grid => grid::read(&mut input, sink),
+                        Choice::Table(header) => table::read(&mut input, *header, sink),
+                        Choice::Literal(dialect) => literal::read(&mut input, dialect, sink),
+                        Choice::Map => movingai::read_map(&mut input, sink),
+                        Choice::Scenario => movingai::read_scenario(&mut input, files, sink),
+                    }?;
+                    input.finish()
                 })
             }
         }
@@ -180,10 +172,10 @@ impl Reader {
                     record.board = Err(has_own_board());
                 }
             }
-            (record.start, record.goal) = (self.start.or(record.start), self.goal.or(record.goal));
-            if record.refused_ends.is_some() && self.refuses_ends {
-                self.refuse_ends(record);
+            if !record.unread.is_empty() && !self.is_for_board {
+                record.refuse_unread([self.start.is_some(), self.goal.is_some()]);
             }
+            (record.start, record.goal) = (self.start.or(record.start), self.goal.or(record.goal));
             if let Some((height, width)) = record.size()
                 && let Err(invalid) = self.limits.check(height.into(), width.into())
             {
@@ -201,38 +193,4 @@ impl Reader {
         self.has_records |= has_records;
         if has_records { self.first_boards.judge(visit) } else { Err(if_no_records) }
     }
-
-    /// Makes a record invalid for the ends that it gives and that cannot be used, unless they are replaced.
-    #[cold]
-    fn refuse_ends(&self, record: &mut Record) {
-        let faults = record.refused_ends.take().unwrap_or_default().into_iter();
-        let flags = [("--start", self.start.is_some()), ("--goal", self.goal.is_some())];
-        let faults = faults.zip(flags).filter_map(|(fault, (flag, is_given))| match fault? {
-            _ if is_given => None,
-            Invalid { reason: reason @ Reason::Malformed, message } => {
-                Some(Invalid::new(reason, format!("{message} ({flag} would replace it)")))
-            }
-            fault => Some(fault),
-        });
-        let joined =
-            faults.reduce(|first, second| Invalid::new(first.reason, format!("{first}; {second}")));
-        if let (Some(fault), Ok(_)) = (joined, &record.board) {
-            record.board = Err(fault);
-        }
-    }
-}
-
-fn read_text(input: Input, choice: Choice, files: Files, found: &Pending) -> io::Result<()> {
-    let release = || found.release_before_waiting();
-    let mut input = input;
-    input.before_read = matches!(files, Files::WorkingDirectory).then_some(&release);
-    match choice {
-        Choice::Grid => grid::read(&mut input, found),
-        Choice::Table(header) => table::read(&mut input, *header, found),
-        Choice::Literal(dialect) => literal::read(&mut input, dialect, found),
-        Choice::Map => movingai::read_map(&mut input, found),
-        Choice::Scenario => movingai::read_scenario(&mut input, files, found),
-    }?;
-    found.release()?;
-    input.finish()
 }

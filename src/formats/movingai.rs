@@ -2,10 +2,10 @@
 
 use super::container::{self, Content, Files};
 use super::encoding::text_of;
+use super::ends::Size;
 use super::faults::{on_line, too_long, unreadable};
 use super::input::{Input, RECORD_BYTES};
-use super::pending::Pending;
-use super::record::{Bitmap, Place, Record};
+use super::record::{Bitmap, Finding, Place, Record, Sink};
 use crate::puzzle::{Board, Cell, Invalid, Pose, Reason, RowPacker, quoted};
 use crate::search::SharedBoard;
 use bytes::Bytes;
@@ -19,8 +19,8 @@ const KEPT_BYTES: usize = 128 << 20;
 const BYTES_PER_NAME: usize = 2 * QUERY_BYTES;
 const QUERY_BYTES: usize = 8 << 10;
 
-pub(super) fn read_map(input: &mut Input, found: &Pending) -> io::Result<()> {
-    found.push(&mut Record::new(Place::Line(1), map(input)))
+pub(super) fn read_map(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
+    sink(Finding::Record(&mut Record::new(Place::Line(1), map(input))))
 }
 
 /// Reads the lines before the rows, and returns the height and the width.
@@ -77,7 +77,7 @@ fn map(input: &mut Input) -> Result<Board, Invalid> {
     }
 }
 
-pub(super) fn read_scenario(input: &mut Input, files: Files, found: &Pending) -> io::Result<()> {
+pub(super) fn read_scenario(input: &mut Input, files: Files, sink: &mut Sink) -> io::Result<()> {
     let mut maps = Maps { files, given: input.board.clone(), loaded: HashMap::new(), bytes: 0 };
     while let Some((number, text)) = input.next_line(QUERY_BYTES) {
         let text = text.map_or_else(|_| "?".into(), text_of);
@@ -87,8 +87,8 @@ pub(super) fn read_scenario(input: &mut Input, files: Files, found: &Pending) ->
             continue;
         }
         let place = Place::Line(number);
-        let record = query(text, place, &mut maps);
-        found.push(&mut record.unwrap_or_else(|invalid| Record::new(place, Err(invalid))))?;
+        let refused = |invalid| Record::new(place, Err(invalid));
+        sink(Finding::Record(&mut query(text, place, &mut maps).unwrap_or_else(refused)))?;
     }
     Ok(())
 }
@@ -136,9 +136,6 @@ fn query(text: &str, place: Place, maps: &mut Maps) -> Result<Record<'static>, I
         ..Record::with_board(place, Ok(board))
     })
 }
-
-/// A height and a width.
-type Size = (u32, u32);
 
 struct Maps<'a> {
     files: Files<'a>,

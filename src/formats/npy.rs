@@ -1,9 +1,11 @@
 //! NumPy's `.npy` files: one board, or a stack of them, read a few at a time.
 
 use super::container::NPY_MAGIC;
+use super::encoding::text_of;
 use super::faults::{not_a_cell, unreadable};
 use super::record::{Finding, Place, Record, Sink};
-use super::value::{Item, cell_value, items};
+use super::value::{Item, items};
+use super::words::cell_value;
 use crate::puzzle::{Board, BoardLimits, CellLayout, Invalid};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -166,10 +168,8 @@ fn refuse_all(
     boards: &mut Boards,
 ) -> io::Result<()> {
     if array.board_bytes() == 0 && array.count > MOST_EMPTY_BOARDS {
-        return boards.refuse(Invalid::malformed(format!(
-            "{invalid}, as are all {} of this array",
-            array.count
-        )));
+        let fault = format!("{invalid}, as are all {} of this array", array.count);
+        return boards.refuse(Invalid::malformed(fault));
     }
     for left in (0..array.count).rev() {
         boards.refuse(invalid.clone())?;
@@ -189,10 +189,8 @@ fn header(source: &mut impl Read, offset: u64) -> io::Result<Array> {
     if bytes[6] > 1 {
         source.take(2).read_to_end(&mut bytes)?;
     }
-    let (text_start, length) = (
-        bytes.len(),
-        bytes[8..].iter().rev().fold(0, |length, &byte| length << 8 | usize::from(byte)),
-    );
+    let length = bytes[8..].iter().rev().fold(0, |length, &byte| length << 8 | usize::from(byte));
+    let text_start = bytes.len();
     source.take(length.min(HEADER_BYTES) as u64).read_to_end(&mut bytes)?;
 
     let (mut key, mut descr, mut order, mut shape) = (&b""[..], vec![], vec![], vec![]);
@@ -201,9 +199,7 @@ fn header(source: &mut impl Read, offset: u64) -> io::Result<Array> {
             (Item::Key(name), _) => key = name,
             (Item::Scalar(text), b"descr") => descr.push(Number::new(text)),
             (Item::Scalar(text), b"fortran_order") => order.push(cell_value(text)),
-            (Item::Scalar(text), b"shape") => {
-                shape.push(String::from_utf8_lossy(text).parse::<u64>())
-            }
+            (Item::Scalar(text), b"shape") => shape.push(text_of(text).parse::<u64>()),
             _ => {}
         }
     }

@@ -1,6 +1,6 @@
 //! What every reader gives: a board, with its settings and its place.
 
-use super::ends::End;
+use super::ends::{Kind, Size, Unread};
 use super::kept::KeptField;
 use crate::puzzle::{Attempt, Board, Cell, Invalid, MAX_ID_BYTES, Pose, Puzzle, check_id};
 use crate::search::{Query, SharedBoard};
@@ -72,9 +72,8 @@ pub struct Record<'a> {
     pub start: Option<Pose>,
     /// `None` for the usual one.
     pub goal: Option<Cell>,
-    /// Why a start or a goal that it gives cannot be used. `Reader` refuses the record for that,
-    /// unless it replaces that end.
-    pub(super) refused_ends: Option<Box<[Option<Invalid>; 2]>>,
+    /// What it has that could be a start or a goal, and is not read. `Reader` may refuse it for that.
+    pub unread: Vec<Unread>,
     /// Whether it asks for a path.
     pub with_path: bool,
     /// Moves to grade.
@@ -85,6 +84,13 @@ pub struct Record<'a> {
     pub note: Option<String>,
     /// The user's own fields, each name at most once.
     pub kept: Vec<KeptField>,
+}
+
+/// A record with no board, for holding settings.
+impl Default for Record<'_> {
+    fn default() -> Self {
+        Self::malformed(0, "")
+    }
 }
 
 impl<'a> Record<'a> {
@@ -106,7 +112,7 @@ impl<'a> Record<'a> {
             id: Cow::Borrowed(""),
             start: None,
             goal: None,
-            refused_ends: None,
+            unread: Vec::new(),
             with_path: false,
             attempt: None,
             shows_ends: false,
@@ -115,13 +121,9 @@ impl<'a> Record<'a> {
         }
     }
 
-    pub(super) fn add_note(&mut self, note: String) {
-        match &mut self.note {
-            // A few say enough, and a record can have any number of odd keys.
-            Some(earlier) if earlier.len() > 1024 => {}
-            Some(earlier) => *earlier = format!("{earlier}; {note}"),
-            none => *none = Some(note),
-        }
+    pub(super) fn add_notes(&mut self, notes: impl IntoIterator<Item = String>) {
+        let all = self.note.take().into_iter().chain(notes);
+        self.note = all.reduce(|earlier, note| format!("{earlier}; {note}"));
     }
 
     pub(super) fn malformed(line: u64, cause: impl Into<String>) -> Self {
@@ -130,11 +132,13 @@ impl<'a> Record<'a> {
 
     /// Takes the settings that it lacks from another record, such as the one around it.
     pub(super) fn inherit(&mut self, other: &Record) {
-        for end in End::BOTH {
-            if !self.gives(end) {
-                self.set_end(end, other.end(end));
-            }
-        }
+        // An end of its own counts even if it cannot be used.
+        let mut gives = self.has_ends();
+        self.unread.iter().filter_map(Unread::named_end).for_each(|end| gives[end as usize] = true);
+        self.start = self.start.or(other.start.filter(|_| !gives[0]));
+        self.goal = self.goal.or(other.goal.filter(|_| !gives[1]));
+        let is_needed = |one: &&Unread| one.named_end().is_none_or(|end| !gives[end as usize]);
+        self.unread.extend(other.unread.iter().filter(is_needed).cloned());
         self.with_path |= other.with_path;
         self.attempt = self.attempt.take().or_else(|| other.attempt.clone());
         for field in &other.kept {
@@ -144,79 +148,39 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// Whether it has an end of its own, even one that cannot be used.
-    #[inline]
-    pub(super) fn gives(&self, end: End) -> bool {
-        let is_read = if end == End::Start { self.start.is_some() } else { self.goal.is_some() };
-        is_read || self.refusal(end).is_some()
+    /// Whether a start and a goal were read from it.
+    pub fn has_ends(&self) -> [bool; 2] {
+        [self.start.is_some(), self.goal.is_some()]
     }
 
-    #[inline]
-    fn refusal(&self, end: End) -> Option<&Invalid> {
-        self.refused_ends.as_ref()?[end as usize].as_ref()
-    }
-
-    /// The start, or the goal as the first cell of a pose. `None` for the usual one.
-    ///
-    /// # Errors
-    /// When it gives one that cannot be used.
-    #[inline]
-    pub fn end(&self, end: End) -> Result<Option<Pose>, Invalid> {
-        self.refusal(end).map_or(Ok(()), |fault| Err(fault.clone()))?;
-        Ok(match end {
-            End::Start => self.start,
-            End::Goal => self.goal.map(|goal| Pose::new(goal.row, goal.col, false)),
-        })
-    }
-
-    #[inline]
-    pub(super) fn set_end(&mut self, end: End, given: Result<Option<Pose>, Invalid>) {
-        let pose = given.as_ref().ok().copied().flatten();
-        match end {
-            End::Start => self.start = pose,
-            End::Goal => self.goal = pose.map(|pose| Cell::new(pose.row, pose.col)),
-        }
-        if given.is_err() || self.refused_ends.is_some() {
-            self.refused_ends.get_or_insert_default()[end as usize] = given.err();
-        }
-    }
-
-    /// The same record, with none of its parts lent. It takes the other parts with it.
-    pub(super) fn take(&mut self) -> Record<'static> {
-        let board = std::mem::replace(&mut self.board, Err(Invalid::malformed("")));
-        let own = |walls| match walls {
-            Bitmap::Owned(walls) => Bitmap::Owned(walls),
-            Bitmap::Lent(walls) => Bitmap::Owned(walls.to_vec()),
-            Bitmap::Shared(shared) => Bitmap::Shared(shared),
+    /// Makes it invalid for what could be an end, unless flags replace that.
+    #[cold]
+    pub(super) fn refuse_unread(&mut self, is_replaced: [bool; 2]) {
+        let Some(size) = self.size() else { return };
+        let mut found =
+            Vec::from_iter(Unread::refusing(&self.unread, size, self.has_ends(), is_replaced));
+        found.dedup_by_key(|one| one.end);
+        let with_remedy = |one: &&Unread| match (one.named_end(), one.kind) {
+            (Some(end), _) => format!("{} (--{} would replace it)", one.fault, end.name()),
+            (_, Kind::Cell(_)) => format!("{}, or give --start, --goal or --keep", one.fault),
+            _ => format!("{}; remove them, or give --start or --goal", one.fault),
         };
-        Record {
-            board: board.map(|board| board.map_storage(own)),
-            id: std::mem::take(&mut self.id).into_owned().into(),
-            refused_ends: self.refused_ends.take(),
-            attempt: self.attempt.take(),
-            note: self.note.take(),
-            kept: std::mem::take(&mut self.kept),
-            place: self.place,
-            start: self.start,
-            goal: self.goal,
-            with_path: self.with_path,
-            shows_ends: self.shows_ends,
+        if let Some(first) = found.first() {
+            let causes = Vec::from_iter(found.iter().take(2).map(with_remedy));
+            self.board = Err(Invalid::new(first.fault.reason, causes.join("; ")));
         }
     }
 
-    /// About how much memory its parts take.
-    pub(super) fn heap_bytes(&self) -> usize {
+    /// About how much memory it takes.
+    pub(super) fn memory(&self) -> usize {
         let board = match &self.board {
             Ok(_) if self.shared_board().is_some() => 0,
             Ok(board) => board.bitmap().len(),
             Err(invalid) => invalid.message.len(),
         };
         let moves = self.attempt.as_ref().map_or(0, |attempt| attempt.moves.len());
-        board
-            + moves
-            + self.id.len()
-            + self.note.as_ref().map_or(0, String::len)
-            + self.kept_bytes()
+        let texts = self.id.len() + self.note.as_ref().map_or(0, String::len) + self.kept_bytes();
+        size_of::<Self>() + board + moves + texts + 256 * self.unread.len()
     }
 
     #[inline]
@@ -241,7 +205,7 @@ impl<'a> Record<'a> {
 
     /// Height and width, when the board could be read.
     #[inline]
-    pub fn size(&self) -> Option<(u32, u32)> {
+    pub fn size(&self) -> Option<Size> {
         self.board.as_ref().ok().map(|board| (board.height(), board.width()))
     }
 
@@ -270,7 +234,7 @@ impl Hash for Record<'_> {
             id,
             start,
             goal,
-            refused_ends: _,
+            unread: _,
             with_path,
             attempt,
             shows_ends,
@@ -278,11 +242,8 @@ impl Hash for Record<'_> {
             kept,
         } = self;
         // Most records have none of these, and hashing each absence would slow small boards.
-        let is_plain = start.is_none()
-            && goal.is_none()
-            && attempt.is_none()
-            && note.is_none()
-            && kept.is_empty();
+        let is_plain =
+            self.has_ends() == [false; 2] && attempt.is_none() && note.is_none() && kept.is_empty();
         let (Place::Line(number) | Place::Element(number)) = *place;
         let flags = [is_plain, matches!(place, Place::Line(_)), *with_path, *shows_ends];
         let (height, width) = self.size().unwrap_or_default();

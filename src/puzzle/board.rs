@@ -11,6 +11,13 @@ pub struct BoardLimits {
     pub side: u64,
 }
 
+/// The highest, until a caller sets lower ones.
+impl Default for BoardLimits {
+    fn default() -> Self {
+        Self::HIGHEST
+    }
+}
+
 impl BoardLimits {
     /// Those that the contract names.
     #[cfg(feature = "_grpc")]

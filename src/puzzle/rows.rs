@@ -19,6 +19,7 @@ impl Board {
 
 /// Builds a board row by row, refusing it at the first row that is wrong. Rows past a limit are only
 /// counted, so that the refusal can state the whole size.
+#[derive(Default)]
 pub struct RowPacker {
     limits: BoardLimits,
     height: usize,

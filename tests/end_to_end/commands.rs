@@ -90,7 +90,8 @@ fn an_end_that_is_not_read_refuses_the_puzzle_until_a_flag_settles_it() {
         r#"{"rows": ["0000", "0000", "0000"], "goal": {"x": 3, "y": 0}}"#,
         "board,gx,gy\n0000/0000/0000,3,0\n",
         "goal: 0 3\n\n0 0 0 0\n0 0 0 0\n0 0 0 0\n",
-        "0000\n0000\n0000\n\ngoal: 0 3",
+        "0000\n0000\n0000\ngoal: 0 3",
+        r#"{"rows": ["0000", "0000", "0000"], "ziel": [0, 3]}"#,
         "board = [[0,0,0,0],[0,0,0,0],[0,0,0,0]]\ngoal = (0, 3)",
     ] {
         let (code, out, said) = run(&["solve"], input);
@@ -103,18 +104,27 @@ fn an_end_that_is_not_read_refuses_the_puzzle_until_a_flag_settles_it() {
 }
 
 #[test]
-fn a_goal_that_a_pipe_brings_after_its_board_was_answered_is_an_invalid_record() {
-    let mut solve = blockmove();
-    let mut child =
-        solve.arg("solve").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let mut input = child.stdin.take().unwrap();
-    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
-    for (text, words) in [("b = [[0,0,0]]\n", "solved"), ("goal = (0, 0)\n", "earlier boards")] {
-        input.write_all(text.as_bytes()).unwrap();
-        assert!(lines.next().unwrap().unwrap().contains(words));
+fn a_program_is_refused_although_its_pipe_pauses_unless_all_else_is_to_be_skipped() {
+    for (flags, code, count) in
+        [(&[][..], 1, Value::Null), (&["--input-format", "literal"], 0, json!(1))]
+    {
+        let mut solve = blockmove();
+        let mut child = solve
+            .arg("solve")
+            .args(flags)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut input = child.stdin.take().unwrap();
+        input.write_all(b"b = [[0,0,0]]\n").unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        input.write_all(b"goal = (0, 0)\n").unwrap();
+        drop(input);
+        let ended = child.wait_with_output().unwrap();
+        let counts = move_counts(std::str::from_utf8(&ended.stdout).unwrap());
+        assert_eq!((ended.status.code(), counts), (Some(code), vec![count]));
     }
-    drop(input);
-    assert_eq!(child.wait().unwrap().code(), Some(1));
 }
 
 #[test]
@@ -127,7 +137,7 @@ fn answers_appear_while_the_pipe_is_open() {
     ];
     for (piece, flags) in pieces
         .iter()
-        .zip([vec!["--server".into(), worker.url()], vec![], vec![]])
+        .zip([vec!["--server".into(), worker.url()], vec![], vec!["--input-format=literal".into()]])
         .chain([(&pieces[0], vec![])])
     {
         let mut child = blockmove()

@@ -120,8 +120,7 @@ fn in_csv_the_kept_columns_come_last_and_are_guarded() {
 
 #[test]
 fn a_name_that_answers_use_is_refused_and_one_that_no_record_has_gets_a_warning() {
-    let input =
-        "{\"rows\":[\"000\"],\"start\":[0,0],\"attempt\":\"up\",\"attempts\":1}\n[[2]]\n[[0,0]]";
+    let input = "{\"rows\":[\"000\"],\"start\":{\"row\":0,\"col\":0,\"z\":5},\"attempt\":\"up\"}\n[[2]]\n[[0,0]]";
     let answers = parsed(&run(&["solve", "--poses"], input).1);
     let keys = answers.iter().flat_map(|answer| answer.as_object().unwrap().keys());
     let csv = run(&["solve", "--poses", "--format", "csv"], input).1;

@@ -144,7 +144,8 @@ fn answers_to_other_records_or_flags_are_never_kept() {
 fn a_large_input_is_passed_over_only_if_nothing_about_it_has_changed() {
     const MAP: &str = "type octile\nheight 2\nwidth 4\nmap\n....\n....\n";
     // The last record of each has a warning, which shows whether the input was parsed.
-    let boards = format!("{OPEN}\n").repeat(8000) + r#"{"rows":["00"],"uid":1}"#;
+    let boards =
+        format!("{OPEN}\n").repeat(8000) + r#"{"rows":["00"],"goal":{"row":0,"col":1,"z":5}}"#;
     let queries = "{\"goal\":[0,3]}\n".repeat(20_000);
     let scenario = "version 1\n".to_owned() + &"0 a.map 4 2 0 0 3 0 1\n".repeat(20_000);
     let files = [("one", &*boards), ("small", OPEN), ("queries", &queries), ("a.scen", &scenario)];

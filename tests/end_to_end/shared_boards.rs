@@ -110,7 +110,7 @@ fn what_is_no_board_or_no_query_is_named() {
     }
     let records = [
         ("{\"from\": [0, 0], \"to\": [4, 0]}", "the key \"from\" is not known"),
-        ("{\"start\": [0, 0], \"gaol\": [4, 0]}", "was \"goal\" meant?"),
+        ("{\"start\": [0, 0], \"gaol\": [4, 0]}", "the cell in \"gaol\""),
         ("{\"rows\": [\"00\"], \"goal\": [0, 1]}", "a board of its own"),
         ("[[0,0],[0,0]]", "a board of its own"),
         ("board,goal\n00/00,\"0,1\"", "a board of its own"),

@@ -115,7 +115,7 @@ def test_an_exception_in_the_iterable_reaches_the_caller_after_the_earlier_answe
 def test_text_is_read_as_the_command_reads_it(solver):
     texts = ["0 0 0\n0 0 0", "0,0,0\r\n0,0,0\r\n", "000/000", "[[0, 0, 0], [0, 0, 0]]"]
     assert counts(solver.solve(texts)) == [2] * 4
-    attempts = ["down, right", "['down', 'right']", np.array([2, 4]), ("MOVE_DOWN", "Right")]
+    attempts = ["down, right", "['down', 'right']", [2, 4], ("MOVE_DOWN", "Right")]
     answers = solver.solve(Puzzle(texts[0], attempt=attempt) for attempt in attempts)
     assert [answer.verdict.shortest for answer in answers] == [True] * 4
     starts = [{"row": 0, "col": 2, "vertical": True}, [0, 2, "v"], "0,2,v", np.array([0, 2, 1])]

@@ -56,21 +56,20 @@ def test_flat_columns_are_used(kind):
     [
         ({"target": [[0, 3]]}, '"target"'),
         ({"end": [None] * 500 + ["(0, 3)"]}, '"end"'),
-        ({"dest": ["none"] * 500 + ["0,3"]}, None),
+        ({"dest": ["none"] * 500 + ["0,3"]}, '"dest"'),
+        ({"ziel": [[9, 9]] * 500 + [[0, 3]]}, '"ziel"'),
+        ({"start": [[0, 0]], "目標": [{"i": 0, "j": 3}]}, "目標"),
+        ({"row": [0], "col": [3]}, "row, col"),
         ({"gx": [3], "gy": [0]}, "gx.*rename x and y to row and col"),
         ({"goal_row": [0]}, "goal_col"),
         ({"task": [{"goal": [0, 3]}]}, "task.goal"),
         ({"goal": [{"x": 3, "y": 0}]}, "rename x and y to row and col"),
-        ({"goal": ["Row(row=0, col=3)"]}, "'goal'"),
         ({"goal": [3]}, "'goal'"),
         ({"goal": ["D1"]}, "'goal'"),
     ],
     ids=lambda value: str(value)[:30],
 )
 def test_a_column_that_is_not_read_is_refused_until_it_is_settled(kind, columns, words):
-    if words is None:
-        assert counts(columns, kind)[-2:] == [4, None]
-        return
     with pytest.raises(ValueError, match=f"{words}.*goal=None"):
         counts(columns, kind)
     assert set(counts(columns, kind, goal=None)) == {4}
@@ -84,9 +83,15 @@ def test_what_cannot_be_an_end_is_left_alone(kind):
         {"start": [1706693400], "goal": [True], "end": [17], "target": [1], "tc": [4]},
         {"start": [0.0, 0.5], "target": [[0.25, 0.75]] * 2, "vertical": [False] * 2},
         {"size": [[3, 4]], "height": [3], "width": [4], "task": [{"name": "goal"}]},
+        {"uid": ["x"], "range": [{"from": 1, "to": 2}], "pixels": [[1920, 1080]]},
     ]:
         assert set(counts(columns, kind)) == {4}, columns
-    assert counts({"goal": [[0, 3]], "target": [[1, 1]], "gx": [0]}, kind) == [2]
+    assert counts({"goal": [[0, 3]], "gx": [0]}, kind) == [2]
+    assert counts({"goal": [[0, 3]], "start": [[0, 0]], "target": [[1, 1]]}, kind) == [2]
+    assert counts({"goal": [[0, 3]], "ort": [[1, 1]]}, kind, start=None) == [2]
+    assert counts({"goal": ["Row(row=0, col=3)"]}, kind) == [2]
+    with pytest.raises(ValueError, match="anfang"):
+        counts({"ziel": [[0, 3]], "anfang": [[1, 1]]}, kind, goal="ziel")
     assert counts({"target": [[0, 3]]}, kind, goal="target") == [2]
     assert counts({"goal": [[0, 3], None], "target": [None, [0, 3]]}, kind) == [2, None]
     graded = add_answers(pa.table({"board": [OPEN], "moves": ["up"]}), attempt="moves")
@@ -103,7 +108,8 @@ def test_a_goal_column_is_never_ignored():
     assert counts({"goal": ["none"] * 2000 + ["0,3"]}, goal="goal")[-1] == 2
     with pytest.raises(ValueError, match="goal"):
         counts({"goal": [f"case {n}" for n in range(2000)] + ["0,3"]})
-    for goal in (Point(3, 0), Place(), {(0, 3)}):
+    assert add_answers(pd.DataFrame({"board": [OPEN], "goal": [Place()]}))["move_count"][0] == 2
+    for goal in (Point(3, 0), {(0, 3)}):
         with pytest.raises(ValueError, match="goal"):
             add_answers(pd.DataFrame({"board": [OPEN], "goal": [goal]}))
 

@@ -39,11 +39,11 @@ def test_read_is_lazy_and_says_what_is_wrong(tmp_path):
 
     def write():
         with (tmp_path / "pipe").open("w") as pipe:
-            print('{"rows": ["110"], "ziel": [0, 1]}', file=pipe, flush=True)
+            print('{"rows": ["110"], "goal": {"row": 0, "col": 1, "z": 1}}', file=pipe, flush=True)
             was_read.wait()
 
     threading.Thread(target=write, daemon=True).start()
-    with pytest.warns(UserWarning, match='pipe:1: the key "ziel"'):
+    with pytest.warns(UserWarning, match='pipe:1: the key "z"'):
         assert next(blockmove.read(tmp_path / "pipe", invert=True)).board.tolist() == [[0, 0, 1]]
     was_read.set()
     with pytest.raises(FileNotFoundError, match="missing"):

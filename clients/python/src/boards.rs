@@ -114,6 +114,16 @@ impl Boards {
         self.count
     }
 
+    /// The size of each board that can be read.
+    fn sizes(&self, py: Python) -> PyResult<Vec<Option<Size>>> {
+        let mut sizes = Vec::new();
+        self.visit(py, &mut |rows, boards| {
+            let size = boards.map(|boards| (boards.height() as usize / rows.len(), boards.width()));
+            sizes.resize(rows.end, size.ok());
+        })?;
+        Ok(sizes)
+    }
+
     /// The size of the first board that can be read; or why the first cannot be.
     fn first_size(&self, py: Python) -> PyResult<(Option<Size>, Option<String>)> {
         let (mut size, mut error) = (None, None);

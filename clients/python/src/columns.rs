@@ -1,76 +1,115 @@
-//! The command's rule for starts and goals, for the columns of a table.
+//! The command's rules for a record's keys, applied to the columns of a table.
 
-use crate::values::{field_text, is_missing};
-use blockmove::binding::{self, End, Given, Name, Part, Side, Sides};
+use crate::process::warn_of;
+use crate::values::{is_missing, with_value};
+use blockmove::binding::{self, End, Given, Name, Part, Sides, Size, Unread, Value};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 /// A column's name and its values.
 type Column<'py> = (String, Vec<Bound<'py, PyAny>>);
 
-/// For each name that means an end: `start` or `goal`, the field that it holds, and whether it is read.
+/// For a name that means an end: `start` or `goal`, the field that it holds, and whether it is read.
 #[pyfunction]
-pub fn ends_named(names: Vec<String>) -> Vec<Option<(&'static str, &'static str, bool)>> {
-    let field = |part| match part {
-        Part::Whole => "whole",
-        Part::Axis(axis) | Part::XOrY(axis) => ["row", "col"][axis],
-        Part::Vertical { .. } => "vertical",
+pub fn end_named(name: &str) -> Option<(&'static str, &'static str, bool)> {
+    let name = Name::of(name.as_bytes())?;
+    let field = match name.part {
+        Part::Whole | Part::Index => "whole",
+        Part::Axis(axis) | Part::XOrY(axis) => name.end.fields()[axis],
+        Part::Vertical(_) => "vertical",
     };
-    let described = |name: Name| (name.end.name(), field(name.part), name.is_read);
-    binding::ends_named(&names).into_iter().map(|name| name.map(described)).collect()
+    Some((name.end.name(), field, name.is_read))
 }
 
-/// Whether any of these values of a column could be what its name says.
+/// The position of the column that the command would take the boards from.
 #[pyfunction]
-pub fn gives_end(name: &str, values: Vec<Bound<PyAny>>) -> PyResult<bool> {
-    let texts = values.iter().map(field_text).collect::<PyResult<Vec<_>>>()?;
-    Ok(Name::of(name.as_bytes()).is_some_and(|name| binding::gives_end(name, &texts)))
+pub fn board_column_among(names: Vec<String>) -> Option<usize> {
+    binding::board_column_among(&Vec::from_iter(names.iter().map(String::as_bytes)))
 }
 
-#[derive(IntoPyObject)]
-pub enum RowEnd {
-    Start(u32, u32, bool),
-    Goal(u32, u32),
-    /// The reason and the error.
-    Refused(&'static str, String),
-}
-
-/// Each row's end, as the command would read it from these columns. None is the usual one.
+/// Whether some values of a column could be ends, or parts of them.
 #[pyfunction]
-pub fn end_of_each_row(is_start: bool, columns: Vec<Column>) -> PyResult<Vec<Option<RowEnd>>> {
-    let names: Vec<_> = columns.iter().map(|(name, _)| Name::of(name.as_bytes())).collect();
-    let end_of = |row: usize| {
+pub fn may_give_end(name: &str, values: Vec<Bound<PyAny>>) -> bool {
+    // An object that fails to be read is no end.
+    let judged = |value| with_value(value, |value| binding::may_give_end(name.as_bytes(), value));
+    let all = values.iter().map(|value| judged(value).unwrap_or(Some(false)));
+    all.collect::<Option<Vec<_>>>().is_some_and(|all| all.contains(&true))
+}
+
+/// Where the row, the column and perhaps the vertical are among the fields of some ends. None if
+/// there are other fields too, whose values then matter.
+#[pyfunction]
+pub fn field_positions(is_start: bool, names: Vec<String>) -> PyResult<Option<Vec<usize>>> {
+    let end = if is_start { End::Start } else { End::Goal };
+    let names = Vec::from_iter(names.iter().map(String::as_bytes));
+    match binding::field_positions(end.name(), end.fields(), &names) {
+        Ok(([None, ..] | [_, None, _], _)) => {
+            Err(PyValueError::new_err("a row or a col is missing"))
+        }
+        Ok((positions, unknown)) => {
+            Ok(unknown.is_none().then(|| positions.into_iter().flatten().collect()))
+        }
+        Err(fault) => Err(PyValueError::new_err(fault.message)),
+    }
+}
+
+/// A row's start and goal, each None for the usual one; and why it is refused, if it is: the end
+/// that is named, the reason and the error.
+type RowEnds = (
+    Option<(u32, u32, bool)>,
+    Option<(u32, u32)>,
+    Vec<(Option<&'static str>, &'static str, String)>,
+);
+
+/// Each row's ends, as the command would read them from these columns. An end that `is_elsewhere`
+/// comes from a column that the caller named, and one that `is_replaced` is not looked for.
+#[pyfunction]
+pub fn ends_of_rows(
+    py: Python,
+    columns: Vec<Column>,
+    sizes: Vec<Option<Size>>,
+    is_elsewhere: [bool; 2],
+    is_replaced: [bool; 2],
+) -> PyResult<Vec<RowEnds>> {
+    let read_name = |(name, _): &Column| Name::of(name.as_bytes()).filter(|name| name.is_read);
+    let (names, mut notes) = (Vec::from_iter(columns.iter().map(read_name)), Vec::new());
+    let ends_of = |(row, size): (usize, Option<Size>)| {
         let mut given = Given::default();
         for ((written, values), &name) in columns.iter().zip(&names) {
-            if let Some(value) = values.get(row).filter(|value| !is_missing(value)) {
-                given.add(name, written.as_bytes(), field_text(value)?.as_bytes(), drop);
-            }
+            let Some(value) = values.get(row).filter(|value| !is_missing(value)) else { continue };
+            with_value(value, |value| match name {
+                Some(name) => notes.extend(given.add(name, written.as_bytes(), value)),
+                None => _ = given.add_other(written.as_bytes(), value),
+            })?;
         }
-        Ok(match given.end(if is_start { End::Start } else { End::Goal }) {
-            Ok(pose) if is_start => {
-                pose.map(|pose| RowEnd::Start(pose.row, pose.col, pose.vertical))
-            }
-            Ok(pose) => pose.map(|pose| RowEnd::Goal(pose.row, pose.col)),
-            Err(fault) => Some(RowEnd::Refused(fault.reason.name(), fault.message)),
-        })
+        let (start, goal, unread) = given.ends();
+        let has = [start.is_some() || is_elsewhere[0], goal.is_some() || is_elsewhere[1]];
+        let refusing =
+            size.iter().flat_map(|&size| Unread::refusing(&unread, size, has, is_replaced));
+        let described = |one: &Unread| {
+            (one.named_end().map(End::name), one.fault.reason.name(), one.fault.message.clone())
+        };
+        let start = start.map(|pose| (pose.row, pose.col, pose.vertical));
+        Ok((start, goal.map(|cell| (cell.row, cell.col)), refusing.map(described).collect()))
     };
-    (0..columns.iter().map(|(_, values)| values.len()).max().unwrap_or(0)).map(end_of).collect()
+    let rows = sizes.into_iter().enumerate().map(ends_of).collect();
+    warn_of(py, notes).and(rows)
 }
 
 /// Whether a column may hold its board's height or width.
 #[pyfunction]
 pub fn names_a_side(name: &str) -> bool {
-    Side::named(name.as_bytes()).is_some()
+    let mut sides = Sides::default();
+    sides.add(name.as_bytes(), &Value::Number(1.0));
+    sides != Sides::default()
 }
 
 /// Why a board of this size is another one that was flattened, by the other fields of its row.
 #[pyfunction]
-pub fn why_flattened(
-    size: (u32, u32),
-    fields: Vec<(String, Bound<PyAny>)>,
-) -> PyResult<Option<String>> {
+pub fn why_flattened(size: Size, fields: Vec<(String, Bound<PyAny>)>) -> PyResult<Option<String>> {
     let mut sides = Sides::default();
     for (name, value) in fields {
-        sides.add(name.as_bytes(), field_text(&value)?.as_bytes());
+        with_value(&value, |value| sides.add(name.as_bytes(), value))?;
     }
     Ok(sides.check(size).err().map(|fault| fault.message))
 }

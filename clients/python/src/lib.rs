@@ -29,7 +29,10 @@ mod _engine {
     use super::{
         answers::PyAnswers,
         boards::{Boards, Rules},
-        columns::{end_of_each_row, ends_named, gives_end, names_a_side, why_flattened},
+        columns::{
+            board_column_among, end_named, ends_of_rows, field_positions, may_give_end,
+            names_a_side, why_flattened,
+        },
         connection::Connection,
         event_loop::{DueCallbacks, Inbox, Notifier, PyWaker, callback_queue},
         fields::fill_fields,
@@ -48,7 +51,6 @@ mod _engine {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-        module.add("X_AND_Y", binding::X_AND_Y)?;
         module.add("DESCRIPTORS", binding::DESCRIPTORS)?;
         module.add(
             "MOVES",

@@ -1,7 +1,7 @@
 //! One board from Python's own objects: text, or a list of rows.
 
-use crate::values::{is_missing, is_plain, refusal_in, unwrapped};
-use blockmove::binding::{self, BoardLimits, End, Record, RowPacker, malformed, not_a_cell};
+use crate::values::{is_missing, is_plain, refusal_in, unwrapped, with_value};
+use blockmove::binding::{self, BoardLimits, Record, RowPacker, Unread, malformed, not_a_cell};
 use blockmove::{Board, Invalid, Pose};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyInt, PyString};
@@ -42,6 +42,13 @@ pub fn from_object(
         Ok(board_alone(&record, limits))
     } else if value.is_none() || !is_plain(value) && is_missing(value) {
         Ok(Err(missing()))
+    } else if value.is_instance_of::<PyDict>() && value.contains("walls")? {
+        Ok(with_value(value, binding::read_bitmap)?.and_then(|(board, note)| {
+            notes.extend(note);
+            board.ok_or_else(missing).and_then(|board| {
+                limits.check(board.height().into(), board.width().into()).map(|()| board)
+            })
+        }))
     } else if value.is_instance_of::<PyDict>() {
         Ok(Err(malformed("a board is a list of rows, but this is a dict")))
     } else if let Some(refusal) = refusal_in(value)? {
@@ -55,16 +62,16 @@ pub fn from_object(
 fn board_alone(record: &Record, limits: BoardLimits) -> Result<Board, Invalid> {
     let board = record.board.as_ref().map_err(Invalid::clone)?;
     limits.check(board.height().into(), board.width().into())?;
-    let corner = binding::corner(board.height(), board.width());
-    for (end, usual) in
-        End::BOTH.into_iter().zip([Pose::default(), Pose::new(corner.row, corner.col, false)])
+    let (size, corner) =
+        ((board.height(), board.width()), binding::corner(board.height(), board.width()));
+    let is_usual = record.start.unwrap_or_default() == Pose::default()
+        && record.goal.unwrap_or(corner) == corner;
+    if !is_usual
+        || Unread::refusing(&record.unread, size, record.has_ends(), [false; 2]).next().is_some()
     {
-        if !record.end(end).is_ok_and(|given| given.is_none_or(|given| given == usual)) {
-            let end = end.name();
-            return Err(malformed(format!(
-                "the board's text gives a {end} too; give them apart, or use blockmove.read for a file"
-            )));
-        }
+        return Err(malformed(
+            "the board's text gives a start or a goal too; give them apart, or use blockmove.read for a file",
+        ));
     }
     owned(board)
 }

@@ -1,14 +1,23 @@
-//! Starts, goals and attempts. A Python value is written out as text and read by the command's own
-//! code, so that both take the same spellings.
+//! Starts, goals and attempts. A Python object becomes a [`Value`], with the names of its fields,
+//! and the command's own code reads that. So both take the same spellings.
 
-use blockmove::binding::{self, malformed};
+use blockmove::binding::{self, Value, malformed};
 use blockmove::{Attempt, Cell, Invalid, Pose, Reason};
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PySet, PyString};
+use pyo3::types::{
+    PyBool, PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PyList, PySet, PyString, PyTuple,
+};
 
 const DEEPEST: usize = 8;
+/// A longer list is no cell, and may be a whole board.
+const LONGEST: usize = 64;
+
+const AMBIGUOUS_MOVES: &str = "an attempt in an array of numbers is ambiguous, since shortest_paths \
+    numbers moves from 0 and the contract from 1; convert it with blockmove.move_names, or give the \
+    contract's numbers in a plain list";
 
 /// None, NaN and pandas's own markers: whatever a table has in an empty cell.
 #[pyfunction]
@@ -18,6 +27,10 @@ pub fn is_missing(value: &Bound<PyAny>) -> bool {
         || value.get_type().name().is_ok_and(|name| name == "NAType" || name == "NaTType")
 }
 
+fn is_set(value: &Bound<PyAny>) -> bool {
+    value.is_instance_of::<PySet>() || value.is_instance_of::<PyFrozenSet>()
+}
+
 /// Arrow's scalars and NumPy's arrays as the lists and numbers that they hold.
 pub fn unwrapped<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     for method in ["tolist", "as_py", "to_list"] {
@@ -25,14 +38,13 @@ pub fn unwrapped<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> 
             return value.call_method0(method);
         }
     }
-    if value.is_instance_of::<PySet>() || value.is_instance_of::<PyFrozenSet>() {
+    if is_set(value) {
         return Err(PyTypeError::new_err("a set has no order"));
     }
     Ok(value.clone())
 }
 
 pub fn is_plain(value: &Bound<PyAny>) -> bool {
-    use pyo3::types::{PyList, PyTuple};
     value.is_instance_of::<PyList>()
         || value.is_instance_of::<PyString>()
         || value.is_instance_of::<PyTuple>()
@@ -41,54 +53,93 @@ pub fn is_plain(value: &Bound<PyAny>) -> bool {
         || value.is_none()
 }
 
-fn write(value: &Bound<PyAny>, depth: usize, text: &mut String) -> PyResult<()> {
-    let value = &if is_plain(value) { value.clone() } else { unwrapped(value)? };
-    let word = match value.cast::<PyBytes>() {
-        Ok(bytes) => Some(String::from_utf8_lossy(bytes.as_bytes())),
-        Err(_) => value.cast::<PyString>().ok().map(|word| word.to_string_lossy()),
-    };
-    if let Some(word) = word {
-        *text +=
-            &if depth == 0 { word.into_owned() } else { format!("\"{}\"", word.replace('"', "'")) };
-    } else if value.is_instance_of::<PyInt>() {
-        // Not `str`, which names an enum's member.
-        *text += &value.extract::<i64>().unwrap_or(i64::MAX).to_string();
-    } else if is_missing(value) {
-        text.push_str("null");
-    } else if let (Ok(fields), ..DEEPEST) = (value.cast::<PyDict>(), depth) {
-        text.push('{');
-        for (key, field) in fields {
-            write(&key, depth + 1, text)?;
-            text.push(':');
-            write(&field, depth + 1, text)?;
-            text.push(',');
-        }
-        text.push('}');
-    } else if let (Ok(items), ..DEEPEST) = (value.try_iter(), depth) {
-        text.push('[');
-        for (index, item) in items.enumerate() {
-            text.push_str(if index == 0 { "" } else { ", " });
-            write(&item?, depth + 1, text)?;
-        }
-        text.push(']');
-    } else {
-        write(&value.str()?.into_any(), depth + 1, text)?;
+fn text_in(value: &Bound<PyAny>) -> Option<Vec<u8>> {
+    match value.cast::<PyString>() {
+        Ok(text) => Some(text.to_string_lossy().as_bytes().into()),
+        Err(_) => value.cast::<PyBytes>().ok().map(|bytes| bytes.as_bytes().into()),
     }
-    Ok(())
 }
 
-/// A value as a field of a CSV file would hold it.
-pub fn field_text(value: &Bound<PyAny>) -> PyResult<String> {
-    // A set cannot be read, but may well be meant as a pose.
-    let is_set = value.is_instance_of::<PySet>() || value.is_instance_of::<PyFrozenSet>();
-    if is_set || value.extract::<bool>().is_ok() {
-        return Ok(value.str()?.to_string_lossy().into());
+type Field<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>);
+
+/// The names and values of a mapping, a named tuple, a NumPy record, a Spark row or a dataclass.
+fn named_fields<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Vec<Field<'py>>>> {
+    let py = value.py();
+    if value.is_exact_instance_of::<PyTuple>() || value.is_instance_of::<PyList>() {
+        return Ok(None);
     }
-    let mut text = String::new();
-    let written = write(value, 0, &mut text).map(Ok);
-    Ok(or_invalid(value.py(), "value", written)?
-        .map(|()| text.trim_matches('"').into())
-        .unwrap_or_default())
+    let dtype = value.getattr_opt(intern!(py, "dtype"))?.filter(|_| !is_plain(value));
+    let names = match dtype {
+        Some(dtype) => dtype.getattr_opt(intern!(py, "names"))?.filter(|names| !names.is_none()),
+        None if value.is_instance_of::<PyTuple>() => value
+            .getattr_opt("__fields__")?
+            .map_or_else(|| value.getattr_opt("_fields"), |names| Ok(Some(names)))?,
+        None => None,
+    };
+    if let Some(names) = names {
+        let pairs = names.try_iter()?.zip(value.try_iter()?);
+        return pairs.map(|(name, item)| Ok((name?, item?))).collect::<PyResult<_>>().map(Some);
+    }
+    let is_record = !is_plain(value) && value.try_iter().is_err();
+    let attributes =
+        value.getattr_opt("__dict__")?.filter(|all| is_record && all.is_truthy().unwrap_or(false));
+    let mapping = attributes.as_ref().unwrap_or(value);
+    let Some(items) = mapping.getattr_opt(intern!(py, "items"))? else { return Ok(None) };
+    items
+        .call0()?
+        .try_iter()?
+        .take(16 * LONGEST)
+        .map(|pair| pair?.extract())
+        .collect::<PyResult<_>>()
+        .map(Some)
+}
+
+fn to_value(value: &Bound<PyAny>, depth: usize) -> PyResult<Value<'static>> {
+    let word = |text: &[u8]| Ok(Value::Word(text.to_vec().into()));
+    let named =
+        |name: &[u8], item: &Bound<PyAny>| Ok((name.to_vec().into(), to_value(item, depth + 1)?));
+    if let Ok(truth) = value.cast::<PyBool>() {
+        return word(if truth.is_true() { b"true" } else { b"false" });
+    } else if value.is_instance_of::<PyInt>() {
+        return Ok(Value::Number(value.extract().unwrap_or(f64::MAX)));
+    } else if let Some(text) = text_in(value) {
+        return word(&text);
+    } else if !value.is_instance_of::<PyTuple>() && is_missing(value) {
+        return Ok(Value::Null);
+    } else if depth > DEEPEST
+        || !value.is_instance_of::<PyDict>() && value.len().is_ok_and(|length| length > LONGEST)
+    {
+        return word(b"a long list");
+    } else if is_set(value) {
+        // It cannot be read, but may well be meant as a pose.
+        let items = value.try_iter()?.map(|item| named(b"unordered set", &item?));
+        return items.collect::<PyResult<_>>().map(Value::List);
+    }
+    if let Some(fields) = named_fields(value)? {
+        let fields =
+            fields.iter().map(|(name, item)| named(name.str()?.to_string_lossy().as_bytes(), item));
+        let fields: Vec<_> = fields.collect::<PyResult<_>>()?;
+        return Ok(if fields.is_empty() { Value::EmptyObject } else { Value::List(fields) });
+    }
+    let inner = if is_plain(value) { value.clone() } else { unwrapped(value)? };
+    if !inner.is(value) {
+        to_value(&inner, depth + 1)
+    } else if let Ok(items) = value.try_iter() {
+        items.take(LONGEST).map(|item| named(b"", &item?)).collect::<PyResult<_>>().map(Value::List)
+    } else if let Ok(number) = value.extract() {
+        Ok(Value::Number(number))
+    } else {
+        word(value.str()?.to_string_lossy().as_bytes())
+    }
+}
+
+/// Hands `take` an object as a value. Text is parsed, as a field of a CSV file is.
+pub fn with_value<T>(object: &Bound<PyAny>, take: impl FnOnce(&Value) -> T) -> PyResult<T> {
+    let value = to_value(object, 0)?;
+    Ok(match &value {
+        Value::Word(text) => take(&Value::parse(text)),
+        other => take(other),
+    })
 }
 
 /// The refusal that a value stands for, if it is an `Unreadable`.
@@ -123,27 +174,6 @@ pub fn or_invalid<T>(
 /// A value unless it is missing.
 pub type Setting<T> = Result<Option<T>, Invalid>;
 
-fn read<T>(
-    what: &str,
-    value: &Bound<PyAny>,
-    parse: impl FnOnce(&[u8]) -> Setting<T>,
-) -> PyResult<Setting<T>> {
-    if value.is_none() {
-        return Ok(Ok(None));
-    }
-    if let Some(refusal) = refusal_in(value)? {
-        return Ok(Err(refusal));
-    }
-    let mut text = String::new();
-    let written = write(value, 0, &mut text);
-    let is_null = text == "null" && !value.is_instance_of::<PyString>();
-    or_invalid(
-        value.py(),
-        what,
-        written.map(|()| if is_null { Ok(None) } else { parse(text.as_bytes()) }),
-    )
-}
-
 /// A start or a goal.
 pub trait End: Copy {
     const NAME: &str;
@@ -151,12 +181,19 @@ pub trait End: Copy {
     const NOWHERE: Self;
 
     /// A key that the command would name in a note is added to `notes`.
-    fn from_text(text: &[u8], notes: &mut Vec<String>) -> Setting<Self>;
+    fn from_value(value: &Value, notes: &mut Vec<String>) -> Setting<Self>;
 
     fn from_whole(numbers: [u32; 3]) -> Option<Self>;
 
     fn from_object(value: &Bound<PyAny>, notes: &mut Vec<String>) -> PyResult<Setting<Self>> {
-        read(Self::NAME, value, |text| Self::from_text(text, notes))
+        if let Some(refusal) = refusal_in(value)? {
+            return Ok(Err(refusal));
+        }
+        or_invalid(
+            value.py(),
+            Self::NAME,
+            with_value(value, |value| Self::from_value(value, notes)),
+        )
     }
 
     /// NaN stands for a missing number.
@@ -166,13 +203,12 @@ pub trait End: Copy {
         let is_exact = numbers.iter().zip(whole).all(|(&number, whole)| number == f64::from(whole));
         match Self::from_whole(whole).filter(|_| is_exact) {
             Some(end) => Ok(Some(end)),
-            None if numbers.iter().all(|number| number.is_nan()) => Ok(None),
             None => {
-                let text = format!("{numbers:?}")
-                    .replace("NaN", "null")
-                    .replace(".0,", ",")
-                    .replace(".0]", "]");
-                Self::from_text(text.as_bytes(), &mut Vec::new())
+                let item = |&number: &f64| {
+                    if number.is_nan() { Value::Null } else { Value::Number(number) }
+                };
+                let items = numbers.iter().map(|number| (Default::default(), item(number)));
+                Self::from_value(&Value::List(items.collect()), &mut Vec::new())
             }
         }
     }
@@ -182,8 +218,8 @@ impl End for Pose {
     const NAME: &str = "start";
     const NOWHERE: Self = Self::new(u32::MAX, u32::MAX, false);
 
-    fn from_text(text: &[u8], notes: &mut Vec<String>) -> Setting<Self> {
-        binding::read_start(text).map(|(pose, note)| (notes.extend(note), pose).1)
+    fn from_value(value: &Value, notes: &mut Vec<String>) -> Setting<Self> {
+        binding::read_start(value).map(|(pose, note)| (notes.extend(note), pose).1)
     }
 
     fn from_whole([row, col, vertical]: [u32; 3]) -> Option<Self> {
@@ -195,8 +231,8 @@ impl End for Cell {
     const NAME: &str = "goal";
     const NOWHERE: Self = Self::new(u32::MAX, u32::MAX);
 
-    fn from_text(text: &[u8], notes: &mut Vec<String>) -> Setting<Self> {
-        binding::read_goal(text).map(|(cell, note)| (notes.extend(note), cell).1)
+    fn from_value(value: &Value, notes: &mut Vec<String>) -> Setting<Self> {
+        binding::read_goal(value).map(|(cell, note)| (notes.extend(note), cell).1)
     }
 
     fn from_whole([row, col, _]: [u32; 3]) -> Option<Self> {
@@ -214,6 +250,37 @@ pub fn why_malformed(value: &Bound<PyAny>, is_start: bool) -> PyResult<Option<St
     Ok(invalid.filter(|why| why.reason == Reason::Malformed).map(|why| why.message))
 }
 
+/// Moves in a string, in a list, or under the key `moves`. An array of numbers raises.
 pub fn attempt(value: &Bound<PyAny>) -> PyResult<Setting<Attempt>> {
-    read("attempt", value, |text| Ok(Some(binding::read_attempt(text))))
+    let py = value.py();
+    if let Some(moves) = value.cast::<PyDict>().ok().filter(|fields| fields.len() <= 1) {
+        match moves.get_item("moves")? {
+            Some(moves) if !is_missing(&moves) => return attempt(&moves),
+            None if !moves.is_empty() => {}
+            _ => return Ok(Ok(Some(Attempt::default()))),
+        }
+    }
+    let mut is_ambiguous = false;
+    let mut read = || {
+        let listed = if is_plain(value) { value.clone() } else { unwrapped(value)? };
+        if let Some(text) = text_in(&listed) {
+            return Ok(Ok(Some(binding::read_attempt(&text))));
+        } else if is_missing(&listed) {
+            return Ok(Ok(None));
+        }
+        let (mut attempt, alone) = (Attempt::default(), PyTuple::new(py, [&listed])?);
+        for given in listed.try_iter().or_else(|_| alone.try_iter())? {
+            let given = given?;
+            let step = if is_plain(&given) { given.clone() } else { unwrapped(&given)? };
+            is_ambiguous |= step.extract::<f64>().is_ok() && !(listed.is(value) && step.is(&given));
+            match (text_in(&step), step.extract()) {
+                (Some(word), _) => attempt.push_word(word),
+                (_, Ok(number)) => binding::push_move_number(&mut attempt, number),
+                _ => attempt.push_word(step.str()?.to_string_lossy().as_bytes()),
+            }
+        }
+        Ok(Ok(Some(attempt)))
+    };
+    let read = or_invalid(py, "attempt", read());
+    if is_ambiguous { Err(PyValueError::new_err(AMBIGUOUS_MOVES)) } else { read }
 }

@@ -1,21 +1,26 @@
 //! The start and the goal of one record, from all its keys.
 
-use super::{
-    End, Halves, Mention, Name, Part, Style, VERDICT, Written, is_date_or_time, statements,
-};
+use super::name::{End, Name, Part};
+use super::unread::{Kind, Unread};
 use crate::formats::faults::given_twice;
-use crate::formats::value::{self, opens};
+use crate::formats::fields::{read_end, read_vertical, whole};
+use crate::formats::value::Value;
+use crate::formats::words::with_plain_signs;
 use crate::puzzle::{Cell, Invalid, Pose, quoted};
 
-/// No more are kept, since one is enough to refuse a record.
-const MOST_MENTIONS: usize = 8;
+/// A record can have any number of keys. With more than this that could be ends, it is refused.
+const MOST_UNREAD: usize = 256;
+/// Only a verdict has this field, and the `end` beside it is where an attempt ended.
+const VERDICT: &[u8] = b"reaches_goal";
 
 /// What a record's keys say of its ends.
 #[derive(Default)]
 pub struct Given {
     read: [Read; 2],
-    mentions: Vec<Mention>,
-    halves: Halves,
+    /// A lone number comes with its name.
+    unread: Vec<(Unread, Option<Name>)>,
+    /// Numbers under `row` and `col`, with no word for an end.
+    axes: [Option<i64>; 2],
     has_verdict: bool,
 }
 
@@ -29,55 +34,59 @@ struct Read {
 }
 
 impl Given {
-    /// Takes any key whose value is not null, with what the key means. Returns whether it gives an
-    /// end, or a part of one. `note` is given any warning about its value.
-    pub fn add(
-        &mut self,
-        name: Option<Name>,
-        written: &[u8],
-        value: &[u8],
-        note: impl FnOnce(String),
-    ) -> bool {
-        self.has_verdict |= written.ends_with(VERDICT);
-        match name {
-            Some(name) if name.is_read => {
-                let is_given = !is_date_or_time(value);
-                if is_given {
-                    self.read[name.end as usize].add(name, written, value, note);
+    /// Takes a key that is read. Returns any warning about its value.
+    pub fn add(&mut self, name: Name, written: &[u8], value: &Value) -> Option<String> {
+        let read = &mut self.read[name.end as usize];
+        match name.part {
+            Part::Axis(axis) if read.axes[axis].is_none() => {
+                let what = [["start_row", "start_col"], ["goal_row", "goal_col"]];
+                read.axes[axis] = Some(whole(what[name.end as usize][axis], Some(value)));
+            }
+            Part::Axis(axis) => read.axes[axis] = Some(Err(given_twice(written))),
+            Part::Vertical(_) => _ = read.vertical.get_or_insert_with(|| read_vertical(value)),
+            _ if read.whole.is_some() => read.whole = Some(Err(given_twice(written))),
+            _ => match read_end(name.end, value) {
+                Ok((found, warning)) => {
+                    read.whole = found.map(|(cell, _)| Ok(cell));
+                    let vertical = found.and_then(|(_, vertical)| vertical.map(Ok));
+                    read.vertical = vertical.or(read.vertical.take());
+                    return warning;
                 }
-                is_given
-            }
-            Some(name) => self.mention(Mention::new(name, written, Written::of_field(value))),
-            None if value.first().is_some_and(opens)
-                && value.iter().any(u8::is_ascii_alphabetic) =>
-            {
-                self.add_nested(written, value)
-            }
-            None => false,
+                Err(fault) => read.whole = Some(Err(fault)),
+            },
         }
+        None
     }
 
-    /// Keys inside another, as in `"task": {"goal": [0, 3]}`.
-    fn add_nested(&mut self, written: &[u8], value: &[u8]) -> bool {
-        self.has_verdict |= memchr::memmem::find(value, VERDICT).is_some();
-        // The steps of a path have a `pos`, or a `from` and a `to`.
-        let (mut is_given, is_list) = (false, value.starts_with(b"["));
-        for mut mention in statements(value, Style::Code).iter().filter_map(Mention::of_statement) {
-            if !(mention.name.word.is_empty() || is_list && mention.name.is_vague()) {
-                mention.written_name = [written, b".", &mention.written_name].concat();
-                is_given |= self.mention(Some(mention));
+    /// Takes any other key. Returns whether its value could be an end, or a part of one.
+    pub fn add_other(&mut self, written: &[u8], value: &Value) -> bool {
+        self.has_verdict |= written.ends_with(VERDICT);
+        let axis = [b"row", b"col"].iter().position(|axis| written.eq_ignore_ascii_case(*axis));
+        axis.inspect(|&axis| self.axes[axis] = value.whole());
+        let (count, name) = (self.unread.len(), || Name::of(written));
+        let is_part = |name: &Name| name.is_given_by(value);
+        let is_gap = |byte: &u8| !byte.is_ascii_graphic() || b",;|".contains(byte);
+        match cell_in(value) {
+            _ if count == MOST_UNREAD => self.unread[0].0.kind = Kind::Numbers(None),
+            // A longer list of cells is a path, unless it is named as an end.
+            Some((_, 3..)) if name().is_none() => {}
+            Some((cell, _)) => self.unread.push((unread_cell(cell, written), None)),
+            None if value.word().iter().any(is_gap) => {
+                if let list @ Value::List(_) = Value::parse(&with_plain_signs(value.word())) {
+                    self.add_other(written, &list);
+                }
+            }
+            None if value.whole().is_some() || value.is_vertical().is_some() => {
+                let found = name().filter(is_part);
+                self.unread.extend(found.map(|name| (Unread::part(name, written, ""), found)));
+            }
+            None => {
+                for (key, item) in value.items().iter().filter(|(key, _)| !key.is_empty()) {
+                    self.add_other(&[written, b".", key].concat(), item);
+                }
             }
         }
-        is_given
-    }
-
-    fn mention(&mut self, mention: Option<Mention>) -> bool {
-        let Some(mention) = mention else { return false };
-        let end = mention.name.end;
-        if self.mentions.iter().filter(|known| known.name.end == end).count() < MOST_MENTIONS {
-            self.mentions.extend(self.halves.admit(mention));
-        }
-        true
+        self.unread.len() > count || axis.is_some() || self.has_verdict
     }
 
     /// Refuses an end, as when a row stops short of its column.
@@ -85,13 +94,31 @@ impl Given {
         self.read[end as usize].whole.get_or_insert(Err(fault));
     }
 
-    /// The start, or the goal as the first cell of a pose. `None` for the usual one.
-    ///
-    /// # Errors
-    /// When the record gives one that cannot be used. The message says how to write it.
-    pub fn end(&self, end: End) -> Result<Option<Pose>, Invalid> {
-        let Read { whole, axes, vertical } = &self.read[end as usize];
-        let cell = match (whole, axes) {
+    /// The start and the goal that were read, and all else that could be one.
+    pub fn ends(&self) -> (Option<Pose>, Option<Cell>, Vec<Unread>) {
+        let mut unread = Vec::new();
+        let [start, goal] = End::BOTH.map(|end| {
+            let read = self.read[end as usize].pose(end);
+            read.unwrap_or_else(|fault| (unread.push(Unread::named(end, fault)), None).1)
+        });
+        // Beside a value that is read, another name for it is left alone.
+        let is_left_alone = |(one, name): &&(Unread, Option<Name>)| match *name {
+            None => self.has_verdict && one.end == Some(End::Goal),
+            Some(Name { part: Part::Vertical(_), .. }) => self.read[0].vertical.is_some(),
+            Some(name) => [start, goal][name.end as usize].is_some(),
+        };
+        let others = self.unread.iter().filter(|one| !is_left_alone(one));
+        unread.extend(others.map(|(one, _)| one.clone()));
+        if let [Some(row), Some(col)] = self.axes {
+            unread.push(unread_cell([row, col], b"row, col"));
+        }
+        (start, goal.map(|goal| Cell::new(goal.row, goal.col)), unread)
+    }
+}
+
+impl Read {
+    fn pose(&self, end: End) -> Result<Option<Pose>, Invalid> {
+        let cell = match (&self.whole, &self.axes) {
             (Some(whole), _) => Some(whole.clone()?),
             (None, [Some(row), Some(col)]) => Some(Cell::new(row.clone()?, col.clone()?)),
             (None, [None, None]) => None,
@@ -103,66 +130,45 @@ impl Given {
                 )));
             }
         };
-        let vertical = vertical.clone().transpose()?;
-        // Beside a value that is read, another name is left alone.
-        let is_unread = |mention: &&Mention| match mention.says_vertical() {
-            _ if mention.name.end != end || self.has_verdict && mention.name.word == "end" => false,
-            Some(says_vertical) => says_vertical && vertical.is_none(),
-            None => cell.is_none(),
-        };
-        let unread: Vec<_> = self.mentions.iter().filter(is_unread).collect();
-        if !unread.is_empty() {
-            return Err(refusal(end, &unread));
-        }
-        let is_vertical = vertical == Some(true);
+        let is_vertical = self.vertical.clone().transpose()? == Some(true);
         let cell = cell.or(is_vertical.then(Cell::default));
         Ok(cell.map(|cell| Pose::new(cell.row, cell.col, is_vertical)))
     }
 }
 
-impl Read {
-    fn add(&mut self, name: Name, written: &[u8], value: &[u8], note: impl FnOnce(String)) {
-        match name.part {
-            Part::Whole if self.whole.is_some() => self.whole = Some(Err(given_twice(written))),
-            Part::Whole => match value::read_end(name.end, value) {
-                Ok((found, warning)) => {
-                    self.whole = found.map(|(cell, _)| Ok(cell));
-                    self.vertical =
-                        found.and_then(|(_, vertical)| vertical.map(Ok)).or(self.vertical.take());
-                    warning.map(note);
-                }
-                Err(fault) => self.whole = Some(Err(fault)),
-            },
-            Part::Axis(axis) | Part::XOrY(axis) => {
-                let what =
-                    [["start_row", "start_col"], ["goal_row", "goal_col"]][name.end as usize][axis];
-                let number = value::whole(what, Some(value));
-                self.axes[axis] = Some(if self.axes[axis].is_some() {
-                    Err(given_twice(written))
-                } else {
-                    number
-                });
-            }
-            Part::Vertical { .. } => {
-                _ = self.vertical.get_or_insert_with(|| value::read_vertical(value))
-            }
-        }
-    }
+fn unread_cell(cell: [i64; 2], written: &[u8]) -> Unread {
+    let (key, end) = (quoted(written), Name::of(written).map(|name| name.end));
+    let fault = format!("the cell in {key} is not read; name it \"start\" or \"goal\"");
+    Unread { kind: Kind::Cell(cell), end, fault: Invalid::malformed(fault) }
 }
 
-fn refusal(end: End, unread: &[&Mention]) -> Invalid {
-    let names: Vec<_> = unread.iter().map(|mention| quoted(&mention.written_name)).collect();
-    let (names, end) = (names.join(" and "), end.name());
-    let halves = format!("\"{end}_row\" and \"{end}_col\"");
-    let remedy = match unread[0].name.part {
-        Part::Whole if unread[0].value.number().is_some() => {
-            format!("write \"{end}\" as [row, col]")
+/// If a value is shaped like a cell, a pose or a list of cells: the first cell, and how many it has.
+fn cell_in(value: &Value) -> Option<([i64; 2], usize)> {
+    // The zeros of `1,000` are no column.
+    let number =
+        |item: &Value| item.whole().filter(|_| !matches!(item.word(), [b'0', b'0'..=b'9', ..]));
+    // An orientation or a label may come last.
+    let is_extra = |last: &Value| last.is_vertical().is_some() || last.number().is_none();
+    match value.items() {
+        items if !items.iter().all(|(name, _)| Part::is_made_up(name)) => {
+            let axis_of = |name| Part::of_field(name).and_then(Part::axis);
+            let on = |axis| items.iter().find(|(name, _)| axis_of(name) == Some(axis));
+            Some(([number(&on(0)?.1)?, number(&on(1)?.1)?], 1))
         }
-        Part::Whole if unread[0].name.is_misspelt => format!("was \"{end}\" meant?"),
-        Part::Whole => format!("name it \"{end}\""),
-        Part::Axis(_) => format!("name its halves {halves}"),
-        Part::XOrY(_) => format!("{}, as in {halves}", value::X_AND_Y),
-        Part::Vertical { .. } => "give \"start_vertical\" as true or false".into(),
-    };
-    Invalid::malformed(format!("the {end} in {names} is not read; {remedy}"))
+        // Lists of three are the rows of a board.
+        [(_, first), rest @ ..]
+            if first.items().len() == 2
+                || first.items().iter().any(|(name, _)| !name.is_empty()) =>
+        {
+            Some((
+                cell_in(first)?.0,
+                1 + rest.iter().filter(|(_, item)| !item.items().is_empty()).count(),
+            ))
+        }
+        [(_, row), (_, col)] => Some(([number(row)?, number(col)?], 1)),
+        [(_, row), (_, col), (_, last)] if is_extra(last) => {
+            Some(([number(row)?, number(col)?], 1))
+        }
+        _ => None,
+    }
 }

@@ -1,29 +1,80 @@
-//! Which names mean a start or a goal, or a part of one.
+//! Which names mean a start or a goal, or a part of one. A whole cell is known by its shape, but a
+//! lone number only by its name.
 
-use super::End::{self, Goal, Start};
-use crate::formats::value::{is_near, plain};
-use Clarity::{Clear, Vague};
+use crate::formats::value::Value;
+use crate::formats::words::plain;
+use End::{Goal, Start};
+
+/// One end of a puzzle's path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// The robot's first pose.
+    Start,
+    /// The cell that it must cover.
+    Goal,
+}
+
+impl End {
+    /// In the order of arrays that have an item for each.
+    pub const BOTH: [Self; 2] = [Start, Goal];
+
+    /// Of its key, and of its flag.
+    pub fn name(self) -> &'static str {
+        ["start", "goal"][self as usize]
+    }
+
+    /// In their order.
+    pub fn fields(self) -> &'static [&'static str] {
+        &["row", "col", "vertical"][..3 - self as usize]
+    }
+}
 
 /// The part of an end that a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
     /// All of it.
     Whole,
+    /// All of it, even if it is one number, which then counts the cells.
+    Index,
     /// The row (0) or the column (1).
     Axis(usize),
     /// x (0) or y (1), which people mean in either order.
     XOrY(usize),
-    /// Whether a start is vertical.
-    Vertical {
-        /// False for a name that asks the opposite.
-        if_true: bool,
-    },
+    /// Whether a start is vertical; with `false`, whether it is not.
+    Vertical(bool),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Clarity {
-    Clear,
-    Vague,
+impl Part {
+    fn named(letters: &str) -> Option<Self> {
+        Some(match letters {
+            "row" | "r" | "i" => Self::Axis(0),
+            "col" | "column" | "c" | "j" => Self::Axis(1),
+            "x" => Self::XOrY(0),
+            "y" => Self::XOrY(1),
+            "vertical" | "isvertical" | "orientation" | "dir" | "direction" => Self::Vertical(true),
+            "horizontal" | "ishorizontal" => Self::Vertical(false),
+            _ => return None,
+        })
+    }
+
+    pub(super) fn axis(self) -> Option<usize> {
+        if let Self::Axis(axis) | Self::XOrY(axis) = self { Some(axis) } else { None }
+    }
+
+    /// What a field of a cell is, by a name such as `row`, `j` or `goal_col`.
+    pub(crate) fn of_field(written: &[u8]) -> Option<Self> {
+        let after_a_word = || Self::named(&plain(endings(written).last()?));
+        Self::named(&plain(written)).or_else(after_a_word).or_else(|| Some(Name::of(written)?.part))
+    }
+
+    /// Whether a field has no name, or one that pandas, Polars, NumPy, Spark or DuckDB gives instead.
+    pub(crate) fn is_made_up(name: &[u8]) -> bool {
+        let digits = name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+        let word = &name[..name.len() - digits];
+        name.is_empty()
+            || digits > 0
+                && matches!(word, b"" | b"_" | b"f" | b"v" | b"element" | b"field_" | b"column_")
+    }
 }
 
 /// What a key, a column or a variable is called after.
@@ -33,244 +84,96 @@ pub struct Name {
     pub end: End,
     /// How much of that it gives.
     pub part: Part,
-    /// Whether it is one of the names that are read. Any other is refused.
+    /// Whether it is one of the names that are read.
     pub is_read: bool,
-    /// The word in it that means the end: empty for `vertical`, and a letter for `gx`.
-    pub(super) word: &'static str,
-    /// Whether one whole number under it could be a cell's index. Under `target` that is a label.
-    pub(super) takes_index: bool,
-    /// Whether it is only one typing error away from `start` or `goal`.
-    pub(super) is_misspelt: bool,
+    /// Whether it has so few letters that it counts only beside the other half: `tc` is often a count.
+    pub(crate) is_short: bool,
 }
 
-const VERTICAL: Part = Part::Vertical { if_true: true };
-
-const READ: [(&str, End, Part); 9] = [
-    ("start", Start, Part::Whole),
-    ("startrow", Start, Part::Axis(0)),
-    ("startcol", Start, Part::Axis(1)),
-    ("startcolumn", Start, Part::Axis(1)),
-    ("startvertical", Start, VERTICAL),
-    ("goal", Goal, Part::Whole),
-    ("goalrow", Goal, Part::Axis(0)),
-    ("goalcol", Goal, Part::Axis(1)),
-    ("goalcolumn", Goal, Part::Axis(1)),
+/// The words for an end. Other words may come first, as in `robot_goal_x`.
+const WORDS: [(End, &[&str]); 2] = [
+    (Start, &["start", "source", "src", "origin", "begin", "init", "initial", "entrance", "spawn"]),
+    (Goal, &["goal", "end", "target", "tgt", "dest", "destination", "dst", "finish", "exit"]),
 ];
-
-/// The words for an end, and whether other words may come before them, as in `robot_goal`. The
-/// vague ones have other meanings too, so they count only as a name's first word.
-#[rustfmt::skip]
-const WORDS: [(End, Clarity, &[&str]); 4] = [
-    (Start, Clear, &[
-        "start", "source", "src", "origin", "begin", "init", "initial", "entrance", "entry", "spawn",
-        "departure",
-    ]),
-    (Goal, Clear, &[
-        "goal", "end", "target", "tgt", "dest", "destination", "dst", "finish", "final", "exit",
-        "sink", "arrival", "objective",
-    ]),
-    (Start, Vague, &[
-        "robot", "agent", "player", "pos", "pose", "position", "location", "current", "from",
-    ]),
-    (Goal, Vague, &["to"]),
+/// These have other meanings too, so they count only as a name's first word.
+const FIRST_WORDS: [(End, &[&str]); 2] = [
+    (Start, &["robot", "agent", "player", "pos", "position", "entry", "from", "s"]),
+    (Goal, &["final", "to", "g", "e", "t"]),
 ];
-/// For each byte, a bit for each letter that follows it at the start of one of `WORDS`. A program's
-/// every word is looked up, and this turns nearly all away.
-const SECOND_LETTERS: [u32; 256] = {
-    let (mut table, mut group) = ([0; 256], 0);
-    while group < WORDS.len() {
-        let mut words = WORDS[group].2;
-        while let [word, rest @ ..] = words {
-            table[word.as_bytes()[0] as usize] |= 1 << (word.as_bytes()[1] % 32);
-            words = rest;
-        }
-        group += 1;
-    }
-    table
-};
-/// The first letters of names such as `gx` and `sr`.
-const LETTERS: [(&str, End); 4] = [("s", Start), ("g", Goal), ("e", Goal), ("t", Goal)];
-/// After one of these, a name is that of something else, as in `path_to_goal`.
-const PREPOSITIONS: [&str; 9] = ["to", "from", "at", "is", "has", "near", "of", "per", "by"];
-/// These may follow the end's word, as in `starting_cells`.
-#[rustfmt::skip]
-const PLACES: [&str; 18] = [
-    "s", "ing", "pos", "pose", "position", "cell", "point", "pt", "loc", "location", "coord",
-    "coordinate", "state", "square", "tile", "node", "index", "idx",
-];
-const PARTS: [(&str, Part); 15] = [
-    ("row", Part::Axis(0)),
-    ("r", Part::Axis(0)),
-    ("i", Part::Axis(0)),
-    ("col", Part::Axis(1)),
-    ("column", Part::Axis(1)),
-    ("c", Part::Axis(1)),
-    ("j", Part::Axis(1)),
-    ("x", Part::XOrY(0)),
-    ("y", Part::XOrY(1)),
-    ("vertical", VERTICAL),
-    ("isvertical", VERTICAL),
-    ("orientation", VERTICAL),
-    ("dir", VERTICAL),
-    ("direction", VERTICAL),
-    ("horizontal", Part::Vertical { if_true: false }),
-];
-const LONGEST: usize = 64;
+/// One of these may follow, as in `goal_pos_x`.
+const PLACES: [&str; 9] = ["", "s", "pos", "position", "cell", "point", "loc", "index", "idx"];
 
-impl Part {
-    /// The part that a word such as `row` stands for, in any case.
-    pub(super) fn named(word: &[u8]) -> Option<Self> {
-        let found = PARTS.iter().find(|(name, _)| word.eq_ignore_ascii_case(name.as_bytes()));
-        found.map(|&(_, part)| part)
-    }
-
-    pub(super) fn axis(self) -> Option<usize> {
-        if let Self::Axis(axis) | Self::XOrY(axis) = self { Some(axis) } else { None }
-    }
+/// A name from each of its words on, whether signs or capitals part them.
+fn endings(written: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let starts_word = |&at: &usize| match written[at.saturating_sub(1)..=at] {
+        [before, byte] if before.is_ascii_lowercase() => byte.is_ascii_uppercase(),
+        [before, byte] => !before.is_ascii_alphabetic() && byte.is_ascii_alphabetic(),
+        _ => true,
+    };
+    (0..written.len().min(64)).filter(starts_word).map(|at| &written[at..])
 }
 
 impl Name {
     /// One of the names that are read, from its `plain` spelling.
-    pub(in crate::formats) fn read(plain: &str) -> Option<Self> {
-        let &(_, end, part) = READ.iter().find(|(name, ..)| *name == plain)?;
-        Some(Self {
-            end,
-            part,
-            is_read: true,
-            word: end.name(),
-            takes_index: true,
-            is_misspelt: false,
-        })
+    pub(crate) fn read(plain: &str) -> Option<Self> {
+        let end = End::BOTH.into_iter().find(|end| plain.starts_with(end.name()))?;
+        let part = match &plain[end.name().len()..] {
+            "" => Part::Whole,
+            "vertical" if end == Start => Part::Vertical(true),
+            axis @ ("row" | "col" | "column") => Part::named(axis)?,
+            _ => return None,
+        };
+        Some(Self { end, part, is_read: true, is_short: false })
     }
 
     /// Whatever its case and its separators.
     pub fn of(written: &[u8]) -> Option<Self> {
-        Self::among_words(written, usize::MAX)
-    }
-
-    /// Likewise, but no other word may come before the end's.
-    pub(super) fn leading(written: &[u8]) -> Option<Self> {
-        Self::among_words(written, 1)
-    }
-
-    /// Whether it is too short to count unless the other half is there too: `tc` counts test cases.
-    pub(super) fn needs_other_half(self) -> bool {
-        let is_plain = matches!((self.word, self.part), ("s" | "g", Part::XOrY(_)));
-        self.part.axis().is_some() && self.word.len() <= 2 && !is_plain
-    }
-
-    pub(super) fn is_vague(self) -> bool {
-        WORDS.iter().any(|(_, clarity, words)| *clarity == Vague && words.contains(&self.word))
-    }
-
-    fn among_words(written: &[u8], most_words: usize) -> Option<Self> {
-        let (mut letters, mut length, mut word_starts) = ([0; LONGEST], 0, 0u64);
-        let mut before = b' ';
-        for &byte in written {
-            if byte.is_ascii_alphanumeric() || !byte.is_ascii() {
-                let starts_word = !before.is_ascii_alphabetic()
-                    || before.is_ascii_lowercase() && byte.is_ascii_uppercase();
-                *letters.get_mut(length)? = byte.to_ascii_lowercase();
-                word_starts |= u64::from(starts_word) << length;
-                length += 1;
-            }
-            before = byte;
+        let letters = plain(written);
+        if let "vertical" | "horizontal" | "orientation" = letters.trim_start_matches("is") {
+            return Self::spelled(&format!("start{letters}"), &WORDS);
         }
-        let letters = &letters[..length];
-        let mut starts = (0..length).filter(|at| word_starts >> at & 1 == 1);
-        let (mut previous, first_word) = (0, &letters[..starts.clone().nth(1).unwrap_or(length)]);
-        let found = starts.by_ref().take(most_words).find_map(|at| {
-            let word_before = &letters[std::mem::replace(&mut previous, at)..at];
-            Some((Self::spelled(&letters[at..], Part::Whole, at == 0)?, word_before))
-        });
-        let Some((mut name, word_before)) = found else {
-            return Self::without_a_word(letters);
+        let by_words = |words: &[u8], last: &str| {
+            let first = || Self::spelled(&(plain(words) + last), &FIRST_WORDS);
+            let mut later =
+                endings(words).map(|words| Self::spelled(&(plain(words) + last), &WORDS));
+            later.find_map(|name| name).or_else(first).filter(|_| words.len() > 1)
         };
-        // As in `row_goal`.
-        if let Some(part) = Part::named(first_word).filter(|part| part.axis().is_some()) {
-            name.part = if name.part == Part::Whole { part } else { Part::Whole };
-        }
-        let is_of_another = PREPOSITIONS.iter().any(|word| word.as_bytes() == word_before);
-        Self::read(&plain(written)).or((!is_of_another).then_some(name))
+        // The part may come first, as in `xgoal` and `row_goal`.
+        let turned = |axis: &str| {
+            let rest = written.get(axis.len()..).filter(|_| letters.starts_with(axis))?;
+            let is_run_on = rest.first()?.is_ascii_lowercase() && endings(rest).count() > 1;
+            by_words(rest, axis).filter(|name| !is_run_on && !name.is_short)
+        };
+        let mut axes = ["row", "col", "column", "x", "y"].into_iter();
+        Self::read(&letters).or_else(|| axes.find_map(turned)).or_else(|| by_words(written, ""))
     }
 
-    /// From letters that begin with an end's word. `part` is what a word before that named.
-    #[inline]
-    fn spelled(letters: &[u8], part: Part, is_first: bool) -> Option<Self> {
-        let &[first, second, ..] = letters else { return None };
-        if SECOND_LETTERS[usize::from(first)] >> (second % 32) & 1 == 0 {
-            return None;
-        }
-        let groups = WORDS.iter().filter(|(_, clarity, _)| is_first || *clarity == Clear);
+    fn spelled(letters: &str, words: &[(End, &[&str])]) -> Option<Self> {
         let mut words =
-            groups.flat_map(|&(end, _, words)| words.iter().map(move |&word| (end, word)));
+            words.iter().flat_map(|&(end, all)| all.iter().map(move |word| (end, *word)));
         words.find_map(|(end, word)| {
-            let after = after_word(letters, word)?;
-            let part = part_after(after, part)?;
-            let takes_index = after == b"cell"
-                || word == "goal" && !after.starts_with(b"s")
-                || word == "start" && after.iter().all(u8::is_ascii_digit);
-            let name = Self {
-                end,
-                part,
-                is_read: false,
-                word,
-                takes_index: takes_index && is_first,
-                is_misspelt: false,
+            let rest = letters.strip_prefix(word)?.trim_start_matches(char::is_numeric);
+            let part = PLACES.iter().find_map(|place| match rest.strip_prefix(place)? {
+                "" if *place == "cell" || word == "goal" && place.len() > 1 => Some(Part::Index),
+                "" => Some(Part::Whole),
+                part => Part::named(part),
+            })?;
+            let is_short = word.len() == 1 && !matches!(letters, "sx" | "sy" | "gx" | "gy");
+            let is_name = match part {
+                Part::Axis(_) | Part::XOrY(_) => true,
+                Part::Whole | Part::Index => word.len() > 1,
+                _ => end == Start && word.len() > 1,
             };
-            // A goal is a cell, and is neither vertical nor horizontal.
-            (end == Start || !matches!(part, Part::Vertical { .. })).then_some(name)
+            is_name.then_some(Self { end, part, is_read: false, is_short })
         })
     }
 
-    /// `xgoal`, `vertical`, `gx`, and typing errors such as `strat`.
-    fn without_a_word(letters: &[u8]) -> Option<Self> {
-        let name = |end, part, word| Self {
-            end,
-            part,
-            is_read: false,
-            word,
-            takes_index: false,
-            is_misspelt: false,
-        };
-        let unasked = letters.strip_prefix(b"is").unwrap_or(letters);
-        if matches!(unasked, b"vertical" | b"horizontal" | b"orientation") {
-            return Some(name(Start, Part::named(unasked)?, ""));
+    /// Whether a lone number or word under this name could move the end.
+    pub(crate) fn is_given_by(self, value: &Value) -> bool {
+        match self.part {
+            Part::Whole => false,
+            Part::Index | Part::Axis(_) | Part::XOrY(_) => value.whole().is_some(),
+            Part::Vertical(if_true) => value.is_vertical() == Some(if_true),
         }
-        let mut axes = PARTS.iter().filter(|(_, part)| part.axis().is_some());
-        let after_a_part =
-            axes.find_map(|&(word, part)| Self::spelled(after_word(letters, word)?, part, true));
-        let abbreviated = || {
-            LETTERS.iter().find_map(|&(word, end)| {
-                let part = Part::named(after_word(letters, word)?)?;
-                part.axis().map(|_| name(end, part, word))
-            })
-        };
-        let is_misspelt = |end: &End| {
-            std::str::from_utf8(letters).is_ok_and(|letters| is_near(letters, end.name()))
-        };
-        let misspelt = || End::BOTH.into_iter().find(is_misspelt);
-        after_a_part.or_else(abbreviated).or_else(|| {
-            misspelt().map(|end| Self { is_misspelt: true, ..name(end, Part::Whole, end.name()) })
-        })
     }
-}
-
-#[inline]
-fn after_word<'a>(letters: &'a [u8], word: &str) -> Option<&'a [u8]> {
-    (letters.first() == word.as_bytes().first()).then(|| letters.strip_prefix(word.as_bytes()))?
-}
-
-/// The part that the letters after an end's word name, unless they hold some other word.
-fn part_after(letters: &[u8], so_far: Part) -> Option<Part> {
-    let letters = &letters[letters.iter().take_while(|byte| byte.is_ascii_digit()).count()..];
-    if letters.is_empty() {
-        return Some(so_far);
-    }
-    let places = PLACES.iter().map(|&word| (word, so_far));
-    // Two parts, as in `goal_xy`, are the whole.
-    let parts = PARTS
-        .iter()
-        .map(|&(word, part)| (word, if so_far == Part::Whole { part } else { Part::Whole }));
-    places.chain(parts).find_map(|(word, part)| part_after(after_word(letters, word)?, part))
 }

@@ -5,6 +5,7 @@ use super::line::{Kind, Line, Spaces};
 use crate::formats::faults::{not_a_cell, on_line};
 use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker};
 
+#[derive(Default)]
 pub(super) struct Block {
     pub line: u64,
     pub last_line: u64,
@@ -32,19 +33,14 @@ impl Block {
         Self {
             line: number,
             last_line: number,
-            height: 0,
             width: first.cells.len(),
             separated: first.separated,
             indent: first.indent,
             limits,
-            cells: Vec::new(),
-            fault: None,
-            first_column_fault: None,
             index_from: first.first_number.filter(|&from| from <= 1),
             labelled: first.separated,
             may_start_with_header: first.counts_up,
-            spaces: Spaces::None,
-            has_free_cell: false,
+            ..Self::default()
         }
     }
 
@@ -53,13 +49,13 @@ impl Block {
     pub fn takes(&self, line: &Line) -> bool {
         let has_our_shape = (self.width, self.separated) == (line.cells.len(), line.separated);
         let is_square = self.height >= self.width;
-        if line.gives_setting {
-            return self.labelled && has_our_shape && line.is_labelled_row();
+        if line.is_statement(None) && !self.labelled {
+            return false;
         }
         line.kind == Kind::Cells
             || (line.spaces != Spaces::None && !self.has_free_cell)
             || (has_our_shape && (line.looks_like_row() || !is_square))
-            || (line.is_mostly_cells() && line.size.is_none() && line.cells.len() > 2)
+            || (line.is_damaged_row() && line.size.is_none())
     }
 
     /// Whether a line that may be a comment is a row. Numbers after `# ` must be laid out as ours are.
@@ -114,21 +110,17 @@ impl Block {
         let cannot_be_cells =
             self.first_column_fault.is_some() && (counts_up || (self.labelled && self.height > 1));
         let skip = usize::from(is_indexed || cannot_be_cells);
+        let first_column = |how| format!("the first column, from line {line}, {how}");
         if skip == 1 {
-            notes.push(format!(
-                "the first column, from line {line}, was read as an index, not as cells"
-            ));
+            notes.push(first_column("was read as an index, not as cells"));
         } else if let Some(fault) = self.first_column_fault {
             return Err(fault);
         } else if counts_up && !notes.is_empty() {
-            notes.push(format!(
-                "the first column, from line {line}, may be an index; it was read as cells"
-            ));
+            notes.push(first_column("may be an index; it was read as cells"));
         }
         if self.may_start_with_header {
-            notes.push(format!(
-                "line {line} may be a header that counts the columns; it was read as cells"
-            ));
+            let how = "may be a header that counts the columns; it was read as cells";
+            notes.push(format!("line {line} {how}"));
         }
         let mut packer = RowPacker::new(self.limits);
         for row in self.cells.chunks(self.width.max(1)) {

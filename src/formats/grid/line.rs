@@ -1,12 +1,14 @@
 //! Splits one line of a grid into its fields, and says what kind of line it is.
 
 use crate::formats::encoding::{ODD_SPACES, is_legacy_space};
-use crate::formats::unused;
-use crate::formats::value::cell_value;
+use crate::formats::value::Value;
+use crate::formats::words::{cell_value, has_words};
 use crate::puzzle::{all_cells, is_cell, quoted};
 
 /// Only this much of a line is split. No row within the limits is as long, however it is written.
 const LONGEST_ROW: usize = 4 << 20;
+/// Besides NaN and infinity, which are numbers.
+const MISSING: [&[u8]; 5] = [b"na", b"#n/a", b"n/a", b"null", b"none"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(in crate::formats) enum Kind {
@@ -45,18 +47,17 @@ pub(in crate::formats) struct Line {
     pub separated: bool,
     /// Empty fields before the first, as when a sheet does not start in its first column.
     pub indent: usize,
-    /// The first field, if it is a whole number.
+    /// The first two fields, if they are whole numbers.
     pub first_number: Option<u64>,
+    pub second_number: Option<u64>,
     /// The line as `N` or `H W`.
     pub size: Option<(u64, Option<u64>)>,
     /// Whether the fields count up by one from 0 or 1.
     pub counts_up: bool,
     /// A hash before what no drawing has: a comment, unless it fits the row before or after it.
     pub may_be_comment: bool,
-    /// What to say if it is skipped as a title.
-    pub warning: Option<String>,
-    /// Whether it is a title that gives the start, the goal or the size. The reader sets this.
-    pub gives_setting: bool,
+    /// As it was written, if it may be a title.
+    pub text: Vec<u8>,
     pub(super) spaces: Spaces,
     cleaned: Vec<u8>,
 }
@@ -111,8 +112,8 @@ impl Line {
         if self.kind == Kind::Blank && !self.cells.is_empty() {
             self.kind = if self.misfit_count == 0 { Kind::Cells } else { Kind::Other };
         }
-        if self.kind == Kind::Other {
-            self.warning = unused::line(trimmed);
+        if matches!(self.kind, Kind::Other | Kind::Comment) {
+            self.text = trimmed.into();
         }
         if trimmed.starts_with(b"#")
             && text.contains(&b' ')
@@ -131,14 +132,11 @@ impl Line {
         }
         self.cells.extend_from_slice(text);
         if !all_cells(text) {
+            let mut bytes = [0; 4];
             self.cells.clear();
             for (col, character) in String::from_utf8_lossy(text).chars().enumerate() {
-                let byte = u8::try_from(character).ok().filter(|&byte| is_cell(byte));
-                self.push(
-                    col,
-                    byte.map(|byte| byte & 1 == 1),
-                    character.encode_utf8(&mut [0; 4]).as_bytes(),
-                );
+                let field = character.encode_utf8(&mut bytes).as_bytes();
+                self.push(col, is_cell(field[0]).then_some(field[0] & 1 == 1), field);
             }
         }
         self.size = (text.len() <= 6).then(|| number(text)).flatten().map(|side| (side, None));
@@ -158,42 +156,29 @@ impl Line {
         self.indent = margin.iter().filter(|&&byte| byte == separator && byte != b' ').count();
         self.counts_up = true;
         // Spaces may line columns up, or stand in for some of the tabs.
-        let by_spaces = separator == b' '
-            || (separator == b'\t'
-                && text
-                    .windows(3)
-                    .any(|near| near[1] == b' ' && is_cell(near[0]) && is_cell(near[2])));
+        let parts_cells = |near: &[u8]| near[1] == b' ' && is_cell(near[0]) && is_cell(near[2]);
+        let by_spaces = separator == b' ' || separator == b'\t' && text.windows(3).any(parts_cells);
         let fields = text.split(|&byte| byte == separator || (by_spaces && byte == b' '));
-        let mut second_number = None;
-        for (col, field) in fields
-            .map(<[u8]>::trim_ascii)
-            .filter(|field| !(by_spaces && field.is_empty()))
-            .enumerate()
-        {
+        let fields = fields.map(<[u8]>::trim_ascii).filter(|field| !by_spaces || !field.is_empty());
+        for (col, field) in fields.enumerate() {
             match col {
                 0 => self.first_number = number(field),
-                1 => second_number = number(field),
+                1 => self.second_number = number(field),
                 _ => {}
             }
-            self.counts_up = self.counts_up
-                && self
-                    .first_number
-                    .is_some_and(|first| first <= 1 && number(field) == Some(first + col as u64));
+            let is_next = |first: u64| first <= 1 && number(field) == Some(first + col as u64);
+            self.counts_up = self.counts_up && self.first_number.is_some_and(is_next);
             let value = match field {
                 // A decimal comma.
-                [whole, b',', zeros @ ..]
-                    if !zeros.is_empty() && zeros.iter().all(|&digit| digit == b'0') =>
-                {
+                [whole, b',', b'0', ..] if field[2..].iter().all(|&digit| digit == b'0') => {
                     cell_value(&[*whole])
                 }
                 _ => cell_value(field),
             };
             self.push(col, value, field);
         }
-        if let (2, Some(height), Some(width)) = (self.cells.len(), self.first_number, second_number)
-        {
-            self.size = Some((height, Some(width)));
-        }
+        let pair = self.first_number.zip(self.second_number).filter(|_| self.cells.len() == 2);
+        self.size = pair.map(|(height, width)| (height, Some(width)));
     }
 
     fn push(&mut self, col: usize, wall: Option<bool>, field: &[u8]) {
@@ -203,17 +188,9 @@ impl Line {
             if self.misfit_count == 0 {
                 kinds.first = field.into();
             }
-            let is_missing = || {
-                ["nan", "na", "#n/a", "n/a", "null", "none", "inf", "-inf"]
-                    .iter()
-                    .any(|word| field.eq_ignore_ascii_case(word.as_bytes()))
-            };
-            let is_number =
-                || std::str::from_utf8(field).is_ok_and(|text| text.parse::<f64>().is_ok());
-            kinds.has_words = kinds.has_words
-                || field.iter().any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii())
-                    && !is_missing()
-                    && !is_number();
+            let is_missing = || MISSING.iter().any(|word| field.eq_ignore_ascii_case(word));
+            let is_number = || Value::Word(field.into()).number().is_some();
+            kinds.has_words = kinds.has_words || has_words(field) && !is_missing() && !is_number();
             kinds.has_values |= field.iter().any(|byte| !b"-=_~+:".contains(byte));
             kinds.differ |= field != kinds.first;
             if let (&[digit @ b'0'..=b'9'], false) = (field, self.separated) {
@@ -221,8 +198,8 @@ impl Line {
             }
             self.misfit_count += 1;
             if self.misfits.len() < 2 {
-                self.misfits
-                    .push((col, if field.is_empty() { "nothing".into() } else { quoted(field) }));
+                let found = if field.is_empty() { "nothing".into() } else { quoted(field) };
+                self.misfits.push((col, found));
             }
         }
     }
@@ -231,11 +208,24 @@ impl Line {
         self.cells.iter().filter(|&&cell| cell & 1 == 0).nth(self.misfit_count).is_some()
     }
 
-    /// Whether it is a row under a label, as in a grid with an index.
-    pub fn is_labelled_row(&self) -> bool {
-        self.misfit_count == 1
-            && self.first_number.is_none()
-            && matches!(&self.misfits[..], [(0, label)] if !label.contains([':', '=']))
+    fn starts_with_word(&self) -> bool {
+        self.separated && self.misfit_kinds.has_words && matches!(self.misfits[..], [(0, _), ..])
+    }
+
+    /// Whether it is a bad row whatever its width.
+    pub fn is_damaged_row(&self) -> bool {
+        self.is_mostly_cells() && self.cells.len() > 2 && !self.starts_with_word()
+    }
+
+    /// Whether it is like `goal: 0 1`, or like `start 0 0` over `goal 0 1`, rather than a row with a label.
+    pub fn is_statement(&self, next: Option<&Self>) -> bool {
+        let is_word = |line: &Self| {
+            line.text.get(..4).is_some_and(|word| word.iter().all(u8::is_ascii_alphabetic))
+        };
+        let has_sign = self.text.iter().any(|byte| b":=".contains(byte));
+        self.starts_with_word()
+            && self.cells.len() <= 3
+            && (has_sign || next.is_some_and(is_word) && is_word(self))
     }
 
     pub fn is_shaped_as(&self, other: &Self) -> bool {

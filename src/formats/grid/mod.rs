@@ -8,61 +8,48 @@
 //!   and so is a size with no grid after it.
 //! - Empty columns to the left or right of the whole grid are dropped. An empty cell inside it is
 //!   an error.
-//! - The warning that two grids may be one stops after three of one size in a row.
+//! - Numbers in the lines above a grid, or directly below it, may refuse it. So a grid is passed on
+//!   at a blank line or at the next grid. Lines that a blank line sets off at the top of the input
+//!   are above every grid.
+//! - These get a note: a first row or column that counts up, or a column of labels, which is dropped;
+//!   and two grids of one width that are not both square, until three of one size have come.
 
 mod block;
 mod line;
 
 pub(super) use line::{Kind, Line};
 
+use super::ends::Unread;
 use super::faults::{cut_off, too_long};
 use super::input::{Input, RECORD_BYTES};
-use super::pending::{Pending, only_record};
-use super::record::{Place, Record};
-use super::titles::Titles;
+use super::numbers::Numbers;
+use super::record::{Finding, Place, Record, Sink};
+use super::words::has_words;
 use crate::puzzle::{BoardLimits, Invalid, RowPacker};
 use block::Block;
 use std::io;
 
-pub(super) fn read(input: &mut Input, found: &Pending) -> io::Result<()> {
-    let mut reader = Reader {
-        found,
-        block: None,
-        held: None,
-        hashed: None,
-        limits: input.limits,
-        size: None,
-        notes: Vec::new(),
-        previous: None,
-        completed: None,
-        is_indexed: false,
-        last_size: None,
-    };
-    let (mut line, mut titles) = (Line::default(), Titles::default());
-    while let Some(first) = input.peek(0) {
-        // A last line with no line end may give the goal of the boards before it.
-        if first.is_ascii_alphabetic() {
-            input.without_releasing(|input| input.measure_line(0, RECORD_BYTES));
+const NO_BOARD_AFTER_SIZE: &str = "the input ends after this size, with no board";
+const TAKEN_FOR_AN_ANSWER: &str =
+    "the last line was taken for an answer; if it is a size, its board is missing";
+
+pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
+    let mut reader = Reader { limits: input.limits, ..Reader::default() };
+    let mut line = Line::default();
+    let mut pass_on = |mut record| sink(Finding::Record(&mut record));
+    while let Some((number, text)) = input.next_line(RECORD_BYTES) {
+        if let Ok(text) = text {
+            line.read(text);
+            reader.take(number, &line);
+        } else {
+            let first = || Block::new(number, &Line::default(), reader.limits);
+            reader.block.get_or_insert_with(first).fail(number, too_long("line"));
         }
-        let Some((number, text)) = input.next_line(RECORD_BYTES) else { break };
-        match text {
-            Ok(text) => {
-                line.read(text);
-                match line.kind {
-                    Kind::Other | Kind::Comment => {
-                        line.gives_setting = titles.read(found, number, text)?
-                    }
-                    Kind::Cells | Kind::Blank => titles.read_row(found, text, line.cells.len())?,
-                }
-                reader.take(number, &line)?;
-            }
-            Err(_) => reader
-                .block
-                .get_or_insert_with(|| Block::new(number, &Line::default(), reader.limits))
-                .fail(number, too_long("line")),
-        }
+        reader.ready.drain(..).try_for_each(&mut pass_on)?;
     }
-    reader.end(input.broke_off())
+    let warning = reader.end(input);
+    reader.ready.drain(..).try_for_each(pass_on)?;
+    warning.map_or(Ok(()), sink)
 }
 
 /// The one board in a string. Its rows are parted by line ends or by slashes, and are bare or have
@@ -70,15 +57,25 @@ pub(super) fn read(input: &mut Input, found: &Pending) -> io::Result<()> {
 pub(super) fn board_from_text(text: &[u8]) -> Record<'static> {
     let rows = text.split(|byte| b"\r\n/".contains(byte)).map(<[u8]>::trim_ascii);
     let rows = rows.filter(|row| !row.is_empty());
-    let mut packer = RowPacker::new(BoardLimits::HIGHEST);
+    let mut packer = RowPacker::default();
     let bare =
         rows.clone().try_for_each(|row| packer.push_text(row)).and_then(|()| packer.finish());
     if bare.is_ok() || !rows.clone().flatten().any(line::is_separator) {
         return Record::new(Place::Line(0), bare);
     }
     let mut input = Input::of(&rows.collect::<Vec<_>>().join(&b'\n'));
-    only_record(|found| read(&mut input, found))
-        .unwrap_or_else(|| Record::new(Place::Line(0), bare))
+    let (mut found, mut count) = (Record::new(Place::Line(0), bare), 0);
+    // Only the sink could make it fail.
+    _ = read(&mut input, &mut |finding| {
+        count += 1;
+        if let Finding::Record(record) = finding {
+            found = Record::new(record.place, record.board.clone().map(|board| board.copied()));
+            (found.note, found.unread) = (record.note.take(), record.unread.clone());
+        }
+        Ok(())
+    });
+    let fault = "the text holds several boards, or a line that is no row";
+    if count > 1 { Record::malformed(0, fault) } else { found }
 }
 
 /// A size line.
@@ -98,7 +95,6 @@ struct Held {
 
 enum Meaning {
     Size(u64, Option<u64>),
-    UnfittingSize,
     Header {
         is_indexed: bool,
     },
@@ -114,12 +110,6 @@ impl Held {
         let row = next.filter(|next| next.is_mostly_cells());
         let same_width = !blank_after && row.is_some_and(|row| row.cells.len() == line.cells.len());
 
-        let is_first_of_index =
-            |next: &Line| !next.gives_setting && next.is_labelled_row() && next.is_shaped_as(line);
-        if line.gives_setting && !(line.is_labelled_row() && next.is_some_and(is_first_of_index)) {
-            return Meaning::Title;
-        }
-
         // pandas leaves the corner above its index empty.
         let is_indexed = next.is_some_and(|next| {
             next.indent + 1 == line.indent && next.cells.len() == line.cells.len() + 1
@@ -131,13 +121,18 @@ impl Held {
             return Meaning::Header { is_indexed };
         }
 
+        // A size with further numbers, such as `4 5 2 0`, is a title too.
+        let has_width =
+            row.is_some_and(|row| line.second_number == Some(row.cells.len().max(2) as u64));
         let Some((height, width)) = line.size else {
-            let is_row = line.kind == Kind::Cells
-                || (same_width && line.looks_like_row())
-                || (line.is_mostly_cells()
-                    && line.cells.len() > 2
-                    && (row.is_none() || line.separated));
-            return if is_row { Meaning::Row } else { Meaning::Title };
+            let is_damaged = line.is_damaged_row() && (row.is_none() || line.separated);
+            let is_row =
+                line.kind == Kind::Cells || same_width && line.looks_like_row() || is_damaged;
+            return if is_row && !has_width && !line.is_statement(next) {
+                Meaning::Row
+            } else {
+                Meaning::Title
+            };
         };
         let fits = row.is_some_and(|row| row.cells.len() as u64 == width.unwrap_or(height));
         let could_be_row = line.kind == Kind::Cells || (same_width && width.is_none());
@@ -148,7 +143,6 @@ impl Held {
             _ if fits => Meaning::Size(height, width),
             (true, _) if !counts_boards => Meaning::Row,
             (false, true) if !blank_after => Meaning::Size(height, width),
-            (false, true) => Meaning::UnfittingSize,
             _ => Meaning::Title,
         }
     }
@@ -163,9 +157,18 @@ struct Previous {
     streak: usize,
 }
 
-struct Reader<'a, 'b, 'c> {
-    found: &'a Pending<'b, 'c>,
+#[derive(Default)]
+struct Reader {
+    /// The records to be passed on.
+    ready: Vec<Record<'static>>,
     limits: BoardLimits,
+    titles: Numbers,
+    /// What the titles had at the top of the input, and above the block.
+    heading: Vec<Unread>,
+    above: Vec<Unread>,
+    /// The latest board, until the lines directly below it are known; and its height and width.
+    finished: Option<Record<'static>>,
+    latest: Option<(u32, u32)>,
     block: Option<Block>,
     held: Option<Held>,
     /// The line before, if it was like `#00`: a row if the next has its shape, or else a comment.
@@ -181,89 +184,110 @@ struct Reader<'a, 'b, 'c> {
     last_size: Option<Size>,
 }
 
-impl Reader<'_, '_, '_> {
-    fn end(&mut self, broke_off: bool) -> io::Result<()> {
-        // `10` could be a row too, but not after boards that each had a size.
-        let is_no_row =
-            |held: &&Held| self.last_size.is_some() || matches!(held.meaning(None), Meaning::Title);
-        let last_line = self.held.as_ref().filter(is_no_row);
-        if let Some((line, size)) = last_line.and_then(|held| Some((held.number, held.line.size?)))
-        {
-            return self.end_at_size(line, size);
+impl Reader {
+    /// Returns any warning about the last line.
+    fn end(&mut self, input: &Input) -> Option<Finding<'static, 'static>> {
+        // After boards that each had a size, a last line such as `10` is no row.
+        let last = self.held.take_if(|held| held.line.size.is_some() && self.last_size.is_some());
+        if let Some(held) = last.as_ref().filter(|_| self.finished.is_some()) {
+            self.titles.read_title(held.number, &held.line.text);
         }
-        self.release(None)?;
-        if let Some(block) = self.block.as_mut().filter(|_| broke_off) {
+        self.release(None);
+        if let Some(block) = self.block.as_mut().filter(|_| input.broke_off()) {
             block.fail(block.last_line, cut_off());
         }
-        self.end_block()
-    }
+        self.end_block();
+        self.end_titles();
+        self.ready.extend(self.titles.too_late(self.latest?, input.is_replaced()));
 
-    /// The last line is a size with no board after it, or else the last board's expected answer.
-    fn end_at_size(&mut self, line: u64, (number, width): (u64, Option<u64>)) -> io::Result<()> {
-        let is_size = match self.last_size {
-            _ if width.is_some() => true,
+        // It is a size with no board after it, or else the last board's expected answer.
+        let (last, size) = last.zip(self.last_size)?;
+        match (last.line.size?, size.width) {
+            ((_, None), Some(_)) => return None,
             // No answer is under the distance between the corners.
-            Some(Size { height, width: None, .. }) => number == height || number + 3 < 2 * height,
-            _ => return Ok(()),
-        };
-        if is_size {
-            let cause = "the input ends after this size, with no board";
-            return self.found.push(&mut Record::malformed(line, cause));
+            ((number, None), None) if number != size.height && number + 3 >= 2 * size.height => {
+                return Some(Finding::Warning(last.number, TAKEN_FOR_AN_ANSWER.into()));
+            }
+            _ => self.ready.push(Record::malformed(last.number, NO_BOARD_AFTER_SIZE)),
         }
-        let warning =
-            "the last line was taken for an answer; if it is a size, its board is missing";
-        self.found.warn(line, warning.into())
+        None
     }
 
-    fn take(&mut self, number: u64, line: &Line) -> io::Result<()> {
+    /// A blank line has come, so no later line is directly below the latest board.
+    fn end_titles(&mut self) {
+        if self.finished.is_some() {
+            let below = self.titles.take();
+            self.pass_on(below);
+        } else if self.latest.is_none() && self.heading.is_empty() {
+            self.heading = self.titles.take();
+        }
+    }
+
+    fn pass_on(&mut self, below: Vec<Unread>) {
+        if let Some(mut record) = self.finished.take() {
+            record.unread.extend(below);
+            self.titles.sides.apply(&mut record);
+            self.ready.push(record);
+        }
+    }
+
+    fn take(&mut self, number: u64, line: &Line) {
         if line.kind == Kind::Comment {
-            return Ok(());
+            // With no words, it is a row that was put aside.
+            let text: &[u8] = if has_words(&line.text) { &line.text } else { b"" };
+            return self.titles.read_title(number, text);
         }
         if let Some((number, mut first)) =
             self.hashed.take_if(|(_, first)| line.kind == Kind::Cells && first.is_shaped_as(line))
         {
             first.may_be_comment = false;
-            self.take(number, &first)?;
+            self.take(number, &first);
         }
         self.hashed = None;
         if line.may_be_comment && !self.block.as_ref().is_some_and(|block| block.fits(line)) {
             let held = self.held.as_ref().map(|held| &held.line);
             if !held.is_some_and(|held| held.kind == Kind::Cells && held.is_shaped_as(line)) {
                 self.hashed = (line.kind == Kind::Cells).then(|| (number, line.clone()));
-                return Ok(());
+                return;
             }
         }
         let completed = self.completed.take();
         if line.kind == Kind::Blank {
-            if let Some(held) = &mut self.held {
-                held.blank_after = true;
-                // Only a size has a meaning across a blank line.
-                return if held.line.size.is_some() { Ok(()) } else { self.release(None) };
+            self.held.iter_mut().for_each(|held| held.blank_after = true);
+            // Only a size has a meaning across a blank line.
+            match self.held.as_ref().and_then(|held| held.line.size) {
+                Some((_, Some(_))) => return,
+                Some((_, None)) => return self.end_titles(),
+                None => self.release(None),
             }
-            return if self.awaits_rows() { Ok(()) } else { self.end_block() };
+            return self.end_at_blank_line();
         }
-        self.release(Some(line))?;
+        self.release(Some(line));
 
         if let Some(block) = &self.block {
             if block.takes(line) {
                 return self.push(number, line);
             }
-            self.end_block()?;
+            self.end_block();
         }
         let may_be_size = matches!(line.size, Some((1.., None))) && self.size.is_none();
         if line.kind == Kind::Other || may_be_size || (line.counts_up && line.indent > 0) {
             self.held = Some(Held { number, line: line.clone(), blank_after: false });
-            return Ok(());
+            return;
         }
-        self.push(number, line)?;
-        if let (Some(size), Some(block)) = (completed, &mut self.block) {
-            let message = format!(
-                "more rows follow the {} that the size on line {} gives",
-                size.height, size.line
-            );
+        self.push(number, line);
+        if let (Some(Size { line, height, .. }), Some(block)) = (completed, &mut self.block) {
+            let message =
+                format!("more rows follow the {height} that the size on line {line} gives");
             block.fail(number, Invalid::malformed(message));
         }
-        Ok(())
+    }
+
+    fn end_at_blank_line(&mut self) {
+        if !self.awaits_rows() {
+            self.end_block();
+            self.end_titles();
+        }
     }
 
     /// Whether a size line says that the board goes on.
@@ -275,63 +299,62 @@ impl Reader<'_, '_, '_> {
     }
 
     /// Settles what the held line was, given the line after it.
-    fn release(&mut self, next: Option<&Line>) -> io::Result<()> {
-        let Some(held) = self.held.take() else { return Ok(()) };
+    fn release(&mut self, next: Option<&Line>) {
+        let Some(held) = self.held.take() else { return };
         let number = held.number;
+        let mut read_title = || self.titles.read_title(number, &held.line.text);
         match held.meaning(next) {
             Meaning::Size(height, width) => {
+                // If the next row is not that wide, it may be the goal of the board above.
+                if next.is_some_and(|next| Some(next.cells.len() as u64) != width) {
+                    read_title();
+                }
                 (self.size, self.previous) = (Some(Size { line: number, height, width }), None);
             }
             Meaning::Header { is_indexed } => {
                 self.is_indexed = is_indexed;
                 self.notes.push(format!("line {number} was read as a header, not as cells"));
             }
-            Meaning::UnfittingSize => self.notes.push(format!(
-                "line {number} is not the size of the grid after it, and was skipped"
-            )),
-            Meaning::Title => {
-                if let Some(warning) = held.line.warning {
-                    self.found.warn(number, warning)?;
-                }
-            }
+            Meaning::Title => read_title(),
             Meaning::Row => {
-                self.push(number, &held.line)?;
-                if held.blank_after && !self.awaits_rows() {
-                    self.end_block()?;
+                self.push(number, &held.line);
+                if held.blank_after {
+                    self.end_at_blank_line();
                 }
             }
         }
-        Ok(())
     }
 
-    fn push(&mut self, number: u64, line: &Line) -> io::Result<()> {
+    fn push(&mut self, number: u64, line: &Line) {
+        if self.block.is_none() {
+            self.above = self.titles.take();
+            // Otherwise the board before must wait, since they may be this one's size.
+            if self.above.is_empty() {
+                self.pass_on(Vec::new());
+            }
+        }
         let block = self.block.get_or_insert_with(|| Block::new(number, line, self.limits));
         block.push(number, line);
         let height = block.height as u64;
         if self.awaits_rows() && self.size.is_some_and(|size| size.height == height) {
             self.completed = self.size;
-            return self.end_block();
+            self.end_block();
         }
-        Ok(())
     }
 
-    fn end_block(&mut self) -> io::Result<()> {
-        let Some(mut block) = self.block.take() else { return Ok(()) };
+    fn end_block(&mut self) {
+        let Some(mut block) = self.block.take() else { return };
         let (height, width, size) = (block.height, block.width, self.size.take());
         self.last_size = size;
-        if let Some(size) = size
-            && (size.height != height as u64
-                || size.width.is_some_and(|wanted| wanted != width as u64))
+        if let Some(Size { line, height: rows, width: cols }) = size
+            && (rows, cols.unwrap_or(width as u64)) != (height as u64, width as u64)
         {
-            let wanted = format!("{}x{}", size.height, size.width.unwrap_or(size.height));
-            let message = format!(
-                "the size on line {} is {wanted}, but the grid is {height}x{width}",
-                size.line
-            );
+            let wanted = format!("the size on line {line} is {rows}x{}", cols.unwrap_or(rows));
+            let message = format!("{wanted}, but the grid is {height}x{width}");
             block.fail(block.line, Invalid::malformed(message));
         }
 
-        let mut streak = 1;
+        let (mut streak, gap_line) = (1, block.last_line + 1);
         if let Some(previous) = self.previous.take().filter(|previous| previous.width == width) {
             streak += if previous.height == height { previous.streak } else { 0 };
             let is_series =
@@ -344,17 +367,18 @@ impl Reader<'_, '_, '_> {
                 ));
             }
         }
-        self.previous = size.is_none().then_some(Previous {
-            height,
-            width,
-            gap_line: block.last_line + 1,
-            streak,
-        });
+        self.previous = size.is_none().then_some(Previous { height, width, gap_line, streak });
 
         let place = Place::Line(block.line);
         let mut record =
             Record::new(place, block.finish(std::mem::take(&mut self.is_indexed), &mut self.notes));
-        self.notes.drain(..).for_each(|note| record.add_note(note));
-        self.found.push(&mut record)
+        record.add_notes(self.notes.drain(..));
+
+        let own = record.size().unwrap_or((height as u32, width as u32));
+        let (mut between, before) = (std::mem::take(&mut self.above), self.latest.replace(own));
+        between.retain(|one| !one.is_size(own) && !before.is_some_and(|size| one.is_size(size)));
+        record.unread = [&self.heading[..], &between].concat();
+        self.pass_on(between);
+        self.finished = Some(record);
     }
 }

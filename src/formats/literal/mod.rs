@@ -11,56 +11,59 @@
 //! OPEN   = "[" | "{" | "("                        with any name or type before it
 //! ```
 //!
-//! Commas are optional, and comments are dropped. "Anything else" is skipped in source code, and is
-//! a bad record in JSON. A group that has a row is a board, if a bad one: what else it holds is named.
+//! Commas are optional, and comments are dropped. "Anything else" is a bad record in JSON. In source
+//! code it is skipped, unless `program` finds that it could change an answer. A group that has a row
+//! is a board, if a bad one: what else it holds is named.
 
-mod expression;
 mod group;
+mod held;
 mod lexer;
-mod outside;
 mod parser;
 mod plain;
+mod program;
 mod record;
 
 pub(super) use lexer::Dialect;
 
-use super::ends::{Style, statements};
 use super::grid;
 use super::input::Input;
-use super::pending::{Pending, only_record};
-use super::record::{Place, Record};
-use super::value::opens;
-use crate::puzzle::all_cells;
+use super::numbers::Numbers;
+use super::record::{Finding, Place, Record, Sink};
+use super::words::opens;
 use lexer::Token;
 use parser::Parser;
 use plain::PlainLine;
 use std::io;
 
-const UNQUOTED_ROWS: &str = "the board's rows are not in quotes, as DuckDB writes a list of text; \
-                             write the column with to_json, or part the rows with /";
+const NOT_ONE_BOARD: &str = "the text is not one board alone: a list of rows, each a list of cells or \
+                             text in quotes. DuckDB leaves the quotes out, unless to_json is used";
 
-pub(super) fn read(input: &mut Input, dialect: Dialect, found: &Pending) -> io::Result<()> {
-    let (mut parser, mut walls) = (Parser::new(input, dialect, found), Vec::new());
+pub(super) fn read(input: &mut Input, dialect: Dialect, sink: &mut Sink) -> io::Result<()> {
+    let (mut parser, mut walls) = (Parser::new(input, dialect, sink), Vec::new());
     // After a Markdown fence has closed, the lines are prose.
     let mut fences = 0;
     loop {
         let input = &mut *parser.lexer.input;
-        while parser.lexer.by_line
+        while dialect == Dialect::JsonLines
             && input.keep.is_empty()
             && let Some(PlainLine { id, board, length }) = plain::read(input.buffered(), &mut walls)
         {
             let record = Record::lending(Place::Line(input.line), Ok(board));
-            found.push(&mut Record { id: id.into(), ..record })?;
+            (parser.sink)(Finding::Record(&mut Record { id: id.into(), ..record }))?;
             input.advance(length - 1);
             input.next_byte();
         }
-        let is_fence =
-            parser.lexer.by_line && (input.starts_with(b"```") || input.starts_with(b"~~~"));
+        let is_fence = dialect == Dialect::JsonLines
+            && (input.starts_with(b"```") || input.starts_with(b"~~~"));
         fences += u64::from(is_fence);
         let is_prose = fences > 0 && fences % 2 == 0 && !matches!(input.peek(0), Some(b'{' | b'['));
         if is_prose {
-            let line = input.line;
-            found.state(line, &statements(&parser.lexer.line_ahead(), Style::Text), false)?;
+            let (mut prose, text) =
+                (Numbers::default(), Vec::from_iter(input.ahead_on_line().take(1024)));
+            prose.read_title(input.line, &text);
+            if let Some(mut record) = prose.too_late((0, 0), input.is_replaced()) {
+                (parser.sink)(Finding::Record(&mut record))?;
+            }
         } else if !is_fence {
             parser.document()?;
         }
@@ -75,25 +78,13 @@ pub fn board_from_text(text: &[u8]) -> Record<'static> {
     if !text.iter().any(opens) {
         return grid::board_from_text(text);
     }
-    let read = |found: &Pending| match Parser::new(&mut Input::of(text), Dialect::Json, found)
-        .board_value()?
-    {
-        (Token::End, Some(mut board)) => found.push(&mut board),
-        _ => Ok(()),
-    };
-    match only_record(read) {
-        Some(record) if record.board.is_ok() => record,
-        _ if has_unquoted_rows(text) => Record::malformed(0, UNQUOTED_ROWS),
-        record => record.unwrap_or_else(|| Record::malformed(0, "the text is not one board")),
+    let (mut input, mut no_sink) = (Input::of(text), |_: Finding| Ok(()));
+    let mut parser = Parser::new(&mut input, Dialect::Json, &mut no_sink);
+    // Without quotes, rows such as `0010` would lose their first cells, and `#` would be a comment.
+    let has_rows =
+        text.iter().filter(|byte| opens(byte) || b"\"';\n".contains(byte)).nth(1).is_some();
+    match (parser.board_value(), parser.program.refusal) {
+        (Ok((Token::End, Some(record))), None) if has_rows => record,
+        _ => Record::malformed(0, NOT_ONE_BOARD),
     }
-}
-
-/// Whether it is a list like `[0000, 0010]`. As numbers, such rows would lose their first cells.
-fn has_unquoted_rows(text: &[u8]) -> bool {
-    let [b'[', rows @ .., b']'] = text.trim_ascii() else { return false };
-    let mut rows =
-        rows.split(|byte| b", \n".contains(byte)).filter(|row| !row.is_empty()).peekable();
-    let is_row =
-        |row: &[u8]| row.len() > 1 && all_cells(row) && !matches!(row, [b'0' | b'1', b'.', ..]);
-    rows.peek().is_some() && rows.all(is_row)
 }

@@ -1,125 +1,102 @@
 //! Reads groups of brackets, and passes on each board as its last bracket closes.
 
-use super::expression;
-use super::group::{self, Group, ROOT, Row, Shape};
+use super::group::{CUT_SHORT, Group, ROOT, Row, Shape};
+use super::held::Held;
 use super::lexer::{Dialect, Lexer, Token, is_word_byte};
+use super::program::Program;
 use crate::formats::faults::too_long;
 use crate::formats::input::{Input, RECORD_BYTES};
-use crate::formats::pending::Pending;
-use crate::formats::record::{Place, Record};
-use crate::formats::value::cell_value;
-use crate::puzzle::{Board, Invalid, quoted};
+use crate::formats::record::{Place, Record, Sink};
+use crate::formats::words::cell_value;
+use crate::puzzle::{Board, Invalid};
 use std::io;
+use std::ops::Range;
 
 const DEEPEST: usize = 64;
-/// How many boards one value of a record may hold, and how many bad items may wait to be reported.
-pub(super) const MOST_IN_A_VALUE: usize = 10_000;
+/// How many bad items may wait to be reported.
+const MOST_GAPS: usize = 10_000;
+const POSE: &str = "this was read as a 2x2 board, but may be the two cells of a pose";
+const ROWS_BESIDE_BOARDS: &str =
+    "rows stand beside whole boards here; a bracket is missing, or is one too many";
 
-pub(super) struct Parser<'a, 'b, 'c, 'd> {
+pub(super) struct Parser<'a, 'b, 'c> {
     pub lexer: Lexer<'a, 'b>,
-    pub found: &'a Pending<'c, 'd>,
+    pub sink: &'a mut Sink<'c>,
     /// The groups that are open, the root first.
     pub open: Vec<Group>,
-    /// For each record whose value is being read: how many groups lie outside, and what was found.
-    pub captured: Vec<(usize, Vec<Record<'static>>)>,
-    /// The settings that came before each open list of records.
-    pub inherited: Vec<Record<'static>>,
-    /// A line's latest record, kept back until the rest of the line has proved sound.
-    held: Option<Record<'static>>,
+    /// The text's records, and then those of each value that is being read.
+    pub held: Vec<Held>,
+    pub program: Program,
     /// A limit that was passed. The groups around are skipped, up to the record.
     pub refused: Option<Invalid>,
     pub last_was_invalid: bool,
-    record_start: u64,
+    pub record_start: u64,
     cells: Vec<u8>,
 }
 
-impl<'a, 'b, 'c, 'd> Parser<'a, 'b, 'c, 'd> {
-    pub fn new(input: &'a mut Input<'b>, dialect: Dialect, found: &'a Pending<'c, 'd>) -> Self {
-        Self {
-            lexer: Lexer::new(input, dialect),
-            found,
-            open: vec![Group::new(ROOT, 0)],
-            captured: Vec::new(),
-            inherited: Vec::new(),
-            held: None,
-            refused: None,
-            last_was_invalid: false,
-            record_start: 0,
-            cells: Vec::new(),
-        }
+impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
+    pub fn new(input: &'a mut Input<'b>, dialect: Dialect, sink: &'a mut Sink<'c>) -> Self {
+        let (lexer, open, held) =
+            (Lexer::new(input, dialect), vec![Group::default()], vec![Held::default()]);
+        let (program, refused, last_was_invalid, record_start, cells) = Default::default();
+        Self { lexer, sink, open, held, program, refused, last_was_invalid, record_start, cells }
     }
 
     /// Reads the whole input, or in JSON Lines one line of it.
     pub fn document(&mut self) -> io::Result<()> {
-        let mut first = None;
-        let mut syntax_error = None;
-        self.open = vec![Group::new(ROOT, 0)];
+        let (mut is_blank, dialect) = (true, self.lexer.dialect);
         loop {
             self.record_start = self.lexer.input.consumed;
-            let token = self.next_token()?;
-            let line = self.lexer.line;
-            if first.is_none() && !matches!(token, Token::End | Token::Statement) {
-                first = Some((line, quoted(&self.lexer.text)));
-            }
+            let (token, line) = (self.lexer.next(), self.lexer.line);
             // Rows with no brackets around them are a board while nothing else comes between.
             if !matches!(token, Token::Open(_) | Token::Comma) || self.lexer.line_ends > 1 {
-                self.end_loose_rows(&mut syntax_error)?;
+                self.end_loose_rows()?;
             }
             match token {
                 Token::End => break,
                 Token::Open(bracket) => {
                     if self.open[0].row_count == 0 {
-                        self.open[0] = Group::new(ROOT, line);
+                        self.open[0] = Group::new(ROOT, line, self.lexer.input.consumed);
                     }
                     self.child(bracket)?;
                 }
-                Token::Close(_) if self.lexer.is_json => {
-                    syntax_error = Some((line, "a bracket is closed that was never opened"))
+                Token::Close(_) if self.lexer.is_json() => {
+                    self.program.fail(line, "a bracket is closed that was never opened")
                 }
-                Token::Ellipsis if self.lexer.is_json => {
-                    self.emit_board(line, Err(group::cut_short()))?
-                }
-                _ => {}
+                Token::Ellipsis if self.lexer.is_json() => self.program.fail(line, CUT_SHORT),
+                token => self.open[0].has_commas |= token == Token::Comma,
             }
-            if !self.lexer.by_line
-                && let Some((line, cause)) = syntax_error.take()
-            {
-                self.emit_board(line, Err(Invalid::malformed(cause)))?;
+            is_blank = false;
+            // A JSON value that ends its line is answered without waiting for more.
+            let is_value = matches!(token, Token::Open(_) | Token::Close(_)) && self.is_holding();
+            let ends_line = |input: &mut Input| input.ahead_on_line().all(|byte| byte == b' ');
+            let may_settle = dialect == Dialect::Json && self.open[0].row_count == 0;
+            if may_settle && is_value && ends_line(self.lexer.input) {
+                self.settle()?;
             }
         }
-
-        if !self.lexer.by_line {
-            return syntax_error.map_or(Ok(()), |(line, cause)| {
-                self.emit_board(line, Err(Invalid::malformed(cause)))
-            });
+        if dialect == Dialect::JsonLines && !is_blank && !self.is_holding() {
+            self.program.fail(self.lexer.line, "the line is neither a board nor a record");
         }
-        let mut record = match (self.held.take(), syntax_error, first) {
-            (Some(record), _, _) if record.board.is_err() => record,
-            (_, Some((line, cause)), _) => Record::malformed(line, cause),
-            (Some(record), None, _) => record,
-            (None, None, Some((line, start))) => Record::malformed(
-                line,
-                format!("the line, which starts with {start}, is neither a board nor a record"),
-            ),
-            (None, None, None) => return Ok(()),
-        };
-        self.found.push(&mut record)
+        self.settle()
     }
 
-    fn end_loose_rows(&mut self, syntax_error: &mut Option<(u64, &'static str)>) -> io::Result<()> {
+    fn end_loose_rows(&mut self) -> io::Result<()> {
         if self.open[0].row_count == 0 {
             return Ok(());
         }
-        let mut rows = std::mem::replace(&mut self.open[0], Group::new(ROOT, 0));
-        let line = rows.line;
-        rows.has_boards = false;
-        match rows.close(false, false) {
-            Shape::Board(line, board) if !self.lexer.by_line => {
-                return self.emit_board(line, board);
+        let mut rows = std::mem::take(&mut self.open[0]);
+        let (line, position, dialect) = (rows.line, rows.position, self.lexer.dialect);
+        (rows.has_boards, rows.has_stray) = (false, false);
+        match rows.close(false) {
+            // As in `start, goal = [0, 0], [1, 1]`, or the same after a board on its line.
+            Shape::Tuples(_) if dialect == Dialect::Source || self.is_holding() => {}
+            Shape::Board(board) | Shape::Tuples(board) if dialect != Dialect::JsonLines => {
+                let text = position..self.lexer.input.consumed;
+                self.emit_board(text, Record::new(Place::Line(line), board))?
             }
-            _ if self.lexer.is_json => {
-                *syntax_error =
-                    Some((line, "a list of cells is not a board: a board is a list of rows"))
+            _ if self.lexer.is_json() => {
+                self.program.fail(line, "a list of cells is not a board: a board is a list of rows")
             }
             _ => {}
         }
@@ -132,235 +109,170 @@ impl<'a, 'b, 'c, 'd> Parser<'a, 'b, 'c, 'd> {
 
     /// Whether the open group is the array at the top of a JSON document.
     fn in_json_batch(&self) -> bool {
-        self.lexer.is_json
-            && self.open.len() == 2
-            && self.open[1].bracket == b'['
-            && self.captured.is_empty()
+        let is_array = matches!(self.open[..], [_, Group { bracket: b'[', .. }]);
+        self.lexer.is_json() && is_array && self.held.len() == 1
     }
 
     /// Reads a group whose bracket has just opened, and adds it to the group around it.
     pub fn child(&mut self, bracket: u8) -> io::Result<()> {
-        let (line, before, sign) = (self.lexer.line, self.lexer.before, self.lexer.sign_before);
-        let (after_name, call) = (is_word_byte(before), expression::of_call(&self.lexer.call));
-        if !self.lexer.is_json && self.captured.is_empty() && self.skips_pose(bracket)? {
-            return Ok(());
-        }
-        let row_start = self.lexer.input.consumed;
-        if bracket != b'('
-            && !(after_name && bracket == b'[')
-            && self.lexer.plain_row(bracket, &mut self.cells)
-        {
-            self.count_as_packed(self.lexer.input.consumed - row_start, self.cells.len());
+        let Lexer { line, before, operator, dialect, .. } = self.lexer;
+        let position = self.lexer.input.consumed;
+        let may_be_row = bracket == b'{' || bracket == b'[' && !is_word_byte(before);
+        if may_be_row && self.lexer.plain_row(bracket, &mut self.cells) {
+            self.count_as_packed(self.lexer.input.consumed - position, self.cells.len());
             let parent = self.open.last_mut().expect("the root stays open");
             parent.add_cells(line, bracket, &self.cells);
             return Ok(());
         }
-        let first = self.count();
-        match self.group(bracket)? {
-            Shape::Row(row) => self.add_row(row, bracket, before)?,
-            Shape::Board(line, board) => self.emit_operand(line, board, sign)?,
-            Shape::Cell(wall) => {
-                self.top().add_scalar(if wall { b"1" } else { b"0" }, false, false)
-            }
-            Shape::Other if self.in_json_batch() && self.open[1].row_count == 0 => {
-                self.top().gaps.push(line)
-            }
-            Shape::Other => self.top().add_stray(line, || "something that is no row".into()),
-            Shape::Refused(invalid) if self.open.len() == 1 || self.in_json_batch() => {
-                self.emit_board(line, Err(invalid))?
-            }
-            Shape::Refused(invalid) => self.refused = Some(invalid),
-            Shape::Batch if self.count() > first && self.lexer.has_closed(bracket) => {
-                self.finish_operands(first, bracket, call)?
-            }
-            Shape::Batch | Shape::Declaration => {}
+        let is_in_expression = self.open.len() > 1 || self.lexer.assignment_line == line;
+        let is_in_code = dialect == Dialect::Source && !self.top().is_named_board;
+        // The two cells of a pose look like a 2×2 board, unless a name or a call says otherwise.
+        let is_argument = bracket == b'(' && !self.lexer.numbers.is_assigned;
+        let is_for_poses = is_in_code && (is_argument || self.lexer.numbers.named().is_some());
+        let (shape, is_item) = (self.group(bracket)?, self.in_json_batch());
+        let (record_of, text) = (|board| Record::new(Place::Line(line), board), position..u64::MAX);
+        if let Some(invalid) = self.refused.take_if(|_| is_item || self.open.len() == 1) {
+            self.emit_board(text.clone(), record_of(Err(invalid)))?;
         }
-        Ok(())
+        match shape {
+            _ if self.refused.is_some() => {}
+            // What is no board is left for its numbers to refuse the text.
+            Shape::Board(Ok(board)) if is_for_poses && may_be_pose(&board) => {}
+            Shape::Tuples(Ok(_)) if is_in_code => {}
+            Shape::Tuples(fault) if is_in_code => self.emit(record_of(fault))?,
+            Shape::Board(board) | Shape::Tuples(board) => {
+                let is_bare = !self.lexer.is_json() && self.held.len() == 1;
+                let note = (is_bare && board.as_ref().is_ok_and(may_be_pose)).then(|| POSE.into());
+                self.emit_board(text, Record { note, ..record_of(board) })?;
+                self.program.check_operand(&mut self.lexer, operator, is_in_expression);
+            }
+            Shape::Batch if self.lexer.latest == Token::Close(b'(') => {
+                self.program.calls += 1;
+                self.program.check_operand(&mut self.lexer, operator, is_in_expression);
+            }
+            Shape::Batch => self.lexer.numbers.part(),
+            Shape::Row(row) => self.add_row(row, bracket, before),
+            Shape::Cell(wall) => self.top().add_scalar(&[b'0' + u8::from(wall)], false, false),
+            Shape::Other if is_item && self.open[1].row_count == 0 => self.top().gaps.push(line),
+            Shape::Other => self.top().has_stray = true,
+        }
+        // Nothing that follows an item of a JSON array can change it.
+        let is_whole = dialect == Dialect::AnyLists || dialect == Dialect::Json && is_item;
+        if is_whole && self.is_holding() { self.settle() } else { Ok(()) }
     }
 
-    /// How many records have been found, in the innermost value that is captured or else in all.
-    pub fn count(&self) -> u64 {
-        match self.captured.last() {
-            Some((_, found)) => found.len() as u64,
-            None => self.found.count() + u64::from(self.held.is_some()),
-        }
-    }
-
-    /// Changes the records from number `first` on. Returns whether none had been released.
-    pub fn amend(&mut self, first: u64, mut change: impl FnMut(&mut Record<'static>)) -> bool {
-        if let Some((_, found)) = self.captured.last_mut() {
-            found.iter_mut().skip(first as usize).for_each(change);
-            return true;
-        }
-        self.held.iter_mut().filter(|_| self.found.count() >= first).for_each(&mut change);
-        self.found.amend(first, change)
-    }
-
-    fn add_row(&mut self, row: Row, bracket: u8, before: u8) -> io::Result<()> {
-        let is_short = row.cells.len() < 2;
-        let is_declaration = match bracket {
-            // `int[5][5]`, `[5]int`, `[]int` and `board[0]`.
-            b'[' if is_word_byte(before) => true,
-            b'[' if is_short => {
-                before == b']'
-                    || self
-                        .lexer
-                        .input
-                        .peek(0)
-                        .is_some_and(|next| next == b'[' || is_word_byte(next))
+    fn add_row(&mut self, row: Row, bracket: u8, before: u8) {
+        let (is_short, input) = (row.cells.len() < 2, &mut *self.lexer.input);
+        let goes_on = input.peek(0).is_some_and(|next| next == b'[' || is_word_byte(next));
+        // `int[5][5]`, `[5]int`, `[]int` and `board[0]` are no rows.
+        if bracket == b'[' && (is_word_byte(before) || is_short && (before == b']' || goes_on)) {
+            // Nor are the bounds in `int board[9][9] = {` a cell.
+            let is_passed = |byte: &u8| is_word_byte(*byte) || b" =\n".contains(byte);
+            if (0..16).map_while(|at| input.peek(at)).find(|byte| !is_passed(byte)) == Some(b'{') {
+                self.lexer.numbers.forget_last();
             }
-            b'(' => row.cells.is_empty(),
-            _ => false,
-        };
-        let stands_alone = self.stands_alone();
-        if is_declaration {
-            Ok(())
-        } else if row.doubled && stands_alone {
-            let mut board = Group::new(b'[', row.line);
-            board.add_row(row);
-            match board.close(true, true) {
-                Shape::Board(line, board) => self.emit_operand(line, board, None),
-                _ => Ok(()),
-            }
-        } else if row.cells.is_empty() && self.in_json_batch() && self.open[1].row_count == 0 {
+            return;
+        }
+        let is_loose = self.open.len() == 1 && !self.lexer.is_json();
+        if bracket == b'(' && (is_loose || row.cells.is_empty()) || is_loose && is_short {
+            return;
+        }
+        if row.cells.is_empty() && self.in_json_batch() && self.open[1].row_count == 0 {
             self.top().gaps.push(row.line);
-            Ok(())
         } else {
-            if self.open.len() > 1 || self.lexer.is_json || !(is_short || bracket == b'(') {
-                self.top().add_row(row);
-            }
-            Ok(())
+            self.top().add_row(row);
         }
-    }
-
-    /// Whether a list that opens here is a value of its own, not an item of the group around it.
-    fn stands_alone(&self) -> bool {
-        self.open.last().is_some_and(|parent| {
-            parent.bracket == ROOT || parent.has_operators && parent.bracket == b'{'
-        })
     }
 
     fn group(&mut self, bracket: u8) -> io::Result<Shape> {
         if self.open.len() > DEEPEST {
             self.lexer.skip_group();
-            return Ok(Shape::Refused(Invalid::too_large(format!(
-                "brackets are nested past the limit of {DEEPEST} deep"
-            ))));
+            let fault = format!("brackets are nested past the limit of {DEEPEST} deep");
+            self.refused = Some(Invalid::too_large(fault));
+            return Ok(Shape::Batch);
         }
         if bracket == b'{' && self.lexer.opens_record() {
             self.top().has_records = true;
             return self.record();
         }
-        let stands_alone = self.stands_alone();
-        self.open.push(Group::new(bracket, self.lexer.line));
+        let mut group = Group::new(bracket, self.lexer.line, self.lexer.input.consumed);
+        group.scalars.is_call = is_word_byte(self.lexer.before);
+        group.is_assigned = self.lexer.numbers.is_assigned;
+        let parent = self.top();
+        group.stands_alone =
+            parent.bracket == ROOT || parent.has_operators && parent.bracket == b'{';
+        group.is_named_board = parent.bracket == ROOT && parent.is_named_board;
+        self.open.push(group);
         let ending = self.items()?;
-        if ending.is_some() && self.in_json_batch() {
+        if self.top().has_boards || ending.is_some() && self.in_json_batch() {
             self.report_unfinished()?;
         }
-        let mut group = self.open.pop().expect("it was pushed above");
-        if let Some(invalid) = self.refused.take() {
-            return Ok(Shape::Refused(invalid));
-        }
+        let (group, is_json) = (self.open.pop().expect("it was pushed"), self.lexer.is_json());
         self.top().has_boards |= group.has_boards;
-        if let Some(cause) = ending {
-            let is_json = self.lexer.is_json;
-            let is_board =
-                !group.has_boards && (is_json && group.row_count > 0 || group.looks_like_board());
-            // In source code, only a list that the input's end cut off may have lost a board.
-            let may_have_lost = self.open.len() == 1 && is_json
-                || !is_json
-                    && self.lexer.input.peek(0).is_none()
-                    && group.could_hold_boards()
-                    && (bracket != b'(' || group.has_boards)
-                    && (group.has_boards || self.top().row_count == 0 && group.is_blank());
-            // A cut inside a batch is reported once.
-            if is_board || may_have_lost && !(group.has_boards && self.last_was_invalid) {
-                return Ok(Shape::Board(group.line, Err(Invalid::malformed(cause))));
-            }
+        if self.refused.is_some() {
+            return Ok(Shape::Batch);
         }
-        if !group.has_boards
-            && let Some(&line) = group.gaps.first()
-        {
-            group.fail(line, Invalid::malformed("a row is empty, or is not a list of cells"));
-            if group.row_count == 0 {
-                return Ok(Shape::Board(
-                    group.line,
-                    Err(Invalid::malformed("the board has no cells")),
-                ));
-            }
-        }
-        Ok(group.close(self.lexer.is_json, stands_alone))
+        let Some(cause) = ending else { return Ok(group.close(is_json)) };
+        let is_board = is_json && group.row_count > 0 || group.looks_like_board();
+        // In source code, only a list that the input's end cut off may have lost a board.
+        let is_cut_off = self.lexer.latest == Token::End && group.is_only_data();
+        let is_list = group.has_boards || bracket != b'(' && self.top().row_count == 0;
+        let may_have_lost = if is_json { self.open.len() == 1 } else { is_cut_off && is_list };
+        // A cut inside a batch is reported once.
+        let is_bad = match group.has_boards {
+            true => may_have_lost && !self.last_was_invalid,
+            false => may_have_lost || is_board,
+        };
+        Ok(if is_bad { Shape::Board(Err(Invalid::malformed(cause))) } else { group.close(is_json) })
     }
 
     /// Reads the open group's items. Returns what is wrong with how it ends, if anything.
     fn items(&mut self) -> io::Result<Option<String>> {
         let (bracket, opened) = (self.top().bracket, self.top().line);
+        let ending = |end| Ok(Some(format!("the {} on line {opened} is {end}", bracket as char)));
         // A name is a label if a list follows it, and otherwise an item.
         let mut name: Option<Vec<u8>> = None;
         loop {
-            if self.is_past_limit() || self.refused.is_some() {
-                self.refused.get_or_insert_with(|| too_long("record"));
+            if self.must_skip() {
                 self.lexer.skip_group();
                 return Ok(None);
             }
-            if self.top().gaps.len() > MOST_IN_A_VALUE {
+            if self.top().gaps.len() > MOST_GAPS {
                 self.report_unfinished()?;
             }
-            let token = self.next_token()?;
-            let (line, after_line_end) = (self.lexer.line, self.lexer.line_ends > 0);
-            let is_batch = self.in_json_batch();
+            let (token, line) = (self.lexer.next(), self.lexer.line);
+            let (is_batch, after_line_end) = (self.in_json_batch(), self.lexer.line_ends > 0);
             let (group, text) = (self.open.last_mut().expect("a group is open"), &self.lexer.text);
-            match (name.take(), token) {
-                (Some(name), Token::Comma | Token::Close(_))
-                    if name == b"null" && is_batch && group.row_count == 0 =>
-                {
+            let ends_name =
+                matches!(token, Token::Comma | Token::Semicolon | Token::Close(_) | Token::Number);
+            match name.take().filter(|_| ends_name) {
+                Some(name) if name == b"null" && is_batch && group.row_count == 0 => {
                     group.gaps.push(line)
                 }
-                (Some(name), Token::Comma | Token::Semicolon | Token::Close(_) | Token::Number) => {
-                    group.add_scalar(&name, true, false)
-                }
-                _ => {}
+                Some(name) => group.add_scalar(&name, true, false),
+                None => {}
             }
             match token {
                 Token::Open(bracket) => self.child(bracket)?,
-                Token::Close(closed) if closed == bracket => {
-                    if group.has_boards {
-                        self.report_unfinished()?;
-                    }
-                    return Ok(None);
-                }
-                Token::Close(_) => {
-                    return Ok(Some(format!(
-                        "the {} on line {opened} is closed by {} on line {line}",
-                        bracket as char,
-                        quoted(text)
-                    )));
-                }
-                Token::End => {
-                    return Ok(Some(format!(
-                        "the {} on line {opened} is never closed",
-                        bracket as char
-                    )));
-                }
+                Token::Close(closed) if closed == bracket => return Ok(None),
+                Token::Close(_) => return ending(format!("closed wrongly on line {line}")),
+                Token::End => return ending("never closed".into()),
                 Token::Comma => group.has_commas = true,
-                Token::Semicolon => group.add_semicolon(),
-                Token::Ellipsis => group.add_ellipsis(),
+                Token::Semicolon => group.end_row(),
+                Token::Ellipsis => group.scalars.is_cut = true,
                 Token::Number | Token::Text if is_batch && group.has_records => {
                     group.gaps.push(line)
                 }
-                Token::Number => group.add_scalar(text, false, after_line_end),
-                Token::Word if cell_value(text).is_some() => {
-                    group.add_scalar(text, true, after_line_end)
-                }
-                Token::Word => name = Some(text[..text.len().min(64)].to_vec()),
+                Token::Word if cell_value(text).is_none() => name = Some(text.clone()),
+                Token::Number | Token::Word => group.add_scalar(text, false, after_line_end),
                 Token::Text => {
-                    let (length, text_rows) = (text.len(), group.text_rows);
+                    let (length, rows) = (text.len(), group.row_count);
                     group.add_text(line, text);
-                    if group.text_rows > text_rows {
+                    if group.row_count > rows {
                         self.count_as_packed(length as u64, length);
                     }
                 }
-                Token::Colon | Token::Operator | Token::Statement => group.has_operators = true,
+                Token::Colon | Token::Operator => group.has_operators = true,
             }
         }
     }
@@ -370,26 +282,23 @@ impl<'a, 'b, 'c, 'd> Parser<'a, 'b, 'c, 'd> {
         self.record_start += text_bytes.saturating_sub(cells.div_ceil(8) as u64);
     }
 
-    pub fn is_past_limit(&self) -> bool {
-        self.lexer.input.consumed - self.record_start > RECORD_BYTES as u64
-    }
-
-    fn emit_board(&mut self, line: u64, board: Result<Board, Invalid>) -> io::Result<()> {
-        self.emit(self.record_of(line, board))
-    }
-
-    pub fn record_of(&self, line: u64, board: Result<Board, Invalid>) -> Record<'static> {
-        let mut record = Record::new(Place::Line(line), board);
-        if let (Ok(board), false, true) =
-            (&record.board, self.lexer.is_json, self.captured.is_empty())
-            && let (2, &[first, second]) = (board.width(), board.bitmap())
-            && (first ^ second).count_ones() == 1
-        {
-            record.add_note(
-                "this was read as a 2x2 board, but may be the two cells of a pose".into(),
-            );
+    /// Whether the record is past a limit.
+    pub fn must_skip(&mut self) -> bool {
+        if self.lexer.input.consumed - self.record_start > RECORD_BYTES as u64 {
+            self.refused.get_or_insert_with(|| too_long("record"));
         }
-        record
+        self.refused.is_some()
+    }
+
+    /// The numbers before a board are judged now, since they may be its size. Those in its own
+    /// `text` are not.
+    pub fn emit_board(&mut self, text: Range<u64>, record: Record<'static>) -> io::Result<()> {
+        self.report_unfinished()?;
+        self.lexer.numbers.forget(text);
+        self.held.iter().for_each(|held| self.lexer.numbers.forget(held.earlier_keys.clone()));
+        self.program.check_numbers(&mut self.lexer, record.size());
+        self.program.calls = 0;
+        self.emit(record)
     }
 
     pub fn emit(&mut self, record: Record<'static>) -> io::Result<()> {
@@ -401,54 +310,37 @@ impl<'a, 'b, 'c, 'd> Parser<'a, 'b, 'c, 'd> {
     /// A board has turned up, so the lists around it are not boards. Their rows and gaps came
     /// first, and are reported first.
     fn report_unfinished(&mut self) -> io::Result<()> {
-        let outside = self.captured.last().map_or(0, |(outside, _)| *outside);
-        for depth in outside..self.open.len() {
+        let outside = self.held.last().map_or(0, |held| held.outside);
+        if outside == 0 {
+            self.end_loose_rows()?;
+        }
+        for depth in outside.max(1)..self.open.len() {
             let group = &mut self.open[depth];
             if group.row_count == 0 && group.gaps.is_empty() {
                 continue;
             }
-            let (line, gaps) = (group.line, std::mem::take(&mut group.gaps));
-            let had_rows = group.bracket != b'(' && group.looks_like_board();
-            let rows = std::mem::replace(group, Group::new(group.bracket, line));
-            (group.has_operators, group.has_records) = (rows.has_operators, rows.has_records);
-            group.has_boards = true;
-            for line in gaps {
-                self.pass_on(Record::malformed(
-                    line,
-                    "this item is empty, or is neither a board nor a record",
-                ))?;
+            let Group { bracket, line, position, has_operators, has_records, .. } = *group;
+            let emptied = Group::new(bracket, line, self.lexer.input.consumed);
+            let rows = std::mem::replace(group, emptied);
+            (group.has_operators, group.has_records, group.has_boards) =
+                (has_operators, has_records, true);
+            for &line in &rows.gaps {
+                let cause = "this item is empty, or is neither a board nor a record";
+                self.pass_on(Record::malformed(line, cause))?;
             }
-            let board = match (rows.bracket, had_rows) {
-                (_, false) => continue,
-                (ROOT, _) => match rows.close(false, false) {
-                    Shape::Board(_, board) => board,
-                    _ => continue,
-                },
-                _ => Err(Invalid::malformed(
-                    "rows stand beside whole boards here; a bracket is missing, or is one too many",
-                )),
-            };
-            self.pass_on(Record::new(Place::Line(line), board))?;
+            if bracket != b'(' && rows.looks_like_board() {
+                // They cost only themselves, unless they could be the ends of a board that is held.
+                let is_wide = rows.width > 2 && (rows.row_count > 1 || self.lexer.is_json());
+                if is_wide || self.lexer.dialect == Dialect::Json {
+                    self.lexer.numbers.forget(position..);
+                }
+                self.pass_on(Record::malformed(line, ROWS_BESIDE_BOARDS))?;
+            }
         }
         Ok(())
     }
+}
 
-    pub fn pass_on(&mut self, mut record: Record<'static>) -> io::Result<()> {
-        self.inherited.iter().rev().for_each(|settings| record.inherit(settings));
-        self.last_was_invalid = record.board.is_err();
-        if let Some((_, found)) = self.captured.last_mut() {
-            found.push(record);
-            if found.len() > MOST_IN_A_VALUE {
-                self.refused = Some(Invalid::too_large("a record's value holds too many boards"));
-            }
-            return Ok(());
-        }
-        self.record_start = self.lexer.input.consumed;
-        let ready = if self.lexer.by_line { self.held.replace(record) } else { Some(record) };
-        // Nothing that follows a JSON document's array can change its items.
-        let is_whole = self.open.len() == 1 || self.in_json_batch();
-        ready.map_or(Ok(()), |mut record| {
-            if is_whole { self.found.push(&mut record) } else { self.found.hold(record) }
-        })
-    }
+fn may_be_pose(board: &Board) -> bool {
+    matches!(board.bitmap(), [one, other] if board.width() == 2 && (one ^ other).count_ones() == 1)
 }

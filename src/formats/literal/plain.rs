@@ -2,7 +2,7 @@
 //! a record with at most an id. Any other line is left whole for the parser, which gives the same
 //! for these.
 
-use crate::puzzle::{Board, BoardLimits, CellLayout};
+use crate::puzzle::{Board, BoardLimits, CellLayout, MAX_ID_BYTES};
 
 pub(super) struct PlainLine<'a> {
     pub id: &'a str,
@@ -63,13 +63,12 @@ fn read_id<'a>(text: &mut &'a [u8]) -> Option<&'a str> {
     };
     let id = text.split_off(..text.iter().take_while(belongs).count())?;
     let is_whole = if is_string { skip(text, b"\"") } else { !id.is_empty() };
-    std::str::from_utf8(id).ok().filter(|_| is_whole)
+    std::str::from_utf8(id).ok().filter(|id| is_whole && id.len() <= MAX_ID_BYTES)
 }
 
 /// A list of two or more rows like `"010"`, `[0,1,0]` or `[0, 1, 0]`. Returns its text from the
 /// first cell on.
 fn read_grid<'a>(text: &mut &'a [u8]) -> Option<(&'a [u8], CellLayout)> {
-    let is_cell = |byte: u8| byte | 1 == b'1';
     let rows = text.strip_prefix(b"[")?;
     let (between, closer): (&[u8], _) = match rows {
         [b'"', ..] => (b"", b'"'),
@@ -90,11 +89,21 @@ fn read_grid<'a>(text: &mut &'a [u8]) -> Option<(&'a [u8], CellLayout)> {
         height += 1;
     }
     let (rows, rest) = rows.split_at_checked((height - 1) * row_step + row_length)?;
-
-    // Every byte must repeat the one a row before it, but for 0 and 1 in place of each other.
-    let pairs = rows.iter().zip(rows.get(row_step..)?);
-    let differences = pairs.fold(0, |any, (&a, &b)| any | (a ^ b) & !u8::from(is_cell(a)));
-    let is_board = width > 1 && BoardLimits::HIGHEST.allows(height as u64, width as u64);
-    *text = rest.strip_prefix(b"]").filter(|_| differences == 0 && is_cell(rows[1]) && is_board)?;
+    let is_board =
+        width > 1 && height > 1 && BoardLimits::HIGHEST.allows(height as u64, width as u64);
+    *text = rest
+        .strip_prefix(b"]")
+        .filter(|_| repeats(rows, row_step) && is_cell(rows[1]) && is_board)?;
     Some((&rows[1..], CellLayout { height, width, row_step, cell_step }))
+}
+
+fn is_cell(byte: u8) -> bool {
+    byte | 1 == b'1'
+}
+
+/// Whether every byte repeats the one `step` before it, but for 0 and 1 in place of each other.
+#[inline]
+pub(super) fn repeats(text: &[u8], step: usize) -> bool {
+    let pairs = text.iter().zip(text.get(step..).unwrap_or_default());
+    pairs.fold(0, |any, (&a, &b)| any | (a ^ b) & !u8::from(is_cell(a))) == 0
 }

@@ -1,11 +1,13 @@
 //! Tells a table's header from a title or a line of code, and says what its columns hold.
 
 use super::rows::{Row, Splitter};
-use crate::formats::ends::{Given, Mention, Name, Style, statements};
+use crate::formats::ends::{Given, Name};
 use crate::formats::input::Input;
 use crate::formats::kept::KeptField;
-use crate::formats::keys::Key;
-use crate::formats::value::{
+use crate::formats::keys::{Key, board_column_among};
+use crate::formats::numbers::Numbers;
+use crate::formats::value::Value;
+use crate::formats::words::{
     cell_value, closes, is_missing, is_nested_list, is_words, looks_like_board, opens,
 };
 use crate::puzzle::all_cells;
@@ -34,10 +36,6 @@ impl Header {
     pub fn at(input: &mut Input, ahead: usize, may_be_code: bool) -> Option<Self> {
         let mut readings = Vec::new();
         let length = input.measure_line(ahead, PREVIEW_BYTES)?.ok()?;
-        let stated = statements(&input.buffered()[ahead..][..length], Style::Code);
-        if stated.iter().any(|statement| Mention::of_statement(statement).is_some()) {
-            return None;
-        }
         for &separator in SEPARATORS {
             // After a quote, the first separator may be on a later line.
             let line = &input.buffered()[ahead..][..length];
@@ -47,7 +45,8 @@ impl Header {
             let (mut splitter, mut names) = (Splitter::new(separator), Row::default());
             splitter.read(input, (ahead, PREVIEW_BYTES), &mut names, |_| true)?;
             if names.len() > 1 || separator == b',' {
-                let keys = names.fields().map(Key::named).collect();
+                let is_column = |key: &Key| !matches!(key, Key::Puzzle | Key::Puzzles);
+                let keys = names.fields().map(|name| Key::named(name).filter(is_column)).collect();
                 let ends = names.fields().map(Name::of).collect();
                 let kept =
                     names.fields().map(|name| KeptField::position(&input.keep, name)).collect();
@@ -57,6 +56,10 @@ impl Header {
         // The other separators may be text in a column's name.
         let known = |header: &Self| header.keys.iter().flatten().count();
         let most = readings.iter().map(known).max().filter(|&most| most > 0 || !may_be_code)?;
+        // As in `goal,0,3`, which is a title.
+        let is_title = Numbers::are_in(&input.buffered()[ahead..][..length]);
+        let names_a_record = |key: &Key| !matches!(key, Key::End(_));
+        readings.retain(|header| !is_title || header.keys.iter().flatten().any(names_a_record));
         let mut best = readings.into_iter().filter(|header| known(header) == most);
         match input.board {
             Some(_) => best.find_map(|header| header.of_queries().filter(|_| !may_be_code)),
@@ -69,11 +72,8 @@ impl Header {
         b" :".contains(&self.splitter.separator)
     }
 
-    fn of_queries(mut self) -> Option<Self> {
+    fn of_queries(self) -> Option<Self> {
         let is_prose = self.may_be_prose() && self.keys.contains(&None);
-        for key in &mut self.keys {
-            key.take_if(|key| matches!(key, Key::Puzzle | Key::Puzzles));
-        }
         (!is_prose && self.keys.iter().flatten().any(|key| key.changes_answer())).then_some(self)
     }
 
@@ -89,7 +89,6 @@ impl Header {
             }
             ahead += first.length;
         }
-        let named = |key| self.keys.iter().position(|&found| found == Some(key));
         let is_nested = |&column: &usize| {
             is_nested_list(first.field(column)) && !self.gives_end(&first, column)
         };
@@ -99,10 +98,13 @@ impl Header {
         let nested = if other.is_empty() { kept } else { other };
         let only_nested = nested.first().copied().filter(|_| nested.len() == 1);
         // A number under `rows` is a height.
-        let is_height = |&column: &usize| first.field(column).iter().all(u8::is_ascii_digit);
-        let rows = named(Key::Rows).filter(|column| !is_height(column));
-        let board =
-            named(Key::Board).or(named(Key::Bitmap)).or(rows).or(only_nested).or(named(Key::Rows));
+        let is_height = |&column: &usize| {
+            self.keys[column] == Some(Key::Rows)
+                && first.field(column).iter().all(u8::is_ascii_digit)
+        };
+        let named = board_column_among(&Vec::from_iter(self.names.fields()));
+        let board = named.filter(|column| !is_height(column)).or(only_nested).or(named);
+        let height = (0..self.keys.len()).find(is_height);
         let Some(board) = board else {
             // No column is plainly the boards'. The literal reader would find them, but not their ends.
             let has_ends = (0..self.keys.len()).any(|column| self.gives_end(&first, column));
@@ -120,18 +122,15 @@ impl Header {
         if self.keys[board] != Some(Key::Bitmap) {
             self.keys[board] = Some(Key::Board);
         }
-        for key in &mut self.keys {
-            key.take_if(|key| {
-                matches!(key, Key::Puzzle | Key::Puzzles) || *key == Key::Rows && rows.is_none()
-            });
-        }
+        height.filter(|&column| column != board).inspect(|&column| self.keys[column] = None);
         Some(self)
     }
 
     /// Whether a column has an end's name, and a value in `row` that does not belie it.
     fn gives_end(&self, row: &Row, column: usize) -> bool {
-        let (name, value) = (self.ends[column], row.field(column));
-        name.is_some() && (is_missing(value) || Given::default().add(name, b"", value, drop))
+        let (name, value) = (self.names.field(column), row.field(column));
+        let is_shaped = || Given::default().add_other(name, &Value::parse(value));
+        self.ends[column].is_some_and(|name| name.is_read || is_missing(value) || is_shaped())
     }
 
     /// Whether `first` is a row of a table under this header.

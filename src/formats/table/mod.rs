@@ -5,30 +5,29 @@ mod rows;
 
 pub(super) use header::Header;
 
-use super::ends::may_begin_statement;
+use super::ends::Name;
 use super::faults::{cut_off, too_long};
 use super::input::{Input, RECORD_BYTES};
 use super::kept::KeptField;
 use super::keys::{Draft, Key};
 use super::literal::board_from_text;
-use super::pending::Pending;
-use super::titles::Titles;
-use super::unused;
-use super::value::{is_missing, is_words, looks_like_board};
-use crate::puzzle::{Invalid, all_cells, quoted};
+use super::numbers::Numbers;
+use super::record::{Finding, Record, Sink};
+use super::words::{is_missing, is_words};
+use crate::puzzle::{Invalid, quoted};
 use rows::Row;
 use std::io;
 
 const BACKSLASH_QUOTE: &str = r#"a quote inside a field is written \", but CSV doubles it; in Spark, set the option escape to a quote"#;
 
-pub(super) fn read(input: &mut Input, mut header: Header, found: &Pending) -> io::Result<()> {
-    let mut titles = Titles::default();
+pub(super) fn read(input: &mut Input, mut header: Header, sink: &mut Sink) -> io::Result<()> {
+    let mut titles = Numbers::default();
     let above = input.buffered()[..header.ahead].split(|&byte| byte == b'\n');
     for (line, title) in (input.line..).zip(above) {
-        if !titles.read(found, line, title)? {
-            unused::line(title).map_or(Ok(()), |warning| found.warn(line, warning))?;
-        }
+        titles.read_title(line, title);
     }
+    let defaults = Record { unread: titles.take(), ..Record::default() };
+    let (sides, mut size) = (titles.sides, (0, 0));
     input.advance_lines(header.ahead + header.names.length);
     let mut row = Row::default();
     loop {
@@ -41,47 +40,46 @@ pub(super) fn read(input: &mut Input, mut header: Header, found: &Pending) -> io
         if row.is_too_long {
             input.next_line(RECORD_BYTES);
             draft.fail(too_long("record"));
-        } else {
-            let is_comment = is_commented && row.len() != header.keys.len();
-            let is_record = header.board.map_or(row.len() == header.keys.len(), |column| {
-                column < row.len() && !is_words(row.field(column))
-            });
-            let is_title = may_be_title(&row, &header)
-                && titles.read(found, line, &input.buffered()[..row.length])?;
+        } else if row.is_blank() || row.fields().eq(header.names.fields()) {
             input.advance_lines(row.length);
-            let is_repeat = row.fields().eq(header.names.fields());
-            if is_title || row.is_blank() || is_repeat || is_comment && !is_record {
-                continue;
+            continue;
+        } else if is_words_between_rows(&row, &header, is_commented) {
+            // A row of totals has numbers too, so it needs a name such as `goal` to be a title.
+            let is_even = row.len() == header.keys.len();
+            if !is_even || Name::of(row.field(0)).is_some() {
+                titles.read_title(line, &input.buffered()[..row.length]);
             }
-            if is_footer(&row, &header) || is_commented && !is_record {
-                let text = quoted(row.field(0));
-                found.warn(line, format!("{text} is not a row of the table, and was skipped"))?;
-                continue;
+            input.advance_lines(row.length);
+            let text = quoted(row.field(0));
+            let warning = format!("{text} is not a row of the table, and was skipped");
+            match titles.too_late(size, input.is_replaced()) {
+                Some(mut record) => sink(Finding::Record(&mut record))?,
+                None if is_commented && !is_even => {}
+                None => sink(Finding::Warning(line, warning))?,
             }
+            continue;
+        } else {
+            input.advance_lines(row.length);
             fill(&mut draft, &header, &row);
         }
         if input.broke_off() {
             draft.fail(cut_off());
         }
-        found.push(&mut draft.finish(input.board.as_ref()))?;
+        let mut record = draft.finish(input.board.as_ref());
+        record.inherit(&defaults);
+        sides.apply(&mut record);
+        size = record.size().unwrap_or(size);
+        sink(Finding::Record(&mut record))?;
     }
 }
 
-/// Whether a row may be a line such as `goal: 0 3` or `goal,0,3`, rather than the table's own.
-fn may_be_title(row: &Row, header: &Header) -> bool {
-    let is_even = row.len() == header.keys.len();
-    let has_board = header.board.map_or(is_even, |column| match row.field(column) {
-        [] => is_even,
-        board => looks_like_board(board) || board.len() > 1 && all_cells(board),
-    });
-    let first_word =
-        row.field(0).split(|byte| b" :=#".contains(byte)).find(|word| !word.is_empty());
-    !has_board && (row.len() == 1 || first_word.is_some_and(may_begin_statement))
-}
-
-/// A line of words under the table, or a row of totals whose label stands in the boards' column.
-fn is_footer(row: &Row, header: &Header) -> bool {
-    header.keys.len() > 1 && (row.len() == 1 || header.board == Some(0)) && is_words(row.field(0))
+/// A comment, a line of words under the table, or a row of totals whose label stands in the boards'
+/// column.
+fn is_words_between_rows(row: &Row, header: &Header, is_commented: bool) -> bool {
+    let has_board = |column| column < row.len() && !is_words(row.field(column));
+    let is_record = || header.board.map_or(row.len() == header.keys.len(), has_board);
+    let may_be_footer = header.keys.len() > 1 && (row.len() == 1 || header.board == Some(0));
+    may_be_footer && is_words(row.field(0)) || is_commented && !is_record()
 }
 
 fn fill(draft: &mut Draft, header: &Header, row: &Row) {
@@ -99,22 +97,19 @@ fn fill(draft: &mut Draft, header: &Header, row: &Row) {
                 continue;
             }
         }
-        let ends_early = || {
-            Invalid::malformed(format!(
-                "the row ends before its column {}; leave it empty between separators",
-                quoted(name)
-            ))
-        };
         match (key, field) {
-            (_, None) => match end {
-                Some(name) => draft.fail_end(name.end, ends_early()),
-                None if key.is_some() => draft.fail(ends_early()),
-                None => {}
-            },
+            (_, None) => {
+                let cause = format!("the row ends before its column {}", quoted(name));
+                let fault = Invalid::malformed(cause + "; leave it empty between separators");
+                match end {
+                    Some(name) => draft.ends.fail(name.end, fault),
+                    None => key.map_or((), |_| draft.fail(fault)),
+                }
+            }
             (_, Some(field)) if is_missing(field) && key != Some(Key::Id) => {}
             (Some(Key::Board | Key::Rows), Some(field)) => draft.set_board(board_from_text(field)),
             (Some(key), Some(field)) => draft.set(key, name, field),
-            (None, Some(field)) => draft.set_unknown(end, name, field),
+            (None, Some(field)) => draft.set_unknown(name, field),
         }
     }
     if let Some(extra) = fields.find(|field| !field.is_empty()) {
@@ -126,7 +121,7 @@ fn fill(draft: &mut Draft, header: &Header, row: &Row) {
     if row.is_unclosed {
         let fault = format!("the quote that opens field {} is never closed", row.len());
         match header.keys[row.len().min(columns) - 1..] {
-            [None] => draft.record.add_note(fault),
+            [None] => draft.record.add_notes([fault]),
             _ => draft.fault = Some(Invalid::malformed(fault)),
         }
     }

@@ -1,7 +1,7 @@
 //! Cuts a table into rows, and has the `csv` crate split each into fields.
 
 use crate::formats::input::Input;
-use crate::formats::value::{closes, opens};
+use crate::formats::words::{closes, opens};
 use csv::{ByteRecord, Position, Reader, ReaderBuilder};
 use std::io::{Cursor, SeekFrom};
 

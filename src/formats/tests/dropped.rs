@@ -40,25 +40,6 @@ fn an_unclosed_quote_costs_only_its_own_line() {
 }
 
 #[test]
-fn expressions_are_not_worked_out() {
-    for text in [
-        "board = [[0,0,0]] * 3",
-        "board = 3 * [[0,0,0]]",
-        "[[0,0,0]]*n",
-        "let b = [[0,0,0]; 3];",
-        "{\"board\": [[0,0,0]] * 3}",
-    ] {
-        check(&[(text, &["!1: the board stands in an expression*"])]);
-    }
-    check(&[
-        ("b = [[0,0]] + [[0,0]]", &["!1:*\"+\"*", "!1:*\"+\"*"]),
-        ("b = [[0,0],[0,0]][::-1]", &["!1:*expression with \"[::-1]\"*"]),
-        ("b = np.array([[0,0],[0,0]]).T", &["!1:*expression with \".T\"*"]),
-        ("Boards\n* [[0,0],[0,0]]\n* **[[0,0],[0,0]]** -> 1", &[B, B]),
-    ]);
-}
-
-#[test]
 fn a_first_row_may_begin_with_a_wall() {
     check(&[
         ("#00\n000\n000", &["100/000/000"]),
@@ -72,7 +53,7 @@ fn a_first_row_may_begin_with_a_wall() {
 #[test]
 fn what_a_title_holds_is_named() {
     check(&[
-        ("00\n00\n\nb = [[0,0],[0,0]]", &[B, "!4: warning:*another format*"]),
+        ("00\n00\n\nb = [[0,0],[0,0]]", &[B, "!4: the numbers*"]),
         ("Robot test 7\nsize: 2 by 2\n00\n00", &[B]),
     ]);
 }

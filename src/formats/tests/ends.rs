@@ -3,13 +3,13 @@
 use super::*;
 use crate::puzzle::BoardLimits;
 
-const OPEN: &str = "0000/0000/0000";
-const LISTS: &str = "[[0,0,0,0],[0,0,0,0],[0,0,0,0]]";
+pub const OPEN: &str = "0000/0000/0000";
+pub const LISTS: &str = "[[0,0,0,0],[0,0,0,0],[0,0,0,0]]";
 const GRID: &str = "0 0 0 0\n0 0 0 0\n0 0 0 0";
 
 /// Each text with `@` replaced by the board in `LISTS`, and `%` by the same as a grid.
 #[track_caller]
-fn check_all(texts: &[&str], expected: &[&str]) {
+pub fn check_all(texts: &[&str], expected: &[&str]) {
     let texts: Vec<_> =
         texts.iter().map(|text| text.replace('@', LISTS).replace('%', GRID)).collect();
     check(&texts.iter().map(|text| (&text[..], expected)).collect::<Vec<_>>());
@@ -54,10 +54,7 @@ fn x_and_y_are_refused_with_the_remedy() {
         ],
         &["!*rename x and y to row and col*"],
     );
-    check_all(
-        &["board,sx,sy,gx,gy\n@,0,0,3,0"],
-        &["!2:*\"sx\" and \"sy\"*\"gx\" and \"gy\"*--goal*"],
-    );
+    check_all(&["board,sx,sy,gx,gy\n@,0,0,3,0"], &["!2:*\"sx\"*--start*\"gx\"*--goal*"]);
 }
 
 #[test]
@@ -90,6 +87,14 @@ fn what_cannot_be_an_end_is_left_alone() {
         ("vertical", "false"),
         ("vertical", "retail"),
         ("orientation", "h"),
+        ("uid", "x"),
+        ("size", "[3, 4]"),
+        ("shape", "(4, 3)"),
+        ("resolution", "[1920, 1080]"),
+        ("seeds", "[4, 0]"),
+        ("offset", "[0, -1]"),
+        ("price", "1,000"),
+        ("path", "[[0, 0], [0, 1], [0, 2]]"),
     ] {
         let (table, record) = (
             format!("board,{name}\n\"@\",\"{value}\""),
@@ -101,215 +106,145 @@ fn what_cannot_be_an_end_is_left_alone() {
         &[
             r#"{"board":@,"end":{"row":0,"col":1,"vertical":false},"reaches_goal":false}"#,
             r#"{"board":@,"verdict":{"reaches_goal":false,"end":{"row":0,"col":1,"vertical":false}}}"#,
-            r#"{"board":@,"steps":[{"from":[0,0],"to":[0,1]}],"spans":[{"start":3,"end":9}]}"#,
+            r#"{"board":@,"steps":[{"from":[0,0],"to":[0,1]}],"range":{"from":1,"to":2},"spans":[{"start":3,"end":9}]}"#,
             r#"{"board":@,"source":{"seed":1,"index":3}}"#,
             r#"{"board":@,"prompt":"The goal is (2, 3), and the start (0, 0)."}"#,
         ],
         &[OPEN],
     );
-    check_all(&[r#"{"board":@,"ziel":[0,3]}"#], &["0000/0000/0000 ?the key \"ziel\" was ignored*"]);
 }
 
 #[test]
-fn an_end_beside_a_board_refuses_it_wherever_it_stands() {
-    let in_programs = [
-        "goal = (0, 3)",
-        "GOAL = [0, 3]  # top right",
-        "goal = 0, 3",
-        "goal: 0 3",
-        "goal: [0, 1]",
-        "goal = [\n  0, # row\n  3, // col\n]",
-        "goal:\n  col: 3\n  row: 0",
-        "goal = {'x': 3, 'y': 0}",
-        "goal = {'name': 'main dock', 'cell': [0, 3]}",
-        "goal = dict(row=0, col=3)",
-        "goal = np.array([0, 3], dtype=int)",
-        "goal = '0,3'",
-        "goal: tuple[int, int] = (0, 3)",
-        "goals = [(0, 3), (2, 3)]",
-        "self.goal_pos = (0, -1)",
-        "start, goal = (0, 0), (0, 3)",
-        "start, goal = [0, 0], [1, 1]",
-        "n, goal_row, goal_col = 3, 0, 3",
-        "(goal_r, goal_c) = (0, 3)",
-        "goal.row = 0",
-        "settings = {'start': (0, 0), 'goal': (0, 3)}",
-        "settings = {'task': {'goal': (0, 3)}}",
-        "settings['goal'] = (0, 3)",
-        "solve(board, goal=(0, 3))",
-        "int goalRow = 2, goalCol = 1;",
-        "int goal[2] = {0, 3};",
-        "int[] goal = new int[]{0, 3};",
-        "Point goal = new Point(0, 3);",
-        "Point goal(0, 3);",
-        "auto goal = std::pair<int, int>{0, 3};",
-        "let goal: (usize, usize) = (0usize, 3);",
-        "val goal = 0 to 3",
-        "goal := [2]int{0, 3}",
-        "var goal Cell = Cell{0, 3}",
-        "goal <- c(0, 3)",
-        "$goal = array(0, 3);",
-        "(define goal '(0 3))",
-        "The goal is (0, 3).",
-    ];
-    for line in in_programs {
-        let texts = [
-            format!("{line}\nboard = @"),
-            format!("board = @\n{line}"),
-            format!("board = @\n\n{line}\n"),
-        ];
-        check_all(
-            &texts.each_ref().map(|text| &text[..]),
-            &["!*the goal in *goal*on line*--goal*"]
-                .map(|all| if line.contains("GOAL") { "!*GOAL*" } else { all }),
-        );
+fn a_cell_under_any_other_name_refuses_a_record_that_lacks_an_end() {
+    for name in ["ziel", "目標", "zz"] {
+        for value in [
+            "[0, 3]",
+            "[2, 3]",
+            "[3, 3]",
+            "[3, 0]",
+            "[0.0, 3.0]",
+            "[1, 0, \"v\"]",
+            "[\"0\", \"3\"]",
+            "[[0, 0], [1, 0]]",
+            "\"0,3\"",
+            "\"0;3\"",
+            "\"(0 3)\"",
+            "\"（０，３）\"",
+            "\"Point(x=3, y=0)\"",
+            "{\"row\": 0, \"col\": 3}",
+            "{\"j\": 3, \"i\": 0, \"name\": \"dock\"}",
+            "{\"_1\": 0, \"_2\": 3}",
+            "{\"ort\": [0, 3], \"n\": 1}",
+        ] {
+            let record = format!("{{\"{name}\": {value}, \"board\": @}}");
+            let field = value.trim_matches('"').replace('"', "\"\"");
+            let texts = [
+                format!("board,{name}\n\"@\",\"{field}\""),
+                format!("case = {record}"),
+                format!("{{\"boards\": [@], \"{name}\": {value}}}"),
+                record.replace("\"board\"", "\"goal\": [1, 1], \"board\""),
+                record.clone(),
+            ];
+            let refused = format!("!*the cell in \"{name}*--start, --goal or --keep");
+            check_all(&texts.each_ref().map(String::as_str), &[&refused]);
+            let whole =
+                record.replace("\"board\"", "\"start\": [0, 0], \"goal\": [1, 1], \"board\"");
+            check_all(&[&whole], &["0000/0000/0000 start 0,0,0 goal 1,1"]);
+        }
     }
-    let in_titles = [
+    check_all(
+        &[r#"{"board":@,"row":0,"col":3}"#, r#"{"board":@,"goal_cell":3}"#],
+        &["!1:*not read*"],
+    );
+}
+
+#[test]
+fn each_flag_settles_one_such_cell_and_so_does_keeping_it() {
+    for (fields, flags, is_solved) in [
+        (r#""ziel":[0,3]"#, "goal", true),
+        (r#""ziel":[0,3]"#, "start", true),
+        (r#""ziel":[0,3]"#, "keep", true),
+        (r#""ziel":[0,3],"anfang":[1,0]"#, "goal", false),
+        (r#""ziel":[0,3],"anfang":[1,0]"#, "keep", false),
+        (r#""ziel":[0,3],"anfang":[1,0],"tor":[1,1]"#, "start goal", true),
+        (r#""ziel":[0,3],"start":[1,0]"#, "start", false),
+        (r#""source":[1,0]"#, "goal", false),
+    ] {
+        let mut reader = Reader::new(BoardLimits::LOCAL);
+        reader.start = flags.contains("start").then(Pose::default);
+        reader.goal = flags.contains("goal").then_some(Cell::new(1, 1));
+        reader.keep = flags.contains("keep").then(|| "ziel".into()).into_iter().collect();
+        let found = puzzles(&mut reader, &format!("{{\"board\":{LISTS},{fields}}}"));
+        assert_eq!(found[0].is_ok(), is_solved, "{fields} with {flags}");
+    }
+}
+
+#[test]
+fn two_numbers_above_a_grid_or_directly_below_it_refuse_it() {
+    for line in [
         "goal: 0 3",
-        "goal: 0 1",
+        "ziel: 0 1",
         "goal 0 3",
         "goal,0,3,",
         "goal;0;3",
         "goal\t0\t3",
         "goal = (0, 3)",
         "goal -> (0, 3)",
+        "ゴール：０　３",
         "goal row: 0",
+        "goal_row: 0\ngoal_col: 1",
+        "anfang 0 0\nziel 0 1",
+        "goal:\n  row: 2\n  col: 0",
         "goal (row, col): 0 3",
         "goal at row 0 and column 3",
-        "start: 0 0\ngoal: 0 3",
-        "start 0 0 goal 0 3",
-        "from 0 0 to the goal at 1 1",
+        "start: 0 0\ngoal: 2 3",
+        "expected 4\nfrom 0 0 to the goal at 1 1",
         "# goal: 0 3",
-    ];
-    for line in in_titles {
-        for board in
-            ["%", "0000\n0000\n0000", "id,board\n,0000/0000/0000", "board,id\n0000/0000/0000,"]
-        {
-            let texts = [
-                format!("{line}\n{board}"),
-                format!("{line}\n\n{board}"),
-                format!("{board}\n{line}"),
-                format!("{board}\n\n{line}\n"),
-            ];
-            check_all(&texts.each_ref().map(|text| &text[..]), &["!*the goal in \"goal*on line*"]);
+        "vertical: true",
+        "3 4 2 0 0 3",
+        "3 4 2",
+    ] {
+        let (refused, late) = ("!*line*--*", "!*no board got it*--start or --goal");
+        for board in ["%", "0000\n0000\n0000"] {
+            check_all(&[&format!("{line}\n{board}"), &format!("{line}\n\n{board}")], &[refused]);
+            check_all(&[&format!("{board}\n{line}")], &["!*line*"]);
+            check_all(&[&format!("{board}\n\n{line}\n")], &[OPEN, late]);
+        }
+        for table in ["id,board\n,0000/0000/0000", "board,id\n0000/0000/0000,"] {
+            if line.contains(char::is_alphabetic) {
+                check_all(&[&format!("{line}\n{table}")], &[refused]);
+            }
         }
     }
+    check_all(&["2 0\n0 3\n\n%", "3 4\n2 0\n%"], &["!*line*"]);
+    check_all(&["3 4 2 0\n%", "3 4 0 1\n%"], &["!2: the numbers 3, 4, * on line 1*"]);
+    check_all(&["3 4\n%\ngoal: 0 3", "3 4\n%\n2 0\n0 3 x"], &["!2: the numbers*"]);
     check_all(
-        &[
-            "@\ngoal = (0, 3)",
-            "goal = (0, 3)\n{\"board\": @}",
-            "solve(@, goal=(0, 3))",
-            "```\n@\n```\ngoal: 0 3",
-            "goal_row,goal_col\n0,3\n\n%",
-            "goal:\n  row: 2\n  col: 0\n%",
-        ],
-        &["!*the goal in \"goal*"],
+        &["board,id\n0000/0000/0000,\ngoal: 0 3", "```json\n{\"board\":@}\n```\ngoal: 0 3"],
+        &[OPEN, "!*0, 3*"],
     );
     check_all(
-        &[
-            "start = (1, 0)\nb = @",
-            "start = (0, 0, 'v')\nb = @",
-            "start = (0, 0), (1, 0)\nb = @",
-            "start = (0, 0)\nvertical = True\nb = @",
-            "robot = {(0, 0), (1, 0)}\nb = @",
-            "sr, sc = 1, 1\nb = @",
-            "start: 0 0 v\n%",
-            "vertical: true\n%",
-        ],
-        &["!*the start in*--start*"],
+        &["%\n\ngoal: 0 3\n%\n\n%"],
+        &[OPEN, "!6:*line 5*", OPEN].map(|one| if one == OPEN { "0000/0000/0000*" } else { one }),
     );
-    check_all(
-        &["goal = (0, 3)\ncases = [{'board': @, 'goal': (1, 1)}, @]"],
-        &["0000/0000/0000 goal 1,1", "!2:*line 1*"],
-    );
-}
-
-#[test]
-fn a_program_with_the_usual_ends_or_no_literal_cell_is_solved() {
-    for line in [
-        "start = (0, 0)",
-        "start = (0,0)",
-        "start: (0,0)",
-        "start = ((0, 0), (0, 1))",
-        "start = [[0, 0], [0, 1]]",
-        "start = {(0, 0), (0, 1)}",
-        "start = (0, 0, 'H')",
-        "start = (0, 0, 0, 1, 0)",
-        "start = {'x': 0, 'y': 0, 'dist': 0}",
-        "start = (cur[0], cur[1])",
-        "start = time.time()",
-        "start = datetime(2024, 1, 2)",
-        "start = (x1, y1)",
-        "static final int[] DX = {0, 1}; Robot r = new Robot(1, 1, 0); Pos next = new Pos(1, 0);",
-        "class Target { int x = 0, y = 0; }",
-        "init(3, 4); stat = [0, 2]; int end = 1 << 16;",
-        "start, end = 0, 10",
-        "start, goal = (0, 0), (2, 3)",
-        "i, end = 0, 10",
-        "goal = (2, 3)",
-        "goal = (-1, -1)",
-        "goal = (n - 1, m - 1)",
-        "goal = (3 - 1, 4 - 1)",
-        "goal = (len(b) - 1, len(b[0]) - 1)",
-        "goal = None",
-        "gx, gy = 3, 2",
-        "gx = 2 * k",
-        "int sx = 0, sy = 0, gx = n - 1, gy = n - 1;",
-        "int sx = -1, sy = -1;",
-        "for (int tc = 1; tc <= 10; tc++) run();",
-        "for end in (0, 3): pass",
-        "if goal == (0, 3) or gx < 1 or gy >= 1: pass",
-        "seen[sx][sy] = 1; dist[sr, sc] = 1; parent[start] = (1, 2)",
-        "q.add(new Robot(0, 2, 1)); q.push(robot{1, 1, 0});",
-        "bfs(start, 1, 2)",
-        "dest = move(cur, (0, 1))",
-        "HORIZONTAL, VERTICAL = 0, 1\nVERTICAL = 1",
-        "settings = {'start': (0, 0), 'goal': (n - 1, n - 1)}",
-        "# goal = (0, 3)",
-        "height, width = 3, 4",
-    ] {
-        check_all(&[&format!("{line}\nboard = @"), &format!("board = @\n{line}\n")], &[OPEN]);
-    }
+    check_all(&["goal: 0 3\n\n%\n\n%", "%\ngoal: 0 3\n%"], &["!*0, 3*", "!*0, 3*"]);
     check_all(
         &[
-            "start: 0 0\ngoal: 2 3\n%",
-            "%\nstart 0 0 h\ngoal 2 3",
             "Source: Kakao 2020, problem 7\nFloors from 1 to 3\nStart 10:30\n%",
+            "2026-01-01 10:30\nsize: 3 4\n%\nexpected: 4",
+            "# shape (3, 4)\n%\n# 1 1",
             "Start\n%",
-            "source = @",
         ],
         &[OPEN],
     );
     check(&[
-        ("pos = {(1, 1), (1, 2)}\nb = [[0,0,1],[1,0,0]]", &["!1: warning:*pose*", A]),
-        ("start = [[0,0],[0,0]]", &[B]),
-        ("x = 1\n[0,0]\n[0,0]\ngoal = (1, 1)\n[0,0]\n[0,0]", &[B, B]),
-        ("a = [[0,0],[0,0]]\ngoal_1 = (1, 1)\nb = [[0,0,1],[1,0,0]]\ngoal_2 = (1, 2)", &[B, A]),
-        ("goal: 1 1\n00\n00\n\ngoal: 0 2\n001\n100", &[B, "!6:*line 5*"]),
+        (
+            "   0  1  2\n0  0  0  1\n1  1  0  0\n2  0  0  0\n\n[3 rows x 3 columns]",
+            &["001/100/000 ?*"],
+        ),
+        ("00\n00\nsize 2 3\n001\n100", &[B, A]),
         ("start,0,0,0\nnext,1,0,0", &["000/100 ?*index*"]),
     ]);
-}
-
-#[test]
-fn a_change_that_comes_after_more_boards_than_are_kept_is_an_invalid_record() {
-    let many = |board: &str| board.repeat(40_000);
-    for text in [
-        format!("{{\"boards\":[{}],\"goal\":[0,1]}}", many("[[0,0],[0,0]],")),
-        format!("b = [{}]\ngoal = (0, 1)", many("[[0,0],[0,0]],")),
-        format!("b = np.array([{}]).T", many("[[0,0],[0,0]],")),
-        format!("{}goal: 0 1", many("00\n00\n\n")),
-    ] {
-        let found = summary(text.as_bytes());
-        assert!(
-            found.len() == 40_001
-                && found[0] == B
-                && found[40_000].contains("earlier boards were answered"),
-            "{:?}",
-            found.last()
-        );
-    }
-    let usual = format!("{}start: 0 0\ngoal: 1 1", many("00\n00\n\n"));
-    assert_eq!(summary(usual.as_bytes()), [B; 40_000]);
 }
 
 #[test]
@@ -362,50 +297,6 @@ a,"[\"0000\",\"0000\"]""#,
 }
 
 #[test]
-fn a_board_that_a_program_goes_on_to_change_is_refused() {
-    for suffix in [
-        ".T",
-        ".transpose()",
-        "[::-1]",
-        "[1:]",
-        "[:, ::-1]",
-        ".astype(int).T",
-        ".reshape(4, 3)",
-        ".reverse()",
-        ".copy()[:2]",
-    ] {
-        let texts = [
-            "b = @",
-            "b = np.array(@)",
-            "b = np.array(\n  @,\n  dtype=int,\n)",
-            "b = np.array([@])",
-            "{\"board\": np.array(@)",
-        ];
-        let texts = texts
-            .map(|text| format!("{text}{suffix}{}", if text.starts_with('{') { "}" } else { "" }));
-        check_all(&texts.each_ref().map(|text| &text[..]), &["!*stands in an expression*"]);
-    }
-    check_all(
-        &["b = @[0]", "b = np.transpose(@)", "b = np.flipud(np.array(@))", "B = [0 0 0; 0 0 0]';"],
-        &["!1:*stands in an expression*"],
-    );
-    check_all(
-        &["b = np.array(@).astype(int)", "expect(solve(@)).toBe(4)", "solve(@)[0]"],
-        &["0000/0000/0000 ?*follows the board*"],
-    );
-    check_all(
-        &[
-            "b = '@'",
-            "The board is @. Solve it.",
-            "x = [@].forEach(solve)",
-            "half = slice(n // 2)\nb = @",
-        ],
-        &[OPEN],
-    );
-    check_all(&["@@"], &[OPEN, OPEN]);
-}
-
-#[test]
 fn a_flattened_board_is_not_solved_as_one_row() {
     check_all(
         &[
@@ -417,7 +308,7 @@ fn a_flattened_board_is_not_solved_as_one_row() {
             r#"{"size":2,"rows":["0","0","0","0"]}"#,
             r#"{"boards":[["000100000000"]],"height":3,"width":4}"#,
             "height: 3, width: 4\n000100000000",
-            "h, w = 3, 4\nb = [[0,0,0,1,0,0,0,0,0,0,0,0]]",
+            "h = 3\nw = 4\nb = [[0,0,0,1,0,0,0,0,0,0,0,0]]",
         ],
         &["!*the height and width beside it*"],
     );
@@ -444,7 +335,7 @@ fn spaces_for_free_cells_and_rows_without_quotes_are_named() {
             "id,rows\na,\"[0001, 1000]\"",
             "id,rows\na,\"[..#., #...]\"",
         ],
-        &["!2:*quotes, as DuckDB*"],
+        &["!2:*quotes. DuckDB*"],
     );
     check_all(&[r#"{"rows":[0000,0000]}"#], &["!1:*quotes"]);
 }
@@ -558,7 +449,7 @@ fn layout(kind: usize, board: &Board, settings: &[(String, String)]) -> String {
     }
 }
 
-fn puzzles(reader: &mut Reader, text: &str) -> Vec<Result<(String, Pose, Cell), String>> {
+pub fn puzzles(reader: &mut Reader, text: &str) -> Vec<Result<(String, Pose, Cell), String>> {
     let mut found = Vec::new();
     let read = reader.read(text.as_bytes(), Files::None, &mut |finding| {
         if let Finding::Record(record) = finding {
@@ -592,10 +483,14 @@ proptest! {
         match &puzzles(&mut reader, &text)[..] {
             [Ok(puzzle)] => prop_assert_eq!(puzzle, &right, "{}", text),
             [Err(why)] if why.contains("quote") || why.contains("no board") => return Ok(()),
+            // Nested brackets over a grid make it source code.
+            [Err(why)] if matches!(kind, 8 | 9) && why.contains("literal") => return Ok(()),
             [Err(why)] => prop_assert!(why.contains(if is_start { "--start" } else { "--goal" }), "{text}\n{why}"),
             other => prop_assert!(false, "{text}\n{other:?}"),
         }
         (reader.start, reader.goal) = (is_start.then_some(start), (!is_start).then_some(cell));
+        // In a program, numbers that no flag repeats may be an edit.
+        reader.format = matches!(kind, 5..8).then_some(Format::Literal);
         prop_assert_eq!(puzzles(&mut reader, &text), [Ok(right)], "{}", text);
     }
 }

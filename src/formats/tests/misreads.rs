@@ -65,7 +65,7 @@ fn settings_are_used_or_named() {
         (r#""end_row":1"#, "end_row"),
         (r#""task":{"goal":[1,0]}"#, "task.goal"),
     ] {
-        let named = format!("!1:* in \"{key}\" is not read*");
+        let named = format!("!1: the * in \"{key}\" is not read*");
         check(&[(&record(rest), &[&named]), (&format!("case = {}", record(rest)), &[&named])]);
     }
     for rest in [
@@ -82,16 +82,14 @@ fn settings_are_used_or_named() {
         ("{\n\"boards\":[[[0,0],[0,0]]],\"goal\":[0,1]}", &["00/00 goal 0,1"]),
         (
             "{\n\"end\":[0,1],\"puzzles\":[[[0,0],[0,0]]]}",
-            &["!2: the goal in \"end\" is not read*"],
+            &["!2: the cell in \"end\" is not read*"],
         ),
         (r#"{"board":{"rows":["00"],"goal":[0,0]}}"#, &["00 goal 0,0"]),
         (r#"{"puzzle":{"rows":["00"],"goal":[0,0]},"id":"a"}"#, &["00 id a goal 0,0"]),
         (r#"{"puzzle":"first","rows":["00"]}"#, &["00"]),
         ("case = {'grid': [[0,0],[0,0]], 'goal': (1, 0)}", &["00/00 id grid goal 1,0"]),
         ("t = {board: [[0,0],[0,0]], goal: new Point(1, 0)}", &["00/00 goal 1,0"]),
-        ("b = [[0,0],[0,0]]\ngoal = (1, 0)", &["!1: the goal in \"goal\" on line 2 is not read*"]),
-        (&record(r#""attempts":[["up"]]"#), &["!1:*\"attempt\" meant?"]),
-        (&record(r#""goals":[[0,1],[1,1],[1,0]]"#), &["!1:*\"goals\"*name it \"goal\"*"]),
+        (&record(r#""goals":[[0,1],[1,1],[1,0]]"#), &["!1:*\"goals\"*name it*"]),
     ]);
 }
 
@@ -129,10 +127,6 @@ fn damage_is_not_data() {
         ("------\n000000", &["000000"]),
         ("012345\n000000", &["000000"]),
         ("Floor1\n000000", &["000000"]),
-        ("def f(b):\n  robot = {(0, 0), (0, 1)}\nf([[0,0,1],[1,0,0]])", &[A]),
-        ("start = [[0, 0], [1, 0]]\nb = [[0,0,1],[1,0,0]]", &["!2: the start*line 1*"]),
-        ("q = deque([((0, 0), (0, 1))])\nb = [[0,0,1],[1,0,0]]", &["!1: warning:*", A]),
-        ("b = [[0, 0], [0, 1]]", &["00/01 ?*pose"]),
     ]);
 }
 
@@ -145,7 +139,7 @@ fn no_board_vanishes() {
         ("a = [[0,0],[0,0]]\nb = [", &[B, "!2:*never closed"]),
         ("int a[2][2] = {{0,0},{0,0}};\nint b[2][2] = {{", &[B, "!2:*never closed"]),
         ("int main() {\nint a[2][2] = {{0,0},{0,0}};", &[B]),
-        ("2 2\n00\n00\n2 3\n", &[B, "!4: the input ends after this size*"]),
+        ("2 2\n00\n00\n\n2 3\n", &[B, "!5: the input ends after this size*"]),
         ("2\n00\n00\n2\n", &[B, "!4: the input ends after this size*"]),
         ("2\n00\n00\n7\n", &[B, "!4: warning:*taken for an answer*"]),
     ]);

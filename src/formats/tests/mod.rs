@@ -1,8 +1,10 @@
 //! Each way of keeping a board, read whole and a byte at a time.
 
+mod arrival;
 mod dropped;
 mod ends;
 mod misreads;
+mod programs;
 
 use super::container::NPY_MAGIC;
 use super::input::RECORD_BYTES;
@@ -30,7 +32,10 @@ fn records(source: impl Read, files: Files) -> io::Result<Vec<Record<'static>>> 
             }
             Finding::OtherConvention => return Ok(()),
         };
-        found.push(record.take());
+        let mut own = Record::new(record.place, record.board.clone().map(|board| board.copied()));
+        own.inherit(record);
+        (own.id, own.note) = (record.id.to_string().into(), record.note.take());
+        found.push(own);
         Ok(())
     })?;
     Ok(found)
@@ -129,9 +134,9 @@ fn literals_of_common_languages() {
         "rows = ['..#', '#..']",
         "String[] b = {\"001\", \"100\"};",
         "b = [['0','0','1'],['1','0','0']]",
-        "assert solution([[0,0,1],[1,0,0]], (0, 0), (1, 1)) == 10",
+        "assert solution([[0,0,1],[1,0,0]]) == 10",
         "assertEquals(1, solution(new int[][]{{0,0,1},{1,0,0}}));",
-        "int main() { int n = f(1, 0); int b[2][3] = {{0,0,1},{1,0,0}}; g(b[0][1], 1); return 0; }",
+        "int main() { int n = f(1); int b[2][3] = {{0,0,1},{1,0,0}}; g(b, 1); return 0; }",
         "// b = {{1,1},{1,1}}\n/* [[1,1],\n[1,1]] */ b = [[0,0,1], # [1,1,1],\n[1,0,0]]",
         "\"\"\"\nold = [[1,1],[1,1]]\n\"\"\"\nb = [[0,0,1],[1,0,0]]",
         "-- {{1,1},{1,1}}\nlocal b = {{0,0,1},{1,0,0}}",
@@ -141,7 +146,7 @@ fn literals_of_common_languages() {
         "```python\n[[0,0,1],[1,0,0]]\n```",
         "case = {'name': 'x', 'board': [[0,0,1],[1,0,0]], 'expected': 1}",
         "const t = { board: [[0,0,1],[1,0,0]], want: 1 };",
-        "expected = [1, 0]\nsize = (1, 1)\nb = [[0,0,1],[1,0,0]]",
+        "expected = [1]\nsize = (2, 3)\nb = [[0,0,1],[1,0,0]]",
     ];
     check(&texts.map(|text| (text, &[A][..])));
 }
@@ -174,7 +179,8 @@ fn batches_and_bad_literals() {
         ("a = [[0,0],[],[0,0]]", &["!1: row 1 is empty"]),
         ("a = [[0,0,1],[1,0,0]\nb = [[0,0],[0,0]]", &["!1:*bracket*", B]),
         ("a = [[0,0],[0,0]", &["!1:*never closed"]),
-        ("[[0,0],[0,0]],[0,0]]\n[[0,0],[0,0]]", &["!1:*never opened", B]),
+        ("[[0,0],[0,0]],[0,0]]\n[[0,0],[0,0]]", &["!1: a list of cells*", B]),
+        ("[[0,0],[0,0]]]\n[[0,0],[0,0]]", &["!1:*never opened", B]),
         ("x = f(1)", &["!!no board*"]),
         ("", &["!!no board*"]),
     ]);
@@ -184,7 +190,7 @@ fn batches_and_bad_literals() {
 fn json_records() {
     check(&[
         (
-            "{\n \"board\": [\n  [0,0],\n  [0,0]\n ],\n \"more\": {\"x\": [[1,1],[1,1]]}\n}\n{\"rows\":\n[\"001\",\"100\"]}",
+            "{\n \"board\": [\n  [0,0],\n  [0,0]\n ],\n \"more\": {\"x\": [[1,1,1],[1,1,1]]}\n}\n{\"rows\":\n[\"001\",\"100\"]}",
             &[B, A],
         ),
         ("[\n{\"rows\": [\"00\",\"00\"]}\n]", &[B]),
@@ -204,7 +210,7 @@ fn json_records() {
         ("{\"puzzles\": [{\"bitmap\": {\"height\": 2, \"width\": 3, \"walls\": \"BAE=\"}}]}", &[A]),
         ("{\"rows\": [\"00\"], \"board\": [[0,0]]}", &["!1:*two boards*"]),
         ("{\"rows\": [\"00\", \"0x\"]}", &["!1: row 1, column 1*"]),
-        ("{\"rows\": [\"00\", \"xy\"]}", &["!1:*xy*"]),
+        ("{\"rows\": [\"00\", \"xy\"]}", &["!1: row 1, column 0 holds 'x'*"]),
         ("0]]}\n{\"rows\": [\"00\"]}", &["!1:*", "00"]),
         (
             "oops\n{\"rows\": [\"00\"]}\n{\"rows\": [\n{\"rows\": [\"00\"]}",
@@ -214,7 +220,10 @@ fn json_records() {
         ("{\"rows\": [\"00\"]}\n[\"001\", \"100\"]", &["00", A]),
         ("{\"board\": [0,0]}", &["!1:*list of rows"]),
         ("{\"board\": [[0,0],[0,null]]}", &["!1:*null*"]),
-        ("{\"rows\": [\"00\"], \"strat\": {\"row\": 0}}", &["!1:*\"strat\"*\"start\"*"]),
+        (
+            "{\"rows\": [\"00\"], \"strat\": {\"row\": 0, \"col\": 0}}",
+            &["!1:*\"strat\"*\"start\"*"],
+        ),
         ("{\"baord\": [[0,0]]}", &["!1:*\"baord\"*"]),
         ("{\"rows\": [\"00\"], \"goal\": {\"x\": 1, \"y\": 0}}", &["!1:*\"x\"*"]),
         (
@@ -223,7 +232,10 @@ fn json_records() {
         ),
         ("{\"rows\": [\"00\"], \"goal\": {\"row\": -1}}", &["!1:*off any board"]),
         ("{\"rows\": [\"00\"], \"goal\": [0,0], \"goal\": [0,1]}", &["!1:*twice"]),
-        ("{\"rows\": [\"00\"], \"uid\": 4, \"goal_row\": 1}", &["!1:*goal_row*goal_col* ?*uid*"]),
+        (
+            "{\"rows\": [\"00\"], \"uid\": 4, \"goal_row\": 1}",
+            &["!1:*goal_row*goal_col*replace it)"],
+        ),
     ]);
 }
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from blockmove._backend import Backend
-from blockmove._ends import one_end
 from blockmove._engine import Puzzles
 from blockmove._solve import push
 from blockmove._types import Board, Goal, Moves, Puzzle, Start
@@ -41,6 +40,6 @@ def draw(
     """
     puzzle = board if isinstance(board, Puzzle) else Puzzle(board)
     attempt = puzzle.attempt if attempt is None else attempt
-    puzzles = Puzzles(Backend().rules(invert), one_end(start), one_end(goal), True)
+    puzzles = Puzzles(Backend().rules(invert), start, goal, True)
     push(puzzles, replace(puzzle, attempt=attempt, with_path=True))
     return Picture(*puzzles.draw(steps))

@@ -1,170 +1,184 @@
-"""Finds a table's starts or goals by the command's rule: one that is given is used or refused."""
+"""Finds a table's starts and goals by the command's rule: what could be one is used or refused."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from itertools import filterfalse, islice
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from blockmove._arrow import is_number, is_text
+from blockmove._arrow import is_text, objects
 from blockmove._containers import as_column
-from blockmove._ends import NO_ENDS, SAMPLE, Ends, Fields, one_end
-from blockmove._engine import end_of_each_row, gives_end, is_missing
+from blockmove._ends import SAMPLE, Ends, Fields
+from blockmove._engine import end_named, ends_of_rows, is_missing, may_give_end
 from blockmove._types import Unreadable
 
+ROLES = ("start", "goal")
+Sizes = list[tuple[int, int] | None]
+_LONGEST_CELL = 64
+_MOST_PLACEHOLDERS = 10
 
-class Candidate(NamedTuple):
-    """A column whose name means the end, or a part of it."""
 
+class Column(NamedTuple):
     name: str
-    field: str
+    values: Any
+    """As the table has them."""
+    role: str | None = None
+    """The end that its name means."""
+    field: str | None = None
     """`whole`, `row`, `col` or `vertical`."""
-    is_read: bool
-    column: Any
-    """As the table has it."""
+    is_read: bool = False
 
 
 class EndColumns:
-    """Reads one end from a table, or from each batch of a stream."""
+    """Reads the ends from a table, or from each batch of a stream."""
 
-    def __init__(self, role: str) -> None:
-        self._role, self._are_starts = role, role == "start"
+    def __init__(self, sought: set[str], elsewhere: set[str]) -> None:
+        """The caller named the columns of the ends that are `elsewhere`."""
+        self._sought = [role for role in ROLES if role in sought]
+        self._is_elsewhere = [role in elsewhere for role in ROLES]
         self._known: set[str] = set()
-        """The columns that gave it in an earlier batch. A bad value in those costs only its row."""
+        """The columns that gave one in an earlier batch. A bad value there costs only its row."""
 
-    def read(self, candidates: list[Candidate]) -> Ends:
-        giving = [one for one in candidates if one.name in self._known or _gives_end(one)]
-        if any(map(_is_read_half, giving)):
-            # The other half may be null in all these rows.
-            names = {one.name for one in giving}
-            giving = [one for one in candidates if one.name in names or _is_read_half(one)]
-        with self._with_the_remedy():
-            ends = self._read(giving) if giving else NO_ENDS
-        self._known.update(one.name for one in giving)
-        return ends
-
-    def check_types(self, candidates: list[Candidate]) -> None:
-        """Refuses what a stream's types show before it is read. Each `column` is an Arrow type."""
-        read = {one.field for one in candidates if one.is_read}
-        if "whole" not in read and not {"row", "col"} <= read:
-            examples = [(one.name, [_example(one.column)]) for one in candidates]
-            with self._with_the_remedy():
-                self._refuse_any([example for example in examples if gives_end(*example)])
-
-    def _read(self, giving: list[Candidate]) -> Ends:
-        ends, used = self._under_read_names(giving)
-        others = [one for one in giving if one.name not in {known.name for known in used}]
-        if ends is None:
-            self._refuse_any([(one.name, _head(_readable(one))) for one in giving])
-        elif not any(one.field == "vertical" for one in others) and not (
-            (others or any(one.field == "vertical" for one in used)) and ends.may_lack_some()
-        ):
+    def read(self, table: list[tuple[str, Any]], sizes: Callable[[], Sizes]) -> dict[str, Ends]:
+        columns = self._candidates(table)
+        giving = {one.name for one in columns if one.name in self._known or _gives_end(one)}
+        # The other half may be null in all these rows.
+        halved = {one.role for one in columns if one.name in giving and _is_read_half(one)}
+        columns = [
+            one
+            for one in columns
+            if one.name in giving or (_is_read_half(one) and one.role in halved)
+        ]
+        ends, used = {}, []
+        for role in self._sought:
+            if found := self._under_read_names(role, columns):
+                ends[role] = found[0]
+                used += found[1]
+        self._known.update(one.name for one in used)
+        others = [one for one in columns if all(one is not known for known in used)]
+        is_whole = all(role in ends and not ends[role].may_lack_some() for role in self._sought)
+        if not _has_vertical(others) and (is_whole or not (others or _has_vertical(used))):
             return ends
-        # Another column gives a start's orientation, or the end of rows that have none in these.
-        if ends is not None and used[0].field == "whole":
-            columns = [(used[0].name, list(ends.part(ends.shape, slice(None))))]
-        else:
-            columns, others = [], giving
-        columns += [(one.name, _values(_readable(one))) for one in others]
-        each = end_of_each_row(self._are_starts, columns)
-        found = [Unreadable(*end) if _is_refusal(end) else end for end in each]
-        return Ends(f"the {self._role}s", found, self._are_starts, is_column=True)
+        values = [(one.name, _values(_readable(one))) for one in columns]
+        return self._row_by_row(values, sizes(), set(ends))
 
-    def _under_read_names(self, giving: list[Candidate]) -> tuple[Ends | None, list[Candidate]]:
+    def check_types(self, table: list[tuple[str, Any]]) -> None:
+        """Refuses what a stream's Arrow types show before it is read."""
+        columns = self._candidates(table)
+        read = {(one.role, one.field) for one in columns if one.is_read}
+        has = {
+            role
+            for role in ROLES
+            if (role, "whole") in read or {(role, "row"), (role, "col")} <= read
+        }
+        examples = [(one.name, [_example(one.values)]) for one in columns]
+        self._row_by_row([one for one in examples if may_give_end(*one)], [(1, 1)], has)
+
+    def _candidates(self, table: list[tuple[str, Any]]) -> list[Column]:
+        columns = [Column(name, values, *(end_named(name) or ())) for name, values in table]
+        return [
+            one for one in columns if self._sought and (one.role in self._sought or not one.is_read)
+        ]
+
+    def _under_read_names(
+        self, role: str, columns: list[Column]
+    ) -> tuple[Ends, list[Column]] | None:
         """The ends in `goal`, or else in `goal_row` and `goal_col`; and those columns."""
-        wholes = [one for one in giving if one.is_read and one.field == "whole"]
-        if wholes:
-            whole, *twins = [one for one in wholes if one.name == self._role] or wholes
-            if twins:
-                raise ValueError(f"the table has more than one column {self._role!r}")
-            ends = Ends(f"the column {whole.name!r}", whole.column, self._are_starts, True)
-            is_checked = whole.name in self._known or any(
-                map(_has_its_form, _head(_readable(whole)))
-            )
-            return (ends if is_checked else ends.understood()), [whole, *wholes]
-        used = [one for one in giving if one.is_read]
-        columns = Fields({one.field: one.column for one in used})
-        if "row" in columns and "col" in columns and len(columns) == len(used):
-            return Ends(f"the {self._role}s", columns, self._are_starts, True), used
-        return None, []
-
-    def _refuse_any(self, columns: list[tuple[str, list[Any]]]) -> None:
-        for _, error in filter(_is_refusal, end_of_each_row(self._are_starts, columns)):
-            raise ValueError(error)
-
-    @contextmanager
-    def _with_the_remedy(self) -> Iterator[None]:
+        read = [one for one in columns if one.is_read and one.role == role]
+        wholes = [one for one in read if one.field == "whole"]
         try:
-            yield
+            if wholes:
+                whole, *twins = [one for one in wholes if one.name == role] or wholes
+                if twins:
+                    raise ValueError(f"the table has more than one column {role!r}")
+                ends = Ends(f"the column {whole.name!r}", whole.values, role == "start", True)
+                is_checked = whole.name in self._known or any(
+                    map(_has_its_form, _head(_readable(whole)))
+                )
+                return (ends if is_checked else ends.understood()), wholes
+            fields = Fields({str(one.field): one.values for one in read})
+            if "row" in fields and "col" in fields and len(fields) == len(read):
+                return Ends(f"the {role}s", fields, role == "start", True), read
         except ValueError as error:
-            remedy = f"{self._role}= names the column to use, and {self._role}=None uses none"
-            raise ValueError(f"{error} ({remedy})") from None
+            raise ValueError(_with_remedy(str(error), role)) from None
+        return None
+
+    def _row_by_row(
+        self, columns: list[tuple[str, list[Any]]], sizes: Sizes, has_columns: set[str]
+    ) -> dict[str, Ends]:
+        """A fault costs only its row if the table has columns for that end; else it is raised."""
+        is_replaced = [role not in self._sought for role in ROLES]
+        found: dict[str, list[Any]] = {role: [] for role in ROLES}
+        for start, goal, faults in ends_of_rows(columns, sizes, self._is_elsewhere, is_replaced):
+            ends: dict[str, Any] = {"start": start, "goal": goal}
+            for named, reason, error in faults:
+                lacking = (role for role in has_columns if not isinstance(ends[role], tuple))
+                role = named or next(lacking, None)
+                if role is None or role not in has_columns:
+                    raise ValueError("; ".join(_with_remedy(one[2], one[0]) for one in faults[:4]))
+                ends[role] = Unreadable(reason, error)
+            for role, end in ends.items():
+                found[role].append(end)
+        return {
+            role: Ends(f"the {role}s", found[role], role == "start", True) for role in self._sought
+        }
 
 
-def fields_of(column: Any) -> list[tuple[Any, Any]]:
-    """The names and columns in a column of structs or dicts, or the names and types in its type."""
-    if isinstance(column, pa.DataType):
-        return [(one.name, one.type) for one in column] if pa.types.is_struct(column) else []
-    kind = str(getattr(column, "dtype", getattr(column, "type", "object"))).lower()
-    if kind.startswith("struct"):
-        structs = as_column("a column of structs", column)
-        return list(zip((one.name for one in structs.type), structs.flatten(), strict=True))
-    first = next(filterfalse(is_missing, column), None) if kind == "object" else None
-    return [
-        (key, [item.get(key) if isinstance(item, dict) else None for item in column])
-        for key in (first if isinstance(first, dict) else ())
-    ]
+def _with_remedy(error: str, role: str | None) -> str:
+    names = " or ".join(f"{one}=" for one in ([role] if role else ROLES))
+    return f"{error} ({names} names the column to use, and {names.replace('=', '=None')} uses none)"
 
 
-def _is_read_half(candidate: Candidate) -> bool:
-    return candidate.is_read and candidate.field in ("row", "col")
+def _is_read_half(column: Column) -> bool:
+    return column.is_read and column.field in ("row", "col")
 
 
-def _is_refusal(end: Any) -> bool:
-    return end is not None and isinstance(end[0], str)
+def _has_vertical(columns: list[Column]) -> bool:
+    return any(one.field == "vertical" for one in columns)
 
 
-def _readable(candidate: Candidate) -> Any:
+def _readable(column: Column) -> Any:
     """A list or an Arrow column. What Arrow cannot hold is no end, unless it is read as one."""
-    if isinstance(candidate.column, list):
-        return candidate.column
+    if isinstance(column.values, list):
+        return column.values
     try:
-        return as_column(f"the column {candidate.name!r}", candidate.column)
+        return as_column(f"the column {column.name!r}", column.values)
     except (ValueError, TypeError):
-        if candidate.is_read:
+        if column.is_read:
             raise
         return []
 
 
-def _gives_end(candidate: Candidate) -> bool:
-    column = _readable(candidate)
-    kind = getattr(column, "type", pa.null())
+def _gives_end(column: Column) -> bool:
+    values = _readable(column)
+    kind = getattr(values, "type", pa.null())
     if pa.types.is_temporal(kind) or getattr(kind, "extension_name", "") == "pandas.period":
         return False
-    if gives_end(candidate.name, _head(column)):
+    head = _head(values)
+    if may_give_end(column.name, head):
         return True
     # Many rows of a placeholder, such as "none", may come first. A column that is read is never
     # ignored, so all of it is looked at.
-    most = None if candidate.is_read else 10 * SAMPLE
-    if len(column) > SAMPLE and is_text(kind):
-        column = pc.unique(column.cast(pa.large_string())).to_pylist()
-    if not isinstance(column, list):
+    is_text_alone = len(head) == SAMPLE and all(isinstance(value, str) for value in head)
+    if not (is_text_alone and (column.is_read or len(set(head)) <= _MOST_PLACEHOLDERS)):
         return False
-    present = filterfalse(is_missing, column)
-    return gives_end(candidate.name, list(map(_plain, islice(present, most))))
+    if is_text(kind):
+        return may_give_end(column.name, pc.unique(values.cast(pa.large_string())).to_pylist())
+    placeholders = set(head)
+    rest = [one for one in values if not (isinstance(one, str) and one in placeholders)]
+    return may_give_end(column.name, rest)
 
 
 def _has_its_form(value: Any) -> bool:
     """Whether it is written as an end is, so that a fault in it is only its own row's."""
-    return isinstance(value, list | tuple) or (isinstance(value, dict) and "row" in value)
+    return type(value) in (list, tuple) or (isinstance(value, dict) and "row" in value)
 
 
 def _head(column: Any) -> list[Any]:
     """Its first few values that are not missing."""
     if isinstance(column, list):
-        return list(map(_plain, islice(filterfalse(is_missing, column), SAMPLE)))
+        return list(islice(filterfalse(is_missing, column), SAMPLE))
     rows: Any = range(min(len(column), SAMPLE))
     if column.null_count or pa.types.is_floating(column.type):
         rows = pc.indices_nonzero(pc.invert(column.is_null(nan_is_null=True)))[:SAMPLE].to_pylist()
@@ -172,23 +186,18 @@ def _head(column: Any) -> list[Any]:
 
 
 def _values(column: Any) -> list[Any]:
-    if isinstance(column, list):
-        return list(map(_plain, column))
-    if is_number(column.type) or is_text(column.type):
-        return list(column.to_pylist())
-    return list(map(_of_scalar, column))
-
-
-def _plain(value: Any) -> Any:
-    """An object that prints as its address is shown by its attributes."""
-    has_no_repr = cast(object, type(value).__repr__) is object.__repr__
-    return str(getattr(value, "__dict__", value)) if has_no_repr else one_end(value)
+    try:
+        return column if isinstance(column, list) else objects(column)
+    except (OverflowError, ValueError):
+        return list(map(_of_scalar, column))
 
 
 def _of_scalar(scalar: Any) -> Any:
     if isinstance(scalar, pa.StructScalar) and scalar.is_valid:
         fields = enumerate(scalar.type)
         return {field.name or f"_{at}": _of_scalar(scalar[at]) for at, field in fields}
+    if isinstance(scalar, pa.ListScalar) and scalar.is_valid and len(scalar) > _LONGEST_CELL:
+        return []
     try:
         value = scalar.as_py()
     except (OverflowError, ValueError):
@@ -201,7 +210,5 @@ def _example(kind: Any) -> Any:
     """A value of an Arrow type that could be an end only if any such value could."""
     if pa.types.is_struct(kind):
         return {field.name: _example(field.type) for field in kind}
-    if pa.types.is_fixed_size_list(kind) and kind.list_size <= 3:
-        return [_example(kind.value_type)] * kind.list_size
     # Alone, so large a number is a timestamp.
     return 10**9 if pa.types.is_integer(kind) else None

@@ -1,7 +1,5 @@
 """The one conversion of starts and goals. docs/python.md lists what it takes."""
 
-import re
-import warnings
 from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from itertools import filterfalse, islice
@@ -12,51 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockmove._containers import as_column, column_at, column_names, is_a, is_numeric, is_table
-from blockmove._engine import X_AND_Y, is_missing, why_malformed
+from blockmove._engine import field_positions, is_missing, why_malformed
 
-FIELDS = ("row", "col", "vertical")
-# A field's name may follow a word, as in `start_row`.
-_FIELD_NAME = re.compile(r"(?:.*[_. -]|start|goal)?(row|col|column|vertical|r|c)", re.IGNORECASE)
-_X_OR_Y = re.compile(r"(?:.*[_. -]|start|goal|s|g)?([xy])", re.IGNORECASE)
-# What pandas, Polars, NumPy, Spark and DuckDB call fields that were given no name.
-_NO_NAME = re.compile(r"(column_|field_|element|f|v|_)?\d+|")
 SAMPLE = 100
 _SLICE = 1 << 14
-
-
-def field_named(name: Any) -> str | None:
-    found = _FIELD_NAME.fullmatch(str(name))
-    return found and next(field for field in FIELDS if field[0] == found[1][0].lower())
-
-
-def _x_or_y(name: Any) -> str | None:
-    found = _X_OR_Y.fullmatch(str(name))
-    return found and found[1].lower()
 
 
 class Fields(dict[str, Any]):
     """A column for each field of some ends."""
 
 
-def one_end(end: Any) -> Any:
-    """A start or a goal as the engine takes one. Fields that have names are kept by them."""
-    if end is None or type(end) in (tuple, list, str, dict):
-        return end
-    if isinstance(end, Mapping):
-        return dict(end)
-    names = end.index if is_a(end, "pandas", "Series") else None
-    if isinstance(end, np.void):
-        names = end.dtype.names
-    elif isinstance(end, tuple):
-        names = getattr(end, "_fields", None) or getattr(end, "__fields__", None)
-    names = [] if names is None else list(islice(names, 4))
-    fields = [field_named(name) for name in names]
-    if not {"row", "col"} <= {*fields}:
-        # The engine refuses these, and says why.
-        fields = [_x_or_y(name) for name in names]
-        if not any(fields):
-            return end
-    return dict(zip(fields, end, strict=False))
+def _has_named_fields(end: Any) -> bool:
+    """Whether it is one end whose fields have names. The engine says what those mean."""
+    if is_a(end, "pandas", "Series"):
+        has_names = any(isinstance(name, str) for name in end.index[:1])
+        return has_names and any(map(_is_number, end.iloc[:SAMPLE]))
+    is_named_tuple = isinstance(end, tuple) and type(end) is not tuple
+    return isinstance(end, Mapping | np.void) or (is_named_tuple and any(map(_is_number, end)))
 
 
 class Ends:
@@ -81,7 +51,7 @@ class Ends:
             spread = (np.broadcast_to(field, shape) for field in self._fields)
             fields = [field[rows] if len(shape) == 1 else field.flat[rows] for field in spread]
         if len(fields) == 1:
-            return [one_end(end) for end in fields[0]]
+            return list(fields[0])
         if not all(map(is_numeric, fields)):
             return list(zip(*(field.tolist() for field in fields), strict=True))
         numbers = np.empty((len(fields[0]), len(fields)))
@@ -102,18 +72,18 @@ class Ends:
         """For a call that gives no reasons, in which a wrong kind of value would go unnoticed."""
         if len(self._fields) == 1:
             sample = islice(filterfalse(is_missing, self._fields[0].flat), SAMPLE)
-            faults = [why_malformed(one_end(end), self._are_starts) for end in sample]
+            faults = [why_malformed(end, self._are_starts) for end in sample]
             if faults and all(faults):
                 raise ValueError(f"{self.name} cannot be read: {faults[0]}")
         return self
 
     def _read(self, given: Any) -> list[NDArray[Any]]:
-        given = given if self._is_column else one_end(given)
         if isinstance(given, Fields) or (
-            isinstance(given, dict) and any(np.ndim(field) for field in given.values())
+            isinstance(given, Mapping) and any(np.ndim(field) for field in given.values())
         ):
             return self._by_name(list(given), lambda at: list(given.values())[at])
-        if given is None or isinstance(given, str | bytes | dict) or is_missing(given):
+        is_one = not self._is_column and _has_named_fields(given)
+        if is_one or isinstance(given, str | bytes) or is_missing(given):
             return [_objects([given]).reshape(())]
         if is_table(given):
             return self._by_name(column_names(given), lambda at: column_at(given, at))
@@ -171,19 +141,19 @@ class Ends:
         return [array[..., index] for index in range(array.shape[-1])]
 
     def _by_name(self, names: Sequence[Any], column_at: Any) -> list[NDArray[Any]]:
-        wanted = FIELDS[: 3 if self._are_starts else 2]
-        fields = [field_named(name) for name in names]
-        if all(_NO_NAME.fullmatch(str(name)) for name in names) and len(names) <= len(wanted):
-            fields = list(wanted[: len(names)])
-        if fields.count("row") != 1 or fields.count("col") != 1 or fields.count("vertical") > 1:
-            advice = f"; {X_AND_Y}" if any(map(_x_or_y, names)) else ""
-            raise ValueError(
-                f"{self.name} must have the fields {wanted}, not {list(names)}{advice}"
-            )
-        unused = [name for name, field in zip(names, fields, strict=True) if field not in wanted]
-        if unused:
-            warnings.warn(f"{self.name} take the fields {wanted}, not {unused}", stacklevel=5)
-        return [self._field(column_at(fields.index(one))) for one in wanted if one in fields]
+        names = [str(name) for name in names]
+        try:
+            positions = field_positions(self._are_starts, names)
+        except ValueError as error:
+            raise ValueError(f"{self.name} cannot have the fields {names}: {error}") from None
+        if positions is not None:
+            return [self._field(column_at(at)) for at in positions]
+        fields = np.broadcast_arrays(
+            *(_filled(self._field(column_at(at))) for at in range(len(names)))
+        )
+        rows = zip(*(field.flat for field in fields), strict=True)
+        ends = _objects([dict(zip(names, row, strict=True)) for row in rows])
+        return [ends.reshape(fields[0].shape)]
 
     def _field(self, given: Any) -> NDArray[Any]:
         column = as_column(self.name, given)

@@ -1,6 +1,7 @@
 """Which of a table's columns hold its puzzles."""
 
 import enum
+import sys
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -8,12 +9,10 @@ from typing import Any, NamedTuple
 from blockmove._board_arguments import board_column, one_or_many_boards
 from blockmove._boards import Boards, Objects
 from blockmove._containers import as_column, column_at, is_a
-from blockmove._end_columns import Candidate, EndColumns, fields_of
+from blockmove._end_columns import ROLES, EndColumns, Sizes
 from blockmove._ends import NO_ENDS, SAMPLE, Ends
-from blockmove._engine import Rules, ends_named, names_a_side, why_flattened
+from blockmove._engine import Rules, board_column_among, names_a_side, why_flattened
 from blockmove._parts import Columns
-
-_ROLES = ("start", "goal")
 
 
 class IfPresent(enum.Enum):
@@ -33,22 +32,24 @@ class Wanted(NamedTuple):
 
 class InputColumns:
     def __init__(self, names: Sequence[Any], wanted: Wanted) -> None:
-        self._names, self._wanted = list(names), wanted
-        named = wanted._asdict()
-        self._one_board = None if self._is_name(wanted.board) else _one_board(named.pop("board"))
+        self._names, named = list(names), wanted._asdict()
+        if wanted.board is IF_PRESENT:
+            position = board_column_among([str(name) for name in names])
+            named["board"] = "board" if position is None else self._names[position]
+        self._one_board = None if self._is_name(named["board"]) else _one_board(named.pop("board"))
         self._positions = {
             role: self._position(name)
             for role, name in named.items()
             if name is not None and name is not IF_PRESENT
         }
-        self._found = {role: EndColumns(role) for role in _ROLES if named[role] is IF_PRESENT}
+        sought = {role for role in ROLES if named[role] is IF_PRESENT}
+        self._end_columns = EndColumns(sought, elsewhere=set(self._positions))
         self._others = [at for at in range(len(names)) if at not in self._positions.values()]
         self._sides = [at for at in self._others if names_a_side(str(self._names[at]))]
 
     def check_types(self, type_at: Callable[[int], Any]) -> None:
         """Refuses a stream whose Arrow types show that it gives an end which is not read."""
-        for role, candidates in self._candidates(type_at).items():
-            self._found[role].check_types(candidates)
+        self._end_columns.check_types(self._other_columns(type_at))
 
     def read(self, table: Any) -> Columns:
         positions = self._positions
@@ -56,36 +57,25 @@ class InputColumns:
         given = {role: column_at(table, at) for role, at in positions.items()}
         ends = {
             role: Ends(names[role], given[role], role == "start", is_column=True)
-            for role in _ROLES
+            for role in ROLES
             if role in given
         }
-        for role, candidates in self._candidates(lambda at: column_at(table, at)).items():
-            ends[role] = self._found[role].read(candidates)
-        starts, goals = (ends.get(role, NO_ENDS) for role in _ROLES)
         attempts = as_column(names["attempt"], given["attempt"]) if "attempt" in given else []
-        if self._one_board is not None:
-            return Columns(self._one_board, starts, goals, attempts, rows=len(table))
-        is_arrow = is_a(table, "pyarrow", "Table", "RecordBatch")
-        metadata = table.schema.field(positions["board"]).metadata if is_arrow else None
-        boards = board_column(names["board"], given["board"], metadata)
-        boards = boards if isinstance(boards, Boards) else Objects(boards or [])
-        if self._sides:
-            self._check_sizes(table, names["board"], boards)
-        return Columns(boards, starts, goals, attempts)
+        boards = self._one_board
+        if boards is None:
+            is_arrow = is_a(table, "pyarrow", "Table", "RecordBatch")
+            metadata = table.schema.field(positions["board"]).metadata if is_arrow else None
+            column = board_column(names["board"], given["board"], metadata)
+            boards = column if isinstance(column, Boards) else Objects(column or [])
+            if self._sides:
+                self._check_sizes(table, names["board"], boards)
+        others = self._other_columns(lambda at: column_at(table, at))
+        ends |= self._end_columns.read(others, lambda: _sizes(boards, len(table)))
+        starts, goals = (ends.get(role, NO_ENDS) for role in ROLES)
+        return Columns(boards, starts, goals, attempts, rows=len(table))
 
-    def _candidates(self, column_at: Callable[[int], Any]) -> dict[str, list[Candidate]]:
-        """For each end that is to be found, the columns and fields that are named after it."""
-        found: dict[str, list[Candidate]] = {role: [] for role in self._found}
-        named = [(str(self._names[at]), column_at(at)) for at in self._others] if found else []
-        # The fields of a struct come after the columns, and may be structs too.
-        for name, column in named:
-            if ends_named([name]) == [None]:
-                named.extend((f"{name}.{key}", field) for key, field in fields_of(column))
-        meanings = ends_named([name for name, _ in named])
-        for (name, column), meaning in zip(named, meanings, strict=True):
-            if meaning and meaning[0] in found:
-                found[meaning[0]].append(Candidate(name, *meaning[1:], column))
-        return found
+    def _other_columns(self, column_at: Callable[[int], Any]) -> list[tuple[str, Any]]:
+        return [(str(self._names[at]), column_at(at)) for at in self._others]
 
     def _check_sizes(self, table: Any, name: str, boards: Boards) -> None:
         """A column is flattened as a whole, so its first board tells."""
@@ -122,6 +112,12 @@ def _one_board(board: Any) -> Boards:
     if not boards.is_single:
         raise TypeError("board is a column's name or one board; put several boards in a column")
     return boards
+
+
+def _sizes(boards: Boards, rows: int) -> Sizes:
+    chunks = boards.chunks(Rules(True, False), sys.maxsize)
+    sizes = [size for chunk in chunks for size in chunk.sizes()]
+    return sizes * rows if boards.is_single else sizes
 
 
 def _item(column: Any, row: int) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from blockmove._backend import Backend, Steps
 from blockmove._board_arguments import board_column
 from blockmove._boards import Boards, one_board
-from blockmove._ends import Ends, one_end
+from blockmove._ends import Ends
 from blockmove._engine import Inbox, Part, Puzzles
 from blockmove._parts import Columns
 from blockmove._types import Answer, Board, Goal, Puzzle, Start
@@ -89,8 +89,8 @@ def push(puzzles: Puzzles, item: Any) -> bool:
     """Adds a board or a `Puzzle`. Returns whether more are wanted."""
     if not isinstance(item, Puzzle):
         return puzzles.push(one_board(item))
-    ends, with_path = (one_end(item.start), one_end(item.goal)), item.with_path
-    with_path = None if with_path is None else bool(with_path)
+    ends = item.start, item.goal
+    with_path = None if item.with_path is None else bool(item.with_path)
     return puzzles.push(one_board(item.board), str(item.id), *ends, item.attempt, with_path)
 
 

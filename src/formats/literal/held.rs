@@ -1,0 +1,96 @@
+//! Holds records back while later text may still change them: the rest of a program may refuse
+//! them, and the keys after a list of records serve those. What is held depends on the text alone,
+//! never on when it arrives.
+
+use super::parser::Parser;
+use crate::formats::record::{Finding, Record};
+use crate::puzzle::Invalid;
+use std::io;
+use std::ops::Range;
+
+/// How much memory the records of a text, or of one value, may take while they are held.
+const MOST_BYTES: usize = 16 << 20;
+
+/// The records that were found in the whole text, or in one value of a record.
+#[derive(Default)]
+pub(super) struct Held {
+    /// How many groups lie outside the value.
+    pub outside: usize,
+    /// Where the record's keys before it stand in the input. Their numbers are not loose ones.
+    pub earlier_keys: Range<u64>,
+    /// For a list of further records, the keys that came before it.
+    pub defaults: Option<Record<'static>>,
+    pub records: Vec<Record<'static>>,
+    pub bytes: usize,
+    /// Whether records had to be passed on early. From then on, only the latest is held.
+    pub has_overflowed: bool,
+}
+
+impl Parser<'_, '_, '_> {
+    pub(super) fn pass_on(&mut self, record: Record<'static>) -> io::Result<()> {
+        self.last_was_invalid = record.board.is_err();
+        if self.held[1..].iter().all(|held| held.defaults.is_some()) {
+            self.record_start = self.lexer.input.consumed;
+        }
+        self.hold(self.held.len() - 1, record)
+    }
+
+    fn hold(&mut self, level: usize, record: Record<'static>) -> io::Result<()> {
+        let held = &mut self.held[level];
+        held.has_overflowed = held.bytes > MOST_BYTES;
+        if held.has_overflowed && level == 0 {
+            self.release()?;
+        } else if held.has_overflowed {
+            let Some(defaults) = held.defaults.clone() else {
+                self.refused = Some(Invalid::too_large("a record holds too many boards"));
+                return Ok(());
+            };
+            for mut earlier in std::mem::take(&mut held.records) {
+                earlier.inherit(&defaults);
+                self.hold(level - 1, earlier)?;
+            }
+        }
+        self.held[level].bytes += record.memory();
+        self.held[level].records.push(record);
+        Ok(())
+    }
+
+    /// Whether there is anything to settle.
+    pub(super) fn is_holding(&self) -> bool {
+        !self.held[0].records.is_empty() || self.program.refusal.is_some()
+    }
+
+    /// Passes on the text's records so far, as invalid if it is refused.
+    fn release(&mut self) -> io::Result<()> {
+        for mut record in self.held[0].records.drain(..) {
+            self.lexer.numbers.sides.apply(&mut record);
+            match (&self.program.refusal, &record.board) {
+                (Some((_, refusal)), Ok(_)) => record.board = Err(refusal.clone()),
+                _ => self.program.has_answered |= record.board.is_ok(),
+            }
+            (self.sink)(Finding::Record(&mut record))?;
+        }
+        Ok(())
+    }
+
+    /// Nothing later can change the records so far. A refusal that has none left to refuse, or that
+    /// comes too late for some, is a record of its own.
+    pub(super) fn settle(&mut self) -> io::Result<()> {
+        self.program.check_numbers(&mut self.lexer, None);
+        let is_empty = self.held[0].records.is_empty();
+        self.release()?;
+        let is_late = std::mem::take(&mut self.program.has_answered);
+        self.held[0].bytes = 0;
+        let mut record = match self.program.refusal.take() {
+            Some((line, refusal)) if is_late => too_late(line, &refusal.message),
+            Some((line, refusal)) if is_empty => Record::malformed(line, refusal.message),
+            _ => return Ok(()),
+        };
+        (self.sink)(Finding::Record(&mut record))
+    }
+}
+
+/// Stands for what could have changed boards that were already passed on.
+pub(super) fn too_late(line: u64, cause: &str) -> Record<'static> {
+    Record::malformed(line, format!("earlier boards were answered before this was seen: {cause}"))
+}
