@@ -4,8 +4,9 @@ use crate::job::{CELLS_SOLVED_IN_PLACE, attached};
 use crate::part::{Part, one_of};
 use crate::process::{next_of, unexpected};
 use blockmove::Invalid;
-use blockmove::binding::{self, INVALID, Pool, Stop, malformed, with_solver};
+use blockmove::binding::{self, INVALID, Pool, Stop, with_solver};
 use numpy::{PyArray4, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 use std::num::NonZeroUsize;
@@ -48,7 +49,7 @@ fn fill(py: Python, (part, first, out): Input, stop: &Stop) -> PyResult<Faults> 
     let mut best_moves = out.cast::<PyArray4<u8>>().ok().map(|out| out.readwrite());
     let distances = distances.as_mut().map_or(Ok(&mut [][..]), |out| out.as_slice_mut())?;
     let best_moves = best_moves.as_mut().map_or(Ok(&mut [][..]), |out| out.as_slice_mut())?;
-    let (poses, mut faults) = (2 * height * width, Vec::new());
+    let (poses, mut faults, mut other_size) = (2 * height * width, Vec::new(), None);
     let mut scratch = vec![0; best_moves.len().min(poses)];
     part.boards.get().visit(py, &mut |rows, boards| {
         let given = rows.len();
@@ -60,9 +61,8 @@ fn fill(py: Python, (part, first, out): Input, stop: &Stop) -> PyResult<Faults> 
                 let (own_height, own_width, goal) =
                     (board.height(), board.width(), part.goals.get(row)?);
                 if (own_height as usize, own_width as usize) != (height, width) {
-                    return Err(malformed(format!(
-                        "the board is {own_height}x{own_width}, but the first is {height}x{width}"
-                    )));
+                    other_size = other_size.or(Some((first + row, own_height, own_width)));
+                    return Ok(());
                 }
                 // A search that was stopped has no one waiting for it.
                 with_solver(|solver| {
@@ -79,5 +79,9 @@ fn fill(py: Python, (part, first, out): Input, stop: &Stop) -> PyResult<Faults> 
             }
         }
     })?;
-    Ok(faults)
+    let Some((index, rows, cols)) = other_size else { return Ok(faults) };
+    Err(PyValueError::new_err(format!(
+        "the fields of one call have one size, but board {index} is {rows}x{cols} and the first is \
+         {height}x{width}; group the boards by size, and make a call for each group"
+    )))
 }

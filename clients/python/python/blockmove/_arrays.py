@@ -103,7 +103,7 @@ def distances(
     field of an invalid one is all -2, with a warning.
 
     Raises:
-        ValueError: The one board or its goal is invalid.
+        ValueError: The one board or its goal is invalid, or the boards differ in size.
     """
     return _fields(boards, goal, Backend(threads), invert, np.int32)
 
