@@ -13,7 +13,7 @@ def add_answers(
     table: Any,
     client: Client | None = None,
     *,
-    board: str | Board = "board",
+    board: str | Board | IfPresent = IF_PRESENT,
     start: str | IfPresent | None = IF_PRESENT,
     goal: str | IfPresent | None = IF_PRESENT,
     attempt: str | None = None,
@@ -30,8 +30,9 @@ def add_answers(
         table: A pandas or Polars DataFrame, a Polars LazyFrame, or a pyarrow Table or RecordBatch.
             Any other Arrow stream, or a dataset, gives a lazy `pyarrow.RecordBatchReader`.
         client: Solves on its workers, not in this process.
-        board: A column of nested lists, tensors, lists of text rows, or lines of text. Or one
-            board, as an array or a list of rows, on which every row is a query.
+        board: A column of nested lists, tensors, lists of text rows, or lines of text. By default
+            it is `board`, `bitmap` or `rows`. Or one board, as an array or a list of rows, on which
+            every row is a query.
         start: A column of poses, or None for the usual start. By default it is `start`, or else
             `start_row`, `start_col` and `start_vertical`. Likewise `goal`, of cells.
         attempt: A column of moves. Adds `legal`, `reaches_goal`, `shortest`, `failed_move`,
@@ -42,7 +43,8 @@ def add_answers(
         threads: In this process; one for each core by default.
 
     Raises:
-        ValueError: Columns such as `target` or `gx` give an end in a form that is not read.
+        ValueError: A column that is not read could be the start or the goal: it holds cells, or
+            has a name such as `gx`. Or the attempts are arrays of numbers.
     """
     # pyarrow is slow to import, and only tables need it.
     import pyarrow as pa

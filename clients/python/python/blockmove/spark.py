@@ -23,7 +23,7 @@ def add_answers(
     frame: DataFrame,
     servers: str | Sequence[str] | None = None,
     *,
-    board: str | Board = "board",
+    board: str | Board | IfPresent = IF_PRESENT,
     start: str | IfPresent | None = IF_PRESENT,
     goal: str | IfPresent | None = IF_PRESENT,
     attempt: str | None = None,
