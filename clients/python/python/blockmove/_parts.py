@@ -43,9 +43,7 @@ class Columns:
         for count, boards in self._chunks(rules, most):
             rows, first = slice(first, first + count), first + count
             ends = self.starts.part(self.shape, rows), self.goals.part(self.shape, rows)
-            attempts = self.attempts[rows]
-            attempts = attempts.to_pylist() if hasattr(attempts, "to_pylist") else attempts
-            yield Part(count, boards, *ends, attempts, bool(with_path))
+            yield Part(count, boards, *ends, _listed(self.attempts[rows]), bool(with_path))
 
     def _chunks(self, rules: Rules, most: int) -> Iterator[tuple[int, Any]]:
         """How many puzzles each part has, and their boards."""
@@ -57,3 +55,13 @@ class Columns:
         # The boards lie along the last axis.
         for _ in range(self.count and self.count // len(self.boards)):
             yield from ((len(chunk), chunk) for chunk in self.boards.chunks(rules, most))
+
+
+def _listed(attempts: Any) -> Any:
+    """Arrow's lists of numbers stay as they are, so that the engine tells them from plain ones."""
+    if not hasattr(attempts, "to_pylist"):
+        return attempts
+    from blockmove._arrow import is_number
+
+    item_type = getattr(attempts.type, "value_type", attempts.type)
+    return list(attempts) if is_number(item_type) else attempts.to_pylist()

@@ -17,8 +17,8 @@ Start: TypeAlias = Sequence[int | str] | Mapping[str, Any] | str
 Goal: TypeAlias = Sequence[int] | Mapping[str, Any] | str
 
 Moves: TypeAlias = Sequence[str | int] | str
-"""Moves named as in an answer's path, in a list or parted by spaces or commas. A number is the wire
-contract's, from 1, and no index of `MOVES`: `move_names` names those."""
+"""Moves named as in an answer's path, in a list or parted by spaces or commas. A number in a plain
+list is the wire contract's, from 1. An array of numbers is refused: give it to `move_names`."""
 
 
 @dataclass(frozen=True, slots=True)
