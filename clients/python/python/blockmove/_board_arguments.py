@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from blockmove._boards import Boards, Objects, Stack, depth_of, plain_cells
-from blockmove._containers import as_column, is_numeric, is_table
+from blockmove._containers import as_array, as_column, is_numeric, is_table
 from blockmove._engine import is_missing
 from blockmove._types import Puzzle
 
@@ -64,8 +64,7 @@ def one_or_many_boards(given: Any) -> Boards:
                 "are the rows of one board, give them in a list; or else reshape each into rows"
             )
         return boards
-    elif hasattr(given, "__array__"):
-        given = np.asanyarray(given)
+    given = as_array(given)
     if is_numeric(given) and given.ndim in (2, 3):
         is_single = given.ndim == 2
         return Stack(plain_cells(given)[None] if is_single else given, is_single)

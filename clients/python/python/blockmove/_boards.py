@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockmove import _engine
-from blockmove._containers import as_column, is_a, is_numeric
+from blockmove._containers import as_array, as_column, axes_of, is_a, is_numeric
 from blockmove._engine import Rules, is_board_text, is_missing, rows_per_part
 
 
@@ -33,8 +33,8 @@ def one_board(board: Any) -> Any:
         if is_a(board, "polars", "Series") or is_a(board, "pyarrow", "Array", "ChunkedArray"):
             rows = as_column("a board", board)
             return rows if isinstance(rows, list) else rows.to_pylist()
-        if hasattr(board, "__array__") and len(getattr(board, "shape", ())) > 0:
-            board = np.asarray(board)
+        if axes_of(board) != 0:
+            board = as_array(board)
     return plain_cells(board) if is_numeric(board) and board.ndim == 2 else board
 
 

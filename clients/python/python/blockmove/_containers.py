@@ -33,26 +33,56 @@ def column_at(table: Any, position: int) -> Any:
     return table.to_series(position) if is_a(table, "polars", "DataFrame") else table[position]
 
 
+def axes_of(value: Any) -> int | None:
+    """How many axes an array of any library has. None if it does not say, or is no array."""
+    shape = getattr(value, "shape", None)
+    is_array = hasattr(value, "__array__") or _is_sparse(value)
+    return len(shape) if is_array and isinstance(shape, tuple) else None
+
+
+def as_array(value: Any) -> Any:
+    """An array of any library as NumPy's. Any other value is left as it is."""
+    if _is_sparse(value):
+        return np.asarray(value.todense())
+    return np.asanyarray(value) if hasattr(value, "__array__") else value
+
+
+def _is_sparse(value: object) -> bool:
+    return hasattr(value, "todense")
+
+
+def is_column(value: Any) -> bool:
+    """Whether it is a Series or an Arrow array. An array with more axes may export one too."""
+    return (
+        not is_table(value)
+        and (axes_of(value) or 1) == 1
+        and (
+            _is_series(value)
+            or is_a(value, "pandas.api.extensions", "ExtensionArray")
+            or is_a(value, "pyarrow", "Array", "ChunkedArray")
+            or hasattr(value, "__arrow_c_array__")
+            or (hasattr(value, "__arrow_c_stream__") and not _is_stream_of_rows(value))
+        )
+    )
+
+
 def as_column(name: str, value: Any) -> Any:
-    """A Series or an Arrow array, as a list of objects or a checked `pyarrow.ChunkedArray`. None
-    for any other value."""
+    """A column as a list of objects or a checked `pyarrow.ChunkedArray`. None if it is none."""
+    if not is_column(value):
+        return None
     if is_a(value, "pandas.api.extensions", "ExtensionArray"):
         value = sys.modules["pandas"].Series(value)
-    is_series = is_a(value, "pandas", "Series") or is_a(value, "polars", "Series")
-    if is_series and str(value.dtype).lower() == "object":
+    if _is_series(value) and str(value.dtype).lower() == "object":
         # Python's objects may mix types, which Arrow would refuse.
         return value.to_list()
-    if not is_table(value) and (
-        is_series
-        or is_a(value, "pyarrow", "Array", "ChunkedArray")
-        or hasattr(value, "__arrow_c_array__")
-        or (hasattr(value, "__arrow_c_stream__") and not _is_stream_of_rows(value))
-    ):
-        # pyarrow is slow to import, and only columns need it.
-        from blockmove._arrow import checked
+    # pyarrow is slow to import, and only columns need it.
+    from blockmove._arrow import checked
 
-        return checked(name, value)
-    return None
+    return checked(name, value)
+
+
+def _is_series(value: object) -> bool:
+    return is_a(value, "pandas", "Series") or is_a(value, "polars", "Series")
 
 
 def _is_stream_of_rows(value: object) -> bool:
