@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable, Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,6 +13,7 @@ from typing import Any
 from blockmove._backend import Backend, Steps
 from blockmove._engine import Answers, DueCallbacks, Inbox, Puzzles, callback_queue
 from blockmove._solve import push
+from blockmove._threads import Threads
 
 _SECONDS_PER_TIME_SLICE = 0.002
 
@@ -43,7 +44,7 @@ class Stepper:
     step waits for a worker, so any number of calls can share them."""
 
     def __init__(self) -> None:
-        self._threads = ThreadPoolExecutor(thread_name_prefix="blockmove-aio")
+        self._threads = Threads("blockmove-aio")
         self._is_closed = False
         self._notifier, due = callback_queue()
         Thread(target=_call_each, args=[due], name="blockmove-aio-wake", daemon=True).start()
@@ -76,15 +77,14 @@ class Stepper:
             step.add_done_callback(lambda _: steps.close())
 
     def _start(self, steps: Steps[None]) -> Future[Answers | None]:
-        try:
-            return self._threads.submit(next, steps, None)
-        except RuntimeError as error:
-            raise ValueError("the client is closed") from error
+        if self._is_closed:
+            raise ValueError("the client is closed")
+        return self._threads.submit(partial(next, steps, None))
 
     def close(self) -> None:
         """Close the connection first, which wakes the calls that are waiting. Each then raises."""
         self._is_closed = True
-        self._threads.shutdown(wait=False)
+        self._threads.close()
         self._notifier.close()
 
 
