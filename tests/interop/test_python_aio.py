@@ -93,6 +93,28 @@ def test_every_call_answers_as_this_process_does(worker, count):
     on_client(worker, test)
 
 
+def test_a_source_with_a_length_is_not_read_ahead_if_asked(worker):
+    class Cursor:
+        def __init__(self):
+            self.threads = []
+
+        def __len__(self):
+            return 50
+
+        def __iter__(self):
+            for _ in range(50):
+                self.threads.append(threading.current_thread())
+                yield STANDARD
+
+    async def test(client):
+        cursor = Cursor()
+        async with aclosing(client.solve(cursor, read_ahead=False)) as answers:
+            assert (await anext(answers)).move_count == 7
+        assert cursor.threads == [threading.current_thread()]
+
+    on_client(worker, test)
+
+
 def test_many_calls_share_one_client_and_a_few_threads(worker):
     async def test(client):
         # Nor do they need the loop's own threads, which a service may keep busy.

@@ -1,5 +1,7 @@
 """Where a call is solved: on threads that last as long as it does, or on workers."""
 
+import _thread
+import inspect
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -25,6 +27,12 @@ def finish(steps: Steps[Result]) -> Result:
         return result
     finally:
         steps.close()
+
+
+def has_real_threads() -> bool:
+    """gevent and eventlet replace threads with greenlets, none of which runs while one waits for
+    the engine."""
+    return inspect.isbuiltin(_thread.get_ident)
 
 
 class SolveError(Exception):

@@ -1,16 +1,17 @@
 """An `Answer` for each board."""
 
 import threading
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from blockmove._backend import Backend, Steps
+from blockmove._backend import Backend, Steps, has_real_threads
 from blockmove._board_arguments import board_column
 from blockmove._boards import Boards, one_board
+from blockmove._containers import axes_of, is_column
 from blockmove._ends import Ends
 from blockmove._engine import Inbox, Part, Puzzles
 from blockmove._parts import Columns
@@ -38,7 +39,8 @@ def solve(
         start: For each board that is no `Puzzle` with one of its own; likewise `goal`.
         invert: 1 is free and 0 is a wall.
         read_ahead: Whether to read an iterator on another thread, a few batches ahead. If not, an
-            item is taken on your thread when you ask for its answer, and is solved alone.
+            item is taken on your thread when you ask for its answer, and is solved alone. So it is
+            under gevent, whose threads cannot run while this one waits.
         threads: One for each core by default.
 
     Raises:
@@ -62,12 +64,7 @@ def solve_on(
     invert: bool,
     read_ahead: bool,
 ) -> Steps[None]:
-    if isinstance(boards, str | Puzzle | Mapping) or (
-        isinstance(boards, np.ndarray) and boards.ndim != 3 and boards.dtype.kind not in "OUT"
-    ):
-        raise TypeError("solve takes many boards; put a single one in a list")
-    if hasattr(boards, "columns"):
-        raise TypeError("solve takes one column of boards; give a whole table to add_answers")
+    may_read_ahead = is_stream(boards) and read_ahead and has_real_threads()
     starts, goals = usual_ends(start, goal)
     rules, column = backend.rules(invert), board_column("boards", boards)
     puzzles = Puzzles(rules, starts.single(), goals.single(), bool(with_path))
@@ -76,9 +73,26 @@ def solve_on(
     boards = boards if column is None else column
     if isinstance(boards, list | tuple | np.ndarray):
         return answers_to(backend, _filled(puzzles, boards))
-    if not isinstance(boards, Iterable) and not hasattr(boards, "__getitem__"):
+    return (_reading_ahead if may_read_ahead else _one_at_a_time)(backend, puzzles, boards)
+
+
+def is_stream(boards: Any) -> bool:
+    """Whether taking an item may run the caller's code, as it does not from a list or a column.
+
+    Raises:
+        TypeError: It is not many boards.
+    """
+    holds_objects = getattr(getattr(boards, "dtype", None), "kind", "") in ("O", "U", "T")
+    is_cells = axes_of(boards) in (0, 2) or (isinstance(boards, np.ndarray) and boards.ndim != 3)
+    if hasattr(boards, "columns"):
+        raise TypeError("solve takes one column of boards; give a whole table to add_answers")
+    if isinstance(boards, str | Puzzle | Mapping) or (is_cells and not holds_objects):
+        raise TypeError("solve takes many boards; put a single one in a list")
+    if isinstance(boards, list | tuple | np.ndarray) or is_column(boards):
+        return False
+    if not isinstance(boards, Iterable | AsyncIterable) and not hasattr(boards, "__getitem__"):
         raise TypeError(f"boards cannot be a {type(boards).__name__}")
-    return (_reading_ahead if read_ahead else _one_at_a_time)(backend, puzzles, boards)
+    return True
 
 
 def usual_ends(start: Any, goal: Any) -> tuple[Ends, Ends]:

@@ -1,6 +1,6 @@
 """`Client`, for asyncio."""
 
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Sized
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable
 from contextlib import AsyncExitStack, aclosing
 from functools import partial
 from typing import Any
@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockmove._arrays import Goals, ManyBoards, Starts, move_counts_on, shortest_paths_on
-from blockmove._backend import Backend, Result, Steps
+from blockmove._backend import Backend, Result, Steps, has_real_threads
 from blockmove._connected import Connected, Metadata
 from blockmove._engine import Answers, Puzzles
 from blockmove._event_loop import Feeder, Stepper, TimeSlice
 from blockmove._moves import Paths
-from blockmove._solve import answers_to, push, solve_on, usual_ends
+from blockmove._solve import answers_to, is_stream, push, solve_on, usual_ends
 from blockmove._types import Answer, Board, Goal, Puzzle, Start
 
 __all__ = ["Client"]
@@ -28,6 +28,11 @@ class Client(Connected):
     """
 
     def _open(self) -> None:
+        if not has_real_threads():
+            raise RuntimeError(
+                "aio.Client needs real threads, and gevent or eventlet has replaced them; use "
+                "blockmove.Client, or monkey.patch_all(thread=False)"
+            )
         super()._open()
         self._stepper = Stepper()
 
@@ -82,7 +87,7 @@ class Client(Connected):
             return Puzzles(backend.rules(invert), starts.single(), goals.single(), bool(with_path))
 
         async with AsyncExitStack() as stack:
-            if not read_ahead and not isinstance(boards, Sized):
+            if is_stream(boards) and not read_ahead:
                 pieces = self._one_at_a_time(backend, empty_batch(), boards)
             elif isinstance(boards, AsyncIterable):
                 feeder = await stack.enter_async_context(Feeder(empty_batch(), boards))
