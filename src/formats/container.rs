@@ -139,12 +139,11 @@ pub(super) fn check_is_text(start: &[u8]) -> io::Result<()> {
     // Zeros at the end are padding. Tabs, line ends, page breaks, DOS's end mark and escapes are text.
     let text = &start[..start.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
     let controls = text.iter().filter(|byte| matches!(byte, ..8 | 14..0x1A | 0x1C..0x20)).count();
-    match (text.contains(&0) || controls >= 4, text) {
-        (false, _) => Ok(()),
-        (
-            true,
-            [b'B', b'M', ..] | [b'R', b'I', b'F', b'F', ..] | [b'P', b'4'..=b'6', b'\n' | b' ', ..],
-        ) => Err(unreadable(format!("it is an image, not text; {AS_AN_ARRAY}"))),
-        (true, _) => Err(unreadable("it is binary: neither text in UTF-8 or UTF-16, nor .npy")),
+    match text {
+        _ if !text.contains(&0) && controls < 4 => Ok(()),
+        [b'B', b'M', ..] | [b'R', b'I', b'F', b'F', ..] | [b'P', b'4'..=b'6', b'\n' | b' ', ..] => {
+            Err(unreadable(format!("it is an image, not text; {AS_AN_ARRAY}")))
+        }
+        _ => Err(unreadable("it is binary: neither text in UTF-8 or UTF-16, nor .npy")),
     }
 }

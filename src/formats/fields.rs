@@ -24,14 +24,16 @@ pub fn field_positions(
     names: &[&[u8]],
 ) -> Result<([Option<usize>; 3], Option<String>), Invalid> {
     let layout = || format!("the {what} takes {}", wanted.join(", "));
-    let is_listed = names.iter().all(|name| Part::is_made_up(name)) && names.is_sorted();
+    let is_listed = names.iter().all(|name| Part::is_made_up(name))
+        && names.is_sorted_by_key(|name| name.last());
     let (mut positions, mut unknown) = ([None; 3], None);
     for (position, name) in names.iter().enumerate() {
-        let field = match Part::of_field(name) {
-            _ if is_listed || name.is_empty() => Some(position),
+        let is_by_order = is_listed || name.is_empty();
+        let field = match (!is_by_order).then(|| Part::of_field(name)).flatten() {
+            _ if is_by_order => Some(position),
             Some(Part::Axis(axis)) if wanted[0] == "row" => Some(axis),
             Some(Part::Vertical(_)) if plain(name).ends_with(wanted[wanted.len() - 1]) => Some(2),
-            _ => wanted.iter().position(|&wanted| wanted == plain(name)),
+            _ => wanted.iter().position(|&wanted| wanted == &plain(name)),
         };
         match field {
             Some(field) if field >= wanted.len() || positions[field].is_some() => {

@@ -48,7 +48,7 @@ const KEYS: [(&str, Key); 9] = [
 impl Key {
     pub fn named(written: &[u8]) -> Option<Self> {
         let name = plain(written);
-        let key = KEYS.iter().find(|(known, _)| *known == name).map(|&(_, key)| key);
+        let key = KEYS.iter().find(|(known, _)| *known == &name).map(|&(_, key)| key);
         key.or_else(|| Name::read(&name).map(Self::End))
     }
 

@@ -10,6 +10,7 @@ use super::record::Record;
 use super::value::{Item, Value, items};
 use super::words::with_plain_signs;
 use crate::puzzle::Invalid;
+use arrayvec::ArrayVec;
 use std::ops::RangeBounds;
 
 const MEANINGS: &str = "a start, a goal or an edit";
@@ -20,7 +21,7 @@ const LONGEST_RUN: usize = 7;
 
 /// Numbers that are together, or one alone.
 struct Run {
-    numbers: Vec<i64>,
+    numbers: ArrayVec<i64, LONGEST_RUN>,
     line: u64,
     position: u64,
     depth: usize,
@@ -83,6 +84,7 @@ impl Numbers {
     }
 
     pub fn open(&mut self, bracket: u8) {
+        self.words.truncate(if self.is_assigned { usize::MAX } else { 0 });
         (self.depth, self.lists) = (self.depth + 1, self.lists << 1 | u64::from(bracket != b'{'));
     }
 
@@ -92,20 +94,30 @@ impl Numbers {
 
     /// Takes the rest of a list of cells at once.
     pub fn close_row(&mut self, cells: &[u8]) {
-        cells.iter().take(LONGEST_RUN).for_each(|cell| self.number((cell & 1).into(), None, None));
+        let is_full = |run: &Run| run.depth == self.depth && run.numbers.is_full();
+        let is_needed = !(self.is_joining && self.runs.last().is_some_and(is_full));
+        for cell in cells.iter().take(if is_needed { LONGEST_RUN } else { 0 }) {
+            self.number((cell & 1).into(), None, None);
+        }
         self.close();
     }
 
     /// Takes a word, or a number as it is written.
     pub fn word(&mut self, word: &[u8]) {
-        let (value, name) = (Value::Word(word.into()), self.named());
+        // Most are a board's cells, or a program's words.
+        if let ([digit @ b'0'..=b'9'], false) = (word, self.is_assigned) {
+            return self.number((digit - b'0').into(), None, None);
+        }
+        let value = Value::Word(word.into());
+        if value.number().is_none() && !(self.is_assigned && value.is_vertical().is_some()) {
+            return self.name(word);
+        }
+        let name = self.named();
         // A start's row or column of 0 is the usual one.
         let is_usual = |name: Name| (name.end, word) == (End::Start, b"0");
         let is_given = name.is_some_and(|name| name.is_given_by(&value) && !is_usual(name));
         let Some(number) = value.whole().or(is_given.then_some(1)) else { return self.name(word) };
-        if let Some(last) = self.words.rsplit(|&byte| byte == b' ').next() {
-            self.sides.add(last, &value);
-        }
+        self.sides.add(self.words.rsplit(|&byte| byte == b' ').next().unwrap_or_default(), &value);
         let words = is_given.then(|| self.words.trim_ascii().to_vec());
         self.number(number, name, words);
     }
@@ -116,11 +128,12 @@ impl Numbers {
         let is_full = self.runs.len() >= MOST_RUNS;
         match self.runs.last_mut() {
             Some(run) if is_full || self.is_joining && run.depth == depth => {
-                run.numbers.extend((run.numbers.len() < LONGEST_RUN).then_some(number))
+                _ = run.numbers.try_push(number)
             }
             _ => {
                 self.runs.pop_if(|last| last.numbers.len() < 2 && last.words.is_none());
-                self.runs.push(Run { numbers: vec![number], line, position, depth, name, words });
+                let numbers = [number].into_iter().collect();
+                self.runs.push(Run { numbers, line, position, depth, name, words });
             }
         }
         self.is_joining = true;
@@ -168,6 +181,7 @@ impl Numbers {
         self.runs.retain(|run| run.depth == 0 || !positions.contains(&run.position));
     }
 
+    /// Takes back the numbers that have just come.
     pub fn forget_last(&mut self) {
         self.runs.pop_if(|_| self.is_joining);
     }
@@ -201,7 +215,7 @@ impl Numbers {
     /// would have. `is_replaced` says which ends a flag gives.
     pub fn too_late(&mut self, size: Size, is_replaced: [bool; 2]) -> Option<Record<'static>> {
         let unread = self.take();
-        let fault = &Unread::refusing(&unread, size, [false; 2], is_replaced).next()?.fault;
+        let fault = &Unread::refusing(&unread, size, [false; 2], is_replaced).first()?.fault;
         let cause = format!("{fault}; no board got it, so remove it and give --start or --goal");
         Some(Record::malformed(self.line, cause))
     }

@@ -157,8 +157,7 @@ impl<'a> Record<'a> {
     #[cold]
     pub(super) fn refuse_unread(&mut self, is_replaced: [bool; 2]) {
         let Some(size) = self.size() else { return };
-        let mut found =
-            Vec::from_iter(Unread::refusing(&self.unread, size, self.has_ends(), is_replaced));
+        let mut found = Unread::refusing(&self.unread, size, self.has_ends(), is_replaced);
         found.dedup_by_key(|one| one.end);
         let with_remedy = |one: &&Unread| match (one.named_end(), one.kind) {
             (Some(end), _) => format!("{} (--{} would replace it)", one.fault, end.name()),

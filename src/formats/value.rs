@@ -71,11 +71,12 @@ impl<'a> Value<'a> {
     }
 
     pub(super) fn number(&self) -> Option<f64> {
-        match (self, self.items()) {
-            (Self::Number(number), _) => Some(*number),
+        match (self, self.items(), self.word()) {
+            (Self::Number(number), ..) => Some(*number),
             // As in `np.int64(3)`.
-            (_, [(name, only)]) if name.is_empty() => only.number(),
-            _ => std::str::from_utf8(self.word()).ok()?.parse().ok(),
+            (_, [(name, only)], _) if name.is_empty() => only.number(),
+            (.., [digit @ b'0'..=b'9']) => Some((digit - b'0').into()),
+            (.., word) => std::str::from_utf8(word).ok()?.parse().ok(),
         }
     }
 
@@ -151,7 +152,7 @@ pub(super) fn items(mut text: &[u8]) -> impl Iterator<Item = Item<'_>> {
 pub fn read_attempt(text: &[u8]) -> Attempt {
     let (mut attempt, mut depth, mut may_open) = (Attempt::default(), 0, true);
     for item in items(text) {
-        let is_moves_key = matches!(item, Item::Key(key) if plain(key) == "moves");
+        let is_moves_key = matches!(item, Item::Key(key) if &plain(key) == "moves");
         match item {
             _ if is_moves_key => {}
             Item::Scalar(word) => attempt.push_word(word),

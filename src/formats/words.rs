@@ -1,6 +1,7 @@
 //! What a word or a field of text is, going by its bytes alone.
 
 use crate::puzzle::is_cell;
+use arrayvec::ArrayString;
 
 /// Whether a cell, written as a word or a number, is a wall.
 pub(super) fn cell_value(text: &[u8]) -> Option<bool> {
@@ -20,10 +21,11 @@ pub(super) fn cell_value(text: &[u8]) -> Option<bool> {
 }
 
 /// A key without its case and separators.
-pub(super) fn plain(key: &[u8]) -> String {
-    let letters = key.iter().take(64).filter(|byte| !b"_- .".contains(byte));
-    let mut plain = String::with_capacity(key.len().min(64));
-    plain.extend(letters.map(|byte| char::from(byte.to_ascii_lowercase())));
+pub(super) fn plain(key: &[u8]) -> ArrayString<64> {
+    let mut plain = ArrayString::new();
+    for byte in key.iter().take(64).filter(|byte| !matches!(byte, b'_' | b'-' | b' ' | b'.')) {
+        plain.push(if byte.is_ascii() { byte.to_ascii_lowercase().into() } else { '?' });
+    }
     plain
 }
 
@@ -99,7 +101,9 @@ pub(super) fn with_plain_signs(text: &[u8]) -> Vec<u8> {
 
 /// A number without any suffix that gives its type, as in `1u8`, `0L` and `0.0f`.
 pub(super) fn without_suffix(text: &[u8]) -> &[u8] {
-    let Some(at) = text.iter().position(|byte| b"_uUiIlLfFdD".contains(byte)) else { return text };
+    let Some(at) = text.iter().position(|&byte| byte > b'9' && byte | 32 != b'e') else {
+        return text;
+    };
     let suffix = text[at..].to_ascii_lowercase();
     let is_type = match suffix.strip_prefix(b"_").unwrap_or(&suffix) {
         b"u" | b"l" | b"f" | b"d" | b"ul" | b"lu" | b"ll" | b"ull" | b"uy" | b"us" | b"d0" => true,
@@ -108,5 +112,5 @@ pub(super) fn without_suffix(text: &[u8]) -> &[u8] {
         }
         _ => false,
     };
-    if is_type && !text[0].is_ascii_alphabetic() { &text[..at] } else { text }
+    if is_type && at > 0 { &text[..at] } else { text }
 }

@@ -67,7 +67,7 @@ fn board_alone(record: &Record, limits: BoardLimits) -> Result<Board, Invalid> {
     let is_usual = record.start.unwrap_or_default() == Pose::default()
         && record.goal.unwrap_or(corner) == corner;
     if !is_usual
-        || Unread::refusing(&record.unread, size, record.has_ends(), [false; 2]).next().is_some()
+        || !Unread::refusing(&record.unread, size, record.has_ends(), [false; 2]).is_empty()
     {
         return Err(malformed(
             "the board's text gives a start or a goal too; give them apart, or use blockmove.read for a file",

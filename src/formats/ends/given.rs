@@ -17,7 +17,7 @@ const VERDICT: &[u8] = b"reaches_goal";
 #[derive(Default)]
 pub struct Given {
     read: [Read; 2],
-    /// A lone number comes with its name.
+    /// Each with its name, if another key may account for it.
     unread: Vec<(Unread, Option<Name>)>,
     /// Numbers under `row` and `col`, with no word for an end.
     axes: [Option<i64>; 2],
@@ -70,7 +70,10 @@ impl Given {
             _ if count == MOST_UNREAD => self.unread[0].0.kind = Kind::Numbers(None),
             // A longer list of cells is a path, unless it is named as an end.
             Some((_, 3..)) if name().is_none() => {}
-            Some((cell, _)) => self.unread.push((unread_cell(cell, written), None)),
+            Some((cell, _)) => {
+                let name = name().filter(|_| written.ends_with(b"end"));
+                self.unread.push((unread_cell(cell, written), name))
+            }
             None if value.word().iter().any(is_gap) => {
                 if let list @ Value::List(_) = Value::parse(&with_plain_signs(value.word())) {
                     self.add_other(written, &list);
@@ -99,11 +102,13 @@ impl Given {
         let mut unread = Vec::new();
         let [start, goal] = End::BOTH.map(|end| {
             let read = self.read[end as usize].pose(end);
-            read.unwrap_or_else(|fault| (unread.push(Unread::named(end, fault)), None).1)
+            let refusal = |fault| Unread { kind: Kind::Named, end: Some(end), fault };
+            read.map_err(|fault| unread.push(refusal(fault))).ok().flatten()
         });
         // Beside a value that is read, another name for it is left alone.
-        let is_left_alone = |(one, name): &&(Unread, Option<Name>)| match *name {
-            None => self.has_verdict && one.end == Some(End::Goal),
+        let is_left_alone = |(_, name): &&(Unread, Option<Name>)| match *name {
+            None => false,
+            Some(Name { part: Part::Whole, .. }) => self.has_verdict,
             Some(Name { part: Part::Vertical(_), .. }) => self.read[0].vertical.is_some(),
             Some(name) => [start, goal][name.end as usize].is_some(),
         };
@@ -122,11 +127,10 @@ impl Read {
             (Some(whole), _) => Some(whole.clone()?),
             (None, [Some(row), Some(col)]) => Some(Cell::new(row.clone()?, col.clone()?)),
             (None, [None, None]) => None,
-            (None, [row, _]) => {
-                let (end, [has, lacks]) =
-                    (end.name(), if row.is_some() { ["row", "col"] } else { ["col", "row"] });
+            (None, _) => {
+                let halves = format!("\"{0}_row\" and \"{0}_col\"", end.name());
                 return Err(Invalid::malformed(format!(
-                    "\"{end}_{has}\" is given without \"{end}_{lacks}\"; give both"
+                    "only one of {halves} is given; give both"
                 )));
             }
         };
@@ -149,26 +153,22 @@ fn cell_in(value: &Value) -> Option<([i64; 2], usize)> {
         |item: &Value| item.whole().filter(|_| !matches!(item.word(), [b'0', b'0'..=b'9', ..]));
     // An orientation or a label may come last.
     let is_extra = |last: &Value| last.is_vertical().is_some() || last.number().is_none();
+    let on = |axis| {
+        let is_axis = |name| Part::of_field(name).and_then(Part::axis) == Some(axis);
+        number(&value.items().iter().find(|(name, _)| is_axis(name))?.1)
+    };
+    let lists = value.items().iter().filter(|(_, item)| !item.items().is_empty());
     match value.items() {
         items if !items.iter().all(|(name, _)| Part::is_made_up(name)) => {
-            let axis_of = |name| Part::of_field(name).and_then(Part::axis);
-            let on = |axis| items.iter().find(|(name, _)| axis_of(name) == Some(axis));
-            Some(([number(&on(0)?.1)?, number(&on(1)?.1)?], 1))
+            Some(([on(0)?, on(1)?], 1))
         }
         // Lists of three are the rows of a board.
-        [(_, first), rest @ ..]
-            if first.items().len() == 2
-                || first.items().iter().any(|(name, _)| !name.is_empty()) =>
-        {
-            Some((
-                cell_in(first)?.0,
-                1 + rest.iter().filter(|(_, item)| !item.items().is_empty()).count(),
-            ))
+        [(_, first), ..] if matches!(first.items(), [(name, _), _, _, ..] if name.is_empty()) => {
+            None
         }
-        [(_, row), (_, col)] => Some(([number(row)?, number(col)?], 1)),
-        [(_, row), (_, col), (_, last)] if is_extra(last) => {
-            Some(([number(row)?, number(col)?], 1))
-        }
+        [(_, first), ..] if first.items().len() > 1 => Some((cell_in(first)?.0, lists.count())),
+        [_, _, (_, last)] if !is_extra(last) => None,
+        [(_, row), (_, col)] | [(_, row), (_, col), _] => Some(([number(row)?, number(col)?], 1)),
         _ => None,
     }
 }

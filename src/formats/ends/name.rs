@@ -71,9 +71,8 @@ impl Part {
     pub(crate) fn is_made_up(name: &[u8]) -> bool {
         let digits = name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
         let word = &name[..name.len() - digits];
-        name.is_empty()
-            || digits > 0
-                && matches!(word, b"" | b"_" | b"f" | b"v" | b"element" | b"field_" | b"column_")
+        let is_usual = matches!(word, b"_" | b"f" | b"v" | b"element" | b"field_" | b"column_");
+        word.is_empty() || digits > 0 && is_usual
     }
 }
 
@@ -132,26 +131,26 @@ impl Name {
         if let "vertical" | "horizontal" | "orientation" = letters.trim_start_matches("is") {
             return Self::spelled(&format!("start{letters}"), &WORDS);
         }
-        let by_words = |words: &[u8], last: &str| {
-            let first = || Self::spelled(&(plain(words) + last), &FIRST_WORDS);
-            let mut later =
-                endings(words).map(|words| Self::spelled(&(plain(words) + last), &WORDS));
-            later.find_map(|name| name).or_else(first).filter(|_| words.len() > 1)
+        let by_words = |words: &[u8]| {
+            let later = endings(words).find_map(|words| Self::spelled(&plain(words), &WORDS));
+            later.or_else(|| Self::spelled(&plain(words), &FIRST_WORDS))
         };
         // The part may come first, as in `xgoal` and `row_goal`.
         let turned = |axis: &str| {
             let rest = written.get(axis.len()..).filter(|_| letters.starts_with(axis))?;
             let is_run_on = rest.first()?.is_ascii_lowercase() && endings(rest).count() > 1;
-            by_words(rest, axis).filter(|name| !is_run_on && !name.is_short)
+            by_words(&[rest, b" ", axis.as_bytes()].concat())
+                .filter(|name| !is_run_on && !name.is_short)
         };
         let mut axes = ["row", "col", "column", "x", "y"].into_iter();
-        Self::read(&letters).or_else(|| axes.find_map(turned)).or_else(|| by_words(written, ""))
+        Self::read(&letters).or_else(|| axes.find_map(turned)).or_else(|| by_words(written))
     }
 
     fn spelled(letters: &str, words: &[(End, &[&str])]) -> Option<Self> {
         let mut words =
             words.iter().flat_map(|&(end, all)| all.iter().map(move |word| (end, *word)));
         words.find_map(|(end, word)| {
+            (letters.bytes().next() == word.bytes().next()).then_some(())?;
             let rest = letters.strip_prefix(word)?.trim_start_matches(char::is_numeric);
             let part = PLACES.iter().find_map(|place| match rest.strip_prefix(place)? {
                 "" if *place == "cell" || word == "goal" && place.len() > 1 => Some(Part::Index),

@@ -30,11 +30,6 @@ pub enum Kind {
 }
 
 impl Unread {
-    /// An end that is given, and cannot be used.
-    pub(crate) fn named(end: End, fault: Invalid) -> Self {
-        Self { kind: Kind::Named, end: Some(end), fault }
-    }
-
     /// A lone number or word under a name that is not read. `place` follows the name in the message.
     pub(crate) fn part(name: Name, written: &[u8], place: &str) -> Self {
         let end = name.end.name();
@@ -69,30 +64,25 @@ impl Unread {
     }
 
     /// Those of `all` that make a record invalid. `has` says which ends were read from the record,
-    /// and `is_replaced` which ones the user gives instead, with a flag or an argument.
-    pub fn refusing(
-        all: &[Self],
-        size: Size,
-        has: [bool; 2],
-        is_replaced: [bool; 2],
-    ) -> impl Iterator<Item = &Self> {
-        let lacks = |end: End| !has[end as usize] && !is_replaced[end as usize];
+    /// and `replaced` which ones the user gives instead, with a flag or an argument.
+    pub fn refusing(all: &[Self], size: Size, has: [bool; 2], replaced: [bool; 2]) -> Vec<&Self> {
+        let lacks = |end: End| !has[end as usize] && !replaced[end as usize];
         let lacks_any = End::BOTH.into_iter().any(lacks);
         // A flag for an end that the record does not have accounts for one cell.
         let mut flag = End::BOTH.into_iter().find(|&end| !has[end as usize] && !lacks(end));
-        all.iter().filter(move |one| match (one.kind, one.named_end()) {
-            (_, Some(end)) => !is_replaced[end as usize] && !one.is_lone_half(all),
-            (Kind::Cell(cell), _) if !is_on_board(cell, size) => false,
+        let refuses = |one: &&Self| match (one.kind, one.named_end()) {
+            (_, Some(end)) => !replaced[end as usize] && !one.is_lone_half(all),
+            (Kind::Cell(cell), _) if !is_on_board(cell, size.0.into(), size.1.into()) => false,
             _ if one.is_size(size) || !lacks_any => false,
             _ => flag.take_if(|flag| one.end.is_none_or(|end| end == *flag)).is_none(),
-        })
+        };
+        all.iter().filter(refuses).collect()
     }
 }
 
 /// Counted from 0 or from 1, and with the row or the column first.
-fn is_on_board([first, second]: [i64; 2], (height, width): Size) -> bool {
-    let fits =
-        |row: i64, col: i64| (0..height.into()).contains(&row) && (0..width.into()).contains(&col);
+fn is_on_board([first, second]: [i64; 2], height: i64, width: i64) -> bool {
+    let fits = |row, col| (0..height).contains(&row) && (0..width).contains(&col);
     let both_orders = |one, other| fits(one, other) || fits(other, one);
     both_orders(first, second) || both_orders(first.saturating_sub(1), second.saturating_sub(1))
 }

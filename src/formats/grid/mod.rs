@@ -232,10 +232,12 @@ impl Reader {
     }
 
     fn take(&mut self, number: u64, line: &Line) {
+        // A comment with no words is a row that was put aside.
+        if (line.kind == Kind::Comment || line.may_be_comment) && has_words(&line.text) {
+            self.titles.read_title(number, &line.text);
+        }
         if line.kind == Kind::Comment {
-            // With no words, it is a row that was put aside.
-            let text: &[u8] = if has_words(&line.text) { &line.text } else { b"" };
-            return self.titles.read_title(number, text);
+            return;
         }
         if let Some((number, mut first)) =
             self.hashed.take_if(|(_, first)| line.kind == Kind::Cells && first.is_shaped_as(line))

@@ -81,10 +81,9 @@ pub fn board_from_text(text: &[u8]) -> Record<'static> {
     let (mut input, mut no_sink) = (Input::of(text), |_: Finding| Ok(()));
     let mut parser = Parser::new(&mut input, Dialect::Json, &mut no_sink);
     // Without quotes, rows such as `0010` would lose their first cells, and `#` would be a comment.
-    let has_rows =
-        text.iter().filter(|byte| opens(byte) || b"\"';\n".contains(byte)).nth(1).is_some();
+    let signs = text.iter().filter(|byte| b"[{(\"';\n".contains(byte)).take(2).count();
     match (parser.board_value(), parser.program.refusal) {
-        (Ok((Token::End, Some(record))), None) if has_rows => record,
+        (Ok((Token::End, Some(record))), None) if signs == 2 => record,
         _ => Record::malformed(0, NOT_ONE_BOARD),
     }
 }

@@ -98,10 +98,8 @@ impl Header {
         let nested = if other.is_empty() { kept } else { other };
         let only_nested = nested.first().copied().filter(|_| nested.len() == 1);
         // A number under `rows` is a height.
-        let is_height = |&column: &usize| {
-            self.keys[column] == Some(Key::Rows)
-                && first.field(column).iter().all(u8::is_ascii_digit)
-        };
+        let is_number = |column| first.field(column).iter().all(u8::is_ascii_digit);
+        let is_height = |&column: &usize| self.keys[column] == Some(Key::Rows) && is_number(column);
         let named = board_column_among(&Vec::from_iter(self.names.fields()));
         let board = named.filter(|column| !is_height(column)).or(only_nested).or(named);
         let height = (0..self.keys.len()).find(is_height);

@@ -34,7 +34,7 @@ fn flat_columns_and_keys_are_used() {
         "board,goal_row,goal_col,start_vertical\n00/00,,,\n00/00,NaN,1,\n00/00,0,x,\n00/00,,,true",
         &[
             B,
-            "!3: \"goal_col\" is given without \"goal_row\"*",
+            "!3: only one of \"goal_row\" and \"goal_col\"*",
             "!4: the goal_col holds \"x\"*",
             "00/00 start 0,0,1",
         ],
@@ -153,7 +153,11 @@ fn a_cell_under_any_other_name_refuses_a_record_that_lacks_an_end() {
         }
     }
     check_all(
-        &[r#"{"board":@,"row":0,"col":3}"#, r#"{"board":@,"goal_cell":3}"#],
+        &[
+            r#"{"board":@,"row":0,"col":3}"#,
+            r#"{"board":@,"goal_cell":3}"#,
+            r#"{"board":@,"target":[0,3],"reaches_goal":true}"#,
+        ],
         &["!1:*not read*"],
     );
 }
@@ -200,6 +204,7 @@ fn two_numbers_above_a_grid_or_directly_below_it_refuse_it() {
         "start: 0 0\ngoal: 2 3",
         "expected 4\nfrom 0 0 to the goal at 1 1",
         "# goal: 0 3",
+        "#goal 0 3",
         "vertical: true",
         "3 4 2 0 0 3",
         "3 4 2",
