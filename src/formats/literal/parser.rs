@@ -87,7 +87,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         }
         let mut rows = std::mem::take(&mut self.open[0]);
         let (line, position, dialect) = (rows.line, rows.position, self.lexer.dialect);
-        (rows.has_boards, rows.has_stray) = (false, false);
+        rows.has_boards = false;
         match rows.close(false) {
             // As in `start, goal = [0, 0], [1, 1]`, or the same after a board on its line.
             Shape::Tuples(_) if dialect == Dialect::Source || self.is_holding() => {}
@@ -137,8 +137,10 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         match shape {
             _ if self.refused.is_some() => {}
             // What is no board is left for its numbers to refuse the text.
-            Shape::Board(Ok(board)) if is_for_poses && may_be_pose(&board) => {}
-            Shape::Tuples(Ok(_)) if is_in_code => {}
+            Shape::Board(Ok(board)) if is_for_poses && may_be_pose(&board) => {
+                self.top().has_stray = true
+            }
+            Shape::Tuples(Ok(_)) if is_in_code => self.top().has_stray = true,
             Shape::Tuples(fault) if is_in_code => self.emit(record_of(fault))?,
             Shape::Board(board) | Shape::Tuples(board) => {
                 let is_bare = !self.lexer.is_json() && self.held.len() == 1;
