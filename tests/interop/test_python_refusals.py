@@ -113,6 +113,7 @@ def test_the_names_of_a_cells_fields_mean_the_same_in_every_form(names):
     records = np.rec.fromarrays([[3], [0]], names=",".join(names))
     ones = [collections.namedtuple("Cell", names)(3, 0), fields, pd.Series(fields), records[0]]
     many = [records, pd.DataFrame([fields]), pa.array([fields]), *([one] for one in ones)]
+    many.append(type(ones[0])(np.array([3]), np.array([0])))
     for goals in ones + many:
         if from_command is None:
             with pytest.raises(ValueError, match=f'"{names[0]}"'):

@@ -14,6 +14,7 @@ use pyo3::types::{
 const DEEPEST: usize = 8;
 /// A longer list is no cell, and may be a whole board.
 const LONGEST: usize = 64;
+const MOST_FIELDS: usize = 1024;
 
 const AMBIGUOUS_MOVES: &str = "an attempt in an array of numbers is ambiguous, since shortest_paths \
     numbers moves from 0 and the contract from 1; convert it with blockmove.move_names, or give the \
@@ -65,33 +66,33 @@ type Field<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>);
 /// The names and values of a mapping, a named tuple, a NumPy record, a Spark row or a dataclass.
 fn named_fields<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Vec<Field<'py>>>> {
     let py = value.py();
-    if value.is_exact_instance_of::<PyTuple>() || value.is_instance_of::<PyList>() {
+    if let Ok(dict) = value.cast::<PyDict>() {
+        return Ok(Some(dict.iter().take(MOST_FIELDS).collect()));
+    } else if value.is_exact_instance_of::<PyTuple>() || value.is_instance_of::<PyList>() {
         return Ok(None);
     }
-    let dtype = value.getattr_opt(intern!(py, "dtype"))?.filter(|_| !is_plain(value));
-    let names = match dtype {
-        Some(dtype) => dtype.getattr_opt(intern!(py, "names"))?.filter(|names| !names.is_none()),
-        None if value.is_instance_of::<PyTuple>() => value
-            .getattr_opt("__fields__")?
-            .map_or_else(|| value.getattr_opt("_fields"), |names| Ok(Some(names)))?,
-        None => None,
+    let names = match value.is_instance_of::<PyTuple>() {
+        true => value
+            .getattr_opt(intern!(py, "_fields"))?
+            .or(value.getattr_opt(intern!(py, "__fields__"))?),
+        false => {
+            value.getattr_opt(intern!(py, "dtype"))?.and_then(|dtype| dtype.getattr("names").ok())
+        }
     };
-    if let Some(names) = names {
+    if let Some(names) = names.filter(|names| !names.is_none()) {
         let pairs = names.try_iter()?.zip(value.try_iter()?);
         return pairs.map(|(name, item)| Ok((name?, item?))).collect::<PyResult<_>>().map(Some);
     }
-    let is_record = !is_plain(value) && value.try_iter().is_err();
-    let attributes =
-        value.getattr_opt("__dict__")?.filter(|all| is_record && all.is_truthy().unwrap_or(false));
-    let mapping = attributes.as_ref().unwrap_or(value);
-    let Some(items) = mapping.getattr_opt(intern!(py, "items"))? else { return Ok(None) };
-    items
-        .call0()?
-        .try_iter()?
-        .take(16 * LONGEST)
-        .map(|pair| pair?.extract())
-        .collect::<PyResult<_>>()
-        .map(Some)
+    if let Some(items) = value.getattr_opt(intern!(py, "items"))? {
+        let pairs = items.call0()?.try_iter()?.take(MOST_FIELDS);
+        return pairs.map(|pair| pair?.extract()).collect::<PyResult<_>>().map(Some);
+    }
+    match value.getattr_opt(intern!(py, "__dict__"))? {
+        Some(attributes) if attributes.is_truthy()? && value.try_iter().is_err() => {
+            named_fields(&attributes)
+        }
+        _ => Ok(None),
+    }
 }
 
 fn to_value(value: &Bound<PyAny>, depth: usize) -> PyResult<Value<'static>> {
@@ -104,7 +105,7 @@ fn to_value(value: &Bound<PyAny>, depth: usize) -> PyResult<Value<'static>> {
         return Ok(Value::Number(value.extract().unwrap_or(f64::MAX)));
     } else if let Some(text) = text_in(value) {
         return word(&text);
-    } else if !value.is_instance_of::<PyTuple>() && is_missing(value) {
+    } else if value.is_none() || !is_plain(value) && is_missing(value) {
         return Ok(Value::Null);
     } else if depth > DEEPEST
         || !value.is_instance_of::<PyDict>() && value.len().is_ok_and(|length| length > LONGEST)
@@ -265,18 +266,21 @@ pub fn attempt(value: &Bound<PyAny>) -> PyResult<Setting<Attempt>> {
         let listed = if is_plain(value) { value.clone() } else { unwrapped(value)? };
         if let Some(text) = text_in(&listed) {
             return Ok(Ok(Some(binding::read_attempt(&text))));
-        } else if is_missing(&listed) {
+        } else if !listed.is_instance_of::<PyList>() && is_missing(&listed) {
             return Ok(Ok(None));
         }
         let (mut attempt, alone) = (Attempt::default(), PyTuple::new(py, [&listed])?);
         for given in listed.try_iter().or_else(|_| alone.try_iter())? {
             let given = given?;
             let step = if is_plain(&given) { given.clone() } else { unwrapped(&given)? };
+            if let Some(word) = text_in(&step) {
+                attempt.push_word(word);
+                continue;
+            }
             is_ambiguous |= step.extract::<f64>().is_ok() && !(listed.is(value) && step.is(&given));
-            match (text_in(&step), step.extract()) {
-                (Some(word), _) => attempt.push_word(word),
-                (_, Ok(number)) => binding::push_move_number(&mut attempt, number),
-                _ => attempt.push_word(step.str()?.to_string_lossy().as_bytes()),
+            match step.extract() {
+                Ok(number) => binding::push_move_number(&mut attempt, number),
+                Err(_) => attempt.push_word(step.str()?.to_string_lossy().as_bytes()),
             }
         }
         Ok(Ok(Some(attempt)))

@@ -109,19 +109,21 @@ class EndColumns:
     ) -> dict[str, Ends]:
         """A fault costs only its row if the table has columns for that end; else it is raised."""
         is_replaced = [role not in self._sought for role in ROLES]
-        found: dict[str, list[Any]] = {role: [] for role in ROLES}
-        for start, goal, faults in ends_of_rows(columns, sizes, self._is_elsewhere, is_replaced):
-            ends: dict[str, Any] = {"start": start, "goal": goal}
+        rows = ends_of_rows(columns, sizes, self._is_elsewhere, is_replaced)
+        found = {"start": [row[0] for row in rows], "goal": [row[1] for row in rows]}
+        for at, (*_, faults) in filter(lambda pair: pair[1][2], enumerate(rows)):
             for named, reason, error in faults:
-                lacking = (role for role in has_columns if not isinstance(ends[role], tuple))
+                lacking = (
+                    one for one in sorted(has_columns) if not isinstance(found[one][at], tuple)
+                )
                 role = named or next(lacking, None)
                 if role is None or role not in has_columns:
                     raise ValueError("; ".join(_with_remedy(one[2], one[0]) for one in faults[:4]))
-                ends[role] = Unreadable(reason, error)
-            for role, end in ends.items():
-                found[role].append(end)
+                found[role][at] = Unreadable(reason, error)
         return {
-            role: Ends(f"the {role}s", found[role], role == "start", True) for role in self._sought
+            role: Ends(f"the {role}s", found[role], role == "start", True)
+            for role in self._sought
+            if any(found[role])
         }
 
 

@@ -25,8 +25,8 @@ def _has_named_fields(end: Any) -> bool:
     if is_a(end, "pandas", "Series"):
         has_names = any(isinstance(name, str) for name in end.index[:1])
         return has_names and any(map(_is_number, end.iloc[:SAMPLE]))
-    is_named_tuple = isinstance(end, tuple) and type(end) is not tuple
-    return isinstance(end, Mapping | np.void) or (is_named_tuple and any(map(_is_number, end)))
+    is_spark_row = isinstance(end, tuple) and hasattr(end, "__fields__")
+    return isinstance(end, Mapping | np.void) or is_spark_row
 
 
 class Ends:
@@ -78,6 +78,8 @@ class Ends:
         return self
 
     def _read(self, given: Any) -> list[NDArray[Any]]:
+        if isinstance(given, tuple) and hasattr(given, "_asdict"):
+            given = given._asdict()
         if isinstance(given, Fields) or (
             isinstance(given, Mapping) and any(np.ndim(field) for field in given.values())
         ):
