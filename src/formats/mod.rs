@@ -108,9 +108,8 @@ impl Reader {
             Content::Arrays { .. } if self.board.is_some() => Err(unreadable(NO_QUERIES)),
             Content::Arrays { source, was_compressed } => {
                 let (path, limits) = (files.path().filter(|_| !was_compressed), self.limits);
-                self.pass_on(true, empty(none_found), visit, |sink| {
-                    npy::read(source, path, limits, sink)
-                })
+                let read = |sink: &mut Sink| npy::read(source, path, limits, sink);
+                self.pass_on(true, empty(none_found), visit, read)
             }
             Content::Text(mut input) => {
                 (input.limits, input.keep) = (self.limits, Arc::clone(&self.keep));

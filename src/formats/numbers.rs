@@ -41,8 +41,8 @@ pub(super) struct Numbers {
     /// A bit for each of those, the innermost lowest: set for a list, and clear for braces.
     lists: u64,
     runs: Vec<Run>,
-    /// Whether the next number may join the last run.
-    is_joining: bool,
+    /// Whether the next number may join the last run. The end of a board clears it.
+    pub is_joining: bool,
     /// The latest words, which may name what comes next, and whether `=` or `:` has followed.
     words: Vec<u8>,
     pub is_assigned: bool,
@@ -156,11 +156,6 @@ impl Numbers {
     pub fn end_statement(&mut self) {
         self.is_joining &= self.lists & 1 == 1;
         self.forget_words();
-    }
-
-    /// A board, or a bracket around one, has ended.
-    pub fn part(&mut self) {
-        self.is_joining = false;
     }
 
     pub fn forget_words(&mut self) {

@@ -5,8 +5,9 @@ use super::unread::{Kind, Unread};
 use crate::formats::faults::given_twice;
 use crate::formats::fields::{read_end, read_vertical, whole};
 use crate::formats::value::Value;
-use crate::formats::words::with_plain_signs;
+use crate::formats::words::{plain, with_plain_signs};
 use crate::puzzle::{Cell, Invalid, Pose, quoted};
+use std::borrow::Cow;
 
 /// A record can have any number of keys. With more than this that could be ends, it is refused.
 const MOST_UNREAD: usize = 256;
@@ -63,8 +64,8 @@ impl Given {
         self.has_verdict |= written.ends_with(VERDICT);
         let axis = [b"row", b"col"].iter().position(|axis| written.eq_ignore_ascii_case(*axis));
         axis.inspect(|&axis| self.axes[axis] = value.whole());
-        let (count, name) = (self.unread.len(), || Name::of(written));
-        let is_part = |name: &Name| name.is_given_by(value);
+        let (count, items, name) = (self.unread.len(), value.items(), || Name::of(written));
+        let is_read = |(key, _): &&(Cow<[u8]>, _)| Name::read(&plain(key)).is_some();
         let is_gap = |byte: &u8| !byte.is_ascii_graphic() || b",;|".contains(byte);
         match cell_in(value) {
             _ if count == MOST_UNREAD => self.unread[0].0.kind = Kind::Numbers(None),
@@ -80,11 +81,15 @@ impl Given {
                 }
             }
             None if value.whole().is_some() || value.is_vertical().is_some() => {
-                let found = name().filter(is_part);
+                let found = name().filter(|name| name.is_given_by(value));
                 self.unread.extend(found.map(|name| (Unread::part(name, written, ""), found)));
             }
             None => {
-                for (key, item) in value.items().iter().filter(|(key, _)| !key.is_empty()) {
+                let (listed, named): (Vec<_>, _) =
+                    items.iter().partition(|(key, _)| key.is_empty());
+                // In a list of objects, such as a path's steps, only `start` and `goal` count.
+                let inner = listed.iter().flat_map(|(_, item)| item.items()).filter(is_read);
+                for (key, item) in inner.chain(named) {
                     self.add_other(&[written, b".", key].concat(), item);
                 }
             }

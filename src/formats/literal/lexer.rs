@@ -133,7 +133,7 @@ impl<'a, 'b> Lexer<'a, 'b> {
                 Some(self.text[0])
             }
             // Elsewhere these are a bullet, a dash or a hyphen.
-            (_, Token::Operator, b"*" | b"-" | b"/" | b"^" | b"~") => {
+            (_, Token::Operator, b"*" | b"-" | b"/" | b"^" | b"~" | b"@" | b"&" | b"|") => {
                 (is_in_expression && !follows_word).then_some(self.text[0])
             }
             (Token::Operator, Token::Open(_), _) | (_, Token::Word, _) => self.operator,
@@ -248,6 +248,7 @@ impl<'a, 'b> Lexer<'a, 'b> {
             (b':', b':') => self.skip(2),
             (b':', _) => self.take(Token::Colon),
             (b';', _) => self.take(Token::Semicolon),
+            (b'@' | b'&' | b'|', b' ') if self.last_byte == b' ' => self.take(Token::Operator),
             // Parts of a type or a path, as in `vec!`, `List<Int>` and `[|`; a continued line.
             (b'.' | b'<' | b'>' | b'!' | b'@' | b'&' | b'|' | b'`' | b'\\', _) => self.skip(1),
             _ if is_word_byte(byte) => Some(self.run(Token::Word)),

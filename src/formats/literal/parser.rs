@@ -152,7 +152,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
                 self.program.calls += 1;
                 self.program.check_operand(&mut self.lexer, operator, is_in_expression);
             }
-            Shape::Batch => self.lexer.numbers.part(),
+            Shape::Batch => self.lexer.numbers.is_joining = false,
             Shape::Row(row) => self.add_row(row, bracket, before),
             Shape::Cell(wall) => self.top().add_scalar(&[b'0' + u8::from(wall)], false, false),
             Shape::Other if is_item && self.open[1].row_count == 0 => self.top().gaps.push(line),

@@ -6,6 +6,7 @@ use crate::formats::ends::{Kind, Size, Unread};
 use crate::formats::words::opens;
 use crate::puzzle::{Invalid, quoted};
 
+const SIGNS: &[u8] = b".*+@^-/|%=!~&<>?:";
 const REMEDY: &str = "paste the boards alone, or give --input-format literal to skip all else, \
                       with --start and --goal as needed";
 
@@ -45,7 +46,7 @@ impl Program {
     /// Looks for a method, an index or an operator on the board, or on the call around it, that has
     /// just closed. `before` is the operator that it follows.
     pub fn check_operand(&mut self, lexer: &mut Lexer, before: Option<u8>, is_in_expression: bool) {
-        lexer.numbers.part();
+        lexer.numbers.is_joining = false;
         let operation = match before.filter(|_| self.calls <= 1) {
             _ if lexer.dialect == Dialect::AnyLists => None,
             Some(sign) => Some(vec![sign]),
@@ -64,28 +65,30 @@ impl Program {
         // In a program, a chain of methods may go on in the next line.
         let is_gap = |byte: &u8| *byte == b' ' || *byte == b'\n' && !is_json;
         let gap = (0..64).map_while(|ahead| input.peek(ahead)).take_while(is_gap).count();
-        input.peek(gap).filter(|byte| b".['*+@^-/|%=!~".contains(byte))?;
+        input.peek(gap).filter(|byte| SIGNS.contains(byte) || b"['".contains(byte))?;
         let rest = (gap..gap + 32).map_while(|ahead| input.peek(ahead));
         let text: Vec<u8> = rest.take_while(|&byte| byte != b'\n').collect();
-        let operand = text[1..].trim_ascii().first();
-        let has_operand = operand.is_none_or(|next| is_word_byte(*next) || opens(next));
-        let applies = match text[..] {
+        let (sign, rest) = text.split_at(text.iter().take_while(|at| SIGNS.contains(at)).count());
+        let has_operand = rest.trim_ascii().first().is_none_or(|at| is_word_byte(*at) || opens(at));
+        let after_words = rest.iter().find(|at| !is_word_byte(**at) && **at != b' ');
+        let applies = match (sign, rest) {
             // Further out, a method with an argument is a test's, as in `expect(f(b)).toBe(7)`.
-            [b'.', b'A'..=b'Z' | b'a'..=b'z', ..] => {
+            (b"." | b"?." | b"::" | b"->", [b'A'..=b'Z' | b'a'..=b'z', ..]) => {
                 self.calls <= 1 || !text.windows(2).any(|two| two[0] == b'(' && two[1] != b')')
             }
             _ if input.buffered()[..gap].contains(&b'\n') => false,
             // Boards may stand side by side with nothing between them.
-            [b'[', next, ..] => gap == 0 && !b"[{\" ".contains(&next),
-            _ if self.calls > 1 => false,
-            [b'.', b'\'' | b'*' | b'^' | b'/', ..] | [b'|' | b'%', b'>', ..] => true,
+            (b"", [b'[', next, ..]) => gap == 0 && !b"[{\" ".contains(next),
             // MATLAB's transpose.
-            [b'\'', ..] => gap == 0 && self.calls == 0 && !is_json && !is_in_quotes,
-            [b'*' | b'+' | b'@' | b'^', ..] => has_operand,
-            // Elsewhere, these only set off an expected answer.
-            [b'-' | b'/', ..] => is_in_expression && has_operand,
-            [_, b'=', ..] => is_in_expression && self.calls == 0,
-            _ => false,
+            (b"" | b".", [b'\'', ..]) => gap == 0 && self.calls == 0 && !is_json && !is_in_quotes,
+            // These end a sentence, begin a comment, or set off an expected answer.
+            (b"" | b"." | b"//" | b"/*" | b"--" | b"%" | b":" | b"=" | b"=>" | b"->", _) => false,
+            _ if self.calls > 1 || !has_operand => false,
+            (b"*" | b"+" | b"@" | b"^" | b"|>" | b"%>%", _) => true,
+            // As in `board = [[0, 0]] | moves = 0`.
+            _ if matches!(after_words, Some(b'=' | b':')) => false,
+            // A call's result may be compared with an expected answer, or printed.
+            _ => is_in_expression && (self.calls == 0 || !b"=!<>&|?".contains(&sign[0])),
         };
         applies.then_some(text)
     }

@@ -113,10 +113,8 @@ fn fill(draft: &mut Draft, header: &Header, row: &Row) {
         }
     }
     if let Some(extra) = fields.find(|field| !field.is_empty()) {
-        draft.fault = Some(Invalid::malformed(format!(
-            "{} is past the header's {columns} columns; quote a field that holds the separator",
-            quoted(extra)
-        )));
+        let cause = format!("{} is past the header's {columns} columns", quoted(extra));
+        draft.fault = Some(Invalid::malformed(cause + "; quote a field that holds the separator"));
     }
     if row.is_unclosed {
         let fault = format!("the quote that opens field {} is never closed", row.len());

@@ -155,6 +155,7 @@ fn a_cell_under_any_other_name_refuses_a_record_that_lacks_an_end() {
     check_all(
         &[
             r#"{"board":@,"row":0,"col":3}"#,
+            r#"{"board":@,"robots":[{"id":1,"goal":[0,3]}]}"#,
             r#"{"board":@,"goal_cell":3}"#,
             r#"{"board":@,"target":[0,3],"reaches_goal":true}"#,
         ],

@@ -153,6 +153,7 @@ fn sizes_labels_and_expected_answers_refuse_nothing() {
     check(&[
         ("b = [[0, 0], [0, 1]]", &["00/01 ?*pose"]),
         ("start = [[0,0],[0,0]]", &[B]),
+        ("B = [0 0; 0 0] % 1", &[B]),
         ("cout << solution({{0,0,1}});", &["001"]),
         ("first\n[0,0]\n[0,0]\nsecond\n[0,0]\n[0,0]", &[B, B]),
         ("b = arrayOf(intArrayOf(0, 0), intArrayOf(0, 0))", &[B]),
@@ -162,8 +163,19 @@ fn sizes_labels_and_expected_answers_refuse_nothing() {
 
 #[test]
 fn a_method_an_index_or_an_operator_on_a_board_refuses_it() {
-    let suffixes =
-        [".T", ".umdrehen()", ".astype(int)", "[::-1]", "[0]", " * 2", " ^ 1", " |> rev"];
+    let suffixes = [
+        ".T",
+        ".umdrehen()",
+        ".astype(int)",
+        "[::-1]",
+        "[0]",
+        " * 2",
+        " ^ 1",
+        " |> rev",
+        " ** 2",
+        " - 1",
+        "?.reverse()",
+    ];
     for suffix in suffixes {
         let texts =
             ["b = @", "b = np.array(@)", "b = np.array(\n  @,\n  dtype=int,\n)", "b = f([@])"];
@@ -173,6 +185,9 @@ fn a_method_an_index_or_an_operator_on_a_board_refuses_it() {
     check_all(
         &[
             "b = 3 * @",
+            "b = @ | walls",
+            "b = walls & @",
+            "b = @ > 0",
             "b = 1 - np.array(@)",
             "b = ~np.array(@)",
             "b = list(zip(*@))",
@@ -195,6 +210,9 @@ fn a_method_an_index_or_an_operator_on_a_board_refuses_it() {
             "x = [@].forEach(solve)",
             "expect(solve(@)).toBe(4)",
             "assert solve(@) == 4",
+            "assert(solve(@) > 0 && ok);",
+            "board = @ | moves = 4",
+            "| 1 | 3 | @ | 4 |",
             "println(\"got \" + solve(@) + \" moves\");",
             "cout << s->solve(@);",
             "(define my-board '((0 0 0 0) (0 0 0 0) (0 0 0 0)))",
