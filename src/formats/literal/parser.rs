@@ -90,7 +90,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         rows.has_boards = false;
         match rows.close(false) {
             // As in `start, goal = [0, 0], [1, 1]`, or the same after a board on its line.
-            Shape::Tuples(_) if dialect == Dialect::Source || self.is_holding() => {}
+            Shape::Tuples(_) if !self.lexer.is_json() || self.is_holding() => {}
             Shape::Board(board) | Shape::Tuples(board) if dialect != Dialect::JsonLines => {
                 let text = position..self.lexer.input.consumed;
                 self.emit_board(text, Record::new(Place::Line(line), board))?

@@ -233,6 +233,14 @@ fn the_literal_format_takes_every_list_of_lists_and_skips_the_rest() {
 }
 
 #[test]
+fn the_literal_format_finds_no_board_in_lists_that_stand_apart() {
+    let mut reader = Reader::new(BoardLimits::LOCAL);
+    reader.format = Some(Format::Literal);
+    let text = format!("s, t = [0, 0], [1, 1]\nq.append((0, 0, 0, 1))\nf({LISTS}, [2, 0], [0, 3])");
+    assert_eq!(puzzles(&mut reader, &text), [Ok((OPEN.into(), Pose::default(), Cell::new(2, 3)))]);
+}
+
+#[test]
 fn numbers_that_a_flag_repeats_refuse_nothing() {
     let (mut reader, goal) = (Reader::new(BoardLimits::LOCAL), Cell::new(0, 3));
     reader.goal = Some(goal);
