@@ -100,7 +100,7 @@ impl<'a, 'b> Lexer<'a, 'b> {
     pub fn next_line(&mut self) -> bool {
         self.input.skip_to_line_end();
         (self.last_byte, self.at_line_start, self.open_quote) = (b' ', true, None);
-        self.numbers.depth = 0;
+        self.numbers = Numbers::default();
         self.input.next_byte().is_some()
     }
 

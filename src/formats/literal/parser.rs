@@ -45,6 +45,7 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
     /// Reads the whole input, or in JSON Lines one line of it.
     pub fn document(&mut self) -> io::Result<()> {
         let (mut is_blank, dialect) = (true, self.lexer.dialect);
+        self.program = Program::default();
         loop {
             self.record_start = self.lexer.input.consumed;
             let (token, line) = (self.lexer.next(), self.lexer.line);
