@@ -31,7 +31,7 @@ pub fn from_object(
     limits: BoardLimits,
     notes: &mut Vec<String>,
 ) -> PyResult<Result<Board, Invalid>> {
-    let value = &if is_plain(value) { value.clone() } else { unwrapped(value)? };
+    let value = &unwrapped(value)?;
     if let Ok(text) = value.cast::<PyString>() {
         // One board's rows, given where a list of boards belongs, must not pass for boards.
         if !is_board_text(text) {
@@ -80,7 +80,7 @@ fn from_rows(rows: &Bound<PyAny>, limits: BoardLimits) -> PyResult<Result<Board,
     let (mut packer, mut cells) = (RowPacker::new(limits), Vec::new());
     for (number, row) in rows.try_iter()?.enumerate() {
         let row = row?;
-        let row = if is_plain(&row) { row } else { unwrapped(&row)? };
+        let row = unwrapped(&row)?;
         cells.clear();
         let pushed = if let Ok(text) = row.cast::<PyString>() {
             packer.push_text(text.to_string_lossy().as_bytes())

@@ -33,7 +33,11 @@ fn is_set(value: &Bound<PyAny>) -> bool {
 }
 
 /// Arrow's scalars and NumPy's arrays as the lists and numbers that they hold.
+#[inline]
 pub fn unwrapped<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    if is_plain(value) {
+        return Ok(value.clone());
+    }
     for method in ["tolist", "as_py", "to_list"] {
         if value.hasattr(method)? {
             return value.call_method0(method);
@@ -122,7 +126,7 @@ fn to_value(value: &Bound<PyAny>, depth: usize) -> PyResult<Value<'static>> {
         let fields: Vec<_> = fields.collect::<PyResult<_>>()?;
         return Ok(if fields.is_empty() { Value::EmptyObject } else { Value::List(fields) });
     }
-    let inner = if is_plain(value) { value.clone() } else { unwrapped(value)? };
+    let inner = unwrapped(value)?;
     if !inner.is(value) {
         to_value(&inner, depth + 1)
     } else if let Ok(items) = value.try_iter() {
@@ -263,7 +267,7 @@ pub fn attempt(value: &Bound<PyAny>) -> PyResult<Setting<Attempt>> {
     }
     let mut is_ambiguous = false;
     let mut read = || {
-        let listed = if is_plain(value) { value.clone() } else { unwrapped(value)? };
+        let listed = unwrapped(value)?;
         if let Some(text) = text_in(&listed) {
             return Ok(Ok(Some(binding::read_attempt(&text))));
         } else if !listed.is_instance_of::<PyList>() && is_missing(&listed) {
@@ -272,7 +276,7 @@ pub fn attempt(value: &Bound<PyAny>) -> PyResult<Setting<Attempt>> {
         let (mut attempt, alone) = (Attempt::default(), PyTuple::new(py, [&listed])?);
         for given in listed.try_iter().or_else(|_| alone.try_iter())? {
             let given = given?;
-            let step = if is_plain(&given) { given.clone() } else { unwrapped(&given)? };
+            let step = unwrapped(&given)?;
             if let Some(word) = text_in(&step) {
                 attempt.push_word(word);
                 continue;
