@@ -114,26 +114,15 @@ impl Boards {
         self.count
     }
 
-    /// The size of each board that can be read.
-    fn sizes(&self, py: Python) -> PyResult<Vec<Option<Size>>> {
-        let mut sizes = Vec::new();
+    /// The size of each board that can be read, and why the first of the others cannot be.
+    fn sizes(&self, py: Python) -> PyResult<(Vec<Option<Size>>, Option<String>)> {
+        let (mut sizes, mut error) = (Vec::new(), None);
         self.visit(py, &mut |rows, boards| {
             let size = boards.map(|boards| (boards.height() as usize / rows.len(), boards.width()));
-            sizes.resize(rows.end, size.ok());
+            sizes.resize(rows.end, size.as_ref().ok().copied());
+            error = error.take().or(size.err().map(|invalid| invalid.message));
         })?;
-        Ok(sizes)
-    }
-
-    /// The size of the first board that can be read; or why the first cannot be.
-    fn first_size(&self, py: Python) -> PyResult<(Option<Size>, Option<String>)> {
-        let (mut size, mut error) = (None, None);
-        self.visit(py, &mut |rows, boards| match boards {
-            Ok(boards) => {
-                size = size.or(Some((boards.height() as usize / rows.len(), boards.width())))
-            }
-            Err(invalid) => error = error.take().or(Some(invalid.message)),
-        })?;
-        Ok((size, error))
+        Ok((sizes, error))
     }
 }
 

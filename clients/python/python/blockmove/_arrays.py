@@ -147,7 +147,7 @@ def _size(boards: Boards, rules: Rules) -> tuple[int, int]:
         return rules.checked_size(*boards.stack.shape[1:])
     first_error = None
     for chunk in boards.chunks(rules, 1):
-        size, error = chunk.first_size()
+        (size,), error = chunk.sizes()
         if size is not None:
             return size
         first_error = first_error or error

@@ -2,7 +2,7 @@
 
 import enum
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -79,8 +79,8 @@ class InputColumns:
 
     def _check_sizes(self, table: Any, name: str, boards: Boards) -> None:
         """A column is flattened as a whole, so its first board tells."""
-        sizes = (chunk.first_size()[0] for chunk in boards.chunks(Rules(True, False), 1))
-        readable = ((row, size) for row, size in enumerate(islice(sizes, SAMPLE)) if size)
+        sizes = islice(_each_size(boards, at_once=1), SAMPLE)
+        readable = ((row, size) for row, size in enumerate(sizes) if size)
         for row, size in islice(readable, 1):
             sides = [(str(self._names[at]), _item(column_at(table, at), row)) for at in self._sides]
             if fault := why_flattened(size, sides):
@@ -114,9 +114,13 @@ def _one_board(board: Any) -> Boards:
     return boards
 
 
+def _each_size(boards: Boards, at_once: int) -> Iterator[tuple[int, int] | None]:
+    for chunk in boards.chunks(Rules(True, False), at_once):
+        yield from chunk.sizes()[0]
+
+
 def _sizes(boards: Boards, rows: int) -> Sizes:
-    chunks = boards.chunks(Rules(True, False), sys.maxsize)
-    sizes = [size for chunk in chunks for size in chunk.sizes()]
+    sizes = list(_each_size(boards, sys.maxsize))
     return sizes * rows if boards.is_single else sizes
 
 
