@@ -1,7 +1,7 @@
 """An `Answer` for each board."""
 
 import threading
-from collections.abc import AsyncIterable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import chain
 from typing import Any
@@ -73,6 +73,8 @@ def solve_on(
     boards = boards if column is None else column
     if isinstance(boards, list | tuple | np.ndarray):
         return answers_to(backend, _filled(puzzles, boards))
+    if not isinstance(boards, Iterable) and not hasattr(boards, "__getitem__"):
+        raise TypeError(f"boards cannot be a {type(boards).__name__}")
     return (_reading_ahead if may_read_ahead else _one_at_a_time)(backend, puzzles, boards)
 
 
@@ -88,11 +90,7 @@ def is_stream(boards: Any) -> bool:
         raise TypeError("solve takes one column of boards; give a whole table to add_answers")
     if isinstance(boards, str | Puzzle | Mapping) or (is_cells and not holds_objects):
         raise TypeError("solve takes many boards; put a single one in a list")
-    if isinstance(boards, list | tuple | np.ndarray) or is_column(boards):
-        return False
-    if not isinstance(boards, Iterable | AsyncIterable) and not hasattr(boards, "__getitem__"):
-        raise TypeError(f"boards cannot be a {type(boards).__name__}")
-    return True
+    return not (isinstance(boards, list | tuple | np.ndarray) or is_column(boards))
 
 
 def usual_ends(start: Any, goal: Any) -> tuple[Ends, Ends]:
