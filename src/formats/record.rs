@@ -123,7 +123,8 @@ impl<'a> Record<'a> {
 
     pub(super) fn add_notes(&mut self, notes: impl IntoIterator<Item = String>) {
         let all = self.note.take().into_iter().chain(notes);
-        self.note = all.reduce(|earlier, note| format!("{earlier}; {note}"));
+        // A few say enough, and a record can repeat a key any number of times.
+        self.note = all.reduce(|all, note| if all.len() > 1024 { all } else { all + "; " + &note });
     }
 
     pub(super) fn malformed(line: u64, cause: impl Into<String>) -> Self {
