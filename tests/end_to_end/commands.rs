@@ -1,7 +1,7 @@
 //! `solve`, `generate` and `show`, as a shell would run them.
 
 use crate::folder::Folder;
-use crate::support::process::{Worker, blockmove, output_of};
+use crate::support::process::{Worker, blockmove, output_of, spawn_piped};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
@@ -108,14 +108,7 @@ fn a_program_is_refused_although_its_pipe_pauses_unless_all_else_is_to_be_skippe
     for (flags, code, count) in
         [(&[][..], 1, Value::Null), (&["--input-format", "literal"], 0, json!(1))]
     {
-        let mut solve = blockmove();
-        let mut child = solve
-            .arg("solve")
-            .args(flags)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
+        let mut child = spawn_piped(blockmove().arg("solve").args(flags));
         let mut input = child.stdin.take().unwrap();
         input.write_all(b"b = [[0,0,0]]\n").unwrap();
         std::thread::sleep(std::time::Duration::from_millis(200));
@@ -140,13 +133,7 @@ fn answers_appear_while_the_pipe_is_open() {
         .zip([vec!["--server".into(), worker.url()], vec![], vec!["--input-format=literal".into()]])
         .chain([(&pieces[0], vec![])])
     {
-        let mut child = blockmove()
-            .arg("solve")
-            .args(flags)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
+        let mut child = spawn_piped(blockmove().arg("solve").args(flags));
         let (mut input, mut lines) =
             (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
         for _ in 0..3 {

@@ -161,14 +161,13 @@ fn it_works_with_workers_a_given_board_and_resume() {
 #[cfg(target_os = "linux")]
 #[test]
 fn large_fields_take_bounded_memory() {
-    use crate::support::process::{blockmove, memory_mib};
+    use crate::support::process::{blockmove, memory_mib, spawn_piped};
     use std::io::{BufRead, BufReader, Write};
-    use std::process::Stdio;
 
     let record = |bytes| format!("{{\"tag\":\"{}\",\"rows\":[\"000\"]}}\n", "x".repeat(bytes));
     let mut command = blockmove();
     command.args(["solve", "--keep", "tag", "--workers", "2"]);
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = spawn_piped(&mut command);
     let (mut pipe, answers) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
     let mut answers = BufReader::new(answers).lines().map(Result::unwrap);
     std::thread::scope(|scope| {

@@ -3,7 +3,7 @@
 use crate::access::{EXPIRY, solve};
 use crate::keys::Keys;
 use crate::support::calls::*;
-use crate::support::process::{LONGEST_WAIT, Worker, wait_for};
+use crate::support::process::{LONGEST_WAIT, Worker, spawn_piped, wait_for};
 use tonic::Code;
 
 const SUCCEEDED: &str = "last_reload_successful";
@@ -145,7 +145,7 @@ fn a_running_command_follows_a_rotated_token() {
     let worker = Worker::run(&mut folder.command("serve --token-file accepted"));
     let mut command = folder.command(&format!("solve --server {} --token-file sent", worker.url()));
     command.args(["--retry-for", "0s", "--header", "x-request-id: job"]).stderr(Stdio::piped());
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = spawn_piped(&mut command);
     let (mut pipe, answers) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
     let mut answers = BufReader::new(answers).lines();
     // Many streams are refused at once.

@@ -17,10 +17,14 @@ pub fn blockmove() -> Command {
     command
 }
 
+/// Starts a command whose standard input and output are pipes.
+pub fn spawn_piped(command: &mut Command) -> Child {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
+}
+
 /// Runs a command to its end, with this as its standard input.
 pub fn output_of(command: &mut Command, input: &[u8]) -> Output {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap();
+    let mut child = spawn_piped(command.stderr(Stdio::piped()));
     let mut stdin = child.stdin.take().unwrap();
     std::thread::scope(|scope| {
         // A command may end without reading it all.
