@@ -5,12 +5,12 @@ pub use crate::draw::{Scene, Style, in_words, svg, text};
 pub use crate::engine::{Answered, Gatherer, Job, JobError, Local, gather, wait};
 pub use crate::formats::{
     End, Files, Finding, Given, Name, Part, Place, Reader, Record, Sides, Size, Unread, Value,
-    board_column_among, board_from_text, field_positions, may_give_end, not_a_cell, pack_cells,
-    read_attempt, read_bitmap, read_goal, read_start,
+    board_column_among, board_from_text, field_positions, may_give_end, not_a_cell, read_attempt,
+    read_bitmap, read_goal, read_start,
 };
 pub use crate::generate::{Drawn, Family, GaveUp, Recipe, Repeats, Settings};
 pub use crate::pool::{Failed, Pool, Stop, io_runtime, start_thread, with_solver};
-pub use crate::puzzle::{BoardLimits, CellLayout, INVALID, RowPacker, is_cell};
+pub use crate::puzzle::{Alphabet, BoardLimits, CellLayout, INVALID, RowPacker, narrow};
 pub use crate::search::{Answers, GraphCache, SharedBoard, fill_best_moves};
 
 use crate::{Attempt, Board, Cell, Invalid, Move, Reason, Solver, Stack, Stopped};

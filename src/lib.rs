@@ -29,6 +29,7 @@ pub mod binding;
 mod cli;
 #[cfg(feature = "client")]
 mod client;
+mod cpu;
 #[cfg(feature = "_doors")]
 mod draw;
 #[cfg(feature = "client")]

@@ -47,7 +47,6 @@ pub use {
     flat::Sides,
     keys::board_column_among,
     literal::board_from_text,
-    npy::pack_cells,
     value::read_attempt,
 };
 

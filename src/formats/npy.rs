@@ -6,7 +6,7 @@ use super::faults::{not_a_cell, unreadable};
 use super::record::{Finding, Place, Record, Sink};
 use super::value::{Item, items};
 use super::words::cell_value;
-use crate::puzzle::{Board, BoardLimits, CellLayout, Invalid};
+use crate::puzzle::{Alphabet, BoardLimits, CellLayout, Invalid, narrow};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
@@ -93,10 +93,7 @@ impl Number {
     fn narrow<const SIZE: usize>(&self, raw: &[u8], cells: &mut [u8]) {
         let [one, other_zero] = [&self.one, &self.other_zero]
             .map(|bytes| *bytes.first_chunk::<SIZE>().unwrap_or(&[0; SIZE]));
-        for (cell, &value) in cells.iter_mut().zip(raw.as_chunks::<SIZE>().0) {
-            let known = (value == one) | (value == [0; SIZE]) | (value == other_zero);
-            *cell = u8::from(value == one) | (u8::from(!known) * NOT_A_CELL);
-        }
+        narrow(raw.as_chunks::<SIZE>().0, [[0; SIZE], other_zero], one, cells);
     }
 }
 
@@ -110,7 +107,8 @@ struct Boards<'a, 'b> {
 impl Boards<'_, '_> {
     #[inline]
     fn emit(&mut self, cells: &[u8], layout: CellLayout) -> io::Result<()> {
-        let board = pack_cells(cells, layout, &mut self.walls)
+        let board = layout
+            .pack(cells, &mut self.walls)
             .map_err(|(row, col)| not_a_cell(row, col, "another value"));
         self.index += 1;
         (self.sink)(Finding::Record(&mut Record::lending(Place::Element(self.index - 1), board)))
@@ -226,7 +224,8 @@ fn header(source: &mut impl Read, offset: u64) -> io::Result<Array> {
 }
 
 fn read_c(array: &Array, source: &mut impl Read, boards: &mut Boards) -> io::Result<()> {
-    let layout = CellLayout::by_rows(array.height as usize, array.width as usize);
+    let layout =
+        CellLayout::by_rows(Alphabet::NUMBERS, array.height as usize, array.width as usize);
     let (mut cells, mut raw) = (vec![0; layout.height * layout.width], Vec::new());
     for _ in 0..array.count {
         array.number.read(source, &mut cells, &mut raw)?;
@@ -288,31 +287,12 @@ fn read_pass(
         gathered.extend(cells.chunks(4).map(pack_four));
     }
     cells.resize(height * width, 0);
+    let by_rows = CellLayout::by_rows(Alphabet::NUMBERS, height, width);
     for board in 0..count {
         for (cell, at) in cells.iter_mut().zip((board..).step_by(count)) {
             *cell = gathered[at / 4] >> (2 * (at % 4)) & 3;
         }
-        boards.emit(&cells, CellLayout { height, width, row_step: 1, cell_step: height })?;
+        boards.emit(&cells, CellLayout { row_step: 1, cell_step: height, ..by_rows })?;
     }
     Ok(())
-}
-
-/// Packs a board of a byte a cell into `walls`. `cells` must hold nothing else.
-///
-/// # Errors
-/// The row and column of the first byte that is neither 0 nor 1.
-#[inline]
-pub fn pack_cells<'a>(
-    cells: &[u8],
-    layout: CellLayout,
-    walls: &'a mut Vec<u8>,
-) -> Result<Board<&'a [u8]>, (usize, usize)> {
-    if cells.iter().fold(0, |all, cell| all | cell) > 1 {
-        let CellLayout { height, width, row_step, cell_step } = layout;
-        let mut places = (0..height).flat_map(|row| (0..width).map(move |col| (row, col)));
-        return Err(places
-            .find(|(row, col)| cells[row * row_step + col * cell_step] > 1)
-            .unwrap_or_default());
-    }
-    Ok(Board::pack(cells, layout, walls))
 }

@@ -88,7 +88,6 @@ impl Board {
 impl<S> Board<S> {
     /// For a caller that has just made the bitmap, or has checked it.
     #[inline(always)]
-    #[cfg(feature = "_grpc")]
     pub(crate) fn from_sound_bitmap(height: u32, width: u32, walls: S) -> Self {
         Self { height, width, walls }
     }
@@ -313,11 +312,4 @@ fn is_padding_clear(rows: &[u8], width: u32) -> bool {
 /// The bits of a row's last byte that lie past the board.
 fn padding_mask(width: u32) -> u8 {
     !(0xFF >> ((8 - width % 8) % 8))
-}
-
-/// Gathers the lowest bit of each byte, the first byte's into bit 0.
-#[inline]
-pub(super) fn pack_low_bits(bytes: u64) -> u8 {
-    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-    ((bytes & EACH_BYTE).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
 }

@@ -1,12 +1,54 @@
-//! Packs a whole array of cells into a board's bitmap, sixteen cells at a time.
+//! The one routine that checks cells and packs them into bitmaps, a SIMD vector at a time. The
+//! worker, the file readers and Python all hand it bytes where they lie, and say how those are laid out.
 
-use super::board::{Board, BoardLimits, pack_low_bits};
+use super::board::{Board, BoardLimits};
+use crate::cpu::{self, dispatch};
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, u8x16};
+use fearless_simd::{Level, u8x16, u8x32, u8x64};
 
-/// Where a board's cells lie in some bytes: each a byte, odd for a wall.
-#[derive(Clone, Copy)]
+/// Which bytes are cells, and which of those are walls.
+#[derive(Clone, Copy, Debug)]
+pub struct Alphabet {
+    /// A byte is a cell if these of its bits are as in `free`, or if it is one of the `signs`.
+    checked_bits: u8,
+    free: u8,
+    signs: [u8; 2],
+    /// A cell is a wall if it has any of these bits.
+    wall_bits: u8,
+}
+
+impl Alphabet {
+    /// `0` or `.` is free, and `1` or `#` is a wall. Both of those are odd.
+    pub const TEXT: Self = Self { checked_bits: !1, free: b'0', signs: *b".#", wall_bits: 1 };
+    /// The numbers 0 and 1.
+    pub const NUMBERS: Self = Self { checked_bits: !1, free: 0, signs: [0; 2], wall_bits: 1 };
+    /// Any byte but 0 is a wall, as in NumPy's arrays of bool.
+    pub const BOOLEANS: Self = Self { checked_bits: 0, wall_bits: !0, ..Self::NUMBERS };
+    /// For cells that have been checked: any odd byte is a wall.
+    pub const CHECKED: Self = Self { checked_bits: 0, ..Self::NUMBERS };
+
+    /// Whether a byte stands for a free cell or a wall.
+    #[inline]
+    pub fn has(self, byte: u8) -> bool {
+        (byte & self.checked_bits == self.free) | (byte == self.signs[0]) | (byte == self.signs[1])
+    }
+
+    /// A bit for each byte that is a wall, and a bit for each that is a cell.
+    #[inline(always)]
+    fn classify<S: Simd, V: SimdInt<S, Element = u8>>(self, simd: S, bytes: &[u8]) -> [u64; 2] {
+        let (bytes, splat) = (V::from_slice(simd, bytes), |byte| V::splat(simd, byte));
+        let cells = (bytes & self.checked_bits).simd_eq(splat(self.free))
+            | bytes.simd_eq(splat(self.signs[0]))
+            | bytes.simd_eq(splat(self.signs[1]));
+        [!(bytes & self.wall_bits).simd_eq(splat(0)).to_bitmask(), cells.to_bitmask()]
+    }
+}
+
+/// Where a board's cells lie in some bytes, a byte each. The bytes between them are not looked at.
+#[derive(Clone, Copy, Debug)]
 pub struct CellLayout {
+    /// What its cells are written in.
+    pub alphabet: Alphabet,
     /// The board's rows.
     pub height: usize,
     /// The board's columns.
@@ -19,84 +61,195 @@ pub struct CellLayout {
 
 impl CellLayout {
     /// For cells that lie row by row with no gaps.
-    pub fn by_rows(height: usize, width: usize) -> Self {
-        Self { height, width, row_step: width, cell_step: 1 }
+    pub fn by_rows(alphabet: Alphabet, height: usize, width: usize) -> Self {
+        Self { alphabet, height, width, row_step: width, cell_step: 1 }
+    }
+
+    /// Packs the board that `bytes` begin with, in place of what `walls` holds. Its size must be within
+    /// the highest limits.
+    ///
+    /// # Errors
+    /// The row and the column of the first byte that is no cell.
+    #[inline]
+    pub fn pack<'a>(
+        self,
+        bytes: &[u8],
+        walls: &'a mut Vec<u8>,
+    ) -> Result<Board<&'a [u8]>, (usize, usize)> {
+        debug_assert!(BoardLimits::HIGHEST.allows(self.height as u64, self.width as u64));
+        walls.clear();
+        match self.append(bytes, 1, 0, walls) {
+            1 => Ok(Board::from_sound_bitmap(self.height as u32, self.width as u32, walls)),
+            _ => Err(self.first_misfit(bytes)),
+        }
+    }
+
+    /// Appends the bitmaps of `count` boards that begin `board_step` bytes apart. It stops before a
+    /// board that has a byte that is no cell, and returns how many it has appended.
+    #[inline]
+    pub fn append(
+        self,
+        bytes: &[u8],
+        count: usize,
+        board_step: usize,
+        walls: &mut Vec<u8>,
+    ) -> usize {
+        self.append_on(cpu::best(), bytes, count, board_step, walls)
+    }
+
+    pub(super) fn append_on(
+        &self,
+        cpu: Level,
+        bytes: &[u8],
+        count: usize,
+        board_step: usize,
+        walls: &mut Vec<u8>,
+    ) -> usize {
+        let (before, board_bytes) = (walls.len(), self.height * self.width.div_ceil(8));
+        // Rows are stored in whole words, and each overwrites what spilled from the one before.
+        walls.resize(before + count * board_bytes + 8, 0);
+        let boards = Boards { layout: self, bytes, count, board_step };
+        let out = &mut walls[before..];
+        let packed = dispatch!(cpu, simd => match (self.cell_step, self.width, bytes.len()) {
+            (1, ..=16, _) | (1, _, ..32) => boards.pack::<_, u8x16<_>, 1>(simd, out),
+            (1, ..=32, _) | (1, _, ..64) => boards.pack::<_, u8x32<_>, 1>(simd, out),
+            (1, ..) => boards.pack::<_, u8x64<_>, 1>(simd, out),
+            (2, ..) => boards.pack::<_, u8x64<_>, 2>(simd, out),
+            (3, ..) => boards.pack::<_, u8x64<_>, 3>(simd, out),
+            _ => boards.pack_gathered(cpu, out),
+        });
+        walls.truncate(before + packed * board_bytes);
+        packed
+    }
+
+    #[cold]
+    pub(super) fn first_misfit(self, bytes: &[u8]) -> (usize, usize) {
+        let mut places =
+            (0..self.height).flat_map(|row| (0..self.width).map(move |col| (row, col)));
+        let byte = |(row, col)| bytes[row * self.row_step + col * self.cell_step];
+        places.find(|&place| !self.alphabet.has(byte(place))).unwrap_or_default()
     }
 }
 
-impl<'a> Board<&'a [u8]> {
-    /// Packs a whole board into `walls`. Its size must be within [`BoardLimits::HIGHEST`].
+struct Boards<'a> {
+    layout: &'a CellLayout,
+    bytes: &'a [u8],
+    count: usize,
+    board_step: usize,
+}
+
+impl Boards<'_> {
+    /// Loads a whole vector whatever the row's width, and drops the bits past the row. Faults are
+    /// gathered in one word, which is looked at once a board.
     #[inline(always)]
-    pub(crate) fn pack(cells: &[u8], layout: CellLayout, walls: &'a mut Vec<u8>) -> Self {
-        let CellLayout { height, width, row_step, cell_step } = layout;
-        debug_assert!(BoardLimits::HIGHEST.allows(height as u64, width as u64));
-        let row_bytes = width.div_ceil(8);
-        if cell_step == 1 && cells.len() >= 16 {
-            // A row may spill a byte into the next, which overwrites that.
-            walls.resize(height * row_bytes + 1, 0);
-            fearless_simd::dispatch!(Level::baseline(), simd => pack_by_sixteens(simd, cells, layout, walls));
-            return Self::from_sound_bitmap(
-                height as u32,
-                width as u32,
-                &walls[..height * row_bytes],
-            );
+    fn pack<S: Simd, V: SimdInt<S, Element = u8>, const STEP: usize>(
+        &self,
+        simd: S,
+        out: &mut [u8],
+    ) -> usize {
+        let CellLayout { alphabet, height, width, row_step, .. } = *self.layout;
+        let (mut bytes, mut padded) = (self.bytes, [0; 64]);
+        if bytes.len() < V::LEN {
+            padded[..bytes.len()].copy_from_slice(bytes);
+            bytes = &padded;
         }
-        walls.resize(height * row_bytes, 0);
-        // A column of bytes at a time, so that the inner loop has one mask; and in bands, so that
-        // a large board stays in the cache.
-        const BAND_ROWS: usize = 16;
-        for (band, walls) in walls.chunks_mut(BAND_ROWS * row_bytes).enumerate() {
-            for byte in 0..row_bytes {
-                let count = (width - 8 * byte).min(8);
-                let (mut from, mut to) = (band * BAND_ROWS * row_step + 8 * byte * cell_step, byte);
-                while let Some(packed) = walls.get_mut(to) {
-                    let eight = match (cells.get(from..from + 7 * cell_step + 1), cell_step) {
-                        (Some(bytes), 2) => {
-                            u64::from_le_bytes(std::array::from_fn(|at| bytes[2 * at]))
-                        }
-                        _ => (0..count).fold(0, |eight, at| {
-                            eight | u64::from(cells[from + at * cell_step]) << (8 * at)
-                        }),
-                    };
-                    *packed = pack_low_bits(eight) & u8::MAX >> (8 - count);
-                    (from, to) = (from + row_step, to + row_bytes);
+        // Each vector but a row's last fills whole bytes of the bitmap.
+        let per_vector = V::LEN / STEP.next_power_of_two();
+        let full_vectors = (width - 1) / per_vector;
+        let last_cells = width - full_vectors * per_vector;
+        let cell_bits = |cells| const { repeated(1, STEP) } & u64::MAX >> (64 - cells * STEP);
+        let (in_full, in_last) = (cell_bits(per_vector), cell_bits(last_cells));
+        let mut to = 0;
+        for board in 0..self.count {
+            let (mut faults, mut row_start) = (0, board * self.board_step);
+            for _ in 0..height {
+                let mut from = row_start;
+                for _ in 0..full_vectors {
+                    let [walls, cells] = classify_at::<S, V>(simd, alphabet, bytes, from);
+                    out[to..to + 8]
+                        .copy_from_slice(&squeeze::<STEP>(walls & in_full).to_le_bytes());
+                    faults |= in_full & !cells;
+                    (from, to) = (from + per_vector * STEP, to + per_vector / 8);
                 }
+                let [walls, cells] = classify_at::<S, V>(simd, alphabet, bytes, from);
+                out[to..to + 8].copy_from_slice(&squeeze::<STEP>(walls & in_last).to_le_bytes());
+                faults |= in_last & !cells;
+                (row_start, to) = (row_start + row_step, to + last_cells.div_ceil(8));
+            }
+            if faults != 0 {
+                return board;
             }
         }
-        Self::from_sound_bitmap(height as u32, width as u32, walls)
+        self.count
+    }
+
+    /// Cells that are far apart are first copied together.
+    #[inline(never)]
+    fn pack_gathered(&self, cpu: Level, out: &mut [u8]) -> usize {
+        let CellLayout { alphabet, height, width, row_step, cell_step } = *self.layout;
+        let (mut cells, mut walls) = (Vec::with_capacity(self.count * height * width), Vec::new());
+        for board in 0..self.count {
+            for row in 0..height {
+                let row = &self.bytes[board * self.board_step + row * row_step..];
+                cells.extend((0..width).map(|col| row[col * cell_step]));
+            }
+        }
+        let together = CellLayout::by_rows(alphabet, height, width);
+        let packed = together.append_on(cpu, &cells, self.count, height * width, &mut walls);
+        out[..walls.len()].copy_from_slice(&walls);
+        packed
     }
 }
 
+/// Classifies the bytes from `at` on. There must be a vector's worth in all.
 #[inline(always)]
-fn pack_by_sixteens<S: Simd>(simd: S, cells: &[u8], layout: CellLayout, walls: &mut [u8]) {
-    let CellLayout { height, width, row_step, .. } = layout;
-    let sixteen =
-        |cells: &[u8]| (u8x16::from_slice(simd, cells) & 1).simd_eq(1).to_bitmask() as u16;
-    let (whole, row_bytes) = ((width - 1) / 16, width.div_ceil(8));
-    let inside = u16::MAX >> (16 * (whole + 1) - width);
-    let pack_rest = |walls: &mut [u8], row: usize| {
-        // Near the end of the cells, the reading begins early.
-        let rest = row * row_step + 16 * whole;
-        let from = rest.min(cells.len() - 16);
-        let bits = sixteen(&cells[from..from + 16]) >> (rest - from) & inside;
-        walls[row * row_bytes + 2 * whole..][..2].copy_from_slice(&bits.to_le_bytes());
-    };
-    if whole == 0 {
-        // All but the last few rows have 16 cells to read, and need no such care.
-        let (mut row, mut from, mut to) = (0, 0, 0);
-        while let (Some(cells), Some(packed)) =
-            (cells.get(from..from + 16), walls.get_mut(to..to + 2))
-        {
-            packed.copy_from_slice(&(sixteen(cells) & inside).to_le_bytes());
-            (row, from, to) = (row + 1, from + row_step, to + row_bytes);
+fn classify_at<S: Simd, V: SimdInt<S, Element = u8>>(
+    simd: S,
+    alphabet: Alphabet,
+    bytes: &[u8],
+    at: usize,
+) -> [u64; 2] {
+    match bytes.get(at..at + V::LEN) {
+        Some(vector) => alphabet.classify::<S, V>(simd, vector),
+        None => {
+            // Near the end, the load begins early.
+            let last = bytes.len() - V::LEN;
+            let [walls, cells] = alphabet.classify::<S, V>(simd, &bytes[last..]);
+            [walls >> (at - last), cells >> (at - last)]
         }
-        return (row..height).for_each(|row| pack_rest(walls, row));
     }
-    for row in 0..height {
-        let packed = walls[row * row_bytes..][..2 * whole].chunks_exact_mut(2);
-        for (packed, cells) in packed.zip(cells[row * row_step..].chunks_exact(16)) {
-            packed.copy_from_slice(&sixteen(cells).to_le_bytes());
+}
+
+/// A word in which `ones` set bits begin at every multiple of `period`.
+const fn repeated(ones: usize, period: usize) -> u64 {
+    let (mut word, mut at) = (0, 0);
+    while at < 64 {
+        (word, at) = (word | u64::MAX >> (64 - ones) << at, at + period);
+    }
+    word
+}
+
+/// Moves bit `STEP * n` to bit `n`, by joining neighbours, then pairs, and so on. The other bits must be 0.
+#[inline(always)]
+fn squeeze<const STEP: usize>(mut bits: u64) -> u64 {
+    macro_rules! join {
+        ($($length:literal),*) => {$(
+            if STEP > 1 && $length * STEP < 48 {
+                let moved = bits >> ($length * (STEP - 1));
+                bits = (bits | moved) & const { repeated(2 * $length, 2 * $length * STEP) };
+            }
+        )*};
+    }
+    join!(1, 2, 4, 8, 16);
+    bits
+}
+
+/// Writes a byte for each value of a wider type: 0 for either of the `zeros`, 1 for `one`, and 2 for any other.
+/// A float has two zeros, unless `==` takes them for one.
+pub fn narrow<T: Copy + PartialEq>(values: &[T], zeros: [T; 2], one: T, cells: &mut [u8]) {
+    dispatch!(cpu::best(), _simd => {
+        for (cell, &value) in cells.iter_mut().zip(values) {
+            *cell = u8::from((value != zeros[0]) & (value != zeros[1])) << u8::from(value != one);
         }
-        pack_rest(walls, row);
-    }
+    })
 }

@@ -2,8 +2,10 @@
 
 mod attempt;
 mod board;
-#[cfg(feature = "_doors")]
+#[cfg_attr(not(feature = "_binding"), allow(dead_code, reason = "each front end uses a part"))]
 mod cells;
+#[cfg(test)]
+mod cells_tests;
 mod invalid;
 mod pose;
 mod rows;
@@ -15,6 +17,8 @@ pub use attempt::{Attempt, Failure, Fault, Verdict};
 pub use board::Board;
 #[cfg(feature = "_grpc")]
 pub use board::BoardLimits;
+#[cfg(any(feature = "_doors", feature = "server"))]
+pub use cells::{Alphabet, CellLayout};
 pub(crate) use invalid::quoted;
 pub use invalid::{Invalid, Reason};
 pub use pose::{Cell, Move, Pose};
@@ -30,7 +34,7 @@ pub use task::{Answer, Outcome, Task};
 #[cfg(any(feature = "_doors", feature = "server"))]
 pub(crate) use task::{MAX_ID_BYTES, check_id};
 #[cfg(feature = "_doors")]
-pub use {cells::CellLayout, rows::is_cell};
+pub use {cells::narrow, rows::is_cell};
 
 /// Stands in an array of move counts where the goal cannot be reached.
 pub const UNREACHABLE: i32 = -1;

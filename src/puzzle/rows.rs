@@ -1,7 +1,8 @@
-//! Packs rows of cells into a board's bitmap, eight cells at a time.
+//! Builds a board from rows that come one at a time, and names the first that is wrong.
 
 use super::Invalid;
-use super::board::{Board, BoardLimits, pack_low_bits};
+use super::board::{Board, BoardLimits};
+use super::cells::{Alphabet, CellLayout};
 
 impl Board {
     /// Reads rows of text in which `0` or `.` is free and `1` or `#` is a wall.
@@ -36,7 +37,7 @@ impl RowPacker {
     /// For a board whose size is known, and within the limits.
     #[cfg(any(feature = "_doors", feature = "server"))]
     pub fn for_size(limits: BoardLimits, height: usize, width: usize) -> Self {
-        Self { walls: Vec::with_capacity(height * width.div_ceil(8)), ..Self::new(limits) }
+        Self { walls: Vec::with_capacity(height * width.div_ceil(8) + 8), ..Self::new(limits) }
     }
 
     /// The rows so far.
@@ -48,38 +49,44 @@ impl RowPacker {
     /// Adds a row in which `0` or `.` is free and `1` or `#` is a wall.
     #[inline]
     pub fn push_text(&mut self, row: &[u8]) -> Result<(), Invalid> {
-        if !all_cells(row) {
-            return Err(self.bad_character(row));
+        let (layout, before) =
+            (CellLayout::by_rows(Alphabet::TEXT, 1, row.len()), self.walls.len());
+        if !row.is_empty() && layout.append(row, 1, 0, self.reserved(row.len())) == 0 {
+            return Err(bad_character(self.height, layout.first_misfit(row).1, row));
         }
-        self.push_low_bits(row)
+        self.admit(row.len(), before)
     }
 
     /// Adds a row of one byte a cell, odd for a wall. `1` and `#` are both odd.
+    #[cfg(feature = "_doors")]
     #[inline]
     pub fn push_low_bits(&mut self, row: &[u8]) -> Result<(), Invalid> {
-        if !self.admit(row.len())? {
-            return Ok(());
+        let before = self.walls.len();
+        if !row.is_empty() {
+            let layout = CellLayout::by_rows(Alphabet::CHECKED, 1, row.len());
+            layout.append(row, 1, 0, self.reserved(row.len()));
         }
-        let (eights, rest) = row.as_chunks::<8>();
-        let packed = eights.iter().map(|&eight| pack_low_bits(u64::from_le_bytes(eight)));
-        self.walls.extend(packed);
-        if !rest.is_empty() {
-            let last = rest.iter().rev().fold(0, |bits, byte| bits << 1 | byte & 1);
-            self.walls.push(last);
-        }
-        Ok(())
+        self.admit(row.len(), before)
     }
 
-    /// Counts a row, and returns whether the board is still within the limits.
     #[inline]
-    fn admit(&mut self, width: usize) -> Result<bool, Invalid> {
+    fn reserved(&mut self, width: usize) -> &mut Vec<u8> {
+        if self.walls.capacity() == 0 {
+            // Most boards are square, and a guess that is capped cannot be abused.
+            self.walls.reserve((width.div_ceil(8) * width + 8).min(1 << 12));
+        }
+        &mut self.walls
+    }
+
+    /// Counts the row that was packed from `start` on. It is dropped if the board is past the limits.
+    #[inline]
+    fn admit(&mut self, width: usize, start: usize) -> Result<(), Invalid> {
         let row = self.height;
         if row == 0 {
             self.width = width;
         }
-        if self.walls.capacity() == 0 {
-            // Most boards are square, and a guess that is capped cannot be abused.
-            self.walls.reserve((width.div_ceil(8) * width).min(1 << 12));
+        if width != self.width || !self.limits.allows(row as u64 + 1, width as u64) {
+            self.walls.truncate(start);
         }
         if width == 0 {
             return Err(Invalid::malformed(format!("row {row} is empty")));
@@ -95,19 +102,7 @@ impl RowPacker {
             )));
         }
         self.height += 1;
-        Ok(self.limits.allows(self.height as u64, width as u64))
-    }
-
-    #[cold]
-    fn bad_character(&self, row: &[u8]) -> Invalid {
-        let col = row.iter().position(|&byte| !is_cell(byte)).unwrap_or_default();
-        let nearby = String::from_utf8_lossy(&row[col..row.len().min(col + 4)]);
-        let found = nearby.chars().next().unwrap_or_default();
-        let found = if found == ' ' { "a space".into() } else { format!("{found:?}") };
-        Invalid::malformed(format!(
-            "row {}, column {col} holds {found}; a cell is 0 or . (free), or 1 or # (a wall)",
-            self.height
-        ))
+        Ok(())
     }
 
     /// Fails if there is no row, or the board is past the limits.
@@ -120,6 +115,17 @@ impl RowPacker {
     }
 }
 
+#[cold]
+fn bad_character(row: usize, col: usize, text: &[u8]) -> Invalid {
+    let nearby = String::from_utf8_lossy(&text[col..text.len().min(col + 4)]);
+    let found = nearby.chars().next().unwrap_or_default();
+    let found = if found == ' ' { "a space".into() } else { format!("{found:?}") };
+    Invalid::malformed(format!(
+        "row {row}, column {col} holds {found}; a cell is 0 or . (free), or 1 or # (a wall)"
+    ))
+}
+
+#[cfg(feature = "_doors")]
 #[inline]
 pub(crate) fn all_cells(text: &[u8]) -> bool {
     // No early exit, so that it is vectorised.
@@ -127,7 +133,8 @@ pub(crate) fn all_cells(text: &[u8]) -> bool {
 }
 
 /// Whether a character stands for a free cell or a wall.
+#[cfg(feature = "_doors")]
 #[inline]
 pub fn is_cell(byte: u8) -> bool {
-    (byte | 1 == b'1') | (byte == b'.') | (byte == b'#')
+    Alphabet::TEXT.has(byte)
 }

@@ -2,7 +2,6 @@
 //! at the stop signal, and on its memory.
 
 use super::context::{Search, Strategy, Tuning, Work, most_plain_work};
-use super::cpu;
 use super::plan::Plan;
 use super::single::{Scratch, scratch_bytes};
 use super::spans::{CacheKey, GraphCache, Visit};
@@ -10,6 +9,7 @@ use super::tests::oracle::Case;
 use super::tests::rounds;
 use super::tests::shapes::{self, Walls};
 use super::thresholds::{FIRST_ALLOWANCE, KEPT_BYTES, WORK_PER_POLL};
+use crate::cpu;
 use crate::puzzle::{Board, Cell, Pose, Puzzle};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};

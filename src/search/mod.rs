@@ -7,7 +7,6 @@ mod bounds_tests;
 mod cache_tests;
 mod clutter;
 mod context;
-mod cpu;
 mod detour;
 mod distances;
 mod field;

@@ -7,11 +7,11 @@
 
 use super::clutter::{Clutter, Sample};
 use super::context::Strategy;
-use super::cpu::dispatch;
 use super::thresholds::{
     BLOCK_TRANSPOSING_COSTS, ROWS_OF_A_THIN_BOARD, ROWS_SURVEYED, STRAIGHT_ROWS_PER_UNIT,
     TALL_BOARD,
 };
+use crate::cpu::dispatch;
 use crate::puzzle::{Board, PuzzleRef};
 use fearless_simd::Level;
 

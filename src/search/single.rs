@@ -1,11 +1,11 @@
 //! The search on one board: runs one strategy after another, and keeps their memory.
 
 use super::context::{Halt, Search, Stopped, Strategy};
-use super::cpu::dispatch;
 use super::plan::{Plan, is_tall, is_thin, transposing_costs};
 use super::sweep_cost::SweepCost;
 use super::thresholds::{KEPT_BYTES, SHRINK_FRACTION};
 use super::{detour, runs, side, spans, survey};
+use crate::cpu::dispatch;
 use crate::puzzle::{Board, Move, Pose, Puzzle};
 use fearless_simd::Level;
 

@@ -53,7 +53,7 @@ impl Solver {
             single: Box::default(),
             field: Box::default(),
             graphs: Arc::default(),
-            cpu: super::cpu::best(),
+            cpu: crate::cpu::best(),
             tuning: Tuning::DEFAULT,
         }
     }

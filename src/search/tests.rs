@@ -10,6 +10,7 @@ use super::plan::Plan;
 use super::single::scratch_bytes;
 use super::thresholds::KEPT_BYTES;
 use super::*;
+use crate::cpu::every_cpu;
 use crate::generate::Family;
 use crate::puzzle::{Board, Cell, Move, Pose, Puzzle};
 use fearless_simd::Level;
@@ -24,29 +25,6 @@ const LANES_ONLY: Tuning = Tuning { may_give_way: false, ..Tuning::DEFAULT };
 /// Raise this for a long hunt; the seeds stay the same.
 pub(super) fn rounds() -> usize {
     std::env::var("ORACLE_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
-}
-
-/// The instruction sets that this machine can run. It names the others on standard error, past
-/// the test harness's capture, so that a pass does not seem to cover them.
-fn every_cpu() -> Vec<Level> {
-    #[cfg(target_arch = "x86_64")]
-    let best =
-        [Level::new().as_avx2().map(Level::Avx2), Level::new().as_avx512().map(Level::Avx512)];
-    #[cfg(not(target_arch = "x86_64"))]
-    let best = [None, None];
-    let neon = cfg!(target_arch = "aarch64").then(Level::baseline);
-    let optional = [("AVX2", best[0]), ("AVX-512", best[1]), ("NEON", neon)];
-
-    static REPORT: std::sync::Once = std::sync::Once::new();
-    REPORT.call_once(|| {
-        for (name, _) in optional.iter().filter(|(_, cpu)| cpu.is_none()) {
-            let line = format!("note: the {name} search is NOT tested: this machine lacks it\n");
-            std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
-        }
-    });
-    let present = optional.into_iter().filter_map(|(_, cpu)| cpu);
-    let older = [neon.is_none().then(Level::baseline), Some(Level::fallback())];
-    present.chain(older.into_iter().flatten()).collect()
 }
 
 /// For each way to search, a solver for each instruction set.

@@ -81,7 +81,7 @@ fn walk_in(store: &mut walk::Store, puzzle: &Puzzle) -> (Option<Vec<Move>>, usiz
     let (work, board, mut path) = (Work::default(), puzzle.board(), Vec::new());
     let search = Search::begin(puzzle.view(), Tuning::DEFAULT, &|| false, &work).unwrap();
     let (search, room) = (search.allowing(usize::MAX), walk_bytes(&board.view()));
-    let ended = super::cpu::dispatch!(Level::new(), simd => {
+    let ended = crate::cpu::dispatch!(Level::new(), simd => {
         walk::solve(simd, &search, Plan::of(Strategy::Walk), (store, room), Some(&mut path))
     });
     assert!(matches!(ended, Ok(_) | Err(Halt::GiveWay(Strategy::Runs))));

@@ -2,7 +2,7 @@
 //! a record with at most an id. Any other line is left whole for the parser, which gives the same
 //! for these.
 
-use crate::puzzle::{Board, BoardLimits, CellLayout, MAX_ID_BYTES};
+use crate::puzzle::{Alphabet, Board, BoardLimits, CellLayout, MAX_ID_BYTES};
 
 pub(super) struct PlainLine<'a> {
     pub id: &'a str,
@@ -35,7 +35,7 @@ pub(super) fn read<'a>(text: &'a [u8], walls: &'a mut Vec<u8>) -> Option<PlainLi
         grid = Some(read_grid(&mut rest)?);
     }
     let (cells, layout) = grid.filter(|_| skip(&mut rest, b"\n"))?;
-    let board = Board::pack(cells, layout, walls);
+    let board = layout.pack(cells, walls).ok()?;
     Some(PlainLine { id: id.unwrap_or_default(), board, length: text.len() - rest.len() })
 }
 
@@ -94,7 +94,7 @@ fn read_grid<'a>(text: &mut &'a [u8]) -> Option<(&'a [u8], CellLayout)> {
     *text = rest
         .strip_prefix(b"]")
         .filter(|_| repeats(rows, row_step) && is_cell(rows[1]) && is_board)?;
-    Some((&rows[1..], CellLayout { height, width, row_step, cell_step }))
+    Some((&rows[1..], CellLayout { alphabet: Alphabet::TEXT, height, width, row_step, cell_step }))
 }
 
 fn is_cell(byte: u8) -> bool {

@@ -1,7 +1,7 @@
 //! A pose at a time, in order of distance. Each free square's turns are tried only once.
 
+use crate::cpu::dispatch;
 use crate::puzzle::{Board, Cell, INVALID};
-use crate::search::cpu::dispatch;
 use fearless_simd::Level;
 
 /// The bits of a cell's byte. Each is set where that fits and has not been reached.

@@ -3,8 +3,8 @@
 use super::group::MOST_ROWS;
 use super::limits::{History, Leftover};
 use super::schedule::{List, Memory, run};
+use crate::cpu::dispatch;
 use crate::search::context::{Stop, Stopped, Tuning};
-use crate::search::cpu::dispatch;
 use crate::search::{Answers, Query};
 use fearless_simd::{Level, Simd};
 

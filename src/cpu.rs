@@ -4,13 +4,14 @@
 use fearless_simd::{Level, Simd};
 
 /// Unlike `Level::new` alone, this heeds `--cfg disable_dispatch_avx512` and its like.
-pub(super) fn best() -> Level {
+#[inline]
+pub(crate) fn best() -> Level {
     fearless_simd::dispatch!(Level::new(), simd => simd.level())
 }
 
 /// As `fearless_simd::dispatch!`, but without a copy for SSE4.2: each copy adds to the build
 /// time, and the few processors that stop short of AVX2 can run the SSE2 one. A debug
-/// build has only that, unless it is for the search's own tests.
+/// build has only that, unless it is for the unit tests.
 macro_rules! dispatch {
     ($cpu:expr, $simd:ident => $kernel:expr) => {{
         macro_rules! run {
@@ -38,4 +39,28 @@ macro_rules! dispatch {
     }};
 }
 
-pub(super) use dispatch;
+pub(crate) use dispatch;
+
+/// The instruction sets that this machine can run. It names the others on standard error, past
+/// the test harness's capture, so that a pass does not seem to cover them.
+#[cfg(test)]
+pub(crate) fn every_cpu() -> Vec<Level> {
+    #[cfg(target_arch = "x86_64")]
+    let best =
+        [Level::new().as_avx2().map(Level::Avx2), Level::new().as_avx512().map(Level::Avx512)];
+    #[cfg(not(target_arch = "x86_64"))]
+    let best = [None, None];
+    let neon = cfg!(target_arch = "aarch64").then(Level::baseline);
+    let optional = [("AVX2", best[0]), ("AVX-512", best[1]), ("NEON", neon)];
+
+    static REPORT: std::sync::Once = std::sync::Once::new();
+    REPORT.call_once(|| {
+        for (name, _) in optional.iter().filter(|(_, cpu)| cpu.is_none()) {
+            let line = format!("note: {name} is NOT tested: this machine lacks it\n");
+            std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+        }
+    });
+    let present = optional.into_iter().filter_map(|(_, cpu)| cpu);
+    let older = [neon.is_none().then(Level::baseline), Some(Level::fallback())];
+    present.chain(older.into_iter().flatten()).collect()
+}
