@@ -27,6 +27,15 @@ impl Template {
         may_be_walls.bitmap().iter().map(|byte| !byte).collect()
     }
 
+    /// Likewise for text rows, in a mask that begins at their first cell. It leaves the characters to
+    /// the packer, and only asks that the `free` ones be even.
+    #[cfg(feature = "server")]
+    pub fn mask_text(text: crate::puzzle::CellLayout, free: &[Cell], mask: &mut [u8]) {
+        mask.chunks_mut(text.row_step).take(text.height).for_each(|row| row[..text.width].fill(0));
+        free.iter()
+            .for_each(|cell| mask[cell.row as usize * text.row_step + cell.col as usize] = 1);
+    }
+
     pub fn new(record: &[u8], mask: &[u8]) -> Self {
         let copies = (BLOCK_BYTES / record.len()).max(1);
         let expected: Vec<_> = record.iter().zip(mask).map(|(byte, mask)| byte & mask).collect();

@@ -7,7 +7,8 @@ use super::{Decoder, RequestKind, encode_answers, encode_stack_answers, proto};
 use crate::batch::{Batch, Capacity, Cutter};
 use crate::engine::wait;
 use crate::puzzle::{
-    Attempt, Board, Cell, Invalid, Pose, Puzzle, PuzzleRef, Stack, check_id, numbers_at,
+    Attempt, Board, BoardLimits, Cell, Invalid, Pose, Puzzle, PuzzleRef, Stack, check_id,
+    numbers_at,
 };
 use crate::search::{Answers, Solver};
 use bytes::Bytes;
@@ -136,6 +137,13 @@ fn compare_fields(ours: PuzzleFields, theirs: proto::Puzzle) {
     let proto::Puzzle { id, rows, bitmap, start, goal, with_path, attempt } = theirs;
     assert_eq!((ours.id, ours.with_path, ours.row_count), (id.as_bytes(), with_path, rows.len()));
     assert!(ours.repeated(ROWS).eq(rows.iter().map(String::as_bytes)));
+    if bitmap.is_none() && !rows.is_empty() {
+        let (mut packed, plain) = (Vec::new(), Board::from_rows(&rows).ok());
+        assert_eq!(
+            ours.board(&mut packed, BoardLimits::HIGHEST).ok(),
+            plain.as_ref().map(Board::view)
+        );
+    }
     assert_eq!(
         ours.bitmap,
         bitmap.as_ref().map(|bitmap| (bitmap.height, bitmap.width, &bitmap.walls[..]))
@@ -152,7 +160,7 @@ fn compare_fields(ours: PuzzleFields, theirs: proto::Puzzle) {
 
 /// A row must be what its puzzle gives alone, though the decoder takes like ones together.
 fn compare_row(fields: PuzzleFields, batch: &Batch, row: usize) {
-    let (mut packed, attempt) = (None, fields.attempt());
+    let (mut packed, attempt) = (Vec::new(), fields.attempt());
     let alone = check_id(fields.id.len(), LIMITS.id_bytes)
         .and_then(|()| fields.board(&mut packed, LIMITS.board))
         .and_then(|board| Puzzle::new(board, fields.start, fields.goal));

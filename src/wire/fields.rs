@@ -69,6 +69,21 @@ impl<'a> Fields<'a> {
         })
     }
 
+    /// Skips the next fields for as long as they begin with `header`, the key and the length of a field
+    /// of `bytes` in all. Returns how many.
+    #[inline(always)]
+    pub fn skip_repeats(&mut self, header: &[u8], bytes: usize) -> usize {
+        let mut count = 0;
+        // The usual header has two bytes, too few to be worth a call that compares slices.
+        while let Some((field, rest)) = self.0.split_at_checked(bytes)
+            && field.first_chunk::<2>() == header.first_chunk()
+            && field.iter().zip(header).skip(2).all(|(one, other)| one == other)
+        {
+            (self.0, count) = (rest, count + 1);
+        }
+        count
+    }
+
     #[inline(always)]
     pub fn varint(&mut self) -> Result<u64, Undecodable> {
         if let [byte @ ..0x80, rest @ ..] = self.0 {

@@ -3,7 +3,9 @@
 use super::Undecodable;
 use super::fields::{Fields, Value};
 use super::numbers::{attempt, bitmap, cell, pose, puzzle};
-use crate::puzzle::{Attempt, Board, BoardLimits, Cell, Invalid, Pose, RowPacker};
+use crate::puzzle::{
+    Alphabet, Attempt, Board, BoardLimits, Cell, CellLayout, Invalid, Pose, RowPacker,
+};
 
 /// A puzzle's fields. Its rows and its moves are only counted, so this allocates nothing.
 #[derive(Clone, Copy, Default)]
@@ -17,6 +19,9 @@ pub(super) struct PuzzleFields<'a> {
     pub with_path: bool,
     pub row_count: usize,
     row_cells: usize,
+    /// If its rows are all of one length and lie together, as encoders write them: their width, the
+    /// bytes from each to the next, and its bytes from the first cell on.
+    even_rows: Option<(usize, usize, &'a [u8])>,
     pub attempt_moves: Option<usize>,
 }
 
@@ -25,15 +30,19 @@ impl<'a> PuzzleFields<'a> {
     #[inline(always)]
     pub fn decode(encoded: &'a [u8]) -> Result<Self, Undecodable> {
         let (mut read, mut fields) = (Self { encoded, ..Self::default() }, Fields(encoded));
-        while let Some((number, value)) = fields.next()? {
+        while let (before, Some((number, value))) = (fields.0, fields.next()?) {
             match number {
                 puzzle::BITMAP => {
                     merge_bitmap(read.bitmap.get_or_insert_default(), value.bytes()?)?
                 }
                 puzzle::ID => read.id = checked_id(value.bytes()?)?,
                 puzzle::ROWS => {
-                    read.row_count += 1;
-                    read.row_cells += value.bytes()?.len();
+                    let (width, step) = (value.bytes()?.len(), before.len() - fields.0.len());
+                    let (header, cells) = before.split_at(step - width);
+                    let count = 1 + fields.skip_repeats(header, step);
+                    read.even_rows = (read.row_count == 0).then_some((width, step, cells));
+                    read.row_count += count;
+                    read.row_cells += count * width;
                 }
                 puzzle::START => merge_pose(read.start.get_or_insert_default(), value.bytes()?)?,
                 puzzle::GOAL => merge_cell(read.goal.get_or_insert_default(), value.bytes()?)?,
@@ -60,7 +69,7 @@ impl<'a> PuzzleFields<'a> {
     #[inline(always)]
     pub fn board<'b>(
         &self,
-        packed: &'b mut Option<Board>,
+        packed: &'b mut Vec<u8>,
         limits: BoardLimits,
     ) -> Result<Board<&'b [u8]>, Invalid>
     where
@@ -71,7 +80,16 @@ impl<'a> PuzzleFields<'a> {
                 limits.check(height.into(), width.into())?;
                 Board::from_bitmap(height, width, walls)
             }
-            (None, 1..) => Ok(packed.insert(self.pack_rows(limits)?).view()),
+            (None, 1..) => {
+                let fits = |text: &CellLayout| limits.allows(text.height as u64, text.width as u64);
+                let width = match self.text() {
+                    Some((text, cells)) if fits(&text) && text.pack(cells, packed).is_ok() => {
+                        text.width
+                    }
+                    _ => self.pack_each_row(packed, limits)?,
+                };
+                Ok(Board::from_sound_bitmap(self.row_count as u32, width as u32, packed))
+            }
             (Some(_), _) => {
                 Err(Invalid::malformed("the puzzle has both rows and a bitmap: give one"))
             }
@@ -79,7 +97,18 @@ impl<'a> PuzzleFields<'a> {
         }
     }
 
-    fn pack_rows(self, limits: BoardLimits) -> Result<Board, Invalid> {
+    /// How its rows are laid out, if they are even, and its bytes from the first cell on.
+    #[inline(always)]
+    pub fn text(&self) -> Option<(CellLayout, &'a [u8])> {
+        let (width, row_step, cells) = self.even_rows?;
+        let layout = CellLayout::by_rows(Alphabet::TEXT, self.row_count, width);
+        Some((CellLayout { row_step, ..layout }, cells))
+    }
+
+    /// For rows that have a fault to be named, or that have other fields between them. Returns their width.
+    #[cold]
+    fn pack_each_row(self, packed: &mut Vec<u8>, limits: BoardLimits) -> Result<usize, Invalid> {
+        *packed = Vec::new();
         let mut rows = self.repeated(puzzle::ROWS).peekable();
         let (height, width) = (self.row_count, rows.peek().map_or(0, |row| row.len()));
         // An empty first row is better named by the packer, unless there are too many rows.
@@ -89,7 +118,8 @@ impl<'a> PuzzleFields<'a> {
         // Sized by the cells that are there, which ragged rows could not overstate.
         let mut packer = RowPacker::for_size(limits, height, self.row_cells / height);
         rows.try_for_each(|row| packer.push_text(row))?;
-        packer.finish()
+        *packed = packer.finish()?.into_storage();
+        Ok(width)
     }
 
     #[inline(always)]

@@ -19,6 +19,8 @@ const MOST_BYTES_PER_ROW: usize = 1 << 10;
 const ALIKE_BEFORE_TEMPLATE: usize = 3;
 /// When that finds none, it is tried again after this many more.
 const ALIKE_BEFORE_RETRY: usize = 64;
+/// Text rows are compared and then packed in steps of this many bytes, which stay in the fastest cache.
+const TEXT_BYTES_AT_ONCE: usize = 4 * Template::MOST_RECORD_BYTES;
 
 /// Past `puzzles` a request is refused, and past the others one puzzle is invalid.
 #[derive(Clone, Copy, Debug)]
@@ -124,7 +126,7 @@ impl Filling {
 
     /// Adds a `SolveBatchRequest`, or what is left of one after the rows that were `taken`.
     pub fn add_puzzles(&mut self, message: &[u8], taken: usize) -> Result<Option<Rest>, Refusal> {
-        let (mut fields, mut packed) = (Fields(message), None);
+        let (mut fields, mut packed) = (Fields(message), Vec::new());
         let (mut latest_length, mut alike, mut alike_needed) = (0, 0, ALIKE_BEFORE_TEMPLATE);
         let first_row = self.rows();
         let last_row = first_row.saturating_add(self.limits.puzzles - taken);
@@ -167,11 +169,10 @@ impl Filling {
                     alike = if record.len() == latest_length { alike + 1 } else { 1 };
                     latest_length = record.len();
                     if alike >= alike_needed
-                        && read.bitmap.is_some()
                         && attempt.is_none()
                         && !self.builder.looks_up_all(puzzle.board().bitmap().len())
                     {
-                        let more = self.add_alike(record, read.id, puzzle, fields.0, last_row);
+                        let more = self.add_alike(record, &read, puzzle, fields.0, last_row);
                         fields.0 = &fields.0[more * record.len()..];
                         alike = 0;
                         alike_needed = if more < 8 { ALIKE_BEFORE_RETRY } else { 1 };
@@ -187,32 +188,48 @@ impl Filling {
     fn add_alike(
         &mut self,
         record: &[u8],
-        id: &[u8],
+        read: &PuzzleFields,
         puzzle: PuzzleRef,
         rest: &[u8],
         last_row: usize,
     ) -> usize {
-        if record.len() > Template::MOST_RECORD_BYTES || !id.is_ascii() {
+        let (text, step) = (read.text(), record.len());
+        let is_uneven = read.bitmap.is_none() && text.is_none();
+        if step > Template::MOST_RECORD_BYTES || !read.id.is_ascii() || is_uneven {
             return 0;
         }
-        let within = |part: &[u8]| {
-            let offset = part.as_ptr().addr() - record.as_ptr().addr();
-            offset..offset + part.len()
-        };
-        let (board, mut mask) = (puzzle.board(), vec![0xFF; record.len()]);
-        mask[within(board.bitmap())]
-            .copy_from_slice(&Template::mask_for(board, &puzzle.start().cells()));
-        let mut row_bytes = self.later_bytes;
-        if !id.is_empty() {
-            mask[within(id)].fill(0x80);
+        let offset_of = |part: &[u8]| part.as_ptr().addr() - record.as_ptr().addr();
+        let (board, start, mut mask) = (puzzle.board(), puzzle.start().cells(), vec![0xFF; step]);
+        let first_cell = offset_of(text.map_or(board.bitmap(), |(_, cells)| cells));
+        match text {
+            Some((text, _)) => Template::mask_text(text, &start, &mut mask[first_cell..]),
+            None => mask[first_cell..][..board.bitmap().len()]
+                .copy_from_slice(&Template::mask_for(board, &start)),
+        }
+        let mut row_bytes = self.later_bytes + read.unpacked_bytes();
+        if !read.id.is_empty() {
+            mask[offset_of(read.id)..][..read.id.len()].fill(0x80);
             row_bytes += BatchBuilder::BYTES_PER_ID;
         }
         let fitting = self.spare(0).unwrap_or(0).checked_div(row_bytes).unwrap_or(usize::MAX);
         let most = fitting.min(last_row.min(MOST_ROWS) - self.rows());
-        let rest = &rest[..rest.len().min(most * record.len())];
-        let count = Template::new(record, &mask).count_matching(rest);
-        self.builder.repeat_last(board.bitmap(), count, record.len());
-        count
+        let (template, rest) = (Template::new(record, &mask), &rest[..rest.len().min(most * step)]);
+        let Some((text, _)) = text else {
+            let count = template.count_matching(rest);
+            self.builder.repeat_last(count, rest.get(first_cell..).unwrap_or_default(), step, step);
+            return count;
+        };
+        let (before, at_once, mut packed) = (self.rows(), TEXT_BYTES_AT_ONCE / step, Vec::new());
+        for records in rest.chunks(at_once * step) {
+            let cells = records.get(first_cell..).unwrap_or_default();
+            packed.clear();
+            let count = text.append(cells, template.count_matching(records), step, &mut packed);
+            self.builder.repeat_last(count, &packed, board.bitmap().len(), step);
+            if count < at_once {
+                break;
+            }
+        }
+        self.rows() - before
     }
 }
 

@@ -60,6 +60,28 @@ proptest! {
     }
 
     #[test]
+    fn runs_of_text_rows_decode_as_prost_does_even_when_damaged(
+        (height, width) in (1..4usize, prop_oneof![1..20usize, 120..140usize]),
+        (count, seed) in (1..60usize, any::<u64>()),
+        others in any_puzzle(),
+        damage in vec((any::<prop::sample::Index>(), any::<u8>()), 0..3),
+    ) {
+        let cell = |at: usize| b"0000..1#"[seed.rotate_left(at as u32).wrapping_mul(at as u64 | 1) as usize % 8] as char;
+        let puzzle = |index: usize| proto::Puzzle {
+            id: (90 + index).to_string(),
+            rows: (0..height).map(|row| (0..width).map(|col| cell(131 * index + 17 * row + col)).collect()).collect(),
+            start: others.start,
+            goal: others.goal,
+            ..Default::default()
+        };
+        let mut bytes = proto::SolveBatchRequest { puzzles: (0..count).map(puzzle).collect() }.encode_to_vec();
+        for (place, byte) in damage {
+            *place.get_mut(&mut bytes) = byte;
+        }
+        check_against_prost(&bytes);
+    }
+
+    #[test]
     fn stacks_decode_as_prost_does_even_when_damaged(
         (count, height, width) in (0..4u32, 0..4u32, 0..10u32),
         items in [0..4usize, 0..4, 0..4],
@@ -128,6 +150,18 @@ fn like_puzzles_are_one_segment_that_views_the_request() {
     let (batch, _) =
         decode(proto::SolveBatchRequest { puzzles: puzzles.collect() }.encode_to_vec());
     assert_eq!((batch.len(), batch.segments().count(), batch.id(999)), (1000, 1, &b"1999"[..]));
+}
+
+#[test]
+fn like_puzzles_of_text_rows_are_one_segment_whatever_their_ids() {
+    let rows = Vec::from(["..0", "0#1", "000"].map(String::from));
+    let puzzle =
+        |id: u32| proto::Puzzle { id: id.to_string(), rows: rows.clone(), ..Default::default() };
+    let (batch, _) = decode(
+        proto::SolveBatchRequest { puzzles: (0..5000).map(puzzle).collect() }.encode_to_vec(),
+    );
+    assert_eq!((batch.len(), batch.segments().count(), batch.id(4999)), (5000, 1, &b"4999"[..]));
+    assert_eq!(batch.get(4999).unwrap().puzzle.board().bitmap(), [0, 6, 0]);
 }
 
 #[test]

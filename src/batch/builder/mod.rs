@@ -173,17 +173,24 @@ impl BatchBuilder {
         })
     }
 
-    /// Adds `count` more of the viewed puzzle that was just pushed with this `bitmap`, each with its walls
-    /// and its id `step` bytes further on. The caller has checked them.
+    /// Adds `count` more of the puzzle that was pushed last, with other walls and ids. The caller has
+    /// checked them. The bitmaps lie `walls_step` apart, and each id `id_step` after the viewed one before it.
     #[cfg(feature = "server")]
-    pub(crate) fn repeat_last(&mut self, bitmap: &[u8], count: usize, step: usize) {
+    pub(crate) fn repeat_last(
+        &mut self,
+        count: usize,
+        bitmaps: &[u8],
+        walls_step: usize,
+        id_step: usize,
+    ) {
         let Some(&last) = self.table.segments.last().filter(|_| count > 0) else { return };
-        let (offset, step) =
-            (offset_in(&self.store.viewed, bitmap).expect("it is viewed"), step as u32);
         if let Some(&(offset, length)) = self.table.ids.get(self.rows() - 1) {
-            self.table.ids.extend((1..=count as u32).map(|later| (offset + later * step, length)));
+            self.table
+                .ids
+                .extend((1..=count).map(|later| (offset + (later * id_step) as u32, length)));
         }
-        let walls = Walls::Listed { offset: offset + step, step };
+        let offset = place(&self.store.viewed, &mut self.store.copied, bitmaps);
+        let walls = Walls::Listed { offset, step: walls_step as u32 };
         let puzzles = last.puzzles.map(|last| Puzzles { walls, ..last });
         self.add_segment(count, last.id_bytes as usize, puzzles);
     }
