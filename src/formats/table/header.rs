@@ -42,7 +42,7 @@ impl Header {
             if separator != b',' && memchr::memchr2(separator, b'"', line).is_none() {
                 continue;
             }
-            let (mut splitter, mut names) = (Splitter::new(separator), Row::default());
+            let (splitter, mut names) = (Splitter { separator }, Row::default());
             splitter.read(input, (ahead, PREVIEW_BYTES), &mut names, |_| true)?;
             if names.len() > 1 || separator == b',' {
                 let is_column = |key: &Key| !matches!(key, Key::Puzzle | Key::Puzzles);

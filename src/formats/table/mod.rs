@@ -1,5 +1,6 @@
 //! Tables with a record a row, as pandas and spreadsheets write them: `id,board,goal`.
 
+mod fields;
 mod header;
 mod rows;
 
@@ -20,7 +21,7 @@ use std::io;
 
 const BACKSLASH_QUOTE: &str = r#"a quote inside a field is written \", but CSV doubles it; in Spark, set the option escape to a quote"#;
 
-pub(super) fn read(input: &mut Input, mut header: Header, sink: &mut Sink) -> io::Result<()> {
+pub(super) fn read(input: &mut Input, header: Header, sink: &mut Sink) -> io::Result<()> {
     let mut titles = Numbers::default();
     let above = input.buffered()[..header.ahead].split(|&byte| byte == b'\n');
     for (line, title) in (input.line..).zip(above) {

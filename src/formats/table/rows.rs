@@ -1,13 +1,12 @@
-//! Cuts a table into rows, and has the `csv` crate split each into fields.
+//! Cuts a table into rows, and each row into fields.
 
+use super::fields::Fields;
 use crate::formats::input::Input;
 use crate::formats::words::{closes, opens};
-use csv::{ByteRecord, Position, Reader, ReaderBuilder};
-use std::io::{Cursor, SeekFrom};
 
 #[derive(Default)]
 pub(super) struct Row {
-    fields: ByteRecord,
+    fields: Fields,
     /// The bytes that it takes in the input, with its line end.
     pub length: usize,
     /// Whether its last field opens a quote that is never closed. The row is then one line.
@@ -44,24 +43,14 @@ impl Row {
 }
 
 pub(super) struct Splitter {
-    csv: Reader<Cursor<Vec<u8>>>,
     pub separator: u8,
 }
 
 impl Splitter {
-    pub fn new(separator: u8) -> Self {
-        let mut builder = ReaderBuilder::new();
-        builder.delimiter(separator).has_headers(false).flexible(true);
-        let mut csv = builder.from_reader(Cursor::default());
-        // Otherwise the first seek would read a row, to keep as the header.
-        csv.set_byte_headers(ByteRecord::new());
-        Self { csv, separator }
-    }
-
     /// Reads the row that is `ahead` in the input, and consumes nothing. It is read as RFC 4180
     /// has it, and as written by hand only if that does not give a row that `fits`.
     pub fn read(
-        &mut self,
+        &self,
         input: &mut Input,
         (ahead, limit): (usize, usize),
         row: &mut Row,
@@ -83,7 +72,7 @@ impl Splitter {
     }
 
     fn read_with(
-        &mut self,
+        &self,
         input: &mut Input,
         (ahead, limit): (usize, usize),
         is_by_hand: bool,
@@ -111,19 +100,14 @@ impl Splitter {
         Some(())
     }
 
-    fn split(&mut self, text: &[u8], is_by_hand: bool, row: &mut Row) {
-        let buffer = self.csv.get_mut().get_mut();
-        buffer.clear();
-        match is_by_hand {
-            true => quote_as_a_library_would(text, self.separator, buffer),
-            false => buffer.extend_from_slice(text),
-        }
-        buffer.push(b'\n');
+    fn split(&self, text: &[u8], is_by_hand: bool, row: &mut Row) {
         row.length = text.len() + 1;
-        let rewound = self.csv.seek_raw(SeekFrom::Start(0), Position::new());
-        rewound
-            .and_then(|()| self.csv.read_byte_record(&mut row.fields))
-            .expect("rows of any length, in memory, can be read");
+        match is_by_hand {
+            true => {
+                row.fields.split(&quoted_as_a_library_would(text, self.separator), self.separator)
+            }
+            false => row.fields.split(text, self.separator),
+        }
     }
 }
 
@@ -140,8 +124,8 @@ fn with_paired_quotes(input: &mut Input, ahead: usize, limit: usize) -> Option<u
     }
 }
 
-/// The `csv` crate lets any later quote close a stray one, which would swallow the rows between.
-fn keeps_line_ends_in_quotes(text: &[u8], fields: &ByteRecord) -> bool {
+/// Any later quote would close a stray one, and swallow the rows between.
+fn keeps_line_ends_in_quotes(text: &[u8], fields: &Fields) -> bool {
     let lines = |text: &[u8]| memchr::memchr_iter(b'\n', text).count();
     let is_in_text = |field: &[u8]| {
         let pieces: Vec<_> = field.split(|&byte| byte == b'"').collect();
@@ -153,7 +137,8 @@ fn keeps_line_ends_in_quotes(text: &[u8], fields: &ByteRecord) -> bool {
 }
 
 /// The one leniency: tables written by hand leave lists unquoted, and put spaces before quotes.
-fn quote_as_a_library_would(mut text: &[u8], separator: u8, out: &mut Vec<u8>) {
+fn quoted_as_a_library_would(mut text: &[u8], separator: u8) -> Vec<u8> {
+    let mut out = Vec::new();
     while !text.is_empty() {
         let spaces = text.iter().take_while(|&&byte| byte == b' ' && separator != b' ').count();
         text = &text[spaces..];
@@ -175,4 +160,5 @@ fn quote_as_a_library_would(mut text: &[u8], separator: u8, out: &mut Vec<u8>) {
         out.extend(rest.first());
         text = rest.get(1..).unwrap_or_default();
     }
+    out
 }
