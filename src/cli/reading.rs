@@ -27,7 +27,7 @@ pub(super) enum Remark {
 /// What goes with a batch to the writing thread.
 #[derive(Default)]
 pub(super) struct Sources {
-    files: Vec<Arc<str>>,
+    details: Vec<Details>,
     rows: Vec<RowSource>,
     /// The kept fields of all rows, and the memory that they take.
     kept: Vec<KeptField>,
@@ -36,15 +36,23 @@ pub(super) struct Sources {
     pub remark: Option<Remark>,
 }
 
+/// It is small, since on tiny boards handing it to another thread can cost more than the search.
 struct RowSource {
-    file: u32,
+    /// Of its line, or of its element of an array.
+    number: u64,
+    digest: u64,
+    details: u32,
     /// Where its kept fields end.
     kept_end: u32,
-    place: Place,
+}
+
+/// What consecutive rows usually have in common.
+struct Details {
+    file: Arc<str>,
+    is_line: bool,
     size: Option<(u32, u32)>,
     ends: Option<(Pose, Cell)>,
-    note: Option<Box<str>>,
-    digest: u64,
+    note: Option<String>,
 }
 
 impl Sources {
@@ -65,14 +73,10 @@ impl Sources {
 
     #[inline]
     pub fn origin(&self, row: usize) -> Origin<'_> {
-        let RowSource { file, place, size, ends, note, .. } = &self.rows[row];
-        Origin {
-            file: &self.files[*file as usize],
-            place: *place,
-            size: *size,
-            ends: ends.as_ref(),
-            note: note.as_deref(),
-        }
+        let RowSource { number, details, .. } = self.rows[row];
+        let Details { file, is_line, size, ends, note } = &self.details[details as usize];
+        let place = if *is_line { Place::Line(number) } else { Place::Element(number) };
+        Origin { file, place, size: *size, ends: ends.as_ref(), note: note.as_deref() }
     }
 }
 
@@ -91,30 +95,34 @@ fn add_record(
     digest: u64,
 ) -> io::Result<()> {
     let mut keeps_enough = false;
-    let is_full = gatherer.add(|batch, Sources { files, rows, kept, kept_bytes, .. }| {
+    let is_full = gatherer.add(|batch, Sources { details, rows, kept, kept_bytes, .. }| {
         match record.query() {
             Ok(query) => batch.push_on(record.shared_board(), record.id.as_bytes(), Ok(query)),
             Err((id, invalid)) => batch.push(id.as_bytes(), Err(invalid)),
-        }
-        if !files.last().is_some_and(|last| Arc::ptr_eq(last, file)) {
-            files.push(Arc::clone(file));
         }
         if !record.kept.is_empty() {
             *kept_bytes += record.kept_bytes();
             kept.append(&mut record.kept);
             keeps_enough = *kept_bytes >= BATCH_BYTES;
         }
-        let (size, ends, note) =
-            (record.size(), record.shown_ends(), record.note.take().map(Into::into));
-        rows.push(RowSource {
-            file: files.len() as u32 - 1,
-            kept_end: kept.len() as u32,
-            place: record.place,
-            size,
-            ends,
-            note,
-            digest,
-        });
+        let (Place::Line(number) | Place::Element(number)) = record.place;
+        let (is_line, size, ends) =
+            (matches!(record.place, Place::Line(_)), record.size(), record.shown_ends());
+        let is_same = |last: &Details| {
+            Arc::ptr_eq(&last.file, file)
+                && (last.size, last.ends, &last.note) == (size, ends, &record.note)
+        };
+        if !details.last().is_some_and(|last| is_same(last) && last.is_line == is_line) {
+            details.push(Details {
+                file: Arc::clone(file),
+                is_line,
+                size,
+                ends,
+                note: record.note.take(),
+            });
+        }
+        let (details, kept_end) = (details.len() as u32 - 1, kept.len() as u32);
+        rows.push(RowSource { number, digest, details, kept_end });
     });
     flush_if(is_full || keeps_enough, gatherer)
 }
