@@ -165,6 +165,12 @@ fn first_word(line: &[u8]) -> Vec<u8> {
 
 /// `None` when it has only consumed many lines that every format skips.
 fn guess(input: &mut Input) -> Option<Format> {
+    // An input that is one long line, as `json.dump` writes, need not be parsed twice to be called JSON.
+    if let Some(Ok(length @ LOOK_AHEAD..)) = input.measure_line(0, LONGEST_FIRST_LINE)
+        && matches!(input.buffered(), [b'[' | b'{', rest @ ..] if rest.len() < length)
+    {
+        return Some(Format::Json);
+    }
     let mut preview = Preview { input, ahead: 0 };
     let look = |line: &[u8]| (json_kind(line), first_word(line), may_be_damaged(line));
     let Some((kind, word, is_damaged)) = preview.next_filled(look) else {
@@ -201,7 +207,7 @@ fn guess(input: &mut Input) -> Option<Format> {
         if holds_literal(text) {
             return Some(if kind == Json::Not { Format::Literal } else { Format::Json });
         }
-        line.read(&text[..text.len().min(LOOK_AHEAD)]);
+        line.read(text, text.len().min(LOOK_AHEAD));
         if after_row && matches!(line.kind, Kind::Cells | Kind::Blank) {
             return Some(Format::Grid);
         }

@@ -29,8 +29,11 @@ pub fn field_positions(
     let (mut positions, mut unknown) = ([None; 3], None);
     for (position, name) in names.iter().enumerate() {
         let is_by_order = is_listed || name.is_empty();
-        let field = match (!is_by_order).then(|| Part::of_field(name)).flatten() {
+        let exact = wanted.iter().position(|wanted| wanted.as_bytes() == *name);
+        let field = match (!is_by_order && exact.is_none()).then(|| Part::of_field(name)).flatten()
+        {
             _ if is_by_order => Some(position),
+            _ if exact.is_some() => exact,
             Some(Part::Axis(axis)) if wanted[0] == "row" => Some(axis),
             Some(Part::Vertical(_)) if plain(name).ends_with(wanted[wanted.len() - 1]) => Some(2),
             _ => wanted.iter().position(|&wanted| wanted == &plain(name)),

@@ -11,6 +11,7 @@ mod convention;
 mod detect;
 mod encoding;
 mod ends;
+mod even;
 mod faults;
 mod fields;
 mod flat;

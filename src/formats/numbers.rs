@@ -92,14 +92,13 @@ impl Numbers {
         (self.depth, self.lists) = (self.depth.saturating_sub(1), self.lists >> 1);
     }
 
-    /// Takes the rest of a list of cells at once.
-    pub fn close_row(&mut self, cells: &[u8]) {
+    /// Takes a row of cells at once.
+    pub fn add_cells(&mut self, cells: &[u8]) {
         let is_full = |run: &Run| run.depth == self.depth && run.numbers.is_full();
         let is_needed = !(self.is_joining && self.runs.last().is_some_and(is_full));
         for cell in cells.iter().take(if is_needed { LONGEST_RUN } else { 0 }) {
             self.number((cell & 1).into(), None, None);
         }
-        self.close();
     }
 
     /// Takes a word, or a number as it is written.

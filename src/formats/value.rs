@@ -1,7 +1,7 @@
 //! The small values of a record, such as a start or a size. Text is parsed into a [`Value`], and
 //! Python builds one from its objects, so that both are judged by the same code.
 
-use super::words::{cell_value, closes, is_null, opens, plain};
+use super::words::{cell_value, closes, is_null, number_in, opens, plain};
 use crate::puzzle::{Attempt, quoted};
 use std::borrow::Cow;
 
@@ -29,6 +29,10 @@ impl<'a> Value<'a> {
     pub fn parse(text: &'a [u8]) -> Self {
         if text.trim_ascii().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii() == b"}") {
             return Self::EmptyObject;
+        }
+        // Most are a number or a word, which needs no list.
+        if !text.is_empty() && text.iter().all(u8::is_ascii_alphanumeric) && !is_null(text) {
+            return Self::Word(text.into());
         }
         match Self::parse_list(&mut items(text).take(MOST_ITEMS), 0) {
             Self::List(mut list) if list.len() == 1 && list[0].0.is_empty() => list.remove(0).1,
@@ -75,8 +79,7 @@ impl<'a> Value<'a> {
             (Self::Number(number), ..) => Some(*number),
             // As in `np.int64(3)`.
             (_, [(name, only)], _) if name.is_empty() => only.number(),
-            (.., [digit @ b'0'..=b'9']) => Some((digit - b'0').into()),
-            (.., word) => std::str::from_utf8(word).ok()?.parse().ok(),
+            (.., word) => number_in(word),
         }
     }
 

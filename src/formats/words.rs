@@ -12,11 +12,26 @@ pub(super) fn cell_value(text: &[u8]) -> Option<bool> {
         _ if text.eq_ignore_ascii_case(b"true") => Some(true),
         // `0001` is four cells run together, not the number 1.
         [b'0', b'0'..=b'9', ..] => None,
-        _ => match std::str::from_utf8(text).ok()?.parse::<f64>().ok()? {
+        _ => match number_in(text)? {
             0.0 => Some(false),
             1.0 => Some(true),
             _ => None,
         },
+    }
+}
+
+/// The number that a word is, as Rust reads floats.
+#[inline]
+pub(super) fn number_in(word: &[u8]) -> Option<f64> {
+    match word {
+        // The usual ones are settled first, since parsing a float takes several times as long.
+        [b'0'..=b'9', ..] if word.len() < 10 && word.iter().all(u8::is_ascii_digit) => {
+            Some(word.iter().fold(0, |number, digit| 10 * number + u32::from(digit - b'0')).into())
+        }
+        [b'0'..=b'9' | b'+' | b'-' | b'.' | b'i' | b'I' | b'n' | b'N', ..] => {
+            std::str::from_utf8(word).ok()?.parse().ok()
+        }
+        _ => None,
     }
 }
 

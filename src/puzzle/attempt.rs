@@ -21,7 +21,9 @@ impl Attempt {
     /// is an unknown move, which the verdict quotes.
     pub fn push_word(&mut self, word: impl AsRef<[u8]>) {
         let word = word.as_ref();
-        let known = std::str::from_utf8(word).ok().and_then(|word| {
+        let exact = Move::ALL.into_iter().find(|step| step.name().as_bytes() == word);
+        let known = exact.or_else(|| {
+            let word = std::str::from_utf8(word).ok()?;
             Move::from_name(word).or_else(|| Move::from_number(word.parse().ok()?))
         });
         self.push(known, || quoted(word));

@@ -147,10 +147,7 @@ impl Name {
     }
 
     fn spelled(letters: &str, words: &[(End, &[&str])]) -> Option<Self> {
-        let mut words =
-            words.iter().flat_map(|&(end, all)| all.iter().map(move |word| (end, *word)));
-        words.find_map(|(end, word)| {
-            (letters.bytes().next() == word.bytes().next()).then_some(())?;
+        let read = |end, word: &str| {
             let rest = letters.strip_prefix(word)?.trim_start_matches(char::is_numeric);
             let part = PLACES.iter().find_map(|place| match rest.strip_prefix(place)? {
                 "" if *place == "cell" || word == "goal" && place.len() > 1 => Some(Part::Index),
@@ -164,6 +161,10 @@ impl Name {
                 _ => end == Start && word.len() > 1,
             };
             is_name.then_some(Self { end, part, is_read: false, is_short })
+        };
+        let begins_alike = |word: &&&str| word.as_bytes().first() == letters.as_bytes().first();
+        words.iter().find_map(|&(end, all)| {
+            all.iter().filter(begins_alike).find_map(|word| read(end, word))
         })
     }
 

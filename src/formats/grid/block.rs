@@ -1,9 +1,8 @@
-//! The rows of one board. They are kept a byte a cell until the last shows whether the first
-//! column is an index.
+//! The rows of one board. Only the last shows whether the first column is an index.
 
 use super::line::{Kind, Line, Spaces};
 use crate::formats::faults::{not_a_cell, on_line};
-use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker};
+use crate::puzzle::{Alphabet, Board, BoardLimits, CellLayout, Invalid, RowPacker, quoted};
 
 #[derive(Default)]
 pub(super) struct Block {
@@ -14,7 +13,7 @@ pub(super) struct Block {
     separated: bool,
     indent: usize,
     limits: BoardLimits,
-    cells: Vec<u8>,
+    walls: Vec<u8>,
     fault: Option<Invalid>,
     /// What is wrong with the first column, unless it turns out to be an index.
     first_column_fault: Option<Invalid>,
@@ -77,7 +76,8 @@ impl Block {
             self.index_from.filter(|from| line.first_number == Some(from + row as u64));
         self.labelled &= line.first_number.is_none() && matches!(line.misfits[..], [(0, _), ..]);
         for (col, found) in &line.misfits {
-            let fault = not_a_cell(row, *col, found);
+            let shown = if found.is_empty() { "nothing".into() } else { quoted(found) };
+            let fault = not_a_cell(row, *col, &shown);
             // An index is not repeated in the next column.
             let is_repeated = matches!(&line.misfits[..], [_, (1, next)] if next == found);
             if *col == 0 && line.separated && !is_repeated {
@@ -92,8 +92,36 @@ impl Block {
             self.fail(number, not_a_cell(row, 0, "nothing, or the row is shifted"));
         }
         if self.fault.is_none() && self.limits.allows(self.height as u64, width as u64) {
-            self.cells.extend_from_slice(&line.cells);
+            self.pack(&line.cells, CellLayout::by_rows(Alphabet::CHECKED, 1, width));
         }
+    }
+
+    /// How many more rows it would keep.
+    pub fn room(&self) -> u64 {
+        let most = self.limits.side.min(self.limits.cells / self.width.max(1) as u64);
+        let is_kept = self.fault.is_none() && self.width as u64 <= self.limits.side;
+        if is_kept { most.saturating_sub(self.height as u64) } else { 0 }
+    }
+
+    /// Adds the rows right after an even one, which differ from it only in their cells.
+    pub fn push_even(&mut self, cells: &[u8], rows: CellLayout) {
+        let height = self.height + rows.height;
+        // An index of 0s and 1s has at most two rows.
+        self.index_from =
+            self.index_from.filter(|&from| from == 0 && height == 2 && cells[0] == b'1');
+        (self.height, self.last_line) = (height, self.last_line + rows.height as u64);
+        self.pack(cells, rows);
+        let is_free = |&byte: &u8| byte == b'0' || byte == b'.';
+        let length = (rows.height - 1) * rows.row_step + (rows.width - 1) * rows.cell_step + 1;
+        self.has_free_cell = self.has_free_cell || cells[..length].iter().any(is_free);
+    }
+
+    fn pack(&mut self, cells: &[u8], rows: CellLayout) {
+        if self.walls.is_empty() {
+            // Most boards are square.
+            self.walls.reserve((rows.width.div_ceil(8) * rows.width + 8).min(1 << 12));
+        }
+        rows.append(cells, 1, 0, &mut self.walls);
     }
 
     pub fn finish(self, is_indexed: bool, notes: &mut Vec<String>) -> Result<Board, Invalid> {
@@ -122,9 +150,13 @@ impl Block {
             let how = "may be a header that counts the columns; it was read as cells";
             notes.push(format!("line {line} {how}"));
         }
+        let board = Board::from_sound_bitmap(self.height as u32, self.width as u32, self.walls);
+        if skip == 0 {
+            return Ok(board);
+        }
         let mut packer = RowPacker::new(self.limits);
-        for row in self.cells.chunks(self.width.max(1)) {
-            packer.push_low_bits(&row[skip..])?;
+        for row in 0..board.height() {
+            packer.push_low_bits(&Vec::from_iter(board.row_walls(row).skip(1).map(u8::from)))?;
         }
         packer.finish()
     }

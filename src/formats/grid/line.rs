@@ -1,9 +1,10 @@
 //! Splits one line of a grid into its fields, and says what kind of line it is.
 
 use crate::formats::encoding::{ODD_SPACES, is_legacy_space};
-use crate::formats::value::Value;
-use crate::formats::words::{cell_value, has_words};
-use crate::puzzle::{all_cells, is_cell, quoted};
+use crate::formats::even::repeating;
+use crate::formats::words::{cell_value, has_words, number_in};
+use crate::puzzle::{all_cells, is_cell};
+use arrayvec::ArrayVec;
 
 /// Only this much of a line is split. No row within the limits is as long, however it is written.
 const LONGEST_ROW: usize = 4 << 20;
@@ -32,14 +33,17 @@ pub(super) enum Spaces {
     Uneven,
 }
 
+/// As much of a field as a message quotes, and a byte that shows whether it goes on.
+type Misfit = ArrayVec<u8, 33>;
+
 /// The latest line read. Its buffers are reused.
 #[derive(Clone, Default)]
 pub(in crate::formats) struct Line {
     pub kind: Kind,
     /// One byte a field, odd for a wall. A field that is no cell counts as free.
     pub cells: Vec<u8>,
-    /// The first two fields that are no cell, by column and quoted, and how many there are.
-    pub misfits: Vec<(usize, String)>,
+    /// The first two fields that are no cell, by column, and how many there are.
+    pub misfits: ArrayVec<(usize, Misfit), 2>,
     pub misfit_count: usize,
     /// What those fields are made of.
     misfit_kinds: MisfitKinds,
@@ -59,6 +63,8 @@ pub(in crate::formats) struct Line {
     /// As it was written, if it may be a title.
     pub text: Vec<u8>,
     pub(super) spaces: Spaces,
+    /// If it is only cells of one kind, evenly spaced: where the first is, and the bytes from each to the next.
+    pub(super) even: Option<(usize, usize)>,
     cleaned: Vec<u8>,
 }
 
@@ -70,32 +76,59 @@ struct MisfitKinds {
     has_values: bool,
     /// Whether they are not all the same.
     differ: bool,
-    first: Vec<u8>,
     /// In a row without separators: a bit for each digit that occurs.
     digits: u16,
 }
 
 fn number(field: &[u8]) -> Option<u64> {
     let plain = matches!(field, [b'0'] | [b'1'..=b'9', ..]);
-    std::str::from_utf8(field).ok().filter(|_| plain)?.parse().ok()
+    let add = |number: u64, &digit| {
+        number.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into())
+    };
+    field.iter().try_fold(0, add).filter(|_| plain)
 }
 
 pub(super) fn is_separator(byte: &u8) -> bool {
     b" \t,;|".contains(byte)
 }
 
+/// The bytes from the first cell to the next, in a line that may be like `0 1 0`, `0, 1, 0`, `010` or `.#.`.
+/// Two digits with a separator could be a size or a header.
+fn first_step(text: &[u8]) -> Option<usize> {
+    let step = match text {
+        [b'0' | b'1', b',', b' ', _, _, ..] => 3,
+        [b'0' | b'1', b' ' | b',' | b';' | b'\t', _, _, ..] => 2,
+        [first, ..] if is_cell(*first) => 1,
+        _ => return None,
+    };
+    (text.len() - 1).is_multiple_of(step).then_some(step)
+}
+
 impl Line {
-    pub fn read(&mut self, text: &[u8]) {
-        let (mut cells, mut cleaned) =
-            (std::mem::take(&mut self.cells), std::mem::take(&mut self.cleaned));
+    /// Reads the line that `buffer` begins with. What follows it only lets whole vectors be loaded.
+    pub fn read(&mut self, buffer: &[u8], length: usize) {
+        let Self { mut cells, text: mut written, mut cleaned, .. } = std::mem::take(self);
         cells.clear();
-        *self = Self { cells, ..Self::default() };
+        written.clear();
+        (self.cells, self.text) = (cells, written);
+        let text = &buffer[..length];
         let (text, is_cut) = match text.split_at_checked(LONGEST_ROW) {
             Some((start, rest)) => (start, !rest.iter().all(is_separator)),
             None => (text, false),
         };
         let trimmed = text.trim_ascii();
-        if all_cells(trimmed) {
+        let margin = text.iter().take_while(|&&byte| byte == b' ').count();
+        let is_even = |&step: &usize| {
+            text[margin] == trimmed[0] && repeating(&buffer[margin..], step) >= trimmed.len()
+        };
+        let step = first_step(trimmed).filter(|step| !is_cut && is_even(step));
+        self.even = step.map(|step| (margin, step));
+        if let Some(step @ 2..) = step {
+            self.cells.extend((0..trimmed.len().div_ceil(step)).map(|col| trimmed[col * step]));
+            (self.first_number, self.second_number) =
+                (Some((trimmed[0] & 1).into()), Some((trimmed[step] & 1).into()));
+            self.separated = true;
+        } else if step.is_some() || all_cells(trimmed) {
             self.read_bare(trimmed);
         } else if is_comment(trimmed) {
             self.kind = Kind::Comment;
@@ -113,7 +146,7 @@ impl Line {
             self.kind = if self.misfit_count == 0 { Kind::Cells } else { Kind::Other };
         }
         if matches!(self.kind, Kind::Other | Kind::Comment) {
-            self.text = trimmed.into();
+            self.text.extend_from_slice(trimmed);
         }
         if trimmed.starts_with(b"#")
             && text.contains(&b' ')
@@ -185,22 +218,17 @@ impl Line {
         self.cells.push(u8::from(wall == Some(true)));
         if wall.is_none() {
             let kinds = &mut self.misfit_kinds;
-            if self.misfit_count == 0 {
-                kinds.first = field.into();
-            }
+            let start = Misfit::from_iter(field.iter().copied().take(Misfit::new().capacity()));
             let is_missing = || MISSING.iter().any(|word| field.eq_ignore_ascii_case(word));
-            let is_number = || Value::Word(field.into()).number().is_some();
+            let is_number = || number_in(field).is_some();
             kinds.has_words = kinds.has_words || has_words(field) && !is_missing() && !is_number();
             kinds.has_values |= field.iter().any(|byte| !b"-=_~+:".contains(byte));
-            kinds.differ |= field != kinds.first;
+            kinds.differ |= self.misfits.first().is_some_and(|(_, first)| *first != start);
             if let (&[digit @ b'0'..=b'9'], false) = (field, self.separated) {
                 kinds.digits |= 1 << (digit - b'0');
             }
             self.misfit_count += 1;
-            if self.misfits.len() < 2 {
-                let found = if field.is_empty() { "nothing".into() } else { quoted(field) };
-                self.misfits.push((col, found));
-            }
+            _ = self.misfits.try_push((col, start));
         }
     }
 

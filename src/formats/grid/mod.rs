@@ -20,12 +20,13 @@ mod line;
 pub(super) use line::{Kind, Line};
 
 use super::ends::Unread;
+use super::even::repeating;
 use super::faults::{cut_off, too_long};
 use super::input::{Input, RECORD_BYTES};
 use super::numbers::Numbers;
 use super::record::{Finding, Place, Record, Sink};
 use super::words::has_words;
-use crate::puzzle::{BoardLimits, Invalid, RowPacker};
+use crate::puzzle::{Alphabet, BoardLimits, CellLayout, Invalid, RowPacker};
 use block::Block;
 use std::io;
 
@@ -37,11 +38,16 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
     let mut reader = Reader { limits: input.limits, ..Reader::default() };
     let mut line = Line::default();
     let mut pass_on = |mut record| sink(Finding::Record(&mut record));
-    while let Some((number, text)) = input.next_line(RECORD_BYTES) {
-        if let Ok(text) = text {
-            line.read(text);
-            reader.take(number, &line);
+    while let (number, Some(length)) = (input.line, input.measure_line(0, RECORD_BYTES)) {
+        if let Ok(length) = length {
+            line.read(input.buffered(), length);
+            reader.take(number, &mut line);
+            let more = reader.take_alike(number, &line, input.buffered(), length + 1);
+            input.advance(more * (length + 1) + length);
+            input.line += more as u64;
+            input.next_byte();
         } else {
+            input.next_line(RECORD_BYTES);
             let first = || Block::new(number, &Line::default(), reader.limits);
             reader.block.get_or_insert_with(first).fail(number, too_long("line"));
         }
@@ -55,6 +61,17 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
 /// The one board in a string. Its rows are parted by line ends or by slashes, and are bare or have
 /// separators as in any grid.
 pub(super) fn board_from_text(text: &[u8]) -> Record<'static> {
+    let width = memchr::memchr2(b'/', b'\n', text).unwrap_or(text.len());
+    let (height, mut walls) = ((text.len() + 1) / (width + 1), Vec::new());
+    let even =
+        CellLayout { row_step: width + 1, ..CellLayout::by_rows(Alphabet::TEXT, height, width) };
+    if BoardLimits::HIGHEST.allows(height as u64, width as u64)
+        && text.len() <= height * even.row_step
+        && text[width..].iter().step_by(even.row_step).all(|byte| b"/\n".contains(byte))
+        && let Ok(size) = even.pack(text, &mut walls).map(|board| board.with_storage(()))
+    {
+        return Record::new(Place::Line(0), Ok(size.with_storage(walls)));
+    }
     let rows = text.split(|byte| b"\r\n/".contains(byte)).map(<[u8]>::trim_ascii);
     let rows = rows.filter(|row| !row.is_empty());
     let mut packer = RowPacker::default();
@@ -171,6 +188,8 @@ struct Reader {
     latest: Option<(u32, u32)>,
     block: Option<Block>,
     held: Option<Held>,
+    /// The line that was held last, for its buffers.
+    spare: Line,
     /// The line before, if it was like `#00`: a row if the next has its shape, or else a comment.
     hashed: Option<(u64, Line)>,
     size: Option<Size>,
@@ -231,7 +250,8 @@ impl Reader {
         }
     }
 
-    fn take(&mut self, number: u64, line: &Line) {
+    /// It may keep the line, and leave another in its place.
+    fn take(&mut self, number: u64, line: &mut Line) {
         // A comment with no words is a row that was put aside.
         if (line.kind == Kind::Comment || line.may_be_comment) && has_words(&line.text) {
             self.titles.read_title(number, &line.text);
@@ -243,7 +263,7 @@ impl Reader {
             self.hashed.take_if(|(_, first)| line.kind == Kind::Cells && first.is_shaped_as(line))
         {
             first.may_be_comment = false;
-            self.take(number, &first);
+            self.take(number, &mut first);
         }
         self.hashed = None;
         if line.may_be_comment && !self.block.as_ref().is_some_and(|block| block.fits(line)) {
@@ -274,7 +294,8 @@ impl Reader {
         }
         let may_be_size = matches!(line.size, Some((1.., None))) && self.size.is_none();
         if line.kind == Kind::Other || may_be_size || (line.counts_up && line.indent > 0) {
-            self.held = Some(Held { number, line: line.clone(), blank_after: false });
+            let line = std::mem::replace(line, std::mem::take(&mut self.spare));
+            self.held = Some(Held { number, line, blank_after: false });
             return;
         }
         self.push(number, line);
@@ -283,6 +304,28 @@ impl Reader {
                 format!("more rows follow the {height} that the size on line {line} gives");
             block.fail(number, Invalid::malformed(message));
         }
+    }
+
+    /// After a row that is even, takes at once the next lines of `text` that differ from it only in their
+    /// cells, as `take` would one by one. Returns how many.
+    fn take_alike(&mut self, number: u64, line: &Line, text: &[u8], row_step: usize) -> usize {
+        let size = self.size.filter(|_| self.awaits_rows());
+        let block = self.block.as_mut().filter(|block| block.last_line == number);
+        let Some((block, (margin, cell_step))) = block.zip(line.even) else { return 0 };
+        if margin > 0 && text.get(row_step..row_step + margin) != Some(&text[..margin]) {
+            return 0;
+        }
+        let awaited = size.and_then(|size| size.height.checked_sub(block.height as u64));
+        let most = block.room().min(awaited.unwrap_or(u64::MAX)) as usize;
+        let text =
+            &text[margin..text.len().min(row_step.saturating_mul(1 + most).saturating_add(64))];
+        let height = ((margin + repeating(text, row_step)) / row_step).saturating_sub(1).min(most);
+        if height > 0 {
+            let rows = CellLayout::by_rows(Alphabet::CHECKED, height, block.width);
+            block.push_even(&text[row_step..], CellLayout { row_step, cell_step, ..rows });
+            self.end_if_complete();
+        }
+        height
     }
 
     fn end_at_blank_line(&mut self) {
@@ -325,6 +368,7 @@ impl Reader {
                 }
             }
         }
+        self.spare = held.line;
     }
 
     fn push(&mut self, number: u64, line: &Line) {
@@ -337,8 +381,12 @@ impl Reader {
         }
         let block = self.block.get_or_insert_with(|| Block::new(number, line, self.limits));
         block.push(number, line);
-        let height = block.height as u64;
-        if self.awaits_rows() && self.size.is_some_and(|size| size.height == height) {
+        self.end_if_complete();
+    }
+
+    fn end_if_complete(&mut self) {
+        let height = self.block.as_ref().map(|block| block.height as u64);
+        if self.awaits_rows() && self.size.is_some_and(|size| Some(size.height) == height) {
             self.completed = self.size;
             self.end_block();
         }

@@ -1,13 +1,16 @@
 //! Tokens common to JSON and to the list literals of most languages. Comments are skipped.
 
-use super::plain::repeats;
 use crate::formats::encoding::ODD_SPACES;
+use crate::formats::even::{EvenList, is_digit, repeating};
 use crate::formats::input::{Input, RECORD_BYTES};
 use crate::formats::numbers::Numbers;
 use crate::formats::words::{is_null, without_suffix};
+use crate::puzzle::Board;
 
-/// A row of the widest board, with a space after each comma.
-const LONGEST_PLAIN_ROW: usize = 3 << 16;
+/// The most text that is buffered to be read at once: a whole board, or else a row of the widest one.
+const MOST_AT_ONCE: usize = 1 << 20;
+/// A narrower list could be a start or a goal, so its numbers are looked at one by one.
+const NARROWEST_AT_ONCE: usize = 4;
 
 /// What to make of whatever is not a board.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -358,36 +361,58 @@ impl<'a, 'b> Lexer<'a, 'b> {
         bytes.find(|byte| !byte.is_ascii_whitespace()) == Some(b':') && bytes.next() != Some(b':')
     }
 
-    /// After a `[` or `{`: reads a whole row at once if it is evenly spaced digits, as programs
-    /// write them. Nearly all of a large file goes this way.
+    /// After a `[` or `{`: reads a whole board at once if it is even. Nearly all of a large file goes this way.
+    pub fn even_board(&mut self, opener: u8) -> Option<Board> {
+        loop {
+            let buffered = self.input.buffered();
+            let text = &buffered[..buffered.len().min(MOST_AT_ONCE)];
+            let mut list = EvenList::new(text, self.dialect != Dialect::JsonLines);
+            if let Some(board) = list.read_owned(opener) {
+                (board.width() as usize >= NARROWEST_AT_ONCE).then_some(())?;
+                self.input.advance_lines(list.length);
+                self.close_at_once(opener);
+                return Some(board);
+            }
+            // It waits for the whole board, so that a pause in a pipe cannot change how it is read.
+            (list.needs_more && text.len() < MOST_AT_ONCE).then_some(())?;
+            self.input.peek(text.len())?;
+        }
+    }
+
+    /// Likewise for one row with commas, in a board that is larger or is not even.
     pub fn plain_row(&mut self, opener: u8, cells: &mut Vec<u8>) -> bool {
         let (closer, mut length) = (opener + 2, 0);
-        // It waits for the whole row, so that a pause in a pipe cannot change how it is read.
-        while self.input.peek(length).is_some_and(|byte| b"01, ".contains(&byte)) {
+        while self.input.peek(length).is_some_and(|byte| b"01, .trueTfalsF".contains(&byte)) {
             let rest = &self.input.buffered()[length..];
             length += memchr::memchr2(closer, b'\n', rest).unwrap_or(rest.len());
-            if length > LONGEST_PLAIN_ROW {
+            if length > MOST_AT_ONCE {
                 return false;
             }
         }
         let (row, rest) = self.input.buffered().split_at(length);
-        let step = if row.get(2) == Some(&b' ') { 3 } else { 2 };
-        let is_plain = matches!(row, [b'0' | b'1', b',', ..]) && length % step == 1;
-        if !(is_plain && rest.first() == Some(&closer) && repeats(row, step)) {
+        cells.clear();
+        if !(rest.first() == Some(&closer)
+            && read_cells(row, cells)
+            && cells.len() >= NARROWEST_AT_ONCE)
+        {
             return false;
         }
-        cells.clear();
-        match step {
-            3 => cells.extend(row.as_chunks::<3>().0.iter().map(|step| step[0])),
-            _ => cells.extend(row.as_chunks().0.iter().map(|&step| u16::from_le_bytes(step) as u8)),
+        if self.is_watched && row.iter().copied().any(is_digit) {
+            self.numbers.add_cells(cells);
         }
-        cells.push(row[length - 1]);
         self.input.advance(length + 1);
-        (self.last_byte, self.latest, self.operator) = (closer, Token::Close(opener), None);
-        if self.is_watched {
-            self.numbers.close_row(cells);
-        }
+        self.close_at_once(opener);
         true
+    }
+
+    /// Leaves things as if the closing bracket had been a token.
+    fn close_at_once(&mut self, opener: u8) {
+        (self.last_byte, self.latest, self.operator) = (opener + 2, Token::Close(opener), None);
+        self.line = self.input.line;
+        if self.is_watched {
+            self.numbers.forget_words();
+            self.numbers.close();
+        }
     }
 
     /// Consumes a record's value, and the token after it. Returns up to about `limit` bytes of its
@@ -430,5 +455,34 @@ impl<'a, 'b> Lexer<'a, 'b> {
     pub fn skip_group(&mut self) -> bool {
         let mut ends = std::iter::repeat_with(|| self.value(0).2);
         ends.find(|token| matches!(token, Token::Close(_) | Token::End)) != Some(Token::End)
+    }
+}
+
+/// Adds a byte for each item between the commas, odd for a wall. False if one is not a cell as programs write it.
+fn read_cells(row: &[u8], cells: &mut Vec<u8>) -> bool {
+    let step = if row.get(2) == Some(&b' ') { 3 } else { 2 };
+    if matches!(row, [b'0' | b'1', b',', ..])
+        && row.len() % step == 1
+        && repeating(row, step) == row.len()
+    {
+        match step {
+            3 => cells.extend(row.as_chunks::<3>().0.iter().map(|step| step[0])),
+            _ => cells.extend(row.as_chunks().0.iter().map(|&step| u16::from_le_bytes(step) as u8)),
+        }
+        cells.extend(row.last());
+        return true;
+    }
+    let mut rest = row;
+    loop {
+        let (cell, after) = match rest {
+            [b'f' | b'F', b'a', b'l', b's', b'e', after @ ..] => (0, after),
+            [b't' | b'T', b'r', b'u', b'e', after @ ..] => (1, after),
+            [digit @ (b'0' | b'1'), b'.', b'0', after @ ..]
+            | [digit @ (b'0' | b'1'), after @ ..] => (*digit, after),
+            _ => return false,
+        };
+        cells.push(cell);
+        let ([b',', b' ', next @ ..] | [b',', next @ ..]) = after else { return after.is_empty() };
+        rest = next;
     }
 }

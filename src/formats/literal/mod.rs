@@ -25,14 +25,13 @@ mod record;
 
 pub(super) use lexer::Dialect;
 
+use super::even::EvenList;
 use super::grid;
 use super::input::Input;
 use super::numbers::Numbers;
 use super::record::{Finding, Place, Record, Sink};
-use super::words::opens;
 use lexer::Token;
 use parser::Parser;
-use plain::PlainLine;
 use std::io;
 
 const NOT_ONE_BOARD: &str = "the text is not one board alone: a list of rows, each a list of cells or \
@@ -45,13 +44,10 @@ pub(super) fn read(input: &mut Input, dialect: Dialect, sink: &mut Sink) -> io::
     loop {
         let input = &mut *parser.lexer.input;
         while dialect == Dialect::JsonLines
-            && input.keep.is_empty()
-            && let Some(PlainLine { id, board, length }) = plain::read(input.buffered(), &mut walls)
+            && let Some(length) = plain::read(input, &mut walls, parser.sink)?
         {
-            let record = Record::lending(Place::Line(input.line), Ok(board));
-            (parser.sink)(Finding::Record(&mut Record { id: id.into(), ..record }))?;
-            input.advance(length - 1);
-            input.next_byte();
+            input.advance(length);
+            input.line += 1;
         }
         let is_fence = dialect == Dialect::JsonLines
             && (input.starts_with(b"```") || input.starts_with(b"~~~"));
@@ -75,8 +71,14 @@ pub(super) fn read(input: &mut Input, dialect: Dialect, sink: &mut Sink) -> io::
 
 /// Reads the one board in a table's cell or in a Python string: a literal, or rows of text.
 pub fn board_from_text(text: &[u8]) -> Record<'static> {
-    if !text.iter().any(opens) {
+    if memchr::memchr3(b'[', b'{', b'(', text).is_none() {
         return grid::board_from_text(text);
+    }
+    if let [opener @ (b'[' | b'{'), rows @ ..] = text {
+        let mut list = EvenList::new(rows, true);
+        if let Some(board) = list.read_owned(*opener).filter(|_| list.length == rows.len()) {
+            return Record::new(Place::Line(1), Ok(board));
+        }
     }
     let (mut input, mut no_sink) = (Input::of(text), |_: Finding| Ok(()));
     let mut parser = Parser::new(&mut input, Dialect::Json, &mut no_sink);

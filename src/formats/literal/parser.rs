@@ -194,11 +194,16 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
             self.refused = Some(Invalid::too_large(fault));
             return Ok(Shape::Batch);
         }
+        let position = self.lexer.input.consumed;
+        if let Some(board) = (bracket != b'(').then(|| self.lexer.even_board(bracket)).flatten() {
+            self.count_as_packed(self.lexer.input.consumed - position, board.cell_count());
+            return Ok(Shape::Board(Ok(board)));
+        }
         if bracket == b'{' && self.lexer.opens_record() {
             self.top().has_records = true;
             return self.record();
         }
-        let mut group = Group::new(bracket, self.lexer.line, self.lexer.input.consumed);
+        let mut group = Group::new(bracket, self.lexer.line, position);
         group.scalars.is_call = is_word_byte(self.lexer.before);
         group.is_assigned = self.lexer.numbers.is_assigned;
         let parent = self.top();

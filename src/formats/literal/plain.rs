@@ -1,42 +1,115 @@
-//! A short cut for JSON Lines as programs write them: a board of evenly spaced digits, bare or in
-//! a record with at most an id. Any other line is left whole for the parser, which gives the same
-//! for these.
+//! A short cut for JSON Lines as programs write them: an even board, bare or in a record whose other
+//! values are strict JSON with no escapes. Any other line is left whole for the parser, which gives the
+//! same for these.
 
-use crate::puzzle::{Alphabet, Board, BoardLimits, CellLayout, MAX_ID_BYTES};
+use crate::formats::even::EvenList;
+use crate::formats::input::Input;
+use crate::formats::kept::KeptField;
+use crate::formats::keys::{Draft, Key, UNKNOWN_BYTES};
+use crate::formats::record::{Finding, Place, Record, Sink};
+use crate::puzzle::{Board, MAX_ID_BYTES};
+use serde_json::value::RawValue;
+use std::io;
 
-pub(super) struct PlainLine<'a> {
-    pub id: &'a str,
-    pub board: Board<&'a [u8]>,
-    /// With its line end.
-    pub length: usize,
+/// The parser spaces out a value's tokens, and then cuts an unknown one short. This much is never cut.
+const LONGEST_UNKNOWN: usize = UNKNOWN_BYTES / 2;
+/// A longer value of a known key is left for the parser, which has the limits.
+const LONGEST_KNOWN: usize = 64 << 10;
+
+/// If the input's next line is plain and is buffered, passes on its record and returns its length.
+#[inline]
+pub(super) fn read(
+    input: &Input,
+    walls: &mut Vec<u8>,
+    sink: &mut Sink,
+) -> io::Result<Option<usize>> {
+    let (mut rest, place) = (input.buffered(), Place::Line(input.line));
+    if input.keep.is_empty()
+        && let Some((id, board)) = read_board_and_id(&mut rest, walls)
+    {
+        sink(Finding::Record(&mut Record { id: id.into(), ..Record::lending(place, Ok(board)) }))?;
+    } else {
+        rest = input.buffered();
+        let Some(mut record) = read_record(&mut rest, input) else { return Ok(None) };
+        sink(Finding::Record(&mut record))?;
+    }
+    Ok(Some(input.buffered().len() - rest.len()))
 }
 
-/// Reads the line that `text` begins with, if it is plain. Its board is packed into `walls`.
-#[inline]
-pub(super) fn read<'a>(text: &'a [u8], walls: &'a mut Vec<u8>) -> Option<PlainLine<'a>> {
-    let (mut rest, mut id, mut grid) = (text, None, None);
-    if skip(&mut rest, b"{") {
-        loop {
-            if id.is_none() && skip_spaced(&mut rest, b"\"id\":") {
-                id = Some(read_id(&mut rest)?);
-            } else if grid.is_none()
-                && (skip_spaced(&mut rest, b"\"rows\":") || skip_spaced(&mut rest, b"\"board\":"))
-            {
-                grid = Some(read_grid(&mut rest)?);
-            } else {
-                return None;
-            }
-            if !skip_spaced(&mut rest, b",") {
-                break;
-            }
-        }
-        skip(&mut rest, b"}").then_some(())?;
-    } else {
-        grid = Some(read_grid(&mut rest)?);
+/// The usual line, which needs no allocation.
+#[inline(always)]
+fn read_board_and_id<'a>(
+    text: &mut &'a [u8],
+    walls: &'a mut Vec<u8>,
+) -> Option<(&'a str, Board<&'a [u8]>)> {
+    let is_record = skip(text, b"{");
+    let mut id = None;
+    if is_record && skip_spaced(text, b"\"id\":") {
+        id = Some(read_id(text)?);
+        skip_spaced(text, b",").then_some(())?;
     }
-    let (cells, layout) = grid.filter(|_| skip(&mut rest, b"\n"))?;
-    let board = layout.pack(cells, walls).ok()?;
-    Some(PlainLine { id: id.unwrap_or_default(), board, length: text.len() - rest.len() })
+    (!is_record || skip_spaced(text, b"\"rows\":") || skip_spaced(text, b"\"board\":"))
+        .then_some(())?;
+    let board = read_list(text, |list| list.read(b'[', walls))?;
+    if is_record && id.is_none() && skip_spaced(text, b",") {
+        skip_spaced(text, b"\"id\":").then_some(())?;
+        id = Some(read_id(text)?);
+    }
+    ((!is_record || skip(text, b"}")) && skip(text, b"\n"))
+        .then_some((id.unwrap_or_default(), board))
+}
+
+#[inline(never)]
+fn read_record(text: &mut &[u8], input: &Input) -> Option<Record<'static>> {
+    skip(text, b"{").then_some(())?;
+    let mut draft = Draft::new(input.line);
+    loop {
+        skip(text, b"\"").then_some(())?;
+        let written = text.split_off(..text.iter().take(256).position(|&byte| !is_plain(byte))?)?;
+        skip_spaced(text, b"\":").then_some(())?;
+        let (key, kept) = (Key::named(written), KeptField::position(&input.keep, written));
+        if matches!(key, Some(Key::Board | Key::Rows)) && kept.is_none() {
+            let board = read_list(text, |list| list.read_owned(b'['))?;
+            draft.set_board(Record::new(draft.record.place, Ok(board)));
+        } else {
+            let json =
+                read_json(text, if key.is_some() { LONGEST_KNOWN } else { LONGEST_UNKNOWN })?;
+            let value = if let [b'"', string @ .., b'"'] = json { string } else { json };
+            match key {
+                Some(Key::Board | Key::Rows | Key::Puzzle | Key::Puzzles) => return None,
+                Some(Key::Id | Key::WithPath) if matches!(json, [b'[' | b'{', ..]) => return None,
+                _ if json == b"null"
+                    || kept.is_some() && !key.is_some_and(Key::is_read_when_kept) => {}
+                Some(key) => draft.set(key, written, value),
+                None => draft.set_unknown(written, value),
+            }
+            kept.inspect(|&name| draft.keep(written, KeptField::of_literal(name, Some(json))));
+        }
+        if !skip_spaced(text, b",") {
+            return skip(text, b"}\n").then(|| draft.finish(input.board.as_ref()));
+        }
+    }
+}
+
+#[inline(always)]
+fn read_list<T>(text: &mut &[u8], read: impl FnOnce(&mut EvenList) -> Option<T>) -> Option<T> {
+    let rows = text.strip_prefix(b"[")?;
+    let mut list = EvenList::new(rows, false);
+    read(&mut list).inspect(|_| *text = &rows[list.length..])
+}
+
+/// A value as it is written, if it is on one line and has no escapes.
+fn read_json<'a>(text: &mut &'a [u8], limit: usize) -> Option<&'a [u8]> {
+    let mut values = serde_json::Deserializer::from_slice(&text[..text.len().min(limit)])
+        .into_iter::<&RawValue>();
+    let length = values.next()?.ok()?.get().len();
+    let json = text.split_off(..length).filter(|_| values.byte_offset() == length)?;
+    memchr::memchr2(b'\\', b'\n', json).is_none().then_some(json)
+}
+
+/// Whether a byte stands for itself in a string.
+fn is_plain(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\')
 }
 
 #[inline(always)]
@@ -58,52 +131,10 @@ fn skip_spaced<const N: usize>(text: &mut &[u8], expected: &[u8; N]) -> bool {
 fn read_id<'a>(text: &mut &'a [u8]) -> Option<&'a str> {
     let is_string = skip(text, b"\"");
     let belongs = |byte: &&u8| match is_string {
-        true => matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\'),
+        true => is_plain(**byte),
         false => byte.is_ascii_digit(),
     };
     let id = text.split_off(..text.iter().take_while(belongs).count())?;
     let is_whole = if is_string { skip(text, b"\"") } else { !id.is_empty() };
     std::str::from_utf8(id).ok().filter(|id| is_whole && id.len() <= MAX_ID_BYTES)
-}
-
-/// A list of two or more rows like `"010"`, `[0,1,0]` or `[0, 1, 0]`. Returns its text from the
-/// first cell on.
-fn read_grid<'a>(text: &mut &'a [u8]) -> Option<(&'a [u8], CellLayout)> {
-    let rows = text.strip_prefix(b"[")?;
-    let (between, closer): (&[u8], _) = match rows {
-        [b'"', ..] => (b"", b'"'),
-        [b'[', _, b',', b' ', ..] => (b", ", b']'),
-        [b'[', ..] => (b",", b']'),
-        _ => return None,
-    };
-    let (cell_step, mut width, mut at) = (between.len() + 1, 1, 2);
-    while *rows.get(at)? != closer {
-        let (gap, cell) = (rows.get(at..at + between.len())?, *rows.get(at + between.len())?);
-        (gap.iter().eq(between) && is_cell(cell)).then_some(())?;
-        (width, at) = (width + 1, at + cell_step);
-    }
-    let row_length = at + 1;
-    let row_step = row_length + if rows.get(row_length + 1) == Some(&b' ') { 2 } else { 1 };
-    let mut height = 1;
-    while rows.get((height - 1) * row_step + row_length) == Some(&b',') {
-        height += 1;
-    }
-    let (rows, rest) = rows.split_at_checked((height - 1) * row_step + row_length)?;
-    let is_board =
-        width > 1 && height > 1 && BoardLimits::HIGHEST.allows(height as u64, width as u64);
-    *text = rest
-        .strip_prefix(b"]")
-        .filter(|_| repeats(rows, row_step) && is_cell(rows[1]) && is_board)?;
-    Some((&rows[1..], CellLayout { alphabet: Alphabet::TEXT, height, width, row_step, cell_step }))
-}
-
-fn is_cell(byte: u8) -> bool {
-    byte | 1 == b'1'
-}
-
-/// Whether every byte repeats the one `step` before it, but for 0 and 1 in place of each other.
-#[inline]
-pub(super) fn repeats(text: &[u8], step: usize) -> bool {
-    let pairs = text.iter().zip(text.get(step..).unwrap_or_default());
-    pairs.fold(0, |any, (&a, &b)| any | (a ^ b) & !u8::from(is_cell(a))) == 0
 }

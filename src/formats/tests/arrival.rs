@@ -28,7 +28,7 @@ const PIECES: [&[&str]; 7] = [
 ];
 
 /// Hands out pieces of these lengths in turn.
-struct Pipe<'a, I>(&'a [u8], I);
+pub struct Pipe<'a, I>(pub &'a [u8], pub I);
 
 impl<I: Iterator<Item = usize>> Read for Pipe<'_, I> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -38,7 +38,7 @@ impl<I: Iterator<Item = usize>> Read for Pipe<'_, I> {
 }
 
 /// All that a reader says, in order.
-fn findings(source: impl Read, format: Option<Format>) -> Vec<String> {
+pub fn findings(source: impl Read, format: Option<Format>) -> Vec<String> {
     let (mut reader, mut found) = (Reader::new(BoardLimits::LOCAL), Vec::new());
     reader.format = format;
     let ended = reader.read(source, Files::None, &mut |finding| {

@@ -3,6 +3,7 @@
 mod arrival;
 mod dropped;
 mod ends;
+mod even;
 mod misreads;
 mod programs;
 
@@ -446,38 +447,5 @@ proptest! {
     #[test]
     fn no_text_panics_or_depends_on_how_it_arrives(text in r#"([01\[\]{}(),;:. \n#"'x=/*-]|\[0,1\]|"rows":|"goal":|goal|start = |gx, gy|\.T|\.\.\.|2\n){0,40}"#) {
         prop_assert_eq!(summary(text.as_bytes()), summary(Trickle(text.as_bytes())));
-    }
-}
-
-proptest! {
-    #![proptest_config(crate::seeded_cases(3000))]
-
-    /// A leading space keeps a line from the short cut, and changes nothing else.
-    #[test]
-    fn plain_lines_read_as_the_parser_reads_them_even_when_damaged(
-        (height, width, seed) in (1..5u32, 2..20u32, any::<u64>()),
-        (opening, between_cells, between_rows, closing) in prop::sample::select(&[
-            ("[[", ",", "],[", "]]"),
-            ("[[", ", ", "], [", "]]"),
-            ("[\"", "", "\",\"", "\"]"),
-            ("[\"", "", "\", \"", "\"]"),
-        ][..]),
-        record in prop::sample::select(&[
-            "@", r#"{"rows":@}"#, r#"{"id":"a b","board":@}"#, r#"{"rows": @, "id": 17}"#, r#"{"id":"","rows":@}"#,
-        ][..]),
-        damage in prop::option::of((any::<prop::sample::Index>(), prop::sample::select(&b"012,[]\" {}#\\"[..]))),
-    ) {
-        let rows = digits(&Family::Scatter(0.4).board(height, width, seed, 0));
-        let spaced = |row: &str| row.chars().map(String::from).collect::<Vec<_>>().join(between_cells);
-        let rows = rows.split('/').map(spaced).collect::<Vec<_>>().join(between_rows);
-        let mut line = record.replace('@', &format!("{opening}{rows}{closing}")).into_bytes();
-        if let Some((place, byte)) = damage {
-            *place.get_mut(&mut line) = byte;
-        }
-        let [plain, parsed] = ["", " "].map(|indent| {
-            let text = [b"[[0,0],[0,0]]\n", indent.as_bytes(), &line, b"\n[[0,0],[0,1]]\n"].concat();
-            format!("{:?}", records(&text[..], Files::None))
-        });
-        prop_assert_eq!(plain, parsed);
     }
 }
