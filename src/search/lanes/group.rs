@@ -294,12 +294,22 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
         self.distances[lane].into()
     }
 
+    /// Forgets the marks of the `lanes` that have just been loaded, or at level 0 of all.
+    #[inline(always)]
+    pub fn clear_marks(&self, simd: S, level: usize, lanes: u64, marks: &mut Marks) {
+        if level == 0 {
+            return marks.reset(self.rows, size_of::<V::Element>(), size_of::<V>(), WORDS);
+        }
+        let kept = Row::<S, V, WORDS>::of_lanes(simd, !lanes).words[0];
+        for bytes in marks.of_all_levels().chunks_exact_mut(size_of::<V>()) {
+            let marked = V::from_bytes(V::ByteVector::from_slice(simd, bytes));
+            (marked & kept).to_bytes().store_slice(bytes);
+        }
+    }
+
     /// Records the poses that were new at `level`, in the given lanes.
     #[inline(always)]
     pub fn mark(&self, simd: S, level: usize, lanes: u64, marks: &mut Marks) {
-        if level == 0 {
-            marks.reset(self.rows, size_of::<V::Element>(), size_of::<V>(), WORDS);
-        }
         let lanes = Row::of_lanes(simd, lanes);
         let planes = marks.of_level(level).chunks_exact_mut(2 * WORDS * size_of::<V>());
         for (reached, bytes) in self.reached[..self.rows].iter().zip(planes) {

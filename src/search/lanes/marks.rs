@@ -35,6 +35,12 @@ impl Marks {
         &mut self.bytes[level % 3 * length..][..length]
     }
 
+    #[inline(always)]
+    pub fn of_all_levels(&mut self) -> &mut [u8] {
+        let length = 3 * self.rows * self.row_bytes();
+        &mut self.bytes[..length]
+    }
+
     /// Where a lane's word for a pose is, at a level.
     #[inline(always)]
     fn offset(&self, lane: usize, level: usize, pose: Pose) -> usize {
@@ -50,13 +56,18 @@ impl Marks {
         word << (63 - col % 64)
     }
 
-    /// The path of a lane that came to its goal in `move_count` moves.
-    pub fn path(&self, lane: usize, puzzle: &PuzzleRef, move_count: u32) -> Vec<Move> {
+    /// The path of a lane that `began` at some level, and came to its goal in `move_count` moves.
+    pub fn path(
+        &self,
+        (lane, began): (usize, usize),
+        puzzle: &PuzzleRef,
+        move_count: u32,
+    ) -> Vec<Move> {
         let view = View::facing(puzzle, 8 * self.word_bytes * self.words);
         let has = |pose: Pose, level: usize| {
             (pose.row as usize) < view.height
                 && (pose.col as usize) < view.width
-                && self.leftwards(self.offset(lane, level, pose), pose.col) >> 63 == 1
+                && self.leftwards(self.offset(lane, began + level, pose), pose.col) >> 63 == 1
         };
         let (start, goal) = (view.pose(puzzle.start()), view.cell(puzzle.goal()));
         let detour = (move_count + start.row + start.col).wrapping_sub(goal.row + goal.col);
@@ -77,7 +88,7 @@ impl Marks {
         let mut unfilled = path.len();
         loop {
             // Slides left and up keep the level. A row at a time, go left to the first way up.
-            let mut offset = self.offset(lane, level, pose);
+            let mut offset = self.offset(lane, began + level, pose);
             loop {
                 let run = self.leftwards(offset, pose.col).leading_ones();
                 offset = offset.wrapping_sub(self.row_bytes());

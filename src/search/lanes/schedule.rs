@@ -83,12 +83,8 @@ pub(super) fn run<S: Simd, V: Vector<S>, const WORDS: usize>(
     // `unused` counts a level for each lane that was idle during it.
     let (mut level, mut unused) = (0, 0);
     loop {
-        // Lanes with paths all begin at level 0, since their reviews must come at the same levels.
         let is_fresh = occupants.searching == 0;
-        if is_fresh
-            || (unused >= LEVELS_WASTED_BEFORE_REFILL * V::LEN
-                && !list.with_path
-                && !list.waiting.is_empty())
+        if is_fresh || (unused >= LEVELS_WASTED_BEFORE_REFILL * V::LEN && !list.waiting.is_empty())
         {
             if list.waiting.is_empty() {
                 return Ok(());
@@ -105,6 +101,9 @@ pub(super) fn run<S: Simd, V: Vector<S>, const WORDS: usize>(
             debug_assert_eq!(lanes & occupants.searching, 0, "only idle lanes are filled");
             let rows = list.tallest(occupants, lanes);
             occupants.searching |= group.load(simd, rows, level, lanes, puzzles, list.is_mixed);
+            if list.with_path {
+                group.clear_marks(simd, level, lanes, marks);
+            }
         }
 
         let (at_goal, growing) = group.advance(simd, level);
@@ -117,10 +116,6 @@ pub(super) fn run<S: Simd, V: Vector<S>, const WORDS: usize>(
             let move_counts = &mut list.answers.move_counts[..];
             for lane in each_lane(solved) {
                 let detour = (level - occupants.began[lane]) as u32;
-                debug_assert!(
-                    !list.with_path || occupants.began[lane] == 0,
-                    "paths begin at level 0"
-                );
                 let saved = (by_second_cell >> lane & 1) as u32;
                 move_counts[occupants.queries[lane]] =
                     (group.distance(lane) + detour - saved) as i32;
@@ -264,7 +259,7 @@ impl List<'_, '_> {
         for lane in each_lane(solved) {
             let index = occupants.queries[lane];
             let move_count = self.answers.move_counts[index] as u32;
-            let path = marks.path(lane, self.puzzle(index), move_count);
+            let path = marks.path((lane, occupants.began[lane]), self.puzzle(index), move_count);
             self.answers.paths.push((index, path));
         }
     }
