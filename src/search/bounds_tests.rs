@@ -2,14 +2,16 @@
 //! at the stop signal, and on its memory.
 
 use super::context::{Search, Strategy, Tuning, Work, most_plain_work};
+use super::pace;
 use super::plan::Plan;
 use super::single::{Scratch, scratch_bytes};
 use super::spans::{CacheKey, GraphCache, Visit};
 use super::tests::oracle::Case;
 use super::tests::rounds;
 use super::tests::shapes::{self, Walls};
-use super::thresholds::{FIRST_ALLOWANCE, KEPT_BYTES, WORK_PER_POLL};
+use super::thresholds::{FIRST_ALLOWANCE, KEPT_BYTES, LEAST_LEAD, WORK_PER_POLL};
 use crate::cpu;
+use crate::generate::Family;
 use crate::puzzle::{Board, Cell, Pose, Puzzle};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
@@ -105,6 +107,53 @@ fn every_search_keeps_its_bounds_on_random_lattices() {
         let (name, walls) = shapes::lattice(cells, &mut |count| random.next_u32() as usize % count);
         for wanted in [(false, KEPT_BYTES), (false, LEAST_KEPT), (true, LEAST_KEPT)] {
             check_bounds(&name, walls.clone(), Tuning::DEFAULT, wanted);
+        }
+    }
+}
+
+/// The work of one query with a path, whose length is checked.
+fn work_for(case: &Case, tuning: Tuning) -> usize {
+    let (board, work, mut path) =
+        (Board::from_rows(case.rows()).unwrap(), Work::default(), Vec::new());
+    let search =
+        Search::begin(Puzzle::new(board.view(), None, None).unwrap(), tuning, &|| false, &work);
+    let least = Scratch::default().solve(cpu::best(), &search.unwrap(), None, Some(&mut path));
+    assert_eq!(least, Ok(case.least_moves()));
+    work.done()
+}
+
+#[test]
+fn on_repeating_walls_little_is_lost_before_runs_take_over() {
+    let mut random = ChaCha8Rng::seed_from_u64(15);
+    let slowest =
+        [7, 8].map(|every| shapes::tiled("1000/0000/0011/0110/0111", (30, 16_000), every));
+    let mut any =
+        |cells| shapes::any_tiled(cells, &mut |count| random.next_u32() as usize % count).1;
+    for walls in
+        slowest.into_iter().chain([10_000, 150_000].repeat(15 * rounds()).into_iter().map(&mut any))
+    {
+        let case = Case::corner_to_corner(walls);
+        if case.start.iter().all(|&cell| case.is_free(cell)) {
+            let (spent, by_runs) = (work_for(&case, Tuning::DEFAULT), work_for(&case, PLAIN));
+            assert!(spent <= 2 * by_runs + 2 * LEAST_LEAD, "{spent} against {by_runs}");
+        }
+    }
+}
+
+#[test]
+fn only_a_pattern_counts_as_repeating() {
+    let repeats = |walls| {
+        pace::repeats(&Board::from_rows(Case::corner_to_corner(walls).rows()).unwrap().view())
+    };
+    for size in [(12, 5000), (300, 300)] {
+        for walls in
+            [shapes::tiled("1000/0000/0011/0110/0111", size, 7), shapes::aisles(size, 4, 5, 3)]
+        {
+            assert!(repeats(shapes::transposed(&walls)) && repeats(walls), "{size:?}");
+        }
+        for family in [Family::Scatter(0.3), Family::Scatter(0.05), Family::Maze] {
+            let board = family.board(size.0 as u32, size.1 as u32, 1, 0);
+            assert!(!pace::repeats(&board.view()), "{family:?}, {size:?}");
         }
     }
 }

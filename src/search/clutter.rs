@@ -64,11 +64,8 @@ impl Sample {
         let (left, cols) = range(start.col, goal.col, CELLS_READ, board.width());
         let mut sample = Self::default();
         for place in 1..=(2 + (rows + cols) / CELLS_APART_PER_PLACE).min(MOST_PLACES) {
-            // Multiples of two irrational fractions spread evenly, and keep step with no pattern of walls.
-            let along = |fraction: u32, length: u32| {
-                ((u64::from(place.wrapping_mul(fraction)) * u64::from(length)) >> 32) as u32
-            };
-            sample.add(board, top + along(0x9E37_79B9, rows), left + along(0x6A09_E667, cols));
+            let [row, col] = spread_place(place, [rows, cols]);
+            sample.add(board, top + row, left + col);
             if sample.is_full() {
                 break;
             }
@@ -134,6 +131,16 @@ impl Sample {
         let edges = self.upright_edges.saturating_sub(EDGES_TO_TRANSPOSE * self.level_edges);
         (cells as u64 * u64::from(edges) / u64::from(2 * self.cells + 1)) as usize
     }
+}
+
+/// A place among so many rows and columns. Multiples of two irrational fractions spread evenly, and keep
+/// step with no pattern of walls.
+#[inline(always)]
+pub(super) fn spread_place(number: u32, [rows, cols]: [u32; 2]) -> [u32; 2] {
+    let along = |fraction: u32, length: u32| {
+        ((u64::from(number.wrapping_mul(fraction)) * u64::from(length)) >> 32) as u32
+    };
+    [along(0x9E37_79B9, rows), along(0x6A09_E667, cols)]
 }
 
 /// How many runs of `bits` lie wholly within `allowed`, whose top bit is clear.

@@ -1,7 +1,8 @@
 //! What every kernel is given: the puzzle, the tuning, the stop signal and the count of its work.
 //!
 //! Runs take at most about four units of work a cell. Every other search gives way in mid-query
-//! once it has spent that much, or has filled its memory. Lanes have a limit on levels instead.
+//! once it has spent that much, or has filled its memory; `pace` makes it do so sooner where the walls
+//! repeat. Lanes have a limit on levels instead.
 
 use super::plan::Plan;
 use super::thresholds::{FIRST_MARGIN, LEAST_ALLOWED_WORK, POSE_COSTS, WORK_PER_POLL};

@@ -13,6 +13,7 @@ mod field;
 mod growth;
 mod lanes;
 mod meet;
+mod pace;
 mod plan;
 mod query;
 mod retrace;

@@ -5,8 +5,8 @@
 use super::context::{Search, Stopped};
 use super::growth::grow_within;
 use super::thresholds::{
-    CELLS_PREPARED_PER_UNIT, CORRIDOR_POSES_PER_UNIT, LEVEL_COSTS, POSE_COSTS, POSES_AT_ONCE,
-    WORK_PER_POLL,
+    CELLS_PREPARED_PER_UNIT, CORRIDOR_POSES_PER_UNIT, LEVEL_COSTS, LONGEST_FRONTIER_FOR_CORRIDORS,
+    POSE_COSTS, POSES_AT_ONCE, WORK_PER_POLL,
 };
 use crate::puzzle::{Board, Move, Pose, PuzzleRef};
 use fearless_simd::prelude::*;
@@ -144,6 +144,8 @@ struct Grid<'a, const WITH_PATH: bool> {
     /// The poses of the corridors that it has looked along.
     scanned: usize,
     exits: &'a mut BinaryHeap<Reverse<Exit>>,
+    /// Whether a corridor is crossed in one step.
+    crosses_corridors: bool,
 }
 
 impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
@@ -196,7 +198,12 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
         let next = from.wrapping_add(by);
         if self.flags[next] & OPEN << VERTICAL == 0 {
             return;
-        } else if !self.is_in_corridor(next, VERTICAL) {
+        }
+        // Crossing a corridor in one step only pays from two poses on.
+        let is_crossed_at_once = self.is_in_corridor(next, VERTICAL)
+            && self.crosses_corridors
+            && self.is_in_corridor(next.wrapping_add(by), VERTICAL);
+        if !is_crossed_at_once {
             return self.visit(next, VERTICAL, step as u8);
         }
         let length = 1 + corridor_length::<VERTICAL>(self.flags, self.width, next, by);
@@ -217,19 +224,25 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
 
     /// Fills `path` by following the recorded moves back from `end`.
     fn retrace(&self, search: &Search, end: usize, path: &mut [Move]) -> Result<(), Stopped> {
-        let (mut cell, mut vertical, mut step) = (end / 2, end % 2, Move::Up);
+        // What undoing each move adds to a pose's number, by how the robot lies after it.
+        let mut back = [[0; 16]; 2];
+        for (step, vertical) in Move::ALL.into_iter().flat_map(|step| [(step, 0), (step, 1)]) {
+            let before = vertical ^ usize::from(step.is_turn());
+            let (rows, cols) = step.shift(before == 1);
+            let cells = rows as isize * self.width as isize + cols as isize;
+            back[vertical][step as usize] = before as isize - vertical as isize - 2 * cells;
+        }
+        let (mut pose, mut step) = (end, 0);
         for part in path.rchunks_mut(WORK_PER_POLL / POSE_COSTS) {
             search.spend(POSE_COSTS * part.len())?;
             for slot in part.iter_mut().rev() {
-                // A corridor's poses record nothing: they were passed by the slide that left it.
+                let (cell, vertical) = (pose / 2, pose % 2);
+                // A corridor's poses may record nothing: they were passed by the slide that left it.
                 if !self.is_in_corridor(cell, vertical) {
-                    step = Move::ALL[usize::from(self.came_by[cell] >> (4 * vertical) & 15) - 1];
+                    step = usize::from(self.came_by[cell] >> (4 * vertical) & 15);
                 }
-                vertical ^= usize::from(step.is_turn());
-                let (rows, cols) = step.shift(vertical == 1);
-                cell = cell
-                    .wrapping_add_signed(-(rows as isize) * self.width as isize - cols as isize);
-                *slot = step;
+                pose = pose.wrapping_add_signed(back[vertical][step]);
+                *slot = Move::ALL[(step + 7) % 8];
             }
         }
         Ok(())
@@ -337,6 +350,7 @@ pub(super) fn solve_from_each(
 
 /// Reaches poses in order of their distance `from` some, and tells `found` of each wanted one, for
 /// as long as that returns true.
+#[inline(never)]
 fn spread<const WITH_PATH: bool>(
     search: &Search,
     store: &mut Store,
@@ -355,24 +369,42 @@ fn spread<const WITH_PATH: bool>(
     let (flags, came_by) = (&mut flags[..], &mut came_by[..]);
     let width = search.puzzle.board().width() as usize;
     let (mut frontier, mut next, mut distance) = (frontier, next, 0);
-    // How many of the frontier's poses are yet to be expanded, and how many the next one has.
-    let (mut waiting, mut queued) = (0usize, 0);
+    // How many poses the frontier has, how many of them are expanded, and how many the next one has.
+    let (mut waiting, mut expanded, mut queued) = (0usize, 0, 0);
     exits.extend(from.iter().map(|&pose| Reverse(Exit::new(0, pose, false))));
     loop {
-        let left = waiting.saturating_sub(POSES_AT_ONCE);
-        let part = &frontier[left..waiting];
+        let part = &frontier[expanded..waiting.min(expanded + POSES_AT_ONCE)];
         // A pose has eight moves, and a visit writes one past those that it queues.
         let room = queued + 8 * part.len() + exits.len() + 1;
         if next.len() < room {
             grow_within(next, room, room + room / 4);
             next.resize(room, 0);
         }
-        let mut grid = Grid::<WITH_PATH> { flags, came_by, width, next, queued, scanned: 0, exits };
+        let crosses_corridors = waiting + exits.len() <= LONGEST_FRONTIER_FOR_CORRIDORS;
+        let mut grid = Grid::<WITH_PATH> {
+            flags,
+            came_by,
+            width,
+            next,
+            queued,
+            scanned: 0,
+            exits,
+            crosses_corridors,
+        };
         for pose in part.iter().map(|&pose| pose as usize) {
             if grid.flags[pose / 2] & WANTED << (pose % 2) != 0 {
                 // A copy, so that the grid itself can stay in registers.
                 let Grid { flags, came_by, next, exits, .. } = &mut grid;
-                let copy = Grid { flags, came_by, width, next, queued, scanned: 0, exits };
+                let copy = Grid {
+                    flags,
+                    came_by,
+                    width,
+                    next,
+                    queued,
+                    scanned: 0,
+                    exits,
+                    crosses_corridors,
+                };
                 if !found(&copy, pose, distance) {
                     return Ok(());
                 }
@@ -385,8 +417,8 @@ fn spread<const WITH_PATH: bool>(
         }
         let scanning = grid.scanned / CORRIDOR_POSES_PER_UNIT;
         search.spend(LEVEL_COSTS + POSE_COSTS * part.len() + scanning)?;
-        if left > 0 {
-            (waiting, queued) = (left, grid.queued);
+        if expanded + part.len() < waiting {
+            (expanded, queued) = (expanded + part.len(), grid.queued);
             continue;
         }
 
@@ -402,7 +434,7 @@ fn spread<const WITH_PATH: bool>(
             grid.exits.pop();
             grid.visit(exit.pose() / 2, exit.pose() % 2, exit.slide() as u8);
         }
-        (distance, waiting, queued) = (later, grid.queued, 0);
+        (distance, waiting, expanded, queued) = (later, grid.queued, 0, 0);
         (frontier, next) = (next, frontier);
     }
 }

@@ -1,10 +1,12 @@
 //! When the sweep gives way to another strategy.
 
 use super::clutter::Clutter;
-use super::context::{Halt, Search, Stopped, Strategy};
+use super::context::{Halt, Search, Strategy};
+use super::pace::Pace;
 use super::sweep::Flooded;
 use super::thresholds::{
     FIRST_ALLOWANCE, FIRST_ALLOWANCE_FRACTION, MOST_ALLOWANCE_FRACTION, PASS_COSTS, ROW_COSTS,
+    SWEEP_PACE, TILE_BYTES_PER_UNIT,
 };
 
 /// What a sweep has cost, beside what the walk would have.
@@ -13,6 +15,9 @@ pub(super) struct SweepCost {
     allowance: isize,
     most_allowance: isize,
     clutter: Clutter,
+    pace: Pace,
+    /// Of the tiles that have been charged for.
+    tile_bytes: usize,
 }
 
 impl SweepCost {
@@ -20,26 +25,46 @@ impl SweepCost {
         let whole_walk = clutter.work_on(search.puzzle.board().cell_count());
         let [allowance, most_allowance] = [FIRST_ALLOWANCE_FRACTION, MOST_ALLOWANCE_FRACTION]
             .map(|fraction| (FIRST_ALLOWANCE + whole_walk / fraction) as isize);
-        Self { allowance, most_allowance, clutter }
+        Self { allowance, most_allowance, clutter, pace: Pace::new(search, true), tile_bytes: 0 }
     }
 
+    /// `instead` is what runs would have spent, and `more` what counts only against them.
     #[inline(always)]
-    fn spend(&mut self, search: &Search, work: usize) -> Result<(), Stopped> {
+    fn spend(
+        &mut self,
+        search: &Search,
+        work: usize,
+        [more, instead]: [usize; 2],
+    ) -> Result<(), Halt> {
         self.allowance -= work as isize;
-        search.spend(work)
+        search.spend(work)?;
+        if self.pace.falls_behind(search, work + more, instead) {
+            Err(Halt::GiveWay(Strategy::Runs))
+        } else {
+            Ok(())
+        }
     }
 
+    /// `tile_bytes` are those of all the tiles that are set up.
     #[inline(always)]
-    pub fn count_tile(&mut self, search: &Search, found: Flooded) -> Result<(), Stopped> {
+    pub fn count_tile(
+        &mut self,
+        search: &Search,
+        found: Flooded,
+        tile_bytes: usize,
+    ) -> Result<(), Halt> {
         self.allowance += self.clutter.work_on(found.cells) as isize;
-        self.spend(search, found.rows_visited * ROW_COSTS + PASS_COSTS)
+        let new_bytes = tile_bytes.saturating_sub(self.tile_bytes);
+        self.tile_bytes += new_bytes;
+        let work = found.rows_visited * ROW_COSTS + PASS_COSTS;
+        self.spend(search, work, [new_bytes / TILE_BYTES_PER_UNIT, found.cells * SWEEP_PACE / 16])
     }
 
     /// Pays for a level, and gives way if it is time.
     #[inline(always)]
     pub fn end_level(&mut self, search: &Search, scanned: usize) -> Result<(), Halt> {
         self.allowance = self.allowance.min(self.most_allowance);
-        self.spend(search, PASS_COSTS + scanned)?;
+        self.spend(search, PASS_COSTS + scanned, [0, 0])?;
         if search.should_give_way() {
             Err(Halt::GiveWay(Strategy::Runs))
         } else if self.allowance < 0 && search.tuning.may_give_way {

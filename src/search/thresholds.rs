@@ -157,10 +157,32 @@ pub(super) const CORNERS_AT_ONCE: usize = 1 << 10;
 pub(super) const POSES_AT_ONCE: usize = 512;
 /// Looking along this many poses of a corridor is a unit of work.
 pub(super) const CORRIDOR_POSES_PER_UNIT: usize = 8;
+/// With a longer frontier, corridors are taken a pose at a time. The heap would shuffle its poses, and so
+/// make a lattice of short corridors twice as slow.
+pub(super) const LONGEST_FRONTIER_FOR_CORRIDORS: usize = 32;
 /// The work of moving on to the next distance.
 pub(super) const LEVEL_COSTS: usize = 8;
 /// Preparing this many cells is a unit of work.
 pub(super) const CELLS_PREPARED_PER_UNIT: usize = 16;
+
+// Boards whose walls repeat.
+
+/// The distances at which walls are compared. Each shorter period has a multiple among them, and rows that
+/// are nearer are alike in any wide maze.
+pub(super) const PERIODS: std::ops::Range<usize> = 17..33;
+pub(super) const PLACES_SAMPLED_FOR_A_PERIOD: u32 = 64;
+/// So many places in a hundred must be alike. Rooms with random doors have about half as many.
+pub(super) const ALIKE_ON_A_REPEATING_BOARD: usize = 35;
+/// A strategy may fall behind runs by this much, which is many times the work of looking for a period; and
+/// by a unit more for so many cells of the board.
+pub(super) const LEAST_LEAD: usize = 1 << 15;
+pub(super) const CELLS_PER_UNIT_OF_LEAD: usize = 16;
+/// What the sweep may spend on 16 cells that it reaches, and the walk on 16 vertical poses that it passes. With
+/// no limit, a twentieth of tiled boards take over three times as long as a breadth-first search.
+pub(super) const SWEEP_PACE: usize = 14;
+pub(super) const WALK_PACE: usize = 16;
+/// The sweep is also charged a unit for this many bytes of the tiles that it sets up, which may be new pages.
+pub(super) const TILE_BYTES_PER_UNIT: usize = 12;
 
 // Distance fields.
 

@@ -77,9 +77,9 @@ fn boards_too_long_for_a_graph() {
 }
 
 /// The walk alone, within its usual limits: its path and its work, or `None` if it gave way.
-fn walk_in(store: &mut walk::Store, puzzle: &Puzzle) -> (Option<Vec<Move>>, usize) {
+fn walk_in(store: &mut walk::Store, puzzle: &Puzzle, tuning: Tuning) -> (Option<Vec<Move>>, usize) {
     let (work, board, mut path) = (Work::default(), puzzle.board(), Vec::new());
-    let search = Search::begin(puzzle.view(), Tuning::DEFAULT, &|| false, &work).unwrap();
+    let search = Search::begin(puzzle.view(), tuning, &|| false, &work).unwrap();
     let (search, room) = (search.allowing(usize::MAX), walk_bytes(&board.view()));
     let ended = crate::cpu::dispatch!(Level::new(), simd => {
         walk::solve(simd, &search, Plan::of(Strategy::Walk), (store, room), Some(&mut path))
@@ -92,7 +92,11 @@ fn walk_in(store: &mut walk::Store, puzzle: &Puzzle) -> (Option<Vec<Move>>, usiz
 #[test]
 fn its_work_and_when_it_gives_way_do_not_depend_on_earlier_boards() {
     let (mut used, mut random) = (walk::Store::default(), ChaCha8Rng::seed_from_u64(18));
-    walk_in(&mut used, &Puzzle::new(Family::Maze.board(900, 900, 1, 0), None, None).unwrap());
+    walk_in(
+        &mut used,
+        &Puzzle::new(Family::Maze.board(900, 900, 1, 0), None, None).unwrap(),
+        Tuning::DEFAULT,
+    );
     let mut gave_way = 0;
     for _ in 0..150 {
         let (name, walls) =
@@ -100,8 +104,8 @@ fn its_work_and_when_it_gives_way_do_not_depend_on_earlier_boards() {
         let mut case = Case::corner_to_corner(walls);
         place_at_random(&mut case, &mut random);
         let (puzzle, fresh) = (puzzle_of(&case), &mut walk::Store::default());
-        let alone = walk_in(fresh, &puzzle);
-        assert_eq!(walk_in(&mut used, &puzzle), alone, "{name}");
+        let alone = walk_in(fresh, &puzzle, Tuning::DEFAULT);
+        assert_eq!(walk_in(&mut used, &puzzle, Tuning::DEFAULT), alone, "{name}");
         gave_way += usize::from(alone.0.is_none());
     }
     assert!((5..75).contains(&gave_way), "{gave_way}");
@@ -116,7 +120,11 @@ fn its_memory_is_enough_for_all_of_a_maze_or_of_staircases() {
             board.set_wall(Cell::new(row, col), wall);
         }
         let puzzle = Puzzle::new(board, None, None).unwrap();
-        assert_eq!(walk_in(&mut walk::Store::default(), &puzzle).0, Some(Vec::new()));
+        let only_for_memory = Tuning { may_give_way: false, ..Tuning::DEFAULT };
+        assert_eq!(
+            walk_in(&mut walk::Store::default(), &puzzle, only_for_memory).0,
+            Some(Vec::new())
+        );
     }
 }
 

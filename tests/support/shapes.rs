@@ -111,6 +111,34 @@ pub fn aisles(size: (usize, usize), pitch: usize, bay: usize, every: usize) -> W
     })
 }
 
+/// A small pattern repeated, inside a free rim two cells wide. Every `every`-th row is a wall, but for two
+/// cells at the right and the left end in turn. The pattern's rows of 0 and 1 are parted by slashes.
+pub fn tiled(tile: &str, (height, width): (usize, usize), every: usize) -> Walls {
+    let tile: Vec<_> = tile.split('/').map(str::as_bytes).collect();
+    oblong((height, width), |row, col| {
+        let is_on_rim = row < 2 || col < 2 || row + 2 >= height || col + 2 >= width;
+        match (row % every + 1 == every && row + 2 < height).then_some(row / every % 2) {
+            Some(0) => col + 2 < width,
+            Some(_) => col >= 2,
+            None => !is_on_rim && tile[row % tile.len()][col % tile[0].len()] == b'1',
+        }
+    })
+}
+
+/// A `tiled` board of about so many cells, and its name. `pick` is as for `lattice`.
+pub fn any_tiled(cells: usize, pick: &mut dyn FnMut(usize) -> usize) -> (String, Walls) {
+    let height = [6 + pick(12), 12 + pick(24), 24 + pick(100), cells.isqrt()][pick(4)];
+    let sides = [6, 6, 6, 14][pick(4)];
+    let (rows, cols, walls_in_ten) = (2 + pick(sides), 2 + pick(sides), 1 + pick(4));
+    let row =
+        |_| String::from_iter((0..cols).map(|_| if pick(10) < walls_in_ten { '1' } else { '0' }));
+    let tile = Vec::from_iter((0..rows).map(row)).join("/");
+    let every = [3 + pick(6), 5 + pick(12), 10 + pick(60), height + 1][pick(4)];
+    let walls = tiled(&tile, (height, (cells / height).min(65_536)), every);
+    let walls = if pick(3) == 0 { transposed(&walls) } else { walls };
+    (format!("{}×{} tiled {tile}, {every}", walls.len(), walls[0].len()), walls)
+}
+
 /// Corridors two cells wide that fork again and again, so that all their ends are as far from the
 /// middle. No board has a much longer frontier. The side is three times a power of two.
 pub fn tree(side: usize) -> Walls {

@@ -4,7 +4,7 @@ use super::{Store, Walk};
 use crate::search::clutter::Clutter;
 use crate::search::context::{Halt, Strategy, most_plain_work};
 use crate::search::thresholds::{
-    FIRST_ARRIVALS, SPAN_READING_COSTS, SPANS_ON_A_CLUTTERED_ROW, WORK_AT_ONCE,
+    FIRST_ARRIVALS, SPAN_READING_COSTS, SPANS_ON_A_CLUTTERED_ROW, WALK_PACE, WORK_AT_ONCE,
 };
 
 /// Once it has taken all the work or the memory that it was allowed.
@@ -33,7 +33,13 @@ impl<S, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
     #[cold]
     #[inline(never)]
     fn count_work(&mut self) -> Result<(), Halt> {
-        self.search.spend(std::mem::take(&mut self.work))?;
+        let work = std::mem::take(&mut self.work);
+        self.search.spend(work)?;
+        let poses =
+            self.poses_passed - std::mem::replace(&mut self.poses_counted, self.poses_passed);
+        if self.pace.falls_behind(self.search, work, poses * WALK_PACE / 16) {
+            return Err(GIVE_WAY);
+        }
         // The plain search would visit each of those poses, and a horizontal one beside it.
         let plain_work = self.plain_set_up + most_plain_work(self.poses_passed);
         let is_slower = self.search.tuning.may_give_way && self.search.work.done() > plain_work;

@@ -31,6 +31,7 @@ mod window;
 use super::rows::centre_of;
 use crate::puzzle::Move;
 use crate::search::context::{Halt, Search};
+use crate::search::pace::Pace;
 use crate::search::plan::Plan;
 use crate::search::runs::preparing_costs;
 use crate::search::thresholds::{ARRIVAL_COSTS, NINTHS_FOR_CORNERS, REMEMBERED_ROWS, TAKING_COSTS};
@@ -74,6 +75,9 @@ struct Walk<'a, S, const WITH_PATH: bool> {
     plain_set_up: usize,
     /// About how many vertical poses are in the spans that it has passed.
     poses_passed: usize,
+    /// How many of those `pace` has been told of.
+    poses_counted: usize,
+    pace: Pace,
     /// How many spans the latest row has led to.
     spans_on_row: u32,
     may_sweep: bool,
@@ -126,6 +130,8 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
             latest_rows: [(-1, Extent::default()); REMEMBERED_ROWS],
             plain_set_up: search.work.done() + preparing_costs(search.puzzle.board()),
             poses_passed: 0,
+            poses_counted: 0,
+            pace: Pace::new(search, plan.may_sweep),
             spans_on_row: 0,
             may_sweep: plan.may_sweep,
             work: 0,
