@@ -4,7 +4,10 @@
 use super::board::{Board, BoardLimits};
 use crate::cpu::{self, dispatch};
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, u8x16, u8x32, u8x64};
+use fearless_simd::{Level, u8x64};
+
+/// Without AVX-512, one such vector is two or four of the processor's.
+const VECTOR_BYTES: usize = 64;
 
 /// Which bytes are cells, and which of those are walls.
 #[derive(Clone, Copy, Debug)]
@@ -33,14 +36,26 @@ impl Alphabet {
         (byte & self.checked_bits == self.free) | (byte == self.signs[0]) | (byte == self.signs[1])
     }
 
-    /// A bit for each byte that is a wall, and a bit for each that is a cell.
+    /// For the bytes from `at` on: a bit for each wall, and a bit for each that is no cell. There must be a
+    /// vector's worth in all.
     #[inline(always)]
-    fn classify<S: Simd, V: SimdInt<S, Element = u8>>(self, simd: S, bytes: &[u8]) -> [u64; 2] {
-        let (bytes, splat) = (V::from_slice(simd, bytes), |byte| V::splat(simd, byte));
-        let cells = (bytes & self.checked_bits).simd_eq(splat(self.free))
-            | bytes.simd_eq(splat(self.signs[0]))
-            | bytes.simd_eq(splat(self.signs[1]));
-        [!(bytes & self.wall_bits).simd_eq(splat(0)).to_bitmask(), cells.to_bitmask()]
+    fn classify_at<S: Simd>(self, simd: S, bytes: &[u8], at: usize) -> [u64; 2] {
+        let last = bytes.len() - VECTOR_BYTES;
+        if at <= last {
+            return self.classify(u8x64::from_slice(simd, &bytes[at..][..VECTOR_BYTES]));
+        }
+        // Near the end, the load begins early.
+        let [walls, misfits] = self.classify(u8x64::from_slice(simd, &bytes[last..]));
+        [walls >> (at - last), misfits >> (at - last)]
+    }
+
+    #[inline(always)]
+    fn classify<S: Simd>(self, bytes: u8x64<S>) -> [u64; 2] {
+        let cells = (bytes & self.checked_bits).simd_eq(self.free)
+            | bytes.simd_eq(self.signs[0])
+            | bytes.simd_eq(self.signs[1]);
+        let free = (bytes & self.wall_bits).simd_eq(0);
+        [!free.to_bitmask(), !cells.to_bitmask()]
     }
 }
 
@@ -84,6 +99,14 @@ impl CellLayout {
         }
     }
 
+    /// As `pack`, into a bitmap of its own.
+    #[inline]
+    pub fn pack_owned(self, bytes: &[u8]) -> Option<Board> {
+        let mut walls = Vec::new();
+        let is_sound = self.append(bytes, 1, 0, &mut walls) == 1;
+        is_sound.then(|| Board::from_sound_bitmap(self.height as u32, self.width as u32, walls))
+    }
+
     /// Appends the bitmaps of `count` boards that begin `board_step` bytes apart. It stops before a
     /// board that has a byte that is no cell, and returns how many it has appended.
     #[inline]
@@ -110,12 +133,10 @@ impl CellLayout {
         walls.resize(before + count * board_bytes + 8, 0);
         let boards = Boards { layout: self, bytes, count, board_step };
         let out = &mut walls[before..];
-        let packed = dispatch!(cpu, simd => match (self.cell_step, self.width, bytes.len()) {
-            (1, ..=16, _) | (1, _, ..32) => boards.pack::<_, u8x16<_>, 1>(simd, out),
-            (1, ..=32, _) | (1, _, ..64) => boards.pack::<_, u8x32<_>, 1>(simd, out),
-            (1, ..) => boards.pack::<_, u8x64<_>, 1>(simd, out),
-            (2, ..) => boards.pack::<_, u8x64<_>, 2>(simd, out),
-            (3, ..) => boards.pack::<_, u8x64<_>, 3>(simd, out),
+        let packed = dispatch!(cpu, simd => match self.cell_step {
+            1 => boards.pack::<_, 1>(simd, out),
+            2 => boards.pack::<_, 2>(simd, out),
+            3 => boards.pack::<_, 3>(simd, out),
             _ => boards.pack_gathered(cpu, out),
         });
         walls.truncate(before + packed * board_bytes);
@@ -123,7 +144,7 @@ impl CellLayout {
     }
 
     #[cold]
-    pub(super) fn first_misfit(self, bytes: &[u8]) -> (usize, usize) {
+    fn first_misfit(self, bytes: &[u8]) -> (usize, usize) {
         let mut places =
             (0..self.height).flat_map(|row| (0..self.width).map(move |col| (row, col)));
         let byte = |(row, col)| bytes[row * self.row_step + col * self.cell_step];
@@ -139,42 +160,70 @@ struct Boards<'a> {
 }
 
 impl Boards<'_> {
-    /// Loads a whole vector whatever the row's width, and drops the bits past the row. Faults are
+    /// One vector holds several narrow rows, whose bitmaps then fit in one word.
+    #[inline(always)]
+    fn pack<S: Simd, const STEP: usize>(&self, simd: S, out: &mut [u8]) -> usize {
+        let CellLayout { width, row_step, .. } = *self.layout;
+        match row_step.max(width * STEP) {
+            ..=16 => self.pack_rows::<S, STEP, 4>(simd, out),
+            17..=32 => self.pack_rows::<S, STEP, 2>(simd, out),
+            _ => self.pack_rows::<S, STEP, 1>(simd, out),
+        }
+    }
+
+    /// Loads a whole vector whatever the rows' width, and drops the bits that are not cells. Faults are
     /// gathered in one word, which is looked at once a board.
     #[inline(always)]
-    fn pack<S: Simd, V: SimdInt<S, Element = u8>, const STEP: usize>(
+    fn pack_rows<S: Simd, const STEP: usize, const ROWS: usize>(
         &self,
         simd: S,
         out: &mut [u8],
     ) -> usize {
         let CellLayout { alphabet, height, width, row_step, .. } = *self.layout;
-        let (mut bytes, mut padded) = (self.bytes, [0; 64]);
-        if bytes.len() < V::LEN {
+        let (mut bytes, mut padded) = (self.bytes, [0; VECTOR_BYTES]);
+        if bytes.len() < VECTOR_BYTES {
             padded[..bytes.len()].copy_from_slice(bytes);
             bytes = &padded;
         }
         // Each vector but a row's last fills whole bytes of the bitmap.
-        let per_vector = V::LEN / STEP.next_power_of_two();
-        let full_vectors = (width - 1) / per_vector;
+        let per_vector = VECTOR_BYTES / STEP.next_power_of_two();
+        let full_vectors = if ROWS == 1 { (width - 1) / per_vector } else { 0 };
         let last_cells = width - full_vectors * per_vector;
+        let last_bytes = last_cells.div_ceil(8);
+        // The bits of a vector that stand for cells: of a full one, of a row's last, and of several rows.
         let cell_bits = |cells| const { repeated(1, STEP) } & u64::MAX >> (64 - cells * STEP);
         let (in_full, in_last) = (cell_bits(per_vector), cell_bits(last_cells));
-        let mut to = 0;
+        let in_rows = |rows| (0..rows).fold(0, |bits, row| bits | in_last << (row * row_step));
+        let (in_group, in_last_group) = (in_rows(ROWS), in_rows(height % ROWS));
+        let (mut faults, mut to) = (0, 0);
         for board in 0..self.count {
-            let (mut faults, mut row_start) = (0, board * self.board_step);
-            for _ in 0..height {
-                let mut from = row_start;
-                for _ in 0..full_vectors {
-                    let [walls, cells] = classify_at::<S, V>(simd, alphabet, bytes, from);
-                    out[to..to + 8]
-                        .copy_from_slice(&squeeze::<STEP>(walls & in_full).to_le_bytes());
-                    faults |= in_full & !cells;
-                    (from, to) = (from + per_vector * STEP, to + per_vector / 8);
-                }
-                let [walls, cells] = classify_at::<S, V>(simd, alphabet, bytes, from);
-                out[to..to + 8].copy_from_slice(&squeeze::<STEP>(walls & in_last).to_le_bytes());
-                faults |= in_last & !cells;
-                (row_start, to) = (row_start + row_step, to + last_cells.div_ceil(8));
+            let mut row_start = board * self.board_step;
+            macro_rules! pack_group {
+                ($rows:expr, $inside:expr) => {
+                    let mut from = row_start;
+                    for _ in 0..full_vectors {
+                        let [walls, misfits] = alphabet.classify_at(simd, bytes, from);
+                        out[to..to + 8]
+                            .copy_from_slice(&squeeze::<STEP>(walls & in_full).to_le_bytes());
+                        faults |= misfits & in_full;
+                        (from, to) = (from + per_vector * STEP, to + per_vector / 8);
+                    }
+                    let ([mut walls, misfits], mut word) =
+                        (alphabet.classify_at(simd, bytes, from), 0);
+                    for row in 0..ROWS {
+                        word |= squeeze::<STEP>(walls & in_last) << (row * 8 * last_bytes);
+                        walls >>= row_step % 64;
+                    }
+                    out[to..to + 8].copy_from_slice(&word.to_le_bytes());
+                    (faults, to) = (faults | misfits & $inside, to + $rows * last_bytes);
+                };
+            }
+            for _ in 0..height / ROWS {
+                pack_group!(ROWS, in_group);
+                row_start += ROWS * row_step;
+            }
+            if height % ROWS > 0 {
+                pack_group!(height % ROWS, in_last_group);
             }
             if faults != 0 {
                 return board;
@@ -198,25 +247,6 @@ impl Boards<'_> {
         let packed = together.append_on(cpu, &cells, self.count, height * width, &mut walls);
         out[..walls.len()].copy_from_slice(&walls);
         packed
-    }
-}
-
-/// Classifies the bytes from `at` on. There must be a vector's worth in all.
-#[inline(always)]
-fn classify_at<S: Simd, V: SimdInt<S, Element = u8>>(
-    simd: S,
-    alphabet: Alphabet,
-    bytes: &[u8],
-    at: usize,
-) -> [u64; 2] {
-    match bytes.get(at..at + V::LEN) {
-        Some(vector) => alphabet.classify::<S, V>(simd, vector),
-        None => {
-            // Near the end, the load begins early.
-            let last = bytes.len() - V::LEN;
-            let [walls, cells] = alphabet.classify::<S, V>(simd, &bytes[last..]);
-            [walls >> (at - last), cells >> (at - last)]
-        }
     }
 }
 

@@ -5,8 +5,6 @@ use crate::cpu::every_cpu;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-const HEIGHT: usize = 2;
-
 /// Each alphabet, with its free cells and its walls.
 fn alphabets() -> [(Alphabet, Vec<u8>, Vec<u8>); 4] {
     let (even, odd) = (0..=255).partition(|byte| byte % 2 == 0);
@@ -42,9 +40,11 @@ fn every_width_packs_as_a_plain_loop_does_and_a_bad_cell_is_found_anywhere() {
         let misfits = Vec::from_iter((0..=255).filter(is_misfit));
         for (width, cell_step) in (1..=200).flat_map(|width| (1..=4).map(move |step| (width, step)))
         {
+            // Narrow rows are packed up to four at a time.
+            let height = 1 + below(if width <= 32 { 9 } else { 2 });
             let row_step = (width - 1) * cell_step + 1 + below(4);
-            let layout = CellLayout { alphabet, height: HEIGHT, width, row_step, cell_step };
-            let (count, board_step) = (1 + below(2), HEIGHT * row_step + below(3));
+            let layout = CellLayout { alphabet, height, width, row_step, cell_step };
+            let (count, board_step) = (1 + below(2), height * row_step + below(3));
             let places = places(layout, count, board_step);
             // Any bytes lie between the cells, and the last cell may be the last byte.
             let length = places[places.len() - 1] + 1 + below(2) * below(80);
@@ -59,17 +59,17 @@ fn every_width_packs_as_a_plain_loop_does_and_a_bad_cell_is_found_anywhere() {
                 for &cpu in &cpus {
                     let mut packed = vec![0xA5];
                     let found = layout.append_on(cpu, bytes, count, board_step, &mut packed);
-                    let wanted = &expected[..1 + sound * HEIGHT * width.div_ceil(8)];
+                    let wanted = &expected[..1 + sound * height * width.div_ceil(8)];
                     assert_eq!((found, &packed[..]), (sound, wanted), "{layout:?} on {cpu:?}");
                 }
             };
             check(&bytes, count);
             for (index, &place) in places.iter().enumerate().filter(|_| !misfits.is_empty()) {
                 let cell = std::mem::replace(&mut bytes[place], misfits[below(misfits.len())]);
-                let board = index / (HEIGHT * width);
+                let board = index / (height * width);
                 check(&bytes, board);
                 let fault = layout.pack(&bytes[board * board_step..], &mut Vec::new()).err();
-                assert_eq!(fault, Some((index / width % HEIGHT, index % width)));
+                assert_eq!(fault, Some((index / width % height, index % width)));
                 bytes[place] = cell;
             }
         }

@@ -4,6 +4,9 @@ use super::Invalid;
 use super::board::{Board, BoardLimits};
 use super::cells::{Alphabet, CellLayout};
 
+/// Rows are packed once they have this many cells, since a call for each short one would cost more.
+const CELLS_AT_ONCE: usize = 4 << 10;
+
 impl Board {
     /// Reads rows of text in which `0` or `.` is free and `1` or `#` is a wall.
     ///
@@ -26,12 +29,14 @@ pub struct RowPacker {
     height: usize,
     width: usize,
     walls: Vec<u8>,
+    /// The latest rows, a byte a cell.
+    unpacked: Vec<u8>,
 }
 
 impl RowPacker {
     /// With no rows yet.
     pub fn new(limits: BoardLimits) -> Self {
-        Self { limits, height: 0, width: 0, walls: Vec::new() }
+        Self { limits, ..Self::default() }
     }
 
     /// For a board whose size is known, and within the limits.
@@ -49,44 +54,39 @@ impl RowPacker {
     /// Adds a row in which `0` or `.` is free and `1` or `#` is a wall.
     #[inline]
     pub fn push_text(&mut self, row: &[u8]) -> Result<(), Invalid> {
-        let (layout, before) =
-            (CellLayout::by_rows(Alphabet::TEXT, 1, row.len()), self.walls.len());
-        if !row.is_empty() && layout.append(row, 1, 0, self.reserved(row.len())) == 0 {
-            return Err(bad_character(self.height, layout.first_misfit(row).1, row));
+        if !all_cells(row) {
+            return Err(self.bad_character(row));
         }
-        self.admit(row.len(), before)
+        self.push_low_bits(row)
     }
 
     /// Adds a row of one byte a cell, odd for a wall. `1` and `#` are both odd.
-    #[cfg(feature = "_doors")]
     #[inline]
     pub fn push_low_bits(&mut self, row: &[u8]) -> Result<(), Invalid> {
-        let before = self.walls.len();
-        if !row.is_empty() {
-            let layout = CellLayout::by_rows(Alphabet::CHECKED, 1, row.len());
-            layout.append(row, 1, 0, self.reserved(row.len()));
+        if self.admit(row.len())? {
+            self.unpacked.extend_from_slice(row);
         }
-        self.admit(row.len(), before)
+        if self.unpacked.len() >= CELLS_AT_ONCE {
+            self.pack();
+        }
+        Ok(())
     }
 
-    #[inline]
-    fn reserved(&mut self, width: usize) -> &mut Vec<u8> {
-        if self.walls.capacity() == 0 {
-            // Most boards are square, and a guess that is capped cannot be abused.
-            self.walls.reserve((width.div_ceil(8) * width + 8).min(1 << 12));
-        }
-        &mut self.walls
+    fn pack(&mut self) {
+        let rows =
+            CellLayout::by_rows(Alphabet::CHECKED, self.unpacked.len() / self.width, self.width);
+        rows.append(&self.unpacked, 1, 0, &mut self.walls);
+        self.unpacked.clear();
     }
 
-    /// Counts the row that was packed from `start` on. It is dropped if the board is past the limits.
+    /// Counts a row, and returns whether the board is still within the limits.
     #[inline]
-    fn admit(&mut self, width: usize, start: usize) -> Result<(), Invalid> {
+    fn admit(&mut self, width: usize) -> Result<bool, Invalid> {
         let row = self.height;
         if row == 0 {
             self.width = width;
-        }
-        if width != self.width || !self.limits.allows(row as u64 + 1, width as u64) {
-            self.walls.truncate(start);
+            // Most boards are square.
+            self.unpacked.reserve(width.saturating_mul(width).min(CELLS_AT_ONCE));
         }
         if width == 0 {
             return Err(Invalid::malformed(format!("row {row} is empty")));
@@ -102,30 +102,32 @@ impl RowPacker {
             )));
         }
         self.height += 1;
-        Ok(())
+        Ok(self.limits.allows(self.height as u64, width as u64))
+    }
+
+    #[cold]
+    fn bad_character(&self, row: &[u8]) -> Invalid {
+        let col = row.iter().position(|&byte| !is_cell(byte)).unwrap_or_default();
+        let nearby = String::from_utf8_lossy(&row[col..row.len().min(col + 4)]);
+        let found = nearby.chars().next().unwrap_or_default();
+        let found = if found == ' ' { "a space".into() } else { format!("{found:?}") };
+        Invalid::malformed(format!(
+            "row {}, column {col} holds {found}; a cell is 0 or . (free), or 1 or # (a wall)",
+            self.height
+        ))
     }
 
     /// Fails if there is no row, or the board is past the limits.
-    pub fn finish(self) -> Result<Board, Invalid> {
+    pub fn finish(mut self) -> Result<Board, Invalid> {
         if self.height == 0 {
             return Err(Invalid::malformed("the board is empty: it has no rows"));
         }
         self.limits.check(self.height as u64, self.width as u64)?;
-        Board::from_bitmap(self.height as u32, self.width as u32, self.walls)
+        self.pack();
+        Ok(Board::from_sound_bitmap(self.height as u32, self.width as u32, self.walls))
     }
 }
 
-#[cold]
-fn bad_character(row: usize, col: usize, text: &[u8]) -> Invalid {
-    let nearby = String::from_utf8_lossy(&text[col..text.len().min(col + 4)]);
-    let found = nearby.chars().next().unwrap_or_default();
-    let found = if found == ' ' { "a space".into() } else { format!("{found:?}") };
-    Invalid::malformed(format!(
-        "row {row}, column {col} holds {found}; a cell is 0 or . (free), or 1 or # (a wall)"
-    ))
-}
-
-#[cfg(feature = "_doors")]
 #[inline]
 pub(crate) fn all_cells(text: &[u8]) -> bool {
     // No early exit, so that it is vectorised.
@@ -133,7 +135,6 @@ pub(crate) fn all_cells(text: &[u8]) -> bool {
 }
 
 /// Whether a character stands for a free cell or a wall.
-#[cfg(feature = "_doors")]
 #[inline]
 pub fn is_cell(byte: u8) -> bool {
     Alphabet::TEXT.has(byte)
