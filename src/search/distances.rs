@@ -1,4 +1,4 @@
-//! The least moves to one goal from every pose: the public type, and the moves that it implies.
+//! The least moves to one goal from every pose.
 
 use super::context::{Stop, Stopped};
 use super::solver::Solver;
@@ -96,16 +96,5 @@ impl Solver {
         stop: Stop,
     ) -> Result<(), Stopped> {
         self.field.fill((self.cpu, self.tuning), board, goal, moves, stop)
-    }
-}
-
-/// For each pose of a field: a bit for each move that begins a shortest path.
-#[cfg(feature = "_binding")]
-pub fn fill_best_moves(height: u32, width: u32, moves: &[i32], best: &mut [u8]) {
-    for (row, best) in (0..).zip(best.chunks_mut(width as usize)) {
-        for (col, best) in (0..).zip(best) {
-            *best = Size { height, width }
-                .best_moves(moves, Pose::new(row % height, col, row >= height));
-        }
     }
 }

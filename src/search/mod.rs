@@ -1,6 +1,8 @@
 //! The search. It needs no runtime and does no I/O; docs/search.md explains how it works.
 
 mod answers;
+#[cfg(any(test, feature = "_binding"))]
+mod best_moves;
 #[cfg(all(test, feature = "server"))]
 mod bounds_tests;
 #[cfg(test)]
@@ -36,10 +38,10 @@ mod walk_tests;
 mod word;
 
 pub use answers::{Answers, Solutions};
+#[cfg(feature = "_binding")]
+pub use best_moves::fill_best_moves;
 pub use context::Stopped;
 pub use distances::Distances;
-#[cfg(feature = "_binding")]
-pub use distances::fill_best_moves;
 pub use query::{Query, Solution};
 #[cfg(feature = "_pool")]
 pub(crate) use shared_board::OnBoard;

@@ -516,6 +516,21 @@ fn check_field(solvers: &mut [Solver], case: &Case) {
         let field = solver.distances(&board, Some(Cell::new(goal.0 as u32, goal.1 as u32)));
         let field = field.unwrap();
         assert_eq!(field.as_slice(), expected, "to {goal:?} on\n{}", case.rows().join("\n"));
+        let mut best = vec![0xAA; expected.len()];
+        super::best_moves::fill_best_moves_on(
+            solver.cpu,
+            board.width() as usize,
+            &expected,
+            &mut best,
+            &mut Vec::new(),
+        );
+        let poses = [false, true].into_iter().flat_map(|vertical| {
+            let width = board.width();
+            (0..board.cell_count() as u32)
+                .map(move |cell| Pose::new(cell / width, cell % width, vertical))
+        });
+        let bits = |pose| field.best_moves(pose).map(|step| 1 << (step as u8 - 1)).sum::<u8>();
+        assert_eq!(best, Vec::from_iter(poses.map(bits)));
         for (&robot, &moves) in &least {
             let gains = |step: &Move| {
                 let after = case.step(robot, step.name()).and_then(|next| least[&next]);

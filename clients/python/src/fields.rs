@@ -50,7 +50,7 @@ fn fill(py: Python, (part, first, out): Input, stop: &Stop) -> PyResult<Faults> 
     let distances = distances.as_mut().map_or(Ok(&mut [][..]), |out| out.as_slice_mut())?;
     let best_moves = best_moves.as_mut().map_or(Ok(&mut [][..]), |out| out.as_slice_mut())?;
     let (poses, mut faults, mut other_size) = (2 * height * width, Vec::new(), None);
-    let mut scratch = vec![0; best_moves.len().min(poses)];
+    let (mut scratch, mut low_bits) = (vec![0; best_moves.len().min(poses)], Vec::new());
     part.boards.get().visit(py, &mut |rows, boards| {
         let given = rows.len();
         let rows = if part.shares_board() { 0..part.count } else { rows };
@@ -75,7 +75,7 @@ fn fill(py: Python, (part, first, out): Input, stop: &Stop) -> PyResult<Faults> 
                 faults.push((first + row, invalid.message));
             }
             if let Some(best) = best_moves.get_mut(row * poses..(row + 1) * poses) {
-                binding::fill_best_moves(height as u32, width as u32, field, best);
+                binding::fill_best_moves(width, field, best, &mut low_bits);
             }
         }
     })?;
