@@ -23,9 +23,9 @@ impl<'a> EvenList<'a> {
         Self { text, may_span_lines, length: 0, needs_more: false }
     }
 
-    /// Takes the list up to its closing bracket, and packs it into `walls`.
+    /// Takes the list up to its closing bracket. Returns how its cells lie, and the text from the first on.
     #[inline(always)]
-    pub fn read<'w>(&mut self, opener: u8, walls: &'w mut Vec<u8>) -> Option<Board<&'w [u8]>> {
+    pub fn measure(&mut self, opener: u8) -> Option<(CellLayout, &'a [u8])> {
         self.skip_spaces();
         let row_opener = self.take(|byte| [opener, b'"', b'\''].contains(&byte))?;
         let is_list = row_opener == opener;
@@ -46,14 +46,12 @@ impl<'a> EvenList<'a> {
         let fits = BoardLimits::HIGHEST.allows(height as u64, width as u64);
         (self.close_row(opener, row_opener)? && fits).then_some(())?;
         let layout = CellLayout { alphabet: Alphabet::CHECKED, height, width, row_step, cell_step };
-        layout.pack(&self.text[first..], walls).ok()
+        Some((layout, &self.text[first..]))
     }
 
-    /// As `read`, into a bitmap of its own.
-    pub fn read_owned(&mut self, opener: u8) -> Option<Board> {
-        let mut walls = Vec::new();
-        let size = self.read(opener, &mut walls)?.with_storage(());
-        Some(size.with_storage(walls))
+    /// Takes the list, and packs it.
+    pub fn read(&mut self, opener: u8) -> Option<Board> {
+        self.measure(opener).and_then(|(layout, cells)| layout.pack_owned(cells))
     }
 
     /// Counts the cells, or the rows, that repeat the one at `first`, and moves just past the last cell.

@@ -52,13 +52,9 @@ fn verdict_fields<'py>(py: Python<'py>, verdict: &Verdict) -> PyResult<Bound<'py
         .into_pyobject(py)
 }
 
-/// The move counts, the paths' moves from 0, each refusal and each verdict with its position.
-type Columns<'py> = (
-    Bound<'py, PyArray1<i32>>,
-    Bound<'py, PyArray1<i8>>,
-    Vec<(usize, (&'static str, String))>,
-    Vec<(usize, Bound<'py, PyTuple>)>,
-);
+/// The move counts, the paths' moves from 0, and each refusal with its position.
+type Columns<'py> =
+    (Bound<'py, PyArray1<i32>>, Bound<'py, PyArray1<i8>>, Vec<(usize, (&'static str, String))>);
 
 #[pymethods]
 impl PyAnswers {
@@ -108,19 +104,45 @@ impl PyAnswers {
         .map(Some)
     }
 
-    fn columns<'py>(&mut self, py: Python<'py>) -> PyResult<Columns<'py>> {
-        let Answers { move_counts, paths, verdicts, invalid } = std::mem::take(&mut self.columns);
-        let moves = paths.iter().flat_map(|(_, path)| move_indices(path));
+    fn columns<'py>(&mut self, py: Python<'py>) -> Columns<'py> {
+        let Answers { move_counts, paths, invalid, .. } = std::mem::take(&mut self.columns);
+        let mut moves = Vec::with_capacity(paths.iter().map(|(_, path)| path.len()).sum());
+        paths.iter().for_each(|(_, path)| moves.extend(move_indices(path)));
         let refusals =
             invalid.into_iter().map(|(row, why)| (row, (why.reason.name(), why.message)));
-        let verdicts =
-            verdicts.iter().map(|(row, verdict)| Ok((*row, verdict_fields(py, verdict)?)));
-        Ok((
-            PyArray1::from_vec(py, move_counts),
-            PyArray1::from_iter(py, moves),
-            refusals.collect(),
-            verdicts.collect::<PyResult<_>>()?,
-        ))
+        (PyArray1::from_vec(py, move_counts), PyArray1::from_vec(py, moves), refusals.collect())
+    }
+
+    /// For each row, the numbers that `_answer_columns` names, with -1 for none; and the names of the faults.
+    fn verdicts<'py>(&self, py: Python<'py>) -> (Bound<'py, PyArray1<i32>>, Vec<&'static str>) {
+        let (mut numbers, mut faults) = (vec![[-1; 9]; self.columns.move_counts.len()], Vec::new());
+        for (row, verdict) in &self.columns.verdicts {
+            let (failure, end) = (verdict.failure.as_ref(), verdict.end);
+            let fault = failure.map(|failure| {
+                let name = failure.fault.name();
+                faults.iter().position(|&known| known == name).unwrap_or_else(|| {
+                    faults.push(name);
+                    faults.len() - 1
+                }) as u32
+            });
+            let [legal, reaches_goal, shortest, vertical] =
+                [failure.is_none(), verdict.reaches_goal, verdict.shortest, end.vertical]
+                    .map(|flag| Some(flag.into()));
+            let failed_move = failure.map(|failure| failure.index);
+            let fields = [
+                legal,
+                reaches_goal,
+                shortest,
+                failed_move,
+                fault,
+                Some(end.row),
+                Some(end.col),
+                vertical,
+                verdict.moves_left,
+            ];
+            numbers[*row] = fields.map(|field| field.map_or(-1, |number| number as i32));
+        }
+        (PyArray1::from_vec(py, numbers.into_flattened()), faults)
     }
 
     fn move_counts<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i32>> {

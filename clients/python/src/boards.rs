@@ -1,22 +1,25 @@
 //! Boards from Python objects, and from cells in NumPy's or Arrow's memory.
 
-use crate::cells::{Cells, with_cells};
+use crate::cells::{Cells, borrow, is_plain_array, size_of_board, with_cells};
 use crate::objects::{from_object, missing, owned};
 use crate::slabs::{self, Layout, Slab};
 use crate::values::or_invalid;
 use blockmove::binding::{self, BATCH_BYTES, BoardLimits, CellLayout, RowPacker, malformed};
 use blockmove::{Board, Invalid};
-use numpy::{PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescrMethods, PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyIterator;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyIterator, PyList, PyString, PyTuple};
 use std::ops::Range;
 
 /// A height and a width.
 type Size = (usize, u32);
 
-/// Small boards are packed many at a time, as one tall board of about this many cells.
+/// Cells of a wide type are narrowed to bytes about this many at a time, which stay in the fastest cache.
 const CELLS_AT_ONCE: usize = 16 << 10;
+/// Boards are passed on together, as one tall board of about this many bytes.
+const BITMAP_BYTES_AT_ONCE: usize = 32 << 10;
 
 /// How a call's boards are read.
 #[pyclass(frozen, from_py_object, module = "blockmove._engine")]
@@ -159,17 +162,41 @@ impl Rules {
         value: &Bound<PyAny>,
         notes: &mut Vec<String>,
     ) -> PyResult<Result<Board, Invalid>> {
-        if let Some([height, width]) = crate::cells::size_of_board(value) {
-            let mut read = Err(missing());
-            crate::cells::borrow(value, false, |cells| {
-                self.pack(cells, 0, 0..1, [height, width], &mut |_, board| {
-                    read = board.and_then(|board| owned(&board))
-                });
-            })?;
+        static ONE_BOARD: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        // The usual kinds skip the conversion in Python, which takes longer than a small board's search.
+        let array = value.cast::<PyUntypedArray>().ok().filter(|array| is_plain_array(array));
+        if let Some(Ok(Some(read))) =
+            array.filter(|array| array.is_c_contiguous()).map(|array| self.read_array(array))
+        {
+            return Ok(read);
+        }
+        let is_rows = value.is_instance_of::<PyList>()
+            || value.is_instance_of::<PyTuple>()
+            || value.is_instance_of::<PyString>()
+            || array.is_some_and(|array| array.dtype().kind() == b'O');
+        let value = &match is_rows {
+            true => value.clone(),
+            false => {
+                ONE_BOARD.import(value.py(), "blockmove._boards", "one_board")?.call1((value,))?
+            }
+        };
+        if let Some(read) = self.read_array(value)? {
             return Ok(read);
         }
         let read = or_invalid(value.py(), "board", from_object(value, self.limits, notes))?;
         Ok(read.map(|board| if self.invert { binding::inverted(&board) } else { board }))
+    }
+
+    /// `None` unless it is an array of numbers with two axes.
+    fn read_array(self, value: &Bound<PyAny>) -> PyResult<Option<Result<Board, Invalid>>> {
+        let Some(size) = size_of_board(value) else { return Ok(None) };
+        let mut read = None;
+        borrow(value, false, |cells| {
+            self.pack(cells, 0, 0..1, size, &mut |_, board| {
+                read = Some(board.and_then(|board| owned(&board)))
+            });
+        })?;
+        Ok(read)
     }
 
     /// Packs boards of one size, whose cells lie back to back from `first` on.
@@ -184,29 +211,45 @@ impl Rules {
         if let Err(invalid) = self.limits.check(height as u64, width as u64) {
             return visit(rows, Err(invalid));
         }
-        let (mut bytes, mut walls) = (Vec::new(), Vec::new());
-        let mut pack_together = |some: Range<usize>| {
-            let from = first + (some.start - rows.start) * height * width;
-            let layout = CellLayout::by_rows(some.len() * height, width);
-            let bytes = cells.bytes(from..from + layout.height * width, &mut bytes);
-            match binding::pack_cells(bytes, layout, &mut walls) {
+        let (area, mut scratch, mut walls) = (height * width, Vec::new(), Vec::new());
+        let pass_on = |some: Range<usize>, walls: &mut Vec<u8>, visit: Visit| {
+            // An empty one is refused, and there is nothing to pass on.
+            match Board::from_bitmap((some.len() * height) as u32, width as u32, &walls[..]) {
                 Ok(boards) if self.invert => {
                     visit(some, Ok(binding::view(&binding::inverted(&boards))))
                 }
                 Ok(boards) => visit(some, Ok(boards)),
-                Err(_) if some.len() > 1 => return false,
-                Err(_) => {
-                    let rows = (0..height).map(|row| from + row * width..from + (row + 1) * width);
-                    visit(some, Err(self.fault(cells, rows)));
-                }
+                Err(_) => {}
             }
-            true
+            walls.clear();
         };
-        let at_once = CELLS_AT_ONCE.div_ceil(height * width);
-        for row in rows.clone().step_by(at_once) {
-            let some = row..rows.end.min(row + at_once);
-            if !pack_together(some.clone()) {
-                some.for_each(|row| _ = pack_together(row..row + 1));
+        // The boards from `packed` up to `next` are in `walls`.
+        let (mut packed, mut next) = (rows.start, rows.start);
+        while next < rows.end {
+            let (from, end) = (
+                first + (next - rows.start) * area,
+                rows.end.min(next + CELLS_AT_ONCE.div_ceil(area)),
+            );
+            let (mut bytes, alphabet) = cells.bytes(from..from + (end - next) * area, &mut scratch);
+            loop {
+                let sound = CellLayout::by_rows(alphabet, height, width).append(
+                    bytes,
+                    end - next,
+                    area,
+                    &mut walls,
+                );
+                next += sound;
+                if next == end {
+                    break;
+                }
+                pass_on(packed..next, &mut walls, visit);
+                let from = first + (next - rows.start) * area;
+                let lines = (0..height).map(|row| from + row * width..from + (row + 1) * width);
+                visit(next..next + 1, Err(self.fault(cells, lines)));
+                (bytes, packed, next) = (&bytes[(sound + 1) * area..], next + 1, next + 1);
+            }
+            if next == rows.end || walls.len() >= BITMAP_BYTES_AT_ONCE {
+                pass_on(std::mem::replace(&mut packed, next)..next, &mut walls, visit);
             }
         }
     }

@@ -1,71 +1,67 @@
 //! The cells of a NumPy array, read where they lie whatever their type.
 
-use blockmove::binding::{self, RowPacker, is_cell, not_a_cell};
+use blockmove::binding::{self, Alphabet, RowPacker, narrow, not_a_cell};
 use blockmove::{Board, Invalid};
 use numpy::{
-    PyArray1, PyArray2, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray,
+    Element, PyArray1, PyArray2, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray,
     PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyTypeError;
+use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 use std::ops::Range;
 
 pub trait Cells: Sync {
-    /// A byte a cell: 0, 1, or more for one that is neither.
-    fn bytes<'a>(&'a self, range: Range<usize>, scratch: &'a mut Vec<u8>) -> &'a [u8];
+    /// A byte a cell, and what those are written in.
+    fn bytes<'a>(&'a self, range: Range<usize>, scratch: &'a mut Vec<u8>) -> (&'a [u8], Alphabet);
 
     /// Adds a row, or names its first bad cell.
     fn push_row(&self, row: Range<usize>, packer: &mut RowPacker) -> Result<(), Invalid>;
 }
 
-trait Number: Copy + PartialEq + From<bool> + std::fmt::Debug + Sync {
-    #[inline]
-    fn to_byte(self) -> u8 {
-        u8::from(self != false.into()) << u8::from(self != true.into())
-    }
-
-    fn narrow<'a>(cells: &'a [Self], scratch: &'a mut Vec<u8>) -> &'a [u8] {
-        scratch.clear();
-        scratch.extend(cells.iter().map(|cell| cell.to_byte()));
+trait Number: Element + Copy + PartialEq + From<bool> + std::fmt::Debug + Sync {
+    /// 0, 1, or more for a cell that is neither.
+    fn as_bytes<'a>(cells: &'a [Self], scratch: &'a mut Vec<u8>) -> &'a [u8] {
+        scratch.resize(cells.len(), 0);
+        narrow(cells, [false.into(); 2], true.into(), scratch);
         scratch
     }
 }
 
-impl Number for f32 {}
-impl Number for f64 {}
-
 impl Number for u8 {
-    fn narrow<'a>(cells: &'a [u8], _: &'a mut Vec<u8>) -> &'a [u8] {
+    fn as_bytes<'a>(cells: &'a [u8], _: &'a mut Vec<u8>) -> &'a [u8] {
         cells
     }
 }
 
-macro_rules! integers {
-    ($($integer:ty),*) => {$(
-        impl Number for $integer {
-            fn narrow<'a>(cells: &'a [Self], scratch: &'a mut Vec<u8>) -> &'a [u8] {
-                // Truncating is several times as fast as comparing.
-                scratch.clear();
-                match cells.iter().fold(0, |all, cell| all | cell) {
-                    0 | 1 => scratch.extend(cells.iter().map(|&cell| cell as u8)),
-                    _ => scratch.extend(cells.iter().map(|cell| cell.to_byte())),
-                }
-                scratch
-            }
-        }
-    )*};
+/// Runs `$body` with `$number` as each type that cells may have, the usual ones first.
+macro_rules! for_each_number {
+    ($number:ident => $body:expr) => {
+        for_each_number!($number => $body; u8, i64, f64, i8, i32, f32, u16, i16, u32, u64)
+    };
+    ($number:ident => $body:expr; $($each:ty),*) => {{$({
+        type $number = $each;
+        $body
+    })*}};
 }
-integers!(i8, u16, i16, u32, i32, u64, i64);
+
+macro_rules! wide_numbers {
+    ($($number:ty),*) => {$(impl Number for $number {})*};
+}
+wide_numbers!(i64, f64, i8, i32, f32, u16, i16, u32, u64);
 
 impl<T: Number> Cells for &[T] {
-    fn bytes<'a>(&'a self, range: Range<usize>, scratch: &'a mut Vec<u8>) -> &'a [u8] {
-        T::narrow(&self[range], scratch)
+    fn bytes<'a>(&'a self, range: Range<usize>, scratch: &'a mut Vec<u8>) -> (&'a [u8], Alphabet) {
+        (T::as_bytes(&self[range], scratch), Alphabet::NUMBERS)
     }
 
     fn push_row(&self, row: Range<usize>, packer: &mut RowPacker) -> Result<(), Invalid> {
-        match self[row.clone()].iter().enumerate().find(|(_, cell)| cell.to_byte() > 1) {
-            Some((col, cell)) => Err(not_a_cell(packer.height(), col, &format!("{cell:?}"))),
-            None => packer.push_low_bits(self.bytes(row, &mut Vec::new())),
+        let (row, mut scratch) = (&self[row], Vec::new());
+        let bytes = T::as_bytes(row, &mut scratch);
+        match bytes.iter().position(|&byte| byte > 1) {
+            Some(col) => Err(not_a_cell(packer.height(), col, &format!("{:?}", row[col]))),
+            None => packer.push_low_bits(bytes),
         }
     }
 }
@@ -73,10 +69,8 @@ impl<T: Number> Cells for &[T] {
 struct Text<'a>(&'a [u8]);
 
 impl Cells for Text<'_> {
-    fn bytes<'a>(&'a self, range: Range<usize>, scratch: &'a mut Vec<u8>) -> &'a [u8] {
-        scratch.clear();
-        scratch.extend(self.0[range].iter().map(|&byte| if is_cell(byte) { byte & 1 } else { 2 }));
-        scratch
+    fn bytes<'a>(&'a self, range: Range<usize>, _: &'a mut Vec<u8>) -> (&'a [u8], Alphabet) {
+        (&self.0[range], Alphabet::TEXT)
     }
 
     fn push_row(&self, row: Range<usize>, packer: &mut RowPacker) -> Result<(), Invalid> {
@@ -84,22 +78,16 @@ impl Cells for Text<'_> {
     }
 }
 
-/// NumPy takes any byte but 0 for true.
+/// As bytes, since NumPy takes any but 0 for true, and Rust's own bool may only be 0 or 1.
 struct Bools<'a>(&'a [u8]);
 
 impl Cells for Bools<'_> {
-    fn bytes<'a>(&'a self, range: Range<usize>, scratch: &'a mut Vec<u8>) -> &'a [u8] {
-        let cells = &self.0[range];
-        if cells.iter().fold(0, |all, cell| all | cell) <= 1 {
-            return cells;
-        }
-        scratch.clear();
-        scratch.extend(cells.iter().map(|&cell| cell.min(1)));
-        scratch
+    fn bytes<'a>(&'a self, range: Range<usize>, _: &'a mut Vec<u8>) -> (&'a [u8], Alphabet) {
+        (&self.0[range], Alphabet::BOOLEANS)
     }
 
     fn push_row(&self, row: Range<usize>, packer: &mut RowPacker) -> Result<(), Invalid> {
-        packer.push_low_bits(self.bytes(row, &mut Vec::new()))
+        packer.push_low_bits(&Vec::from_iter(self.0[row].iter().map(|&cell| cell.min(1))))
     }
 }
 
@@ -110,20 +98,15 @@ pub fn borrow(array: &Bound<PyAny>, is_text: bool, work: impl FnOnce(&dyn Cells)
         return Ok(());
     }
     if array.cast::<PyUntypedArray>()?.dtype().kind() == b'b' {
-        // Rust's own bool may only be 0 or 1.
-        let bytes = array.call_method1("view", (numpy::dtype::<u8>(array.py()),))?;
+        let bytes =
+            array.call_method1(intern!(array.py(), "view"), (numpy::dtype::<u8>(array.py()),))?;
         work(&Bools(bytes.cast::<PyArrayDyn<u8>>()?.try_readonly()?.as_slice()?));
         return Ok(());
     }
-    macro_rules! try_each {
-        ($($number:ty),*) => {$(
-            if let Ok(array) = array.cast::<PyArrayDyn<$number>>() {
-                work(&array.try_readonly()?.as_slice()?);
-                return Ok(());
-            }
-        )*};
-    }
-    try_each!(u8, i64, f64, i8, i32, f32, u16, i16, u32, u64);
+    for_each_number!(T => if let Ok(array) = array.cast::<PyArrayDyn<T>>() {
+        work(&array.try_readonly()?.as_slice()?);
+        return Ok(());
+    });
     Err(PyTypeError::new_err("the cells are of no type that the engine reads"))
 }
 
@@ -134,6 +117,37 @@ pub fn with_cells(
     work: impl FnOnce(&dyn Cells) + Send,
 ) -> PyResult<()> {
     borrow(array, is_text, |cells| array.py().detach(|| work(cells)))
+}
+
+/// A byte for each cell, if the rows are plain arrays of one type and `width`, as pandas has them from Parquet.
+pub fn of_arrays(rows: &[Bound<PyAny>], width: usize) -> Option<(Vec<u8>, Alphabet)> {
+    fn plain<'a, 'py, T: Element>(
+        row: &'a Bound<'py, PyAny>,
+        width: usize,
+    ) -> Option<&'a Bound<'py, PyArray1<T>>> {
+        row.cast::<PyArray1<T>>().ok().filter(|row| is_plain_array(row) && row.len() == width)
+    }
+    let (first, mut cells, mut scratch) =
+        (rows.first()?, Vec::with_capacity(rows.len() * width), Vec::new());
+    for_each_number!(T => if plain::<T>(first, width).is_some() {
+        for row in rows {
+            // A copy costs less than registering a borrow.
+            cells.extend_from_slice(T::as_bytes(&plain::<T>(row, width)?.to_vec().ok()?, &mut scratch));
+        }
+        return Some((cells, Alphabet::NUMBERS));
+    });
+    let to_bytes =
+        plain::<bool>(first, width)?.get_type().getattr(intern!(first.py(), "tobytes")).ok()?;
+    for row in rows {
+        let bytes = to_bytes.call1((plain::<bool>(row, width)?,)).ok()?;
+        cells.extend_from_slice(bytes.cast::<PyBytes>().ok()?.as_bytes());
+    }
+    Some((cells, Alphabet::BOOLEANS))
+}
+
+/// A subclass may have a mask.
+pub fn is_plain_array(value: &Bound<PyAny>) -> bool {
+    value.is_exact_instance_of::<PyUntypedArray>()
 }
 
 /// The height and the width, if a value is one board in an array of numbers.

@@ -18,6 +18,7 @@ mod poses;
 mod process;
 mod puzzles;
 mod read;
+mod rows;
 mod slabs;
 mod values;
 

@@ -32,7 +32,9 @@ pub fn from_object(
     notes: &mut Vec<String>,
 ) -> PyResult<Result<Board, Invalid>> {
     let value = &unwrapped(value)?;
-    if let Ok(text) = value.cast::<PyString>() {
+    if let Some(board) = crate::rows::read_at_once(value) {
+        Ok(Ok(board))
+    } else if let Ok(text) = value.cast::<PyString>() {
         // One board's rows, given where a list of boards belongs, must not pass for boards.
         if !is_board_text(text) {
             return Ok(Err(malformed("a board is a list of rows, but this is one line of text")));

@@ -38,7 +38,8 @@ pub fn unwrapped<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> 
     if is_plain(value) {
         return Ok(value.clone());
     }
-    for method in ["tolist", "as_py", "to_list"] {
+    let py = value.py();
+    for method in [intern!(py, "tolist"), intern!(py, "as_py"), intern!(py, "to_list")] {
         if value.hasattr(method)? {
             return value.call_method0(method);
         }

@@ -62,15 +62,15 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> io::Result<()> {
 /// separators as in any grid.
 pub(super) fn board_from_text(text: &[u8]) -> Record<'static> {
     let width = memchr::memchr2(b'/', b'\n', text).unwrap_or(text.len());
-    let (height, mut walls) = ((text.len() + 1) / (width + 1), Vec::new());
+    let height = (text.len() + 1) / (width + 1);
     let even =
         CellLayout { row_step: width + 1, ..CellLayout::by_rows(Alphabet::TEXT, height, width) };
     if BoardLimits::HIGHEST.allows(height as u64, width as u64)
         && text.len() <= height * even.row_step
         && text[width..].iter().step_by(even.row_step).all(|byte| b"/\n".contains(byte))
-        && let Ok(size) = even.pack(text, &mut walls).map(|board| board.with_storage(()))
+        && let Some(board) = even.pack_owned(text)
     {
-        return Record::new(Place::Line(0), Ok(size.with_storage(walls)));
+        return Record::new(Place::Line(0), Ok(board));
     }
     let rows = text.split(|byte| b"\r\n/".contains(byte)).map(<[u8]>::trim_ascii);
     let rows = rows.filter(|row| !row.is_empty());

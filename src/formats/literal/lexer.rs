@@ -367,7 +367,7 @@ impl<'a, 'b> Lexer<'a, 'b> {
             let buffered = self.input.buffered();
             let text = &buffered[..buffered.len().min(MOST_AT_ONCE)];
             let mut list = EvenList::new(text, self.dialect != Dialect::JsonLines);
-            if let Some(board) = list.read_owned(opener) {
+            if let Some(board) = list.read(opener) {
                 (board.width() as usize >= NARROWEST_AT_ONCE).then_some(())?;
                 self.input.advance_lines(list.length);
                 self.close_at_once(opener);

@@ -76,7 +76,7 @@ pub fn board_from_text(text: &[u8]) -> Record<'static> {
     }
     if let [opener @ (b'[' | b'{'), rows @ ..] = text {
         let mut list = EvenList::new(rows, true);
-        if let Some(board) = list.read_owned(*opener).filter(|_| list.length == rows.len()) {
+        if let Some(board) = list.read(*opener).filter(|_| list.length == rows.len()) {
             return Record::new(Place::Line(1), Ok(board));
         }
     }

@@ -7,7 +7,7 @@ use crate::formats::input::Input;
 use crate::formats::kept::KeptField;
 use crate::formats::keys::{Draft, Key, UNKNOWN_BYTES};
 use crate::formats::record::{Finding, Place, Record, Sink};
-use crate::puzzle::{Board, MAX_ID_BYTES};
+use crate::puzzle::{Board, CellLayout, MAX_ID_BYTES};
 use serde_json::value::RawValue;
 use std::io;
 
@@ -50,13 +50,13 @@ fn read_board_and_id<'a>(
     }
     (!is_record || skip_spaced(text, b"\"rows\":") || skip_spaced(text, b"\"board\":"))
         .then_some(())?;
-    let board = read_list(text, |list| list.read(b'[', walls))?;
+    let (layout, cells) = read_list(text)?;
     if is_record && id.is_none() && skip_spaced(text, b",") {
         skip_spaced(text, b"\"id\":").then_some(())?;
         id = Some(read_id(text)?);
     }
-    ((!is_record || skip(text, b"}")) && skip(text, b"\n"))
-        .then_some((id.unwrap_or_default(), board))
+    ((!is_record || skip(text, b"}")) && skip(text, b"\n")).then_some(())?;
+    Some((id.unwrap_or_default(), layout.pack(cells, walls).ok()?))
 }
 
 #[inline(never)]
@@ -69,7 +69,7 @@ fn read_record(text: &mut &[u8], input: &Input) -> Option<Record<'static>> {
         skip_spaced(text, b"\":").then_some(())?;
         let (key, kept) = (Key::named(written), KeptField::position(&input.keep, written));
         if matches!(key, Some(Key::Board | Key::Rows)) && kept.is_none() {
-            let board = read_list(text, |list| list.read_owned(b'['))?;
+            let board = read_list(text).and_then(|(layout, cells)| layout.pack_owned(cells))?;
             draft.set_board(Record::new(draft.record.place, Ok(board)));
         } else {
             let json =
@@ -92,10 +92,10 @@ fn read_record(text: &mut &[u8], input: &Input) -> Option<Record<'static>> {
 }
 
 #[inline(always)]
-fn read_list<T>(text: &mut &[u8], read: impl FnOnce(&mut EvenList) -> Option<T>) -> Option<T> {
+fn read_list<'a>(text: &mut &'a [u8]) -> Option<(CellLayout, &'a [u8])> {
     let rows = text.strip_prefix(b"[")?;
     let mut list = EvenList::new(rows, false);
-    read(&mut list).inspect(|_| *text = &rows[list.length..])
+    list.measure(b'[').inspect(|_| *text = &rows[list.length..])
 }
 
 /// A value as it is written, if it is on one line and has no escapes.

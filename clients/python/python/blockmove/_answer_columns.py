@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from blockmove._backend import Backend
 from blockmove._engine import MOVES, Answers
@@ -64,26 +65,35 @@ class AnswerColumns:
         return pa.Table.from_batches(batches, self.schema)
 
     def _record_batch(self, answers: Answers) -> Any:
-        counts, moves, refusals, verdicts = answers.columns()
+        verdicts = _verdict_columns(*answers.verdicts()) if "legal" in self._kinds else {}
+        counts, moves, refusals = answers.columns()
         outcomes = pa.array(["solved", "unreachable", "invalid"]).take(np.maximum(-counts, 0))
         arrays = {"outcome": outcomes, "move_count": pa.array(counts, mask=counts < 0)}
         if self._with_path:
             offsets = np.concatenate([[0], np.maximum(counts, 0).cumsum()])
             names, unsolved = pa.array(MOVES).take(moves), pa.array(counts < 0)
             arrays["path"] = pa.ListArray.from_arrays(offsets, names, mask=unsolved)
-        # The fields of each tuple, after its position. A verdict's own error has no column.
-        arrays |= self._sparse(len(counts), refusals, ["reason", "error"])
-        arrays |= self._sparse(len(counts), verdicts, [*_VERDICT, "", *_PARTIAL_CREDIT])
+        arrays |= verdicts | _refusal_columns(len(counts), refusals)
         return pa.record_batch([arrays[name] for name in self._kinds], schema=self.schema)
 
-    def _sparse(
-        self, length: int, rows: Sequence[tuple[int, tuple[Any, ...]]], names: list[str]
-    ) -> dict[str, Any]:
-        indices = np.full(length, -1, np.int32)
-        indices[[position for position, _ in rows]] = np.arange(len(rows))
-        picks = pa.array(indices, mask=indices < 0)
-        return {
-            name: pa.array([fields[field] for _, fields in rows], self._kinds[name]).take(picks)
-            for field, name in enumerate(names)
-            if name in self._kinds
-        }
+
+def _refusal_columns(length: int, rows: Sequence[tuple[int, tuple[str, str]]]) -> dict[str, Any]:
+    indices = np.full(length, -1, np.int32)
+    indices[[position for position, _ in rows]] = np.arange(len(rows))
+    picks = pa.array(indices, mask=indices < 0)
+    return {
+        name: pa.array([fields[field] for _, fields in rows], pa.string()).take(picks)
+        for field, name in enumerate(["reason", "error"])
+    }
+
+
+def _verdict_columns(numbers: NDArray[np.int32], faults: list[str]) -> dict[str, Any]:
+    names = [*_VERDICT, *(field.name for field in _POSE), "moves_left"]
+    given = dict(zip(names, numbers.reshape(-1, len(names)).T, strict=True))
+    arrays = {name: pa.array(values, mask=values < 0) for name, values in given.items()}
+    for name in ("legal", "reaches_goal", "shortest", "vertical"):
+        arrays[name] = arrays[name].cast(pa.bool_())
+    arrays["fault"] = pa.array(faults, pa.string()).take(arrays["fault"])
+    parts = [arrays[field.name] for field in _POSE]
+    arrays["end"] = pa.StructArray.from_arrays(parts, fields=list(_POSE), mask=parts[0].is_null())
+    return arrays

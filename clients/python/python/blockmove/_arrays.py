@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from blockmove._backend import Backend, Steps, finish
 from blockmove._board_arguments import one_or_many_boards
 from blockmove._boards import Boards, Stack
-from blockmove._ends import Ends
+from blockmove._ends import NO_ENDS, Ends
 from blockmove._engine import Part, Rules, fill_fields
 from blockmove._moves import Paths, padded
 from blockmove._parts import Columns
@@ -62,8 +62,11 @@ def shortest_paths(
 
 
 def _columns(boards: Any, starts: Any, goals: Any) -> Columns:
-    starts, goals = Ends("starts", starts, are_starts=True), Ends("goals", goals, are_starts=False)
-    return Columns(one_or_many_boards(boards), starts.understood(), goals.understood())
+    return Columns(one_or_many_boards(boards), _ends("starts", starts), _ends("goals", goals))
+
+
+def _ends(name: str, given: Any) -> Ends:
+    return NO_ENDS if given is None else Ends(name, given, name == "starts").understood()
 
 
 def move_counts_on(
@@ -121,7 +124,7 @@ def best_moves(
 def _fields(
     boards: Any, goal: Any, backend: Backend, invert: bool, kind: type[Value]
 ) -> NDArray[Value]:
-    goals, rules = Ends("goals", goal, are_starts=False).understood(), backend.rules(invert)
+    goals, rules = _ends("goals", goal), backend.rules(invert)
     columns = Columns(one_or_many_boards(boards), goals=goals)
     height, width = _size(columns.boards, rules)
     fields = np.empty((columns.count, 2, height, width), kind)

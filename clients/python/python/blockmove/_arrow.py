@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from blockmove._containers import is_a
+from blockmove._engine import MOVES
 
 
 def checked(name: str, column: Any) -> Any:
@@ -70,6 +71,17 @@ def numbers(array: Any) -> NDArray[Any]:
     if pa.types.is_boolean(array.type) or pa.types.is_decimal(array.type):
         array = array.cast(pa.float64())
     return np.asarray(array.to_numpy(zero_copy_only=False))
+
+
+def joined_moves(attempts: Any) -> Any:
+    """Joins lists that hold only names of moves, which spares a Python object for each move."""
+    kind = attempts.type
+    is_joinable = pa.types.is_list(kind) or pa.types.is_large_list(kind)
+    if is_joinable and kind.value_type in (pa.string(), pa.large_string()):
+        is_move = pc.is_in(pc.list_flatten(attempts), pa.array(MOVES, kind.value_type))
+        if pc.all(is_move).as_py():
+            return pc.binary_join(attempts, pa.scalar(" ", kind.value_type))
+    return attempts
 
 
 def objects(column: Any) -> list[Any]:

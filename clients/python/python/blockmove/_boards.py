@@ -26,7 +26,7 @@ def plain_cells(cells: NDArray[Any]) -> NDArray[Any]:
 
 
 def one_board(board: Any) -> Any:
-    """A board as the engine takes one: a plain array, or Python's own objects."""
+    """Turns any board into a plain array or Python's own objects. The engine calls it."""
     if isinstance(board, list | str | tuple):
         return board
     if not isinstance(board, np.ndarray):
@@ -78,7 +78,7 @@ class Objects(Boards):
         return len(self._boards)
 
     def chunks(self, rules: Rules, most: int) -> Iterator[_engine.Boards]:
-        boards = map(one_board, self._boards)
+        boards = iter(self._boards)
         while chunk := _engine.Boards.of_objects(boards, most, rules):
             yield chunk
 
@@ -93,6 +93,8 @@ def are_lines(values: Iterable[Any]) -> bool:
 
 def depth_of(value: Any) -> int:
     """0 for a cell, 1 for a row and 2 for a board, by its first item; -1 if it is missing."""
+    if type(value) is list and value and type(value[0]) is int:
+        return 1
     if is_missing(value):
         return -1
     if isinstance(value, str):

@@ -45,6 +45,8 @@ class Ends:
 
     def part(self, shape: tuple[int, ...], rows: slice) -> NDArray[np.float64] | list[Any]:
         """Some of them, once broadcast to a shape and flattened; or the one for all."""
+        if self is NO_ENDS:
+            return [None]
         if not self.shape or set(self.shape) == {1}:
             fields = [field.reshape(1) for field in self._fields]
         else:

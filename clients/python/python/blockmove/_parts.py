@@ -30,8 +30,11 @@ class Columns:
             self.starts.name: self.starts.shape,
             self.goals.name: self.goals.shape,
         }
+        distinct = set(shapes.values()) - {()}
         try:
-            self.shape = np.broadcast_shapes(*shapes.values())
+            self.shape = (
+                np.broadcast_shapes(*distinct) if len(distinct) > 1 else max(shapes.values())
+            )
         except ValueError:
             sizes = {name: "x".join(map(str, shape)) for name, shape in shapes.items() if shape}
             given = " and ".join(f"{size} {name}" for name, size in sizes.items())
@@ -61,7 +64,7 @@ def _listed(attempts: Any) -> Any:
     """Arrow's lists of numbers stay as they are, so that the engine tells them from plain ones."""
     if not hasattr(attempts, "to_pylist"):
         return attempts
-    from blockmove._arrow import is_number
+    from blockmove._arrow import is_number, joined_moves
 
     item_type = getattr(attempts.type, "value_type", attempts.type)
-    return list(attempts) if is_number(item_type) else attempts.to_pylist()
+    return list(attempts) if is_number(item_type) else joined_moves(attempts).to_pylist()

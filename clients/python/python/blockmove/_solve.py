@@ -10,7 +10,7 @@ import numpy as np
 
 from blockmove._backend import Backend, Steps, has_real_threads
 from blockmove._board_arguments import board_column
-from blockmove._boards import Boards, one_board
+from blockmove._boards import Boards
 from blockmove._containers import axes_of, is_column
 from blockmove._ends import Ends
 from blockmove._engine import Inbox, Part, Puzzles
@@ -100,10 +100,10 @@ def usual_ends(start: Any, goal: Any) -> tuple[Ends, Ends]:
 def push(puzzles: Puzzles, item: Any) -> bool:
     """Adds a board or a `Puzzle`. Returns whether more are wanted."""
     if not isinstance(item, Puzzle):
-        return puzzles.push(one_board(item))
+        return puzzles.push(item)
     ends = item.start, item.goal
     with_path = None if item.with_path is None else bool(item.with_path)
-    return puzzles.push(one_board(item.board), str(item.id), *ends, item.attempt, with_path)
+    return puzzles.push(item.board, str(item.id), *ends, item.attempt, with_path)
 
 
 def _filled(puzzles: Puzzles, items: Iterable[Any]) -> Iterator[Puzzles]:
