@@ -125,8 +125,7 @@ fn work_for(case: &Case, tuning: Tuning) -> usize {
 #[test]
 fn on_repeating_walls_little_is_lost_before_runs_take_over() {
     let mut random = ChaCha8Rng::seed_from_u64(15);
-    let slowest =
-        [7, 8].map(|every| shapes::tiled("1000/0000/0011/0110/0111", (30, 16_000), every));
+    let slowest = [7, 8].map(|every| shapes::tiled(shapes::SLOW_TILE, (30, 16_000), every));
     let mut any =
         |cells| shapes::any_tiled(cells, &mut |count| random.next_u32() as usize % count).1;
     for walls in
@@ -146,9 +145,7 @@ fn only_a_pattern_counts_as_repeating() {
         pace::repeats(&Board::from_rows(Case::corner_to_corner(walls).rows()).unwrap().view())
     };
     for size in [(12, 5000), (300, 300)] {
-        for walls in
-            [shapes::tiled("1000/0000/0011/0110/0111", size, 7), shapes::aisles(size, 4, 5, 3)]
-        {
+        for walls in [shapes::tiled(shapes::SLOW_TILE, size, 7), shapes::aisles(size, 4, 5, 3)] {
             assert!(repeats(shapes::transposed(&walls)) && repeats(walls), "{size:?}");
         }
         for family in [Family::Scatter(0.3), Family::Scatter(0.05), Family::Maze] {

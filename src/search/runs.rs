@@ -151,12 +151,15 @@ struct Grid<'a, const WITH_PATH: bool> {
 impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
     #[inline(always)]
     fn visit(&mut self, cell: usize, vertical: usize, step: u8) {
-        // No branch, since whether a pose is new cannot be predicted.
         let is_new = self.flags[cell] >> vertical & OPEN;
+        // Without a path it needs no branch, which on most boards could not be predicted.
+        if WITH_PATH && is_new == 0 {
+            return;
+        }
         self.flags[cell] &= !(OPEN << vertical);
         self.next[self.queued] = (2 * cell + vertical) as u32;
         self.queued += usize::from(is_new);
-        if WITH_PATH && is_new != 0 {
+        if WITH_PATH {
             let shift = 4 * vertical;
             self.came_by[cell] = self.came_by[cell] & !(15 << shift) | step << shift;
         }

@@ -179,10 +179,10 @@ pub(super) const LEAST_LEAD: usize = 1 << 15;
 pub(super) const CELLS_PER_UNIT_OF_LEAD: usize = 16;
 /// What the sweep may spend on 16 cells that it reaches, and the walk on 16 vertical poses that it passes. With
 /// no limit, a twentieth of tiled boards take over three times as long as a breadth-first search.
-pub(super) const SWEEP_PACE: usize = 14;
-pub(super) const WALK_PACE: usize = 16;
+pub(super) const SWEEP_PACE: usize = 16;
+pub(super) const WALK_PACE: usize = 32;
 /// The sweep is also charged a unit for this many bytes of the tiles that it sets up, which may be new pages.
-pub(super) const TILE_BYTES_PER_UNIT: usize = 12;
+pub(super) const TILE_BYTES_PER_UNIT: usize = 6;
 
 // Distance fields.
 

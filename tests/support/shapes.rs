@@ -111,6 +111,9 @@ pub fn aisles(size: (usize, usize), pitch: usize, bay: usize, every: usize) -> W
     })
 }
 
+/// One on which the sweep and the walk are both slow.
+pub const SLOW_TILE: &str = "1000/0000/0011/0110/0111";
+
 /// A small pattern repeated, inside a free rim two cells wide. Every `every`-th row is a wall, but for two
 /// cells at the right and the left end in turn. The pattern's rows of 0 and 1 are parted by slashes.
 pub fn tiled(tile: &str, (height, width): (usize, usize), every: usize) -> Walls {
