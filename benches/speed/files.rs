@@ -1,104 +1,160 @@
 //! `blockmove solve` on large inputs, from the first byte read to the last answer written.
 
 use crate::boards::boards;
+use crate::support::calls::case_of;
 use crate::support::process::{blockmove, memory_mib};
+use crate::table::three_figures;
 use crate::{Args, median};
 use blockmove::internals::Family;
-use blockmove::{Cell, Puzzle, Solver};
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use blockmove::{Puzzle, Solver};
+use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
 const DISTINCT: usize = 1000;
-const COUNT: usize = 100_000;
+/// A side, and how many times its boards are read in a round.
+const SIDES: [(u32, usize); 3] = [(10, 1500), (20, 700), (100, 60)];
 
-pub fn run(seed: u64) {
-    let (puzzles, mut solver) =
-        (boards(Family::Scatter(0.2), (100, 100), DISTINCT, true, seed), Solver::new());
-    let expected: Vec<_> = puzzles
-        .iter()
-        .map(|puzzle| format!("\"move_count\":{},", solver.move_count(puzzle).unwrap()))
-        .collect();
-    let text = |open: &str, cell: &str, row: &str, close: &str| -> Vec<u8> {
-        let write = |puzzle| {
-            let rows = cells(puzzle).map(|cells| cells.map(|cell| cell.to_string()).join(cell));
-            format!("{open}{}{close}\n", rows.collect::<Vec<_>>().join(row))
+/// A name, what comes first in the file, and the text of each board: its opening, what parts its cells,
+/// what parts its rows, and its closing. `N` stands for the side.
+type Form = (&'static str, &'static str, [&'static str; 4]);
+
+const LISTS: Form = ("JSON Lines of lists", "", ["[[", ", ", "], [", "]]\n"]);
+const ARRAY: Form = (".npy, uint8", "", [""; 4]);
+const FORMS: [Form; 7] = [
+    LISTS,
+    ("JSON Lines, an id and text rows", "", ["{\"id\":\"a\",\"rows\":[\"", "", "\",\"", "\"]}\n"]),
+    (
+        "The same with a start",
+        "",
+        [
+            "{\"id\":\"a\",\"rows\":[\"",
+            "",
+            "\",\"",
+            "\"],\"start\":{\"row\":0,\"col\":0,\"vertical\":false}}\n",
+        ],
+    ),
+    ("Digits with spaces", "", ["", " ", "\n", "\n\n"]),
+    ("The same, each board after its size", "", ["N N\n", " ", "\n", "\n"]),
+    ("A CSV table of lists", "id,board\n", ["a,\"[[", ", ", "], [", "]]\"\n"]),
+    ARRAY,
+];
+
+/// Boards of one side, and what each one's answer must hold.
+struct Boards {
+    side: u32,
+    puzzles: Vec<Puzzle>,
+    expected: Vec<String>,
+}
+
+impl Boards {
+    fn new(side: u32, seed: u64) -> Self {
+        let (puzzles, mut solver) =
+            (boards(Family::Scatter(0.2), (side, side), DISTINCT, true, seed), Solver::new());
+        let answer = |puzzle| format!("\"move_count\":{},", solver.move_count(puzzle).unwrap());
+        Self { side, expected: puzzles.iter().map(answer).collect(), puzzles }
+    }
+
+    fn write(&self, form @ (_, header, parts): Form, copies: usize, out: &mut dyn Write) {
+        let [opening, between_cells, between_rows, closing] =
+            parts.map(|part| part.replace('N', &self.side.to_string()));
+        let text = |puzzle: &Puzzle| {
+            let spaced =
+                |row: &String| Vec::from_iter(row.chars().map(String::from)).join(&between_cells);
+            let rows = Vec::from_iter(case_of(puzzle.board()).rows().iter().map(spaced));
+            format!("{opening}{}{closing}", rows.join(&between_rows))
         };
-        puzzles.iter().map(write).collect::<String>().into()
-    };
-    let inputs = [
-        ("JSON Lines, `[[0,1,…`", text("[[", ",", "],[", "]]")),
-        ("JSON Lines, `[[0, 1, …`", text("{\"board\": [[", ", ", "], [", "]]}")),
-        ("JSON Lines, `\"rows\"`", text("{\"rows\":[\"", "", "\",\"", "\"]}")),
-        ("digit rows", text("", "", "\n", "\n")),
-        (".npy, uint8", puzzles.iter().flat_map(cells).flatten().collect()),
-    ];
+        let (mut header, mut body) =
+            (Vec::from(header), String::from_iter(self.puzzles.iter().map(text)).into_bytes());
+        if form == ARRAY {
+            let shape = (copies * DISTINCT, self.side, self.side);
+            let described =
+                format!("{{'descr': '|u1', 'fortran_order': False, 'shape': {shape:?}, }}");
+            header =
+                [b"\x93NUMPY\x01\x00\x76\x00", format!("{described:117}\n").as_bytes()].concat();
+            body.iter_mut().for_each(|cell| *cell -= b'0');
+        }
+        out.write_all(&header).unwrap();
+        (0..copies).for_each(|_| out.write_all(&body).unwrap());
+    }
 
-    println!(
-        "\n| Input | MB/s | Boards a second | Peak MiB, 100,000 boards | Peak MiB, 1,000,000 (piped) |"
-    );
-    println!("| --- | ---: | ---: | ---: | ---: |");
-    for (name, body) in inputs {
-        let write = |count: usize, out: &mut dyn Write| {
-            if name.contains("npy") {
-                let header = format!(
-                    "{{'descr': '|u1', 'fortran_order': False, 'shape': ({count}, 100, 100), }}"
-                );
-                out.write_all(
-                    &[b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes()].concat(),
-                )
-                .unwrap();
+    /// Pipes them to the command and checks every answer. Returns its peak MiB.
+    fn solve_piped(&self, form: Form, copies: usize) -> f64 {
+        let mut child =
+            blockmove().arg("solve").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (mut pipe, lines) =
+            (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+        let (mut answered, mut peak) = (0, 0.0);
+        std::thread::scope(|scope| {
+            scope.spawn(move || self.write(form, copies, &mut pipe));
+            for line in lines {
+                assert!(line.unwrap().contains(&self.expected[answered % DISTINCT]));
+                answered += 1;
+                if answered % 2000 == 0 {
+                    peak = memory_mib(child.id(), "VmHWM").unwrap_or(peak);
+                }
             }
-            (0..count / DISTINCT).for_each(|_| out.write_all(&body).unwrap());
-        };
-        let file = tempfile::NamedTempFile::new().unwrap();
-        write(COUNT, &mut BufWriter::new(file.as_file()));
-        file.as_file().sync_all().unwrap();
-        let (took, peak) = solve(file.path().to_str().unwrap(), COUNT, &expected, |_| {});
-        let (_, later_peak) = solve("-", 10 * COUNT, &expected, |pipe| write(10 * COUNT, pipe));
-        let megabytes = (body.len() * COUNT / DISTINCT) as f64 / 1e6;
-        println!(
-            "| {name} | {:.0} | {:.0} | {peak:.0} | {later_peak:.0} |",
-            megabytes / took,
-            COUNT as f64 / took
-        );
+        });
+        assert!(child.wait().unwrap().success() && answered == copies * DISTINCT);
+        peak
     }
 }
 
-/// The command's CPU time on small boards, where reading and writing cost more than the search.
-pub fn small_boards(args: &Args) {
-    const COUNT: usize = 2_000_000;
-    let folder = tempfile::tempdir().unwrap();
-    let [npy, rows, nested] =
-        ["a.npy", "rows.jsonl", "nested.jsonl"].map(|name| folder.path().join(name));
-    for path in [&npy, &rows] {
-        let flags = format!("generate --size 10 --count {COUNT} --seed {} --output", args.seed);
-        assert!(blockmove().args(flags.split(' ')).arg(path).status().unwrap().success());
+/// The command's CPU time for the same boards in each form. A form's answers are checked first.
+pub fn forms(args: &Args) {
+    let others = if args.against.is_some() { " Over the other's |" } else { "" };
+    for (side, copies) in SIDES {
+        println!("\n| Side {side} | CPU ns a board | Over JSON Lines of lists |{others}");
+        println!("| --- |{}", " ---: |".repeat(2 + usize::from(args.against.is_some())));
+        let boards = Boards::new(side, args.seed);
+        let file_of = |form| {
+            let mut file = tempfile::NamedTempFile::new().unwrap();
+            boards.solve_piped(form, 1);
+            boards.write(form, copies / 10, &mut file);
+            file.as_file().sync_all().unwrap();
+            file
+        };
+        let time = |mut command: Command, file: &tempfile::NamedTempFile| {
+            let before = children_cpu_seconds();
+            assert!(
+                command
+                    .arg("solve")
+                    .args([file.path(); 10])
+                    .stdout(Stdio::null())
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+            (children_cpu_seconds() - before) * 1e9 / (copies * DISTINCT) as f64
+        };
+        let lists = file_of(LISTS);
+        for form @ (name, ..) in FORMS.into_iter().filter(|(name, ..)| args.keeps(name)) {
+            let file = file_of(form);
+            let round = |_| {
+                let ours = time(blockmove(), &file);
+                let other =
+                    args.against.as_ref().map(|binary| ours / time(Command::new(binary), &file));
+                Vec::from_iter([ours, ours / time(blockmove(), &lists)].into_iter().chain(other))
+            };
+            let rounds: Vec<_> = (0..args.rounds).map(round).collect();
+            let column = |at: usize| three_figures(median(rounds.iter().map(|round| round[at])));
+            println!(
+                "| {name} | {} |",
+                Vec::from_iter((0..rounds[0].len()).map(column)).join(" | ")
+            );
+        }
     }
-    let cells = std::fs::read(&npy).unwrap();
-    let board = |cells: &[u8]| format!("{:?}\n", cells.chunks(10).collect::<Vec<_>>());
-    std::fs::write(&nested, cells[128..].chunks(100).map(board).collect::<String>()).unwrap();
+}
 
+/// It must not grow with the input.
+pub fn memory(seed: u64) {
+    let boards = Boards::new(100, seed);
     println!(
-        "\n| 10×10 boards from | CPU ns a board | The other's | Ratio |\n| --- | ---: | ---: | ---: |"
+        "\n| 100×100, piped | Peak MiB, 50,000 boards | 500,000 boards |\n| --- | ---: | ---: |"
     );
-    for (name, path) in
-        [(".npy", npy), ("JSON Lines, `\"rows\"`", rows), ("JSON Lines, `[[0, 1, …`", nested)]
-    {
-        let time = |mut command: Command| {
-            let (before, out) = (children_cpu_seconds(), tempfile::tempfile().unwrap());
-            assert!(command.arg("solve").arg(&path).stdout(out).status().unwrap().success());
-            (children_cpu_seconds() - before) * 1e9 / COUNT as f64
-        };
-        let round = |_| {
-            let other = args.against.as_ref().map_or(f64::NAN, |binary| time(Command::new(binary)));
-            let ours = time(blockmove());
-            [ours, other, ours / other]
-        };
-        let rounds: Vec<_> = (0..args.rounds).map(round).collect();
-        let [ours, other, ratio] =
-            [0, 1, 2].map(|column| median(rounds.iter().map(|round| round[column])));
-        println!("| {name} | {ours:.0} | {other:.0} | {ratio:.2} |");
+    for form @ (name, ..) in [LISTS, FORMS[3], ARRAY] {
+        let [few, many] = [50, 500].map(|copies| boards.solve_piped(form, copies));
+        println!("| {name} | {few:.0} | {many:.0} |");
     }
 }
 
@@ -136,41 +192,4 @@ pub fn children_cpu_seconds() -> f64 {
     let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
     let fields = stat.rsplit_once(") ").unwrap().1.split(' ').skip(13).take(2);
     fields.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
-}
-
-fn cells(puzzle: &Puzzle) -> impl Iterator<Item = [u8; 100]> {
-    (0..100).map(|row| {
-        std::array::from_fn(|col| u8::from(!puzzle.board().is_free(Cell::new(row, col as u32))))
-    })
-}
-
-/// Seconds, and peak MiB.
-fn solve(
-    path: &str,
-    count: usize,
-    expected: &[String],
-    feed: impl FnOnce(&mut dyn Write) + Send,
-) -> (f64, f64) {
-    let began = Instant::now();
-    let mut child = blockmove()
-        .args(["solve", path])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let (mut pipe, lines) =
-        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
-    let (mut answered, mut peak) = (0, 0.0);
-    std::thread::scope(|scope| {
-        scope.spawn(move || feed(&mut pipe));
-        for line in lines {
-            assert!(line.unwrap().contains(&expected[answered % DISTINCT]));
-            answered += 1;
-            if answered % 2000 == 0 {
-                peak = memory_mib(child.id(), "VmHWM").unwrap_or(peak);
-            }
-        }
-    });
-    assert!(child.wait().unwrap().success() && answered == count);
-    (began.elapsed().as_secs_f64(), peak)
 }

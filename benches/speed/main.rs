@@ -29,7 +29,9 @@ mod shared_boards;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod table;
+mod text_rows;
 mod threads;
+mod tiles;
 
 use clap::Parser;
 use std::path::PathBuf;
@@ -44,7 +46,7 @@ struct Args {
     /// A folder of Moving AI .map files for the parts `maps`, `shared-boards` and `goals`
     #[arg(long)]
     maps: Option<PathBuf>,
-    /// A Python that has the package installed, for the part `python`. The parts `threads`, `links`,
+    /// A Python that has the package installed, for the part `python`. The parts `threads`, `text-rows`, `links`,
     /// `shared-boards` and `goals` measure grpcio and the package too if it is given
     #[arg(long)]
     python: Option<PathBuf>,
@@ -82,17 +84,19 @@ enum Part {
     Table,
     Hard,
     Lattices,
+    Tiles,
     Maps,
     SharedBoards,
     Growth,
     Service,
     Wire,
     Threads,
+    TextRows,
     Links,
     Goals,
     Fleet,
     Files,
-    Command,
+    Resume,
     Fields,
     Generate,
     Python,
@@ -116,6 +120,9 @@ fn main() {
     if wants(Part::Lattices) {
         runtime.block_on(lattices::run(&args));
     }
+    if wants(Part::Tiles) {
+        runtime.block_on(tiles::run(&args));
+    }
     if let (true, Some(folder)) = (wants(Part::Maps), &args.maps) {
         runtime.block_on(table::maps(&args, folder));
     }
@@ -134,6 +141,9 @@ fn main() {
     if wants(Part::Threads) {
         runtime.block_on(threads::run(&args));
     }
+    if wants(Part::TextRows) {
+        runtime.block_on(text_rows::run(&args));
+    }
     if wants(Part::Links) {
         links::run(&args);
     }
@@ -144,10 +154,10 @@ fn main() {
         fleet::run(&args);
     }
     if wants(Part::Files) {
-        files::run(args.seed);
+        files::forms(&args);
+        files::memory(args.seed);
     }
-    if wants(Part::Command) {
-        files::small_boards(&args);
+    if wants(Part::Resume) {
         files::resuming(&args);
     }
     if wants(Part::Fields) {

@@ -73,4 +73,6 @@ pub fn run(args: &Args, python: &Path) {
             println!("| {side}×{side} | `{name}` | {} |", cells.join(" | "));
         }
     }
+    println!("\n| Call and reference | Ratio of CPU time |\n| --- | ---: |");
+    print_medians(args, || figures(python, "forms", &[&args.seed.to_string()], &worker));
 }

@@ -35,24 +35,54 @@ def cpu_seconds(call: Callable[[], Any], worker_id: str) -> float:
     return (so_far() - before) / passes
 
 
-def calls(boards_file: str, counts_file: str, address: str, worker_id: str) -> None:
-    boards, expected = np.load(boards_file), np.fromfile(counts_file, "<i4")
+def _column(boards: Any) -> Any:
     column = pa.array(boards.ravel())
     for length in boards.shape[:0:-1]:
         column = pa.ListArray.from_arrays(np.arange(0, len(column) + 1, length), column)
-    table = pa.table({"board": column})
+    return column
+
+
+def calls(boards_file: str, counts_file: str, address: str, worker_id: str) -> None:
+    boards, expected = np.load(boards_file), np.fromfile(counts_file, "<i4")
+    table = pa.table({"board": _column(boards)})
     with blockmove.Client(address) as client:
         named: dict[str, Callable[[], Any]] = {
             "move_counts": lambda: blockmove.move_counts(boards),
-            "move_counts(column)": lambda: blockmove.move_counts(column),
             "Client.move_counts": lambda: client.move_counts(boards),
             "solve": lambda: [answer.move_count for answer in blockmove.solve(boards)],
-            "Client.solve": lambda: [answer.move_count for answer in client.solve(boards)],
             "add_answers": lambda: blockmove.add_answers(table)["move_count"],
         }
         for name, call in named.items():
             assert np.array_equal(call(), expected), name
             print(name, cpu_seconds(call, worker_id) / len(boards))
+
+
+def forms(seed: str, _address: str, worker_id: str) -> None:
+    """Boards in Python's own objects, each beside what NumPy takes to do less with them."""
+
+    def compare(name: str, call: Callable[[], Any], reference: Callable[[], Any]) -> None:
+        print(name, cpu_seconds(call, worker_id) / cpu_seconds(reference, worker_id))
+
+    def join_each(column: Any) -> None:
+        for board in column:
+            np.concatenate(board)
+
+    for side, count in [(20, 10_000), (100, 500)]:
+        options: dict[str, Any] = {"size": side, "count": count, "seed": int(seed), "density": 0.2}
+        boards = blockmove.generate_arrays(solvable=True, **options).boards
+        lists = boards.tolist()
+        given = {"nested lists, over `np.array`": (lists, partial(np.array, lists, np.uint8))}
+        for kind in ("uint8", "int64"):
+            # pandas reads Parquet into the same arrays of arrays.
+            column = _column(boards.astype(kind)).to_pandas()
+            name = f"a pandas column of {kind}, over `np.concatenate`"
+            given[name] = column, partial(join_each, column)
+        for name, (form, reference) in given.items():
+            call = partial(blockmove.move_counts, form)
+            assert np.array_equal(call(), blockmove.move_counts(boards)), name
+            compare(f"Side {side}: `move_counts` of {name}", call, reference)
+        fields = (partial(call, boards) for call in (blockmove.best_moves, blockmove.distances))
+        compare(f"Side {side}: `best_moves`, over `distances`", *fields)
 
 
 def all_pairs(scenario: str, address: str, worker_id: str) -> None:
