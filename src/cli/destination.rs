@@ -10,6 +10,9 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::path::{Path, PathBuf};
 
+/// gzip's usual level, 6, takes three times as long over boards and answers, and saves a tenth.
+const GZIP_LEVEL: flate2::Compression = flate2::Compression::new(4);
+
 /// Where a command writes. It has not succeeded until `finish` has.
 pub(super) struct Output {
     out: BufWriter<Encoder>,
@@ -35,7 +38,7 @@ impl Output {
         let out = file.try_clone()?;
         let encoder = match compression {
             None => Encoder::Plain(out),
-            Some(Compression::Gzip) => Encoder::Gzip(GzEncoder::new(out, Default::default())),
+            Some(Compression::Gzip) => Encoder::Gzip(GzEncoder::new(out, GZIP_LEVEL)),
             Some(Compression::Zstd) => {
                 let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 encoder.include_checksum(true)?;
