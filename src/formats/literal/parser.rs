@@ -159,8 +159,9 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
             Shape::Other if is_item && self.open[1].row_count == 0 => self.top().gaps.push(line),
             Shape::Other => self.top().has_stray = true,
         }
-        // Nothing that follows an item of a JSON array can change it.
-        let is_whole = dialect == Dialect::AnyLists || dialect == Dialect::Json && is_item;
+        // Nothing that follows an item of a JSON array can change it. An array of rows is itself one board.
+        let is_whole = dialect == Dialect::AnyLists
+            || dialect == Dialect::Json && is_item && self.open[1].row_count == 0;
         if is_whole && self.is_holding() { self.settle() } else { Ok(()) }
     }
 

@@ -169,3 +169,16 @@ fn a_fraction_is_no_cell_in_any_row() {
     let error = found[0].board.as_ref().unwrap_err();
     assert!(error.message.contains("row 1, column 1 holds \"0.1\""), "{error}");
 }
+
+#[test]
+fn a_board_that_is_read_row_by_row_does_not_refuse_the_one_before() {
+    for second in ["[[0, 0, 0], [0, 0, 0]]", "[[0 ,0 ,0 ,0], [0, 0, 0, 0]]"] {
+        let text = format!("[[0, 0, 0, 0], [0, 0, 0, 0]]\t3\n{second}\t2\n");
+        let found = records(text.as_bytes(), Files::None).unwrap();
+        assert_eq!(
+            Vec::from_iter(found.iter().map(|record| record.board.is_ok())),
+            [true; 2],
+            "{text}"
+        );
+    }
+}
