@@ -16,8 +16,16 @@ impl Json<'_> {
     }
 
     #[inline(always)]
-    pub fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
-        self.raw(itoa::Buffer::new().format(number))
+    pub fn number(&mut self, number: impl Into<u64>) -> &mut Self {
+        // Most are sides and counts, and a copy of a fixed length needs no call.
+        match number.into() {
+            digit @ ..10 => self.0.push(b'0' + digit as u8),
+            two @ 10..100 => {
+                self.0.extend_from_slice(&[b'0' + two as u8 / 10, b'0' + two as u8 % 10])
+            }
+            more => _ = self.raw(itoa::Buffer::new().format(more)),
+        }
+        self
     }
 
     pub fn pose(&mut self, pose: Pose) -> &mut Self {

@@ -2,7 +2,7 @@
 //! fixed strides, so they are packed where they lie. Whatever is not even is left to be parsed.
 
 use crate::cpu::{self, dispatch};
-use crate::puzzle::{Alphabet, Board, BoardLimits, CellLayout};
+use crate::puzzle::{Alphabet, Board, BoardLimits, CellLayout, is_cell};
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
@@ -31,11 +31,14 @@ impl<'a> EvenList<'a> {
         let is_list = row_opener == opener;
         is_list.then(|| self.skip_spaces());
         let first = self.length;
-        self.take(|byte| is_digit(byte) || !is_list && b".#".contains(&byte))?;
-        (!is_list || self.skip_after_digit()).then_some(())?;
-
-        let cell_step = self.length - first;
-        let width = self.skip_alike(first, cell_step, 0)?;
+        let (cell_step, width) = if is_list {
+            self.take(is_digit).filter(|_| self.skip_after_digit())?;
+            let cell_step = self.length - first;
+            (cell_step, self.skip_alike(first, cell_step, 0)?)
+        } else {
+            while self.take(is_cell).is_some() {}
+            (1, self.length - first)
+        };
         let first_row_end = self.length;
         (width > 1 && !self.close_row(opener, row_opener)?).then_some(())?;
         self.take(|byte| byte == row_opener)?;

@@ -6,7 +6,7 @@ use super::faults::{not_a_cell, unreadable};
 use super::record::{Finding, Place, Record, Sink};
 use super::value::{Item, items};
 use super::words::cell_value;
-use crate::puzzle::{Alphabet, BoardLimits, CellLayout, Invalid, narrow};
+use crate::puzzle::{Alphabet, Board, BoardLimits, CellLayout, Invalid, narrow};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
@@ -15,6 +15,8 @@ const HEADER_BYTES: usize = 4096;
 /// In Fortran order every board is spread over the whole array, so many are gathered at once, four
 /// cells to a byte. A pipe must fit in one such pass.
 const CELLS_PER_PASS: u64 = if cfg!(test) { 4 << 20 } else { 256 << 20 };
+/// Small boards are packed together, up to this much of the input.
+const BYTES_AT_ONCE: usize = 8 << 10;
 /// A header alone can promise any number of empty boards. More than this get one answer.
 const MOST_EMPTY_BOARDS: u64 = 1 << 16;
 /// Stands for any value but 0 and 1.
@@ -105,13 +107,27 @@ struct Boards<'a, 'b> {
 }
 
 impl Boards<'_, '_> {
-    #[inline]
-    fn emit(&mut self, cells: &[u8], layout: CellLayout) -> io::Result<()> {
-        let board = layout
-            .pack(cells, &mut self.walls)
-            .map_err(|(row, col)| not_a_cell(row, col, "another value"));
-        self.index += 1;
-        (self.sink)(Finding::Record(&mut Record::lending(Place::Element(self.index - 1), board)))
+    /// Passes on all the boards that lie back to back in `cells`.
+    fn emit(&mut self, mut cells: &[u8], layout: CellLayout) -> io::Result<()> {
+        let (height, width, area) = (layout.height, layout.width, layout.height * layout.width);
+        while !cells.is_empty() {
+            self.walls.clear();
+            let sound = layout.append(cells, cells.len() / area, area, &mut self.walls);
+            for walls in self.walls.chunks(height * width.div_ceil(8)) {
+                let board = Board::from_sound_bitmap(height as u32, width as u32, walls);
+                (self.sink)(Finding::Record(&mut Record::lending(
+                    Place::Element(self.index),
+                    Ok(board),
+                )))?;
+                self.index += 1;
+            }
+            cells = &cells[sound * area..];
+            if let Some(board) = cells.split_off(..area) {
+                let (row, col) = layout.first_misfit(board);
+                self.refuse(not_a_cell(row, col, "another value"))?;
+            }
+        }
+        Ok(())
     }
 
     fn refuse(&mut self, invalid: Invalid) -> io::Result<()> {
@@ -223,13 +239,18 @@ fn header(source: &mut impl Read, offset: u64) -> io::Result<Array> {
     Ok(Array { count, height, width, fortran, number, data_offset: offset + bytes.len() as u64 })
 }
 
-fn read_c(array: &Array, source: &mut impl Read, boards: &mut Boards) -> io::Result<()> {
+fn read_c(array: &Array, source: &mut BufReader<impl Read>, boards: &mut Boards) -> io::Result<()> {
     let layout =
         CellLayout::by_rows(Alphabet::NUMBERS, array.height as usize, array.width as usize);
-    let (mut cells, mut raw) = (vec![0; layout.height * layout.width], Vec::new());
-    for _ in 0..array.count {
+    let (mut cells, mut raw, mut left) = (Vec::new(), Vec::new(), array.count);
+    while left > 0 {
+        // Only boards that have arrived are taken together, so that none waits for a later one.
+        let count =
+            (source.buffer().len().min(BYTES_AT_ONCE) as u64 / array.board_bytes()).clamp(1, left);
+        cells.resize(count as usize * layout.height * layout.width, 0);
         array.number.read(source, &mut cells, &mut raw)?;
         boards.emit(&cells, layout)?;
+        left -= count;
     }
     Ok(())
 }

@@ -81,30 +81,22 @@ impl CellLayout {
     }
 
     /// Packs the board that `bytes` begin with, in place of what `walls` holds. Its size must be within
-    /// the highest limits.
-    ///
-    /// # Errors
-    /// The row and the column of the first byte that is no cell.
+    /// the highest limits. `None` if a byte is no cell.
     #[inline]
-    pub fn pack<'a>(
-        self,
-        bytes: &[u8],
-        walls: &'a mut Vec<u8>,
-    ) -> Result<Board<&'a [u8]>, (usize, usize)> {
+    pub fn pack<'a>(self, bytes: &[u8], walls: &'a mut Vec<u8>) -> Option<Board<&'a [u8]>> {
         debug_assert!(BoardLimits::HIGHEST.allows(self.height as u64, self.width as u64));
         walls.clear();
-        match self.append(bytes, 1, 0, walls) {
-            1 => Ok(Board::from_sound_bitmap(self.height as u32, self.width as u32, walls)),
-            _ => Err(self.first_misfit(bytes)),
-        }
+        let is_sound = self.append(bytes, 1, 0, walls) == 1;
+        is_sound
+            .then(|| Board::from_sound_bitmap(self.height as u32, self.width as u32, &walls[..]))
     }
 
     /// As `pack`, into a bitmap of its own.
     #[inline]
     pub fn pack_owned(self, bytes: &[u8]) -> Option<Board> {
         let mut walls = Vec::new();
-        let is_sound = self.append(bytes, 1, 0, &mut walls) == 1;
-        is_sound.then(|| Board::from_sound_bitmap(self.height as u32, self.width as u32, walls))
+        self.pack(bytes, &mut walls)?;
+        Some(Board::from_sound_bitmap(self.height as u32, self.width as u32, walls))
     }
 
     /// Appends the bitmaps of `count` boards that begin `board_step` bytes apart. It stops before a
@@ -143,8 +135,9 @@ impl CellLayout {
         packed
     }
 
+    /// The row and the column of the first byte that is no cell, in a board that could not be packed.
     #[cold]
-    fn first_misfit(self, bytes: &[u8]) -> (usize, usize) {
+    pub fn first_misfit(self, bytes: &[u8]) -> (usize, usize) {
         let mut places =
             (0..self.height).flat_map(|row| (0..self.width).map(move |col| (row, col)));
         let byte = |(row, col)| bytes[row * self.row_step + col * self.cell_step];

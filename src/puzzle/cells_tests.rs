@@ -68,8 +68,8 @@ fn every_width_packs_as_a_plain_loop_does_and_a_bad_cell_is_found_anywhere() {
                 let cell = std::mem::replace(&mut bytes[place], misfits[below(misfits.len())]);
                 let board = index / (height * width);
                 check(&bytes, board);
-                let fault = layout.pack(&bytes[board * board_step..], &mut Vec::new()).err();
-                assert_eq!(fault, Some((index / width % height, index % width)));
+                let fault = layout.first_misfit(&bytes[board * board_step..]);
+                assert_eq!(fault, (index / width % height, index % width));
                 bytes[place] = cell;
             }
         }

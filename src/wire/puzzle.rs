@@ -83,7 +83,7 @@ impl<'a> PuzzleFields<'a> {
             (None, 1..) => {
                 let fits = |text: &CellLayout| limits.allows(text.height as u64, text.width as u64);
                 let width = match self.text() {
-                    Some((text, cells)) if fits(&text) && text.pack(cells, packed).is_ok() => {
+                    Some((text, cells)) if fits(&text) && text.pack(cells, packed).is_some() => {
                         text.width
                     }
                     _ => self.pack_each_row(packed, limits)?,

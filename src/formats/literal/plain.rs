@@ -56,7 +56,7 @@ fn read_board_and_id<'a>(
         id = Some(read_id(text)?);
     }
     ((!is_record || skip(text, b"}")) && skip(text, b"\n")).then_some(())?;
-    Some((id.unwrap_or_default(), layout.pack(cells, walls).ok()?))
+    Some((id.unwrap_or_default(), layout.pack(cells, walls)?))
 }
 
 #[inline(never)]
