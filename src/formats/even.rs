@@ -122,6 +122,8 @@ pub(super) fn repeating(text: &[u8], step: usize) -> usize {
     dispatch!(cpu::best(), simd => {
         let mut at = step;
         while at < text.len() {
+            // The last vector overlaps the one before, if there is one.
+            at = at.min(text.len().saturating_sub(64).max(step));
             let (bytes, earlier) = (load(simd, text, at), load(simd, text, at - step));
             let is_cell = (bytes.simd_eq(free) | bytes.simd_eq(wall)) & !load(simd, text, at - 1).simd_eq(point);
             let alike = bytes.simd_eq(earlier) | is_cell & (bytes ^ earlier).simd_eq(free ^ wall);

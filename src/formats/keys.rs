@@ -94,6 +94,7 @@ impl Draft {
     }
 
     /// Takes the board of a value, and any settings that it has of its own.
+    #[inline]
     pub fn set_board(&mut self, mut value: Record<'static>) {
         if std::mem::replace(&mut self.has_board, true) {
             self.fail(Invalid::malformed(format!("the record has two boards; give {BOARD_KEYS}")));
@@ -168,6 +169,7 @@ impl Draft {
     }
 
     /// `given` is the board of all the input's records, if there is one.
+    #[inline(always)]
     pub fn finish(mut self, given: Option<&SharedBoard<Bytes>>) -> Record<'static> {
         self.settle_ends();
         self.inner.iter().for_each(|inner| self.record.inherit(inner));

@@ -60,7 +60,12 @@ pub(super) fn read(input: &mut Input, header: Header, sink: &mut Sink) -> io::Re
             }
             continue;
         } else {
-            input.advance_lines(row.length);
+            if row.has_more_lines {
+                input.advance_lines(row.length);
+            } else {
+                input.advance(row.length);
+                input.line += 1;
+            }
             fill(&mut draft, &header, &row);
         }
         if input.broke_off() {

@@ -9,6 +9,8 @@ pub(super) struct Row {
     fields: Fields,
     /// The bytes that it takes in the input, with its line end.
     pub length: usize,
+    /// Whether a field has line ends in it.
+    pub has_more_lines: bool,
     /// Whether its last field opens a quote that is never closed. The row is then one line.
     pub is_unclosed: bool,
     /// Whether it is past the limit. The fields are then those of its beginning.
@@ -93,6 +95,7 @@ impl Splitter {
                 self.split(&text[..first], is_by_hand, row);
             }
         }
+        row.has_more_lines = row.length > first + 1;
         row.length = row.length.min(input.buffered().len() - ahead);
         let text = &input.buffered()[ahead..][..row.length];
         let is_inside = |at: usize| matches!(text[at + 1..], [b'"', next, ..] if ![b'"', b'\n', self.separator].contains(&next));
