@@ -1,9 +1,9 @@
 //! The worker's CPU time for text rows beside that for the same boards as bitmaps, all with ids.
 
 use crate::boards::boards;
-use crate::support::calls::{case_of, connect};
+use crate::support::calls::case_of;
 use crate::support::process::Worker;
-use crate::table::{requests, stream_and_check, three_figures};
+use crate::table::{requests, three_figures};
 use crate::threads::{Grpcio, Load};
 use crate::{Args, median};
 use blockmove::internals::Family;
@@ -44,20 +44,7 @@ pub async fn run(args: &Args) {
             for worker in &workers {
                 for load in &loads {
                     let before = worker.cpu_time();
-                    match &mut grpcio {
-                        Some(grpcio) => {
-                            _ = grpcio.send(&worker.address, "SolveBatch", load, passes)
-                        }
-                        None => {
-                            stream_and_check(
-                                &mut connect(worker).await,
-                                &load.batches,
-                                passes,
-                                &load.expected,
-                            )
-                            .await
-                        }
-                    }
+                    load.send(grpcio.as_mut(), worker, "SolveBatch", passes).await;
                     round.push(
                         (worker.cpu_time() - before).as_secs_f64() * 1e9 / (passes * count) as f64,
                     );

@@ -37,6 +37,25 @@ pub struct Load {
 }
 
 impl Load {
+    /// Sends it `passes` times on one stream, from grpcio if that is given, and checks the answers.
+    pub async fn send(
+        &self,
+        grpcio: Option<&mut Grpcio>,
+        worker: &Worker,
+        method: &str,
+        passes: usize,
+    ) {
+        if let Some(grpcio) = grpcio {
+            grpcio.send(&worker.address, method, self, passes);
+            return;
+        }
+        let stub = &mut connect(worker).await;
+        match method {
+            "SolveBatch" => stream_and_check(stub, &self.batches, passes, &self.expected).await,
+            _ => stack_and_check(stub, &self.stacks, passes, &self.expected).await,
+        }
+    }
+
     pub fn on_the_wire(&self, method: &str) -> Vec<u8> {
         let messages: Vec<_> = match method {
             "SolveBatch" => self.batches.iter().map(Message::encode_to_vec).collect(),
@@ -143,27 +162,7 @@ pub async fn run(args: &Args) {
                 for worker in &workers {
                     let (sent_before, before) =
                         (worker.metric("sent_bytes_total"), cpu_time_by_kind(worker.child.id()));
-                    match (&mut grpcio, method) {
-                        (Some(grpcio), _) => _ = grpcio.send(&worker.address, method, load, passes),
-                        (_, "SolveBatch") => {
-                            stream_and_check(
-                                &mut connect(worker).await,
-                                &load.batches,
-                                passes,
-                                &load.expected,
-                            )
-                            .await
-                        }
-                        _ => {
-                            stack_and_check(
-                                &mut connect(worker).await,
-                                &load.stacks,
-                                passes,
-                                &load.expected,
-                            )
-                            .await
-                        }
-                    }
+                    load.send(grpcio.as_mut(), worker, method, passes).await;
                     let after = cpu_time_by_kind(worker.child.id());
                     let [search, io] = [0, 1]
                         .map(|kind| (after[kind] - before[kind]).as_secs_f64() / passes as f64);
