@@ -164,7 +164,9 @@ impl Boards<'_> {
         }
     }
 
-    /// Loads a whole vector whatever the rows' width, and drops the bits that are not cells. Faults are
+    /// `STEP` is the layout's `cell_step`, and `ROWS` is how many rows are taken from one vector.
+    ///
+    /// It loads a whole vector whatever the rows' width, and drops the bits that are not cells. Faults are
     /// gathered in one word, which is looked at once a board.
     #[inline(always)]
     fn pack_rows<S: Simd, const STEP: usize, const ROWS: usize>(

@@ -2,7 +2,7 @@
 //!
 //! On most boards a search of one pose at a time mispredicts its branches, so the others are worth several
 //! units of work for each cell that they pass. On a repeating pattern the processor predicts them all, and
-//! runs are about five times as fast. There a strategy must keep up with them as it goes.
+//! runs are several times as fast. There a strategy must keep up with them as it goes.
 
 use super::clutter::spread_place;
 use super::context::Search;

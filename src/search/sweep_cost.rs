@@ -1,7 +1,7 @@
 //! When the sweep gives way to another strategy.
 
 use super::clutter::Clutter;
-use super::context::{Halt, Search, Strategy};
+use super::context::{Halt, Search, Stopped, Strategy};
 use super::pace::Pace;
 use super::sweep::Flooded;
 use super::thresholds::{
@@ -28,21 +28,10 @@ impl SweepCost {
         Self { allowance, most_allowance, clutter, pace: Pace::new(search, true), tile_bytes: 0 }
     }
 
-    /// `instead` is what runs would have spent, and `more` what counts only against them.
     #[inline(always)]
-    fn spend(
-        &mut self,
-        search: &Search,
-        work: usize,
-        [more, instead]: [usize; 2],
-    ) -> Result<(), Halt> {
+    fn spend(&mut self, search: &Search, work: usize) -> Result<(), Stopped> {
         self.allowance -= work as isize;
-        search.spend(work)?;
-        if self.pace.falls_behind(search, work + more, instead) {
-            Err(Halt::GiveWay(Strategy::Runs))
-        } else {
-            Ok(())
-        }
+        search.spend(work)
     }
 
     /// `tile_bytes` are those of all the tiles that are set up.
@@ -57,15 +46,20 @@ impl SweepCost {
         let new_bytes = tile_bytes.saturating_sub(self.tile_bytes);
         self.tile_bytes += new_bytes;
         let work = found.rows_visited * ROW_COSTS + PASS_COSTS;
-        self.spend(search, work, [new_bytes / TILE_BYTES_PER_UNIT, found.cells * SWEEP_PACE / 16])
+        self.spend(search, work)?;
+        let with_new_pages = work + new_bytes / TILE_BYTES_PER_UNIT;
+        match self.pace.falls_behind(search, with_new_pages, found.cells * SWEEP_PACE / 16) {
+            true => Err(Halt::GiveWay(Strategy::Runs)),
+            false => Ok(()),
+        }
     }
 
     /// Pays for a level, and gives way if it is time.
     #[inline(always)]
     pub fn end_level(&mut self, search: &Search, scanned: usize) -> Result<(), Halt> {
         self.allowance = self.allowance.min(self.most_allowance);
-        self.spend(search, PASS_COSTS + scanned, [0, 0])?;
-        if search.should_give_way() {
+        self.spend(search, PASS_COSTS + scanned)?;
+        if self.pace.falls_behind(search, PASS_COSTS + scanned, 0) || search.should_give_way() {
             Err(Halt::GiveWay(Strategy::Runs))
         } else if self.allowance < 0 && search.tuning.may_give_way {
             Err(Halt::GiveWay(Strategy::Walk))

@@ -171,7 +171,7 @@ pub(super) const CELLS_PREPARED_PER_UNIT: usize = 16;
 /// are nearer are alike in any wide maze.
 pub(super) const PERIODS: std::ops::Range<usize> = 17..33;
 pub(super) const PLACES_SAMPLED_FOR_A_PERIOD: u32 = 64;
-/// So many places in a hundred must be alike. Rooms with random doors have about half as many.
+/// So many places in a hundred must be alike. The wall rows between lanes spoil many, even on a true pattern.
 pub(super) const ALIKE_ON_A_REPEATING_BOARD: usize = 35;
 /// A strategy may fall behind runs by this much, which is many times the work of looking for a period; and
 /// by a unit more for so many cells of the board.
