@@ -74,7 +74,7 @@ pub(super) struct Store {
     /// A byte a cell, after a blank row and the `MARGIN`. Rows need no gap, since nothing that spans two columns
     /// fits in the last.
     flags: Vec<u8>,
-    /// For a path: the move that reached each pose, in half a byte.
+    /// For a path: the move that reached each pose, in half a byte, or 0.
     came_by: Vec<u8>,
     /// The poses at this distance, and at the next.
     frontiers: [Vec<u32>; 2],
@@ -88,18 +88,14 @@ impl Store {
     }
 }
 
-/// Makes `bytes` at least `length` long, without reserving any more.
-fn grow(bytes: &mut Vec<u8>, length: usize) {
-    if bytes.len() < length {
-        *bytes = vec![0; length];
-    }
-}
-
 /// Fills in the flags of a board, 32 cells at a time.
 #[inline(always)]
 pub(super) fn prepare<S: Simd>(simd: S, board: Board<&[u8]>, store: &mut Store) {
     let (width, row_bytes) = (board.width() as usize, board.row_bytes());
-    grow(&mut store.flags, MARGIN + width + board.cell_count() + 32);
+    let length = MARGIN + width + board.cell_count() + 32;
+    if store.flags.len() < length {
+        store.flags = vec![0; length];
+    }
     store.flags[..MARGIN + width].fill(0);
     const BAND_ROWS: usize = 32;
     let (none, all_flags) = (u8x32::splat(simd, 0), &mut store.flags[..]);
@@ -160,8 +156,7 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
         self.next[self.queued] = (2 * cell + vertical) as u32;
         self.queued += usize::from(is_new);
         if WITH_PATH {
-            let shift = 4 * vertical;
-            self.came_by[cell] = self.came_by[cell] & !(15 << shift) | step << shift;
+            self.came_by[cell] |= step << (4 * vertical);
         }
     }
 
@@ -235,17 +230,25 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
             let cells = rows as isize * self.width as isize + cols as isize;
             back[vertical][step as usize] = before as isize - vertical as isize - 2 * cells;
         }
+        // The poses that a slide passed on its way through a corridor record nothing.
+        let step_to = |pose: usize, next_step| match self.came_by[pose / 2] >> (pose % 2 * 4) & 15 {
+            0 => next_step,
+            step => usize::from(step),
+        };
         let (mut pose, mut step) = (end, 0);
         for part in path.rchunks_mut(WORK_PER_POLL / POSE_COSTS) {
             search.spend(POSE_COSTS * part.len())?;
-            for slot in part.iter_mut().rev() {
-                let (cell, vertical) = (pose / 2, pose % 2);
-                // A corridor's poses may record nothing: they were passed by the slide that left it.
-                if !self.is_in_corridor(cell, vertical) {
-                    step = usize::from(self.came_by[cell] >> (4 * vertical) & 15);
+            let mut slots = part.iter_mut().rev();
+            while slots.len() > 0 {
+                step = step_to(pose, step);
+                let (by, name) = (back[pose % 2][step], Move::ALL[(step + 7) % 8]);
+                // While a slide repeats, the next pose does not wait for this one's record to be read.
+                for slot in &mut slots {
+                    (*slot, pose) = (name, pose.wrapping_add_signed(by));
+                    if name.is_turn() || step_to(pose, step) != step {
+                        break;
+                    }
                 }
-                pose = pose.wrapping_add_signed(back[vertical][step]);
-                *slot = Move::ALL[(step + 7) % 8];
             }
         }
         Ok(())
@@ -362,15 +365,20 @@ fn spread<const WITH_PATH: bool>(
     found: &mut dyn FnMut(&Grid<WITH_PATH>, usize, u32) -> bool,
 ) -> Result<(), Stopped> {
     let Store { flags, came_by, frontiers: [frontier, next], exits } = store;
+    let width = search.puzzle.board().width() as usize;
     if WITH_PATH {
-        grow(came_by, flags.len());
+        // On zeros, recording a move is one instruction. A read and then a write would fault a new page twice.
+        let used = MARGIN + width + search.puzzle.board().cell_count();
+        match came_by.get_mut(..used) {
+            Some(earlier_moves) => earlier_moves.fill(0),
+            None => *came_by = vec![0; used],
+        }
     }
     exits.clear();
     for pose in wanted {
         flags[pose / 2] |= WANTED << (pose % 2);
     }
     let (flags, came_by) = (&mut flags[..], &mut came_by[..]);
-    let width = search.puzzle.board().width() as usize;
     let (mut frontier, mut next, mut distance) = (frontier, next, 0);
     // How many poses the frontier has, how many of them are expanded, and how many the next one has.
     let (mut waiting, mut expanded, mut queued) = (0usize, 0, 0);
