@@ -1,9 +1,10 @@
 //! Growing scratch memory without passing what was reserved for it.
 
-/// Makes room for `wanted` items. It doubles as a `Vec` does, but not past `most`.
+/// Makes room for `wanted` items. It grows fourfold, but not past `most`. Room that is not used costs no
+/// time, while each copy touches new pages.
 #[inline]
 pub(super) fn grow_within<T>(items: &mut Vec<T>, wanted: usize, most: usize) {
     if wanted > items.capacity() {
-        items.reserve_exact((2 * items.capacity()).min(most).max(wanted) - items.len());
+        items.reserve_exact((4 * items.capacity()).min(most).max(wanted) - items.len());
     }
 }
