@@ -140,6 +140,21 @@ fn on_repeating_walls_little_is_lost_before_runs_take_over() {
 }
 
 #[test]
+fn a_far_count_among_pillars_is_not_left_to_runs() {
+    let rows = Case::corner_to_corner(shapes::pillars((48, 10_416), 4, 1, 2)).rows();
+    let (board, start, goal) =
+        (Board::from_rows(rows).unwrap(), Pose::new(30, 863, false), Cell::new(36, 9604));
+    let puzzle = Puzzle::new(board.view(), Some(start), Some(goal)).unwrap();
+    let [(least, spent), (expected, by_runs)] = [Tuning::DEFAULT, PLAIN].map(|tuning| {
+        let work = Work::default();
+        let search = Search::begin(puzzle, tuning, &|| false, &work).unwrap();
+        (Scratch::default().solve(cpu::best(), &search, None, None), work.done())
+    });
+    assert_eq!(least, expected);
+    assert!(spent <= by_runs / 50, "{spent} against {by_runs}");
+}
+
+#[test]
 fn only_a_pattern_counts_as_repeating() {
     let repeats = |walls| {
         pace::repeats(&Board::from_rows(Case::corner_to_corner(walls).rows()).unwrap().view())

@@ -127,7 +127,7 @@ fn search_until_met<S: Simd, const ROWS: usize>(
             next_tile = tile + 1;
             let swept = own.sweep(tile);
             rows += swept.found.rows_visited;
-            cost.count_tile(search, swept.found, own.tile_bytes() + other.tile_bytes())?;
+            cost.count_tile(search, swept.found, own.path_bytes() + other.path_bytes())?;
             let found = meet::find(own, other, swept);
             debug_assert!(
                 found.is_none_or(|meeting| (least..=least + 1).contains(&meeting.detour())),

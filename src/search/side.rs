@@ -165,11 +165,10 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
         self.store.slots.len() / SLOTS_CLEARED_PER_UNIT
     }
 
-    /// The memory of the tiles that it has set up.
+    /// The memory that it has filled to record a path.
     #[inline(always)]
-    pub fn tile_bytes(&self) -> usize {
-        self.tiles_used
-            * (size_of::<Tile<ROWS>>() + usize::from(self.with_path) * size_of::<Marks<ROWS>>())
+    pub fn path_bytes(&self) -> usize {
+        (self.store.marks.len() - 1) * size_of::<Marks<ROWS>>()
     }
 
     /// The words that a level reads to find its tiles.

@@ -5,8 +5,8 @@ use super::context::{Halt, Search, Stopped, Strategy};
 use super::pace::Pace;
 use super::sweep::Flooded;
 use super::thresholds::{
-    FIRST_ALLOWANCE, FIRST_ALLOWANCE_FRACTION, MOST_ALLOWANCE_FRACTION, PASS_COSTS, ROW_COSTS,
-    SWEEP_PACE, TILE_BYTES_PER_UNIT,
+    FIRST_ALLOWANCE, FIRST_ALLOWANCE_FRACTION, MOST_ALLOWANCE_FRACTION, PASS_COSTS, PATH_KIB_COSTS,
+    ROW_COSTS, SWEEP_PACE,
 };
 
 /// What a sweep has cost, beside what the walk would have.
@@ -16,8 +16,8 @@ pub(super) struct SweepCost {
     most_allowance: isize,
     clutter: Clutter,
     pace: Pace,
-    /// Of the tiles that have been charged for.
-    tile_bytes: usize,
+    /// The memory for a path that has been charged for.
+    path_bytes: usize,
 }
 
 impl SweepCost {
@@ -25,7 +25,7 @@ impl SweepCost {
         let whole_walk = clutter.work_on(search.puzzle.board().cell_count());
         let [allowance, most_allowance] = [FIRST_ALLOWANCE_FRACTION, MOST_ALLOWANCE_FRACTION]
             .map(|fraction| (FIRST_ALLOWANCE + whole_walk / fraction) as isize);
-        Self { allowance, most_allowance, clutter, pace: Pace::new(search, true), tile_bytes: 0 }
+        Self { allowance, most_allowance, clutter, pace: Pace::new(search, true), path_bytes: 0 }
     }
 
     #[inline(always)]
@@ -34,20 +34,20 @@ impl SweepCost {
         search.spend(work)
     }
 
-    /// `tile_bytes` are those of all the tiles that are set up.
+    /// `path_bytes` is all the memory that the two sides have filled to record a path.
     #[inline(always)]
     pub fn count_tile(
         &mut self,
         search: &Search,
         found: Flooded,
-        tile_bytes: usize,
+        path_bytes: usize,
     ) -> Result<(), Halt> {
         self.allowance += self.clutter.work_on(found.cells) as isize;
-        let new_bytes = tile_bytes.saturating_sub(self.tile_bytes);
-        self.tile_bytes += new_bytes;
+        let new_bytes = path_bytes.saturating_sub(self.path_bytes);
+        self.path_bytes += new_bytes;
         let work = found.rows_visited * ROW_COSTS + PASS_COSTS;
         self.spend(search, work)?;
-        let with_new_pages = work + new_bytes / TILE_BYTES_PER_UNIT;
+        let with_new_pages = work + new_bytes * PATH_KIB_COSTS / 1024;
         match self.pace.falls_behind(search, with_new_pages, found.cells * SWEEP_PACE / 16) {
             true => Err(Halt::GiveWay(Strategy::Runs)),
             false => Ok(()),

@@ -181,8 +181,10 @@ pub(super) const CELLS_PER_UNIT_OF_LEAD: usize = 16;
 /// no limit, a twentieth of tiled boards take over three times as long as a breadth-first search.
 pub(super) const SWEEP_PACE: usize = 16;
 pub(super) const WALK_PACE: usize = 32;
-/// The sweep is also charged a unit for this many bytes of the tiles that it sets up, which may be new pages.
-pub(super) const TILE_BYTES_PER_UNIT: usize = 6;
+/// With a path, the sweep is also charged this for each KiB of marks, since they and their tiles may be new pages.
+/// That shortens the worst tiled boards, but on a long board of pillars a few queries give way just before they
+/// would finish. With no path the tiles are smaller and the charge saves little, so there is none.
+pub(super) const PATH_KIB_COSTS: usize = 400;
 
 // Distance fields.
 

@@ -111,6 +111,13 @@ pub fn aisles(size: (usize, usize), pitch: usize, bay: usize, every: usize) -> W
     })
 }
 
+/// Square pillars of side `walled`, with `free` cells between them. Each row of them stands `shift` cells to the
+/// side of the one above.
+pub fn pillars(size: (usize, usize), free: usize, walled: usize, shift: usize) -> Walls {
+    let pitch = free + walled;
+    oblong(size, |row, col| row % pitch >= free && (col + row / pitch * shift) % pitch >= free)
+}
+
 /// One on which the sweep and the walk are both slow.
 pub const SLOW_TILE: &str = "1000/0000/0011/0110/0111";
 
@@ -169,11 +176,7 @@ pub fn lattice(cells: usize, pick: &mut dyn FnMut(usize) -> usize) -> (String, W
     let (pitch, is_between) = (free + walled, |at: usize| at % (free + walled) >= free);
     let (name, walls) = match pick(4) {
         0 => (format!("aisles {pitch}, {a}, {b}"), aisles(size, pitch, a, b)),
-        1 => {
-            // Each row of pillars may stand a little to the side of the one above.
-            let is_wall = |row, col| is_between(row) && is_between(col + row / pitch * (b - 1));
-            (format!("pillars {free}, {walled}, {b}"), oblong(size, is_wall))
-        }
+        1 => (format!("pillars {free}, {walled}, {b}"), pillars(size, free, walled, b - 1)),
         2 => {
             let is_wall = |row, col| row > b && is_between(col);
             (format!("comb {free}, {walled}, {b}"), oblong(size, is_wall))
