@@ -111,15 +111,20 @@ fn every_search_keeps_its_bounds_on_random_lattices() {
     }
 }
 
+/// The least moves of one query on a new solver, and the work that they took.
+fn moves_and_work(puzzle: Puzzle<&[u8]>, tuning: Tuning, with_path: bool) -> (Option<u32>, usize) {
+    let (work, mut path) = (Work::default(), with_path.then(Vec::new));
+    let search = Search::begin(puzzle, tuning, &|| false, &work).unwrap();
+    (Scratch::default().solve(cpu::best(), &search, None, path.as_mut()).unwrap(), work.done())
+}
+
 /// The work of one query with a path, whose length is checked.
 fn work_for(case: &Case, tuning: Tuning) -> usize {
-    let (board, work, mut path) =
-        (Board::from_rows(case.rows()).unwrap(), Work::default(), Vec::new());
-    let search =
-        Search::begin(Puzzle::new(board.view(), None, None).unwrap(), tuning, &|| false, &work);
-    let least = Scratch::default().solve(cpu::best(), &search.unwrap(), None, Some(&mut path));
-    assert_eq!(least, Ok(case.least_moves()));
-    work.done()
+    let board = Board::from_rows(case.rows()).unwrap();
+    let (least, work) =
+        moves_and_work(Puzzle::new(board.view(), None, None).unwrap(), tuning, true);
+    assert_eq!(least, case.least_moves());
+    work
 }
 
 #[test]
@@ -145,11 +150,8 @@ fn a_far_count_among_pillars_is_not_left_to_runs() {
     let (board, start, goal) =
         (Board::from_rows(rows).unwrap(), Pose::new(30, 863, false), Cell::new(36, 9604));
     let puzzle = Puzzle::new(board.view(), Some(start), Some(goal)).unwrap();
-    let [(least, spent), (expected, by_runs)] = [Tuning::DEFAULT, PLAIN].map(|tuning| {
-        let work = Work::default();
-        let search = Search::begin(puzzle, tuning, &|| false, &work).unwrap();
-        (Scratch::default().solve(cpu::best(), &search, None, None), work.done())
-    });
+    let [(least, spent), (expected, by_runs)] =
+        [Tuning::DEFAULT, PLAIN].map(|tuning| moves_and_work(puzzle, tuning, false));
     assert_eq!(least, expected);
     assert!(spent <= by_runs / 50, "{spent} against {by_runs}");
 }
