@@ -85,6 +85,15 @@ impl Pose {
         Self::new(first.row, first.col, self.vertical != step.is_turn())
     }
 
+    /// The robot's centre as x and y, in half cells.
+    #[inline(always)]
+    pub(crate) fn centre(self) -> [i32; 2] {
+        [
+            2 * self.col as i32 + i32::from(!self.vertical),
+            2 * self.row as i32 + i32::from(self.vertical),
+        ]
+    }
+
     /// This pose, and the one after each move.
     #[cfg(feature = "_doors")]
     pub(crate) fn along(self, path: &[Move]) -> impl Iterator<Item = Self> {

@@ -4,7 +4,7 @@
 //! once it has spent that much, or has filled its memory; `pace` makes it do so sooner where the walls
 //! repeat. Lanes have a limit on levels instead.
 
-use super::plan::Plan;
+use super::choice::Plan;
 use super::thresholds::{FIRST_MARGIN, LEAST_ALLOWED_WORK, POSE_COSTS, WORK_PER_POLL};
 use crate::puzzle::PuzzleRef;
 use std::cell::Cell;

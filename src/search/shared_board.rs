@@ -1,7 +1,7 @@
 //! A board that queries share. `BoardIndex` gives it an identity as it enters a batch, and grouping,
 //! cutting, sending and searching all go by that.
 
-use super::spans::CacheKey;
+use super::graph::CacheKey;
 use super::thresholds::{
     LARGEST_SMALL_BOARD_BYTES, LEAST_HASHED_BYTES, LEAST_SHARED_BYTES, NEW_BOARDS_BEFORE_SAMPLING,
     SAMPLE_ONE_BOARD_IN,
@@ -51,7 +51,7 @@ impl<S: AsRef<[u8]>> SharedBoard<S> {
     /// No shortest path on it is longer. The first call reads the whole board.
     #[cfg(feature = "_grpc")]
     pub(crate) fn most_moves(&self) -> usize {
-        *self.0.most_moves.get_or_init(|| super::spans::most_moves(&self.board()))
+        *self.0.most_moves.get_or_init(|| super::graph::most_moves(&self.board()))
     }
 }
 

@@ -1,10 +1,10 @@
 //! Queries that share a board and a goal, which one search back from the goal can answer.
 
 use super::context::{Search, Stop, Stopped, Tuning, Work};
+use super::graph::Visit;
 use super::query::Query;
 use super::runs::preparing_costs;
 use super::single::Scratch;
-use super::spans::Visit;
 use super::thresholds::{LEAST_SHARING_BY_CELLS, POSE_COSTS, QUERY_COSTS, TRIAL_FRACTION};
 use crate::puzzle::Board;
 use fearless_simd::Level;

@@ -1,10 +1,11 @@
 //! The search on one board: runs one strategy after another, and keeps their memory.
 
+use super::choice::survey;
+use super::choice::{Plan, is_tall, is_thin, transposing_costs};
 use super::context::{Halt, Search, Stopped, Strategy};
-use super::plan::{Plan, is_tall, is_thin, transposing_costs};
-use super::sweep_cost::SweepCost;
+use super::sweep::SweepCost;
 use super::thresholds::{KEPT_BYTES, SHRINK_FRACTION};
-use super::{detour, runs, side, spans, survey};
+use super::{graph, runs, sweep, walk};
 use crate::cpu::dispatch;
 use crate::puzzle::{Board, Move, Pose, Puzzle};
 use fearless_simd::Level;
@@ -41,11 +42,11 @@ pub(super) struct Scratch {
 /// The memory of each strategy.
 #[derive(Default)]
 struct Stores {
-    sides: [side::Store<32>; 2],
-    thin_sides: [side::Store<4>; 2],
-    walk: spans::walk::Store,
+    sides: [sweep::Store<32>; 2],
+    thin_sides: [sweep::Store<4>; 2],
+    walk: walk::Store,
     runs: runs::Store,
-    spans: spans::Store,
+    spans: graph::Store,
 }
 
 impl Default for Scratch {
@@ -57,8 +58,8 @@ impl Default for Scratch {
 impl Scratch {
     pub fn bytes(&self) -> usize {
         let Stores { sides, thin_sides, walk, runs, spans } = &self.stores;
-        let sides = sides.iter().map(side::Store::bytes);
-        let thin_sides = thin_sides.iter().map(side::Store::bytes);
+        let sides = sides.iter().map(sweep::Store::bytes);
+        let thin_sides = thin_sides.iter().map(sweep::Store::bytes);
         sides.chain(thin_sides).sum::<usize>() + spans.bytes() + walk.bytes() + runs.bytes()
     }
 
@@ -131,7 +132,7 @@ impl Scratch {
         &mut self,
         cpu: Level,
         search: &Search,
-        visit: Option<&mut spans::Visit>,
+        visit: Option<&mut graph::Visit>,
         path: Option<&mut Vec<Move>>,
     ) -> Result<Option<u32>, Stopped> {
         let board = search.puzzle.board();
@@ -196,14 +197,14 @@ impl Scratch {
         let cost = || SweepCost::new(search, plan.clutter);
         let least = match plan.strategy {
             Strategy::Sweep => {
-                dispatch!(cpu, simd => detour::solve(simd, search, cost(), sides, moves))?
+                dispatch!(cpu, simd => sweep::solve(simd, search, cost(), sides, moves))?
             }
             Strategy::ThinSweep => {
-                dispatch!(cpu, simd => detour::solve(simd, search, cost(), thin_sides, moves))?
+                dispatch!(cpu, simd => sweep::solve(simd, search, cost(), thin_sides, moves))?
             }
             // It transposes its path as it writes it, which is far faster.
             Strategy::Walk => {
-                return dispatch!(cpu, simd => spans::walk::solve(simd, search, plan, (walk, walk_bytes(board)), moves));
+                return dispatch!(cpu, simd => walk::solve(simd, search, plan, (walk, walk_bytes(board)), moves));
             }
             Strategy::Runs => {
                 prepare_runs(cpu, search, runs)?;

@@ -3,10 +3,10 @@
 use super::answers::{Answers, Solutions};
 use super::context::{Search, Stop, Stopped, Tuning, Work};
 use super::field::Field;
+use super::graph::{CacheKey, GraphCache, Visit};
 use super::lanes::{Lanes, Leftover};
 use super::query::{Query, Solution};
 use super::shared_board::{BoardId, BoardIndex, OnBoard};
-use super::spans::{CacheKey, GraphCache, Visit};
 use super::{shared_goal, single};
 use crate::puzzle::{Move, Puzzle};
 use fearless_simd::Level;

@@ -11,8 +11,8 @@
 //! ```
 
 use crate::puzzle::{Board, Cell};
+use crate::search::choice::survey;
 use crate::search::context::{Stop, Stopped, check};
-use crate::search::survey;
 use crate::search::thresholds::{
     LEAST_CELLS_FOR_QUADRANTS, LEAST_WIDTH_FOR_QUADRANTS, LINES_AMONG_SCATTERED_WALLS,
     ROWS_SAMPLED, SETS_SCANNED_PER_VISIT,

@@ -1,7 +1,7 @@
 //! Which boards take a lane, and how long they keep it.
 
 use crate::puzzle::PuzzleRef;
-use crate::search::plan::Plan;
+use crate::search::choice::Plan;
 use crate::search::thresholds::{
     LEAVING_THRESHOLD, LEVELS_BEFORE_SURVEY, LEVELS_PER_BOARD, LEVELS_PER_COLUMN,
     MOST_LEVELS_FOR_A_LARGE_BOARD, MOST_LEVELS_FOR_A_PATH, RETRY_EVERY, SMALL_LANE_BYTES,

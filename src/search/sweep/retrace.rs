@@ -3,22 +3,18 @@
 //! Poses one move apart differ by at most one in distance, so a level modulo 3 is enough to go back
 //! by.
 
-use super::context::{Search, Stopped};
 use super::side::{Marks, Side};
-use super::thresholds::{POSE_COSTS, WORK_PER_POLL};
 use super::view::View;
-use super::word::{BITS, has};
 use crate::puzzle::{Cell, Move, Pose};
+use crate::search::context::{Search, Stopped};
+use crate::search::thresholds::{POSE_COSTS, WORK_PER_POLL};
+use crate::search::word::{BITS, has};
 use fearless_simd::Simd;
 
 /// Finds a legal move from `pose` to a pose that `is_nearer` the search's origin. That test is
 /// also told the charge of the move in the other direction.
 #[inline(always)]
-pub(super) fn step_back(
-    view: &View,
-    pose: Pose,
-    is_nearer: impl Fn(Pose, usize) -> bool,
-) -> (Move, Pose) {
+pub fn step_back(view: &View, pose: Pose, is_nearer: impl Fn(Pose, usize) -> bool) -> (Move, Pose) {
     // Spelled out so that each try is compiled with its own constant offsets.
     macro_rules! first_of {
         ($vertical:literal: $($step:ident),*) => {$(
@@ -128,7 +124,7 @@ fn walk<S: Simd, const ROWS: usize>(
 
 /// Each move in a view as a move on the board, or as the move that undoes it: `[vertical][move]`.
 #[inline(always)]
-pub(super) fn move_names(view: &View, undone: bool) -> &'static [[Move; 8]; 2] {
+pub fn move_names(view: &View, undone: bool) -> &'static [[Move; 8]; 2] {
     &ON_BOARD[usize::from(undone)][usize::from(view.flip_rows)][usize::from(view.flip_cols)]
 }
 

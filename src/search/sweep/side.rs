@@ -1,11 +1,11 @@
 //! One end of the detour search: a grid of tiles, each set up when the search first touches it.
 
-use super::growth::grow_within;
-use super::sweep::{Column, Flooded, MOST_ROWS, Nodes, Poses, Tile};
-use super::thresholds::SLOTS_CLEARED_PER_UNIT;
+use super::tile::{Column, Flooded, MOST_ROWS, Nodes, Poses, Tile};
 use super::view::View;
-use super::word::{ACROSS, BITS, Word, add, fours, has};
 use crate::puzzle::{Cell, Pose};
+use crate::search::growth::grow_within;
+use crate::search::thresholds::SLOTS_CLEARED_PER_UNIT;
+use crate::search::word::{ACROSS, BITS, Word, add, fours, has};
 use fearless_simd::Simd;
 
 /// A place in the grid of tiles.
@@ -22,7 +22,7 @@ struct Slot {
 pub(super) type Marks<const ROWS: usize> = [Poses<[Word; ROWS]>; 3];
 
 /// A side's memory, kept between searches.
-pub(super) struct Store<const ROWS: usize> {
+pub struct Store<const ROWS: usize> {
     slots: Vec<Slot>,
     /// Bit sets of the slots due at the next even level, and at the next odd one.
     due_slots: Vec<[u64; 2]>,

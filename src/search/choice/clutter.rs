@@ -2,17 +2,17 @@
 //! walk fork and join again, and costs the sweep next to nothing.
 
 use super::survey::{CELLS_READ, centred, free_from, squares_between};
-use super::thresholds::{
+use crate::puzzle::{Board, Cell};
+use crate::search::thresholds::{
     CELLS_APART_PER_PLACE, CELLS_PER_HOLLOW, CELLS_PER_SINGLE, EDGES_TO_TRANSPOSE,
     LEAST_CELLS_SAMPLED, LEAST_CLUTTER, MOST_OBSTACLE_CLUTTER, MOST_PLACES, OBSTACLE_COSTS,
     ROWS_SURVEYED, SINGLE_COSTS, SQUARES_AMONG_PILLARS, TOPS_IN_A_FULL_SAMPLE,
 };
-use super::word::lone;
-use crate::puzzle::{Board, Cell};
+use crate::search::word::lone;
 
 /// The walk's work on 1,024 free cells.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Clutter(u32);
+pub struct Clutter(u32);
 
 impl Clutter {
     pub const NONE: Self = Self(0);
@@ -36,7 +36,7 @@ impl Clutter {
 }
 
 #[derive(Default)]
-pub(super) struct Sample {
+pub struct Sample {
     cells: u32,
     free_cells: u32,
     squares: u32,
@@ -136,7 +136,7 @@ impl Sample {
 /// A place among so many rows and columns. Multiples of two irrational fractions spread evenly, and keep
 /// step with no pattern of walls.
 #[inline(always)]
-pub(super) fn spread_place(number: u32, [rows, cols]: [u32; 2]) -> [u32; 2] {
+pub fn spread_place(number: u32, [rows, cols]: [u32; 2]) -> [u32; 2] {
     let along = |fraction: u32, length: u32| {
         ((u64::from(number.wrapping_mul(fraction)) * u64::from(length)) >> 32) as u32
     };

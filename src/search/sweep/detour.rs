@@ -16,20 +16,20 @@
 //! is exact while f + b is below that. At that bound the margin grows, and the search starts again
 //! if anything was dropped.
 
-use super::context::{Halt, Search};
+use super::cost::SweepCost;
 use super::meet::{self, Meeting};
 use super::retrace;
 use super::side::{Side, Store};
-use super::sweep_cost::SweepCost;
-use super::thresholds::MARGIN_GROWTH;
 use super::view::View;
-use super::word::BITS;
 use crate::puzzle::{Cell, Move, Pose};
+use crate::search::context::{Halt, Search};
+use crate::search::thresholds::MARGIN_GROWTH;
+use crate::search::word::BITS;
 use fearless_simd::Simd;
 
 /// The least number of moves, with a shortest path in `path` when there is one to fill.
 #[inline(always)]
-pub(super) fn solve<S: Simd, const ROWS: usize>(
+pub fn solve<S: Simd, const ROWS: usize>(
     simd: S,
     search: &Search,
     mut cost: SweepCost,

@@ -1,7 +1,7 @@
 //! One thread's queries on one board: finds or builds its graph, and reports what they cost.
 
+use super::build::Graph;
 use super::cache::{CacheKey, GraphCache, Known, Stage};
-use super::graph::Graph;
 use super::payoff::{self, Costs, Spent};
 use super::{route, rows};
 use crate::search::context::{Search, Stopped, Strategy};

@@ -1,16 +1,16 @@
 //! When the sweep gives way to another strategy.
 
-use super::clutter::Clutter;
-use super::context::{Halt, Search, Stopped, Strategy};
-use super::pace::Pace;
-use super::sweep::Flooded;
-use super::thresholds::{
+use super::tile::Flooded;
+use crate::search::choice::Clutter;
+use crate::search::choice::Pace;
+use crate::search::context::{Halt, Search, Stopped, Strategy};
+use crate::search::thresholds::{
     FIRST_ALLOWANCE, FIRST_ALLOWANCE_FRACTION, MOST_ALLOWANCE_FRACTION, PASS_COSTS, PATH_KIB_COSTS,
     ROW_COSTS, SWEEP_PACE,
 };
 
 /// What a sweep has cost, beside what the walk would have.
-pub(super) struct SweepCost {
+pub struct SweepCost {
     /// How much more it may spend before the walk would have been cheaper.
     allowance: isize,
     most_allowance: isize,
@@ -36,7 +36,7 @@ impl SweepCost {
 
     /// `path_bytes` is all the memory that the two sides have filled to record a path.
     #[inline(always)]
-    pub fn count_tile(
+    pub(super) fn count_tile(
         &mut self,
         search: &Search,
         found: Flooded,

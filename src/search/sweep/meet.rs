@@ -13,9 +13,9 @@
 //! ```
 
 use super::side::{Side, Swept, each_bit};
-use super::sweep::Nodes;
-use super::word::{ACROSS, BITS, Word};
+use super::tile::Nodes;
 use crate::puzzle::Pose;
+use crate::search::word::{ACROSS, BITS, Word};
 use fearless_simd::Simd;
 
 /// A pose on a path, with its level from each end.

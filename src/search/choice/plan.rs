@@ -6,17 +6,17 @@
 //! first, and the walk starts afresh if the sweep's allowance runs out.
 
 use super::clutter::{Clutter, Sample};
-use super::context::Strategy;
-use super::thresholds::{
+use crate::cpu::dispatch;
+use crate::puzzle::{Board, PuzzleRef};
+use crate::search::context::Strategy;
+use crate::search::thresholds::{
     BLOCK_TRANSPOSING_COSTS, ROWS_OF_A_THIN_BOARD, ROWS_SURVEYED, STRAIGHT_ROWS_PER_UNIT,
     TALL_BOARD,
 };
-use crate::cpu::dispatch;
-use crate::puzzle::{Board, PuzzleRef};
 use fearless_simd::Level;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Plan {
+pub struct Plan {
     pub strategy: Strategy,
     /// Whether it gets the board transposed.
     pub transpose: bool,
@@ -68,16 +68,16 @@ impl Plan {
     }
 }
 
-pub(super) fn transposing_costs(board: &Board<&[u8]>) -> usize {
+pub fn transposing_costs(board: &Board<&[u8]>) -> usize {
     BLOCK_TRANSPOSING_COSTS
         * board.height().div_ceil(64) as usize
         * board.width().div_ceil(64) as usize
 }
 
-pub(super) fn is_tall(height: usize, width: usize) -> bool {
+pub fn is_tall(height: usize, width: usize) -> bool {
     width < TALL_BOARD[0] && height > TALL_BOARD[1]
 }
 
-pub(super) fn is_thin(height: usize) -> bool {
+pub fn is_thin(height: usize) -> bool {
     height < ROWS_OF_A_THIN_BOARD
 }

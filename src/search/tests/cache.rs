@@ -1,11 +1,11 @@
 //! The cache of graphs: shared by threads, bounded, and never wrong about which board it holds.
 
-use super::spans::GraphCache;
-use super::tests::oracle::Case;
-use super::tests::{place_at_random, puzzle_of, shapes};
-use super::{Query, Solver};
+use super::oracle::Case;
+use super::{place_at_random, puzzle_of, shapes};
 use crate::generate::Family;
 use crate::puzzle::Puzzle;
+use crate::search::graph::GraphCache;
+use crate::search::{Query, Solver};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use std::sync::Arc;

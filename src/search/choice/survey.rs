@@ -1,14 +1,14 @@
 //! Quick looks at the board around a puzzle's two ends, which decide how its search goes on.
 
-use super::thresholds::{CELLS_FOR_ONE_LOOK, ROWS_SURVEYED, SQUARES_IN_PASSAGES};
 use crate::puzzle::{Board, Cell, PuzzleRef};
+use crate::search::thresholds::{CELLS_FOR_ONE_LOOK, ROWS_SURVEYED, SQUARES_IN_PASSAGES};
 
 /// A word from any byte of a row holds this many whole cells from any column in that byte.
-pub(super) const CELLS_READ: u32 = 56;
+pub const CELLS_READ: u32 = 56;
 
 /// The free cells of a row from column `left` on: `CELLS_READ` of them, and then walls.
 #[inline(always)]
-pub(super) fn free_from(board: &Board<&[u8]>, row: u32, left: u32) -> u64 {
+pub fn free_from(board: &Board<&[u8]>, row: u32, left: u32) -> u64 {
     if row >= board.height() {
         return 0;
     }
@@ -18,13 +18,13 @@ pub(super) fn free_from(board: &Board<&[u8]>, row: u32, left: u32) -> u64 {
 
 /// The first of `span` rows or columns around `at`, kept within `length` if they fit.
 #[inline(always)]
-pub(super) fn centred(at: u32, span: u32, length: u32) -> u32 {
+pub fn centred(at: u32, span: u32, length: u32) -> u32 {
     at.saturating_sub(span / 2).min(length.saturating_sub(span))
 }
 
 /// Whether the free cells around both ends are mostly in corridors one cell wide.
 #[inline(always)]
-pub(super) fn is_among_corridors(puzzle: &PuzzleRef) -> bool {
+pub fn is_among_corridors(puzzle: &PuzzleRef) -> bool {
     let (board, start) = (puzzle.board(), puzzle.start());
     has_few_squares_around(board, Cell::new(start.row, start.col))
         && (board.cell_count() <= CELLS_FOR_ONE_LOOK
@@ -47,14 +47,14 @@ fn has_few_squares_around(board: &Board<&[u8]>, cell: Cell) -> bool {
 
 /// The free 2×2 squares in two rows of free cells.
 #[inline(always)]
-pub(super) fn squares_between(above: u64, below: u64) -> u32 {
+pub fn squares_between(above: u64, below: u64) -> u32 {
     (above & below & (above & below) >> 1).count_ones()
 }
 
 /// How many straight lines of four walls there are for each wall, in about so many rows. It is 0.04
 /// with a fifth of the cells walls at random, and near 1 in mazes and rooms.
 #[inline(always)]
-pub(super) fn wall_line_share(board: &Board<&[u8]>, rows: u32) -> f32 {
+pub fn wall_line_share(board: &Board<&[u8]>, rows: u32) -> f32 {
     let (mut walls, mut lines) = (1, 0);
     // An odd step, so that it does not keep missing walls that come at even intervals.
     for row in (0..board.height().saturating_sub(3)).step_by((board.height() / rows) as usize | 1) {
@@ -71,13 +71,13 @@ pub(super) fn wall_line_share(board: &Board<&[u8]>, rows: u32) -> f32 {
 }
 
 /// Whether either end is cut off in a small pocket.
-pub(super) fn is_an_end_shut_in(puzzle: &PuzzleRef) -> bool {
+pub fn is_an_end_shut_in(puzzle: &PuzzleRef) -> bool {
     is_goal_shut_in(puzzle) || is_shut_in(puzzle.board(), puzzle.start().cells()[0], puzzle.goal())
 }
 
 /// Whether the goal lies in a pocket that the start is outside of, and so cannot be reached. A
 /// search from the start alone would cover the whole board to learn that.
-pub(super) fn is_goal_shut_in(puzzle: &PuzzleRef) -> bool {
+pub fn is_goal_shut_in(puzzle: &PuzzleRef) -> bool {
     is_shut_in(puzzle.board(), puzzle.goal(), puzzle.start().cells()[0])
 }
 

@@ -1,13 +1,13 @@
 //! The board as one end of the search sees it: mirrored so that the other end lies below and
 //! to the right, and widened with walls to whole words.
 
-use super::sweep::Column;
-use super::word::{ACROSS, BITS, Word, fours, load, reversed, store};
+use super::tile::Column;
 use crate::puzzle::{Board, Cell, Pose, PuzzleRef};
+use crate::search::word::{ACROSS, BITS, Word, fours, load, reversed, store};
 use fearless_simd::Simd;
 
 #[derive(Clone, Copy)]
-pub(super) struct View<'a> {
+pub struct View<'a> {
     pub board: Board<&'a [u8]>,
     pub height: usize,
     /// A multiple of the word's width.

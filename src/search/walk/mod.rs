@@ -22,17 +22,17 @@ mod bits;
 mod cells;
 mod chain;
 mod corners;
+pub(super) mod extent;
 mod fork;
 mod limits;
 mod queue;
 mod stage;
 mod window;
 
-use super::rows::centre_of;
 use crate::puzzle::Move;
+use crate::search::choice::Pace;
+use crate::search::choice::Plan;
 use crate::search::context::{Halt, Search};
-use crate::search::pace::Pace;
-use crate::search::plan::Plan;
 use crate::search::runs::preparing_costs;
 use crate::search::thresholds::{ARRIVAL_COSTS, NINTHS_FOR_CORNERS, REMEMBERED_ROWS, TAKING_COSTS};
 use arrivals::{ARRIVAL_BYTES, Arrival, Arrivals, Crossings, Way};
@@ -43,7 +43,7 @@ use queue::{ENTRY_BYTES, Queue};
 
 /// The search's memory, kept between searches.
 #[derive(Default)]
-pub(in crate::search) struct Store {
+pub(super) struct Store {
     arrivals: Arrivals,
     queue: Queue,
     corners: Corners,
@@ -89,7 +89,7 @@ struct Walk<'a, S, const WITH_PATH: bool> {
 /// to fill. That is for the board as it was before the `plan` transposed it. The store stays within
 /// `most_bytes`, or without a path, within the arrivals' share of that.
 #[inline(always)]
-pub(in crate::search) fn solve<S: Simd>(
+pub(super) fn solve<S: Simd>(
     simd: S,
     search: &Search,
     plan: Plan,
@@ -161,7 +161,7 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
     #[inline(never)]
     fn begin(&mut self) -> Result<(), Halt> {
         let start = self.search.puzzle.start();
-        let [x, y] = centre_of(start);
+        let [x, y] = start.centre();
         let (first, last) = self.cells.span_at(x >> 1, y);
         let way = Way { span: columns(first, last), x, y, length: 0, corner: START };
 

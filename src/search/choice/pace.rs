@@ -5,18 +5,18 @@
 //! runs are several times as fast. There a strategy must keep up with them as it goes.
 
 use super::clutter::spread_place;
-use super::context::Search;
-use super::thresholds::{
+use crate::puzzle::Board;
+use crate::search::context::Search;
+use crate::search::thresholds::{
     ALIKE_ON_A_REPEATING_BOARD, CELLS_PER_UNIT_OF_LEAD, LEAST_LEAD, PERIODS,
     PLACES_SAMPLED_FOR_A_PERIOD,
 };
-use crate::puzzle::Board;
 
 /// As many as one word holds from any column on.
 const CELLS_COMPARED: usize = 57;
 
 /// How far a strategy is ahead of runs, if those were on a repeating pattern.
-pub(super) struct Pace {
+pub struct Pace {
     /// In units of work. It is `None` once the board is known not to repeat.
     lead: Option<usize>,
     /// What was saved on one part of the board is not all spent on another.
@@ -45,7 +45,7 @@ impl Pace {
 /// that is all free or all wall shows nothing, since caves and cities have many.
 #[cold]
 #[inline(never)]
-pub(super) fn repeats(board: &Board<&[u8]>) -> bool {
+pub fn repeats(board: &Board<&[u8]>) -> bool {
     let (height, width) = (board.height() as usize, board.width() as usize);
     let compared = u64::MAX >> (64 - width.min(CELLS_COMPARED));
     let walls_at = |row: usize, col: usize| {

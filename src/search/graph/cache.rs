@@ -1,7 +1,7 @@
 //! The graphs of the latest boards, which all search threads share. They are found by the board's
 //! content, and bounded in bytes.
 
-use super::graph::Graph;
+use super::build::Graph;
 use super::payoff::Costs;
 use crate::puzzle::Board;
 use crate::search::context::{Stop, Stopped, check};

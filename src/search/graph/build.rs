@@ -8,12 +8,13 @@
 //! A graph takes about 70 bytes a span, and up to 192 while it is built.
 
 use super::link::Link;
-use super::rows::{Extent, each_extent, reading_costs};
+use super::rows::{each_extent, reading_costs};
 use crate::puzzle::Board;
 use crate::search::context::{Search, Stopped};
 use crate::search::thresholds::{
     EDGES_PER_SPAN, MOST_LINKS_TO_CONTRACT, MOST_WORK_PER_SPAN, SLOW_ROUND_FRACTION,
 };
+use crate::search::walk::extent::Extent;
 use std::ops::Range;
 
 /// Ends a list of edges. The edge of this number is not used.

@@ -1,49 +1,7 @@
 //! Reads the spans of a board's rows.
 
-use crate::puzzle::{Board, Pose};
-use std::ops::Add;
-
-/// Free cells side by side. Positions are in half cells: a column's centre is twice its number.
-/// A graph keeps them in 16 bits, to stay small.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Extent<X = i16> {
-    pub first: X,
-    pub last: X,
-}
-
-impl<X: Copy + Ord + From<i8> + Add<Output = X>> Extent<X> {
-    #[inline(always)]
-    pub fn holds(self, x: X) -> bool {
-        (self.first..=self.last).contains(&x)
-    }
-
-    #[inline(always)]
-    pub fn nearest(self, x: X) -> X {
-        x.max(self.first).min(self.last)
-    }
-
-    #[inline(always)]
-    pub fn overlap(self, other: Self) -> Option<Self> {
-        let (first, last) = (self.first.max(other.first), self.last.min(other.last));
-        (first <= last).then_some(Self { first, last })
-    }
-
-    /// For vertical poses: where they can turn, from the centre of the first 2×2 square to the last.
-    #[inline(always)]
-    pub fn squares(self) -> Option<Self> {
-        (self.first < self.last)
-            .then(|| Self { first: self.first + X::from(1), last: self.last + X::from(-1) })
-    }
-}
-
-/// A pose's centre as x and y, in half cells.
-#[inline(always)]
-pub(super) fn centre_of(pose: Pose) -> [i32; 2] {
-    [
-        2 * pose.col as i32 + i32::from(!pose.vertical),
-        2 * pose.row as i32 + i32::from(pose.vertical),
-    ]
-}
+use crate::puzzle::Board;
+use crate::search::walk::extent::Extent;
 
 /// For each 64 columns: a bit wherever being free in both rows differs from the column before.
 fn changes(board: &Board<&[u8]>, rows: [usize; 2]) -> impl Iterator<Item = (usize, u64)> {
@@ -86,7 +44,7 @@ pub(super) fn count_spans(board: &Board<&[u8]>) -> usize {
 /// than coming back, and each half step up or down enters or leaves one. Likewise for steps along rows.
 #[cfg(feature = "_grpc")]
 pub(in crate::search) fn most_moves(board: &Board<&[u8]>) -> usize {
-    use crate::search::survey::{CELLS_READ, free_from};
+    use crate::search::choice::survey::{CELLS_READ, free_from};
     let mut spans_down_columns = 0;
     for left in (0..board.width()).step_by(CELLS_READ as usize - 1) {
         let mut above = 0;

@@ -1,7 +1,7 @@
 //! When the walk gives way to another strategy: for its work, for its memory, or for clutter.
 
 use super::{Store, Walk};
-use crate::search::clutter::Clutter;
+use crate::search::choice::Clutter;
 use crate::search::context::{Halt, Strategy, most_plain_work};
 use crate::search::thresholds::{
     FIRST_ARRIVALS, SPAN_READING_COSTS, SPANS_ON_A_CLUTTERED_ROW, WALK_PACE, WORK_AT_ONCE,

@@ -12,11 +12,11 @@
 //! | 1 | far pose → square; square → near pose |
 //! | 2 | slide left or up lengthwise |
 
-use super::word::{ACROSS, Word, Words, add, flood, fours, load, occupied, remove, store};
+use crate::search::word::{ACROSS, Word, Words, add, flood, fours, load, occupied, remove, store};
 use fearless_simd::prelude::*;
 
 #[derive(Clone, Copy)]
-pub(super) struct Poses<T> {
+pub struct Poses<T> {
     pub horizontal: T,
     pub vertical: T,
 }

@@ -1,14 +1,15 @@
 //! One query on a board's graph. Both ends climb through the contracted spans, round by round, and
 //! then A* crosses those that are left.
 
-use super::graph::{Graph, ROUNDS, Span};
+use super::build::{Graph, ROUNDS, Span};
 use super::link::Link;
-use super::rows::{Extent, centre_of, each_extent, reading_costs};
+use super::rows::{each_extent, reading_costs};
 use crate::search::context::{self, Search};
 use crate::search::growth::grow_within;
 use crate::search::thresholds::{
     LINK_COSTS, QUEUE_LEVEL_COSTS, SPANS_SKIPPED_PER_UNIT, WORK_AT_ONCE,
 };
+use crate::search::walk::extent::Extent;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -97,7 +98,7 @@ pub(super) fn solve(
     most_bytes: usize,
 ) -> Result<Option<u32>, Halt> {
     let (board, start, goal) = (search.puzzle.board(), search.puzzle.start(), search.puzzle.goal());
-    let [x, y] = centre_of(start).map(|position| position as i16);
+    let [x, y] = start.centre().map(|position| position as i16);
     let (goal_x, goal_y) = (2 * goal.col as i16, 2 * goal.row as i16);
     let cells_around = |row: u32, x: i16| {
         let (mut around, mut extents) = (Extent::default(), 0);

@@ -1,15 +1,15 @@
 //! The walk, on boards that cross its own thresholds: the width of its words and the length of its chains.
 
-use super::context::{Halt, Search, Strategy, Tuning, Work};
-use super::plan::Plan;
-use super::single::{Scratch, walk_bytes};
-use super::spans::walk;
-use super::tests::oracle::Case;
-use super::tests::shapes::{self, Walls};
-use super::tests::{Solvers, place_at_random, puzzle_of, rounds};
-use super::{Query, Solver};
+use super::oracle::Case;
+use super::shapes::{self, Walls};
+use super::{Solvers, place_at_random, puzzle_of, rounds};
 use crate::generate::Family;
 use crate::puzzle::{Cell, Move, Puzzle};
+use crate::search::choice::Plan;
+use crate::search::context::{Halt, Search, Strategy, Tuning, Work};
+use crate::search::single::{Scratch, walk_bytes};
+use crate::search::walk;
+use crate::search::{Query, Solver};
 use fearless_simd::Level;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};

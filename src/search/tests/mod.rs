@@ -1,18 +1,22 @@
 //! Every strategy, forced in turn and on every instruction set, against the plain oracle.
 
-#[path = "../../tests/support/oracle.rs"]
-pub(super) mod oracle;
-#[path = "../../tests/support/shapes.rs"]
-pub(super) mod shapes;
+#[cfg(feature = "server")]
+mod bounds;
+mod cache;
+#[path = "../../../tests/support/oracle.rs"]
+mod oracle;
+#[path = "../../../tests/support/shapes.rs"]
+mod shapes;
+mod walk;
 
-use super::context::{Strategy, Tuning};
-use super::plan::Plan;
-use super::single::scratch_bytes;
-use super::thresholds::KEPT_BYTES;
-use super::*;
 use crate::cpu::every_cpu;
 use crate::generate::Family;
 use crate::puzzle::{Board, Cell, Move, Pose, Puzzle};
+use crate::search::choice::Plan;
+use crate::search::context::{Strategy, Tuning};
+use crate::search::single::scratch_bytes;
+use crate::search::thresholds::KEPT_BYTES;
+use crate::search::*;
 use fearless_simd::Level;
 use oracle::Case;
 use rand_chacha::ChaCha8Rng;
@@ -23,12 +27,12 @@ const SIDES: [u32; 19] = [1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 
 const LANES_ONLY: Tuning = Tuning { may_give_way: false, ..Tuning::DEFAULT };
 
 /// Raise this for a long hunt; the seeds stay the same.
-pub(super) fn rounds() -> usize {
+fn rounds() -> usize {
     std::env::var("ORACLE_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
 }
 
 /// For each way to search, a solver for each instruction set.
-pub(super) struct Solvers(Vec<Vec<Solver>>);
+struct Solvers(Vec<Vec<Solver>>);
 
 impl Solvers {
     pub fn new(cpus: &[Level]) -> Self {
@@ -64,7 +68,7 @@ impl Solvers {
     pub fn check(&mut self, case: &Case) -> Option<u32> {
         let (puzzle, (start, goal)) = (puzzle_of(case), (case.start, case.goal));
         let expected = case.least_moves();
-        assert!(expected.unwrap_or(0) as usize <= spans::most_moves(&puzzle.board().view()));
+        assert!(expected.unwrap_or(0) as usize <= graph::most_moves(&puzzle.board().view()));
         for solvers in &mut self.0 {
             let tuning = solvers[0].tuning;
             let context =
@@ -86,7 +90,7 @@ fn pose_of([(row, col), (second_row, _)]: oracle::Robot) -> Pose {
     Pose::new(row as u32, col as u32, second_row > row)
 }
 
-pub(super) fn puzzle_of(case: &Case) -> Puzzle {
+fn puzzle_of(case: &Case) -> Puzzle {
     let start = pose_of(case.start);
     let goal = Cell::new(case.goal.0 as u32, case.goal.1 as u32);
     Puzzle::new(Board::from_rows(case.rows()).unwrap(), Some(start), Some(goal)).unwrap()
@@ -111,7 +115,7 @@ fn free_starts(case: &Case) -> Vec<oracle::Robot> {
 }
 
 /// Moves the start and the goal to random places. False when the robot fits nowhere.
-pub(super) fn place_at_random(case: &mut Case, random: &mut ChaCha8Rng) -> bool {
+fn place_at_random(case: &mut Case, random: &mut ChaCha8Rng) -> bool {
     let starts = free_starts(case);
     let mut pick = || starts.get(random.next_u32() as usize % starts.len().max(1)).copied();
     let (Some(start), Some(other)) = (pick(), pick()) else { return false };
@@ -448,7 +452,7 @@ fn a_way_round_that_leaves_the_first_window() {
 #[test]
 fn published_examples() {
     let mut solvers = Solvers::on_every_cpu();
-    for line in include_str!("../../tests/data/published.jsonl").lines() {
+    for line in include_str!("../../../tests/data/published.jsonl").lines() {
         let example: serde_json::Value = serde_json::from_str(line).unwrap();
         let cells: Vec<Vec<u8>> = serde_json::from_value(example["board"].clone()).unwrap();
         let walls = cells.iter().map(|row| row.iter().map(|&cell| cell == 1).collect()).collect();
@@ -517,7 +521,7 @@ fn check_field(solvers: &mut [Solver], case: &Case) {
         let field = field.unwrap();
         assert_eq!(field.as_slice(), expected, "to {goal:?} on\n{}", case.rows().join("\n"));
         let mut best = vec![0xAA; expected.len()];
-        super::best_moves::fill_best_moves_on(
+        crate::search::field::fill_best_moves_on(
             solver.cpu,
             board.width() as usize,
             &expected,

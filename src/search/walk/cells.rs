@@ -3,7 +3,7 @@
 use crate::puzzle::Board;
 use crate::search::word::lone;
 
-pub(super) type Extent = crate::search::spans::rows::Extent<i32>;
+pub(super) type Extent = super::extent::Extent<i32>;
 
 /// A scan's words overlap by a byte, so that no pair of cells lies between two.
 const BYTES_PER_STEP: i32 = 7;

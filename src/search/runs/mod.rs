@@ -2,13 +2,13 @@
 //! a vector has more than one pose to carry. A straight corridor is crossed in one step, and a
 //! dead end is never entered. It also finds how far many starts are from one goal.
 
-use super::context::{Search, Stopped};
-use super::growth::grow_within;
-use super::thresholds::{
+use crate::puzzle::{Board, Move, Pose, PuzzleRef};
+use crate::search::context::{Search, Stopped};
+use crate::search::growth::grow_within;
+use crate::search::thresholds::{
     CELLS_PREPARED_PER_UNIT, CORRIDOR_POSES_PER_UNIT, LEVEL_COSTS, LONGEST_FRONTIER_FOR_CORRIDORS,
     POSE_COSTS, POSES_AT_ONCE, WORK_PER_POLL,
 };
-use crate::puzzle::{Board, Move, Pose, PuzzleRef};
 use fearless_simd::prelude::*;
 use fearless_simd::{mask8x32, u8x32};
 use std::cmp::Reverse;

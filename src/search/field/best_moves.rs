@@ -14,7 +14,7 @@ pub fn fill_best_moves(width: usize, moves: &[i32], best: &mut [u8], scratch: &m
     fill_best_moves_on(crate::cpu::best(), width, moves, best, scratch);
 }
 
-pub(super) fn fill_best_moves_on(
+pub fn fill_best_moves_on(
     cpu: Level,
     width: usize,
     moves: &[i32],

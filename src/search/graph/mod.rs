@@ -2,14 +2,13 @@
 //! query. The rest is for many queries on one board: a graph of its spans, which is built once the other
 //! searches have spent about as much on that board as it costs.
 
+mod build;
 mod cache;
-mod graph;
 mod link;
 mod payoff;
 mod route;
 mod rows;
 mod visit;
-pub(super) mod walk;
 
 pub(crate) use cache::CacheKey;
 pub use cache::GraphCache;
