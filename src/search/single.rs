@@ -1,7 +1,6 @@
 //! The search on one board: runs one strategy after another, and keeps their memory.
 
-use super::choice::survey;
-use super::choice::{Plan, is_tall, is_thin, transposing_costs};
+use super::choice::{Plan, is_an_end_shut_in, is_tall, is_thin, transposing_costs};
 use super::context::{Halt, Search, Stopped, Strategy};
 use super::sweep::SweepCost;
 use super::thresholds::{KEPT_BYTES, SHRINK_FRACTION};
@@ -139,7 +138,7 @@ impl Scratch {
         self.fit_to(board.cell_count());
         // On a cluttered board this is the usual case, and costs less than setting up a tile.
         if !board.is_free(search.puzzle.goal())
-            || search.tuning.plan.is_none() && survey::is_an_end_shut_in(&search.puzzle)
+            || search.tuning.plan.is_none() && is_an_end_shut_in(&search.puzzle)
         {
             return Ok(None);
         }

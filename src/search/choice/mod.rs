@@ -1,12 +1,11 @@
 //! The choice among the strategies.
 
-mod clutter;
 mod pace;
 mod plan;
-pub(super) mod survey;
+mod pocket;
+pub(super) mod sample;
 
-pub(super) use clutter::Clutter;
 pub(super) use pace::Pace;
-#[cfg(test)]
-pub(super) use pace::repeats;
 pub(super) use plan::{Plan, is_tall, is_thin, transposing_costs};
+pub(super) use pocket::{is_an_end_shut_in, is_goal_shut_in};
+pub(super) use sample::Clutter;

@@ -4,16 +4,9 @@
 //! units of work for each cell that they pass. On a repeating pattern the processor predicts them all, and
 //! runs are several times as fast. There a strategy must keep up with them as it goes.
 
-use super::clutter::spread_place;
-use crate::puzzle::Board;
+use super::sample::repeats;
 use crate::search::context::Search;
-use crate::search::thresholds::{
-    ALIKE_ON_A_REPEATING_BOARD, CELLS_PER_UNIT_OF_LEAD, LEAST_LEAD, PERIODS,
-    PLACES_SAMPLED_FOR_A_PERIOD,
-};
-
-/// As many as one word holds from any column on.
-const CELLS_COMPARED: usize = 57;
+use crate::search::thresholds::{CELLS_PER_UNIT_OF_LEAD, LEAST_LEAD};
 
 /// How far a strategy is ahead of runs, if those were on a repeating pattern.
 pub struct Pace {
@@ -39,36 +32,4 @@ impl Pace {
         self.lead = (lead + work_of_runs).checked_sub(work).map(|lead| lead.min(self.longest_lead));
         self.lead.is_none() && repeats(search.puzzle.board())
     }
-}
-
-/// Whether many of a sample of places have the same walls at one distance below, or to the right. A place
-/// that is all free or all wall shows nothing, since caves and cities have many.
-#[cold]
-#[inline(never)]
-pub fn repeats(board: &Board<&[u8]>) -> bool {
-    let (height, width) = (board.height() as usize, board.width() as usize);
-    let compared = u64::MAX >> (64 - width.min(CELLS_COMPARED));
-    let walls_at = |row: usize, col: usize| {
-        board.walls_from(row * board.row_bytes() + col / 8) >> (col % 8) & compared
-    };
-    let spare_cols = width.checked_sub(CELLS_COMPARED + PERIODS.end);
-    let ranges =
-        [height.saturating_sub(PERIODS.end).max(height.min(PERIODS.end)), spare_cols.unwrap_or(0)];
-    let (mut mixed, mut alike) = (0, [[0; 2]; PERIODS.end]);
-    for place in 1..=PLACES_SAMPLED_FOR_A_PERIOD {
-        let [row, col] =
-            spread_place(place, ranges.map(|range| range as u32)).map(|at| at as usize);
-        let walls = walls_at(row, col);
-        if walls == 0 || walls == compared {
-            continue;
-        }
-        mixed += 1;
-        for period in PERIODS {
-            alike[period][0] +=
-                usize::from(row + period < height && walls == walls_at(row + period, col));
-            alike[period][1] +=
-                usize::from(spare_cols.is_some() && walls == walls_at(row, col + period));
-        }
-    }
-    alike.as_flattened().iter().any(|&count| 100 * count >= ALIKE_ON_A_REPEATING_BOARD * mixed)
 }

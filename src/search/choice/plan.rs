@@ -5,7 +5,7 @@
 //! sweep gets its turn. With much clutter, as among scattered walls and shelves, the sweep goes
 //! first, and the walk starts afresh if the sweep's allowance runs out.
 
-use super::clutter::{Clutter, Sample};
+use super::sample::{Clutter, Sample};
 use crate::cpu::dispatch;
 use crate::puzzle::{Board, PuzzleRef};
 use crate::search::context::Strategy;

@@ -11,7 +11,7 @@
 //! ```
 
 use crate::puzzle::{Board, Cell};
-use crate::search::choice::survey;
+use crate::search::choice::sample;
 use crate::search::context::{Stop, Stopped, check};
 use crate::search::thresholds::{
     LEAST_CELLS_FOR_QUADRANTS, LEAST_WIDTH_FOR_QUADRANTS, LINES_AMONG_SCATTERED_WALLS,
@@ -23,7 +23,7 @@ use crate::search::word::{ACROSS, BITS, Word, flood};
 pub(super) fn suit(board: Board<&[u8]>) -> bool {
     board.cell_count() >= LEAST_CELLS_FOR_QUADRANTS
         && board.width() >= LEAST_WIDTH_FOR_QUADRANTS
-        && survey::wall_line_share(&board, ROWS_SAMPLED) <= LINES_AMONG_SCATTERED_WALLS
+        && sample::wall_line_share(&board, ROWS_SAMPLED) <= LINES_AMONG_SCATTERED_WALLS
 }
 
 /// A bit for each of 64 cells in a row, and for each kind of node that is named by that cell.

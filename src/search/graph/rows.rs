@@ -44,7 +44,7 @@ pub(super) fn count_spans(board: &Board<&[u8]>) -> usize {
 /// than coming back, and each half step up or down enters or leaves one. Likewise for steps along rows.
 #[cfg(feature = "_grpc")]
 pub(in crate::search) fn most_moves(board: &Board<&[u8]>) -> usize {
-    use crate::search::choice::survey::{CELLS_READ, free_from};
+    use crate::search::choice::sample::{CELLS_READ, free_from};
     let mut spans_down_columns = 0;
     for left in (0..board.width()).step_by(CELLS_READ as usize - 1) {
         let mut above = 0;

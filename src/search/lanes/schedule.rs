@@ -12,8 +12,7 @@ use super::marks::Marks;
 use super::row::Vector;
 use crate::cpu::dispatch;
 use crate::puzzle::PuzzleRef;
-use crate::search::choice::Plan;
-use crate::search::choice::survey;
+use crate::search::choice::{Plan, is_an_end_shut_in, is_goal_shut_in, sample};
 use crate::search::context::{Stop, Stopped, Strategy, Tuning, check};
 use crate::search::thresholds::{LEVELS_BEFORE_SURVEY, LEVELS_WASTED_BEFORE_REFILL, MOST_OFFERED};
 use crate::search::{Answers, Query};
@@ -218,13 +217,13 @@ impl List<'_, '_> {
     fn ends_by_survey(&mut self, index: usize) -> bool {
         let puzzle = self.puzzle(index);
         // Dispatched for the instruction that counts bits.
-        if dispatch!(self.cpu, _simd => survey::is_among_corridors(puzzle)) {
+        if dispatch!(self.cpu, _simd => sample::is_among_corridors(puzzle)) {
             // On a large board, the walk is faster than runs.
             let plan = limits::is_small(puzzle).then_some(Plan::of(Strategy::Runs));
             self.leave(Leftover { index, plan });
             return true;
         }
-        let is_shut_in = survey::is_goal_shut_in(puzzle);
+        let is_shut_in = is_goal_shut_in(puzzle);
         self.history.note_outcomes(0, is_shut_in.into());
         is_shut_in
     }
@@ -236,7 +235,7 @@ impl List<'_, '_> {
         if limits::is_small(puzzle) {
             return most_boards_leave && self.ends_by_survey(index);
         }
-        if self.history.expects_unreachable() && survey::is_an_end_shut_in(puzzle) {
+        if self.history.expects_unreachable() && is_an_end_shut_in(puzzle) {
             self.history.note_outcomes(0, 1);
             return true;
         }

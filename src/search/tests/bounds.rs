@@ -7,8 +7,8 @@ use super::shapes::{self, Walls};
 use crate::cpu;
 use crate::generate::Family;
 use crate::puzzle::{Board, Cell, Pose, Puzzle};
-use crate::search::choice;
 use crate::search::choice::Plan;
+use crate::search::choice::sample;
 use crate::search::context::{Search, Strategy, Tuning, Work, most_plain_work};
 use crate::search::graph::{CacheKey, GraphCache, Visit};
 use crate::search::single::{Scratch, scratch_bytes};
@@ -159,7 +159,7 @@ fn a_far_count_among_pillars_is_not_left_to_runs() {
 #[test]
 fn only_a_pattern_counts_as_repeating() {
     let repeats = |walls| {
-        choice::repeats(&Board::from_rows(Case::corner_to_corner(walls).rows()).unwrap().view())
+        sample::repeats(&Board::from_rows(Case::corner_to_corner(walls).rows()).unwrap().view())
     };
     for size in [(12, 5000), (300, 300)] {
         for walls in [shapes::tiled(shapes::SLOW_TILE, size, 7), shapes::aisles(size, 4, 5, 3)] {
@@ -167,7 +167,7 @@ fn only_a_pattern_counts_as_repeating() {
         }
         for family in [Family::Scatter(0.3), Family::Scatter(0.05), Family::Maze] {
             let board = family.board(size.0 as u32, size.1 as u32, 1, 0);
-            assert!(!choice::repeats(&board.view()), "{family:?}, {size:?}");
+            assert!(!sample::repeats(&board.view()), "{family:?}, {size:?}");
         }
     }
 }

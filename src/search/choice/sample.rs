@@ -1,12 +1,12 @@
 //! Estimates, from a sample of its rows, how hard a puzzle's board is for the walk. An obstacle makes the
 //! walk fork and join again, and costs the sweep next to nothing.
 
-use super::survey::{CELLS_READ, centred, free_from, squares_between};
-use crate::puzzle::{Board, Cell};
+use crate::puzzle::{Board, Cell, PuzzleRef};
 use crate::search::thresholds::{
-    CELLS_APART_PER_PLACE, CELLS_PER_HOLLOW, CELLS_PER_SINGLE, EDGES_TO_TRANSPOSE,
-    LEAST_CELLS_SAMPLED, LEAST_CLUTTER, MOST_OBSTACLE_CLUTTER, MOST_PLACES, OBSTACLE_COSTS,
-    ROWS_SURVEYED, SINGLE_COSTS, SQUARES_AMONG_PILLARS, TOPS_IN_A_FULL_SAMPLE,
+    ALIKE_ON_A_REPEATING_BOARD, CELLS_APART_PER_PLACE, CELLS_FOR_ONE_LOOK, CELLS_PER_HOLLOW,
+    CELLS_PER_SINGLE, EDGES_TO_TRANSPOSE, LEAST_CELLS_SAMPLED, LEAST_CLUTTER,
+    MOST_OBSTACLE_CLUTTER, MOST_PLACES, OBSTACLE_COSTS, PERIODS, PLACES_SAMPLED_FOR_A_PERIOD,
+    ROWS_SURVEYED, SINGLE_COSTS, SQUARES_AMONG_PILLARS, SQUARES_IN_PASSAGES, TOPS_IN_A_FULL_SAMPLE,
 };
 use crate::search::word::lone;
 
@@ -136,7 +136,7 @@ impl Sample {
 /// A place among so many rows and columns. Multiples of two irrational fractions spread evenly, and keep
 /// step with no pattern of walls.
 #[inline(always)]
-pub fn spread_place(number: u32, [rows, cols]: [u32; 2]) -> [u32; 2] {
+fn spread_place(number: u32, [rows, cols]: [u32; 2]) -> [u32; 2] {
     let along = |fraction: u32, length: u32| {
         ((u64::from(number.wrapping_mul(fraction)) * u64::from(length)) >> 32) as u32
     };
@@ -149,4 +149,106 @@ fn runs_within(bits: u64, allowed: u64) -> u32 {
     // The carry from a run's first bit passes its last only if none is missing.
     let (kept, firsts) = (bits & allowed, bits & !(bits << 1));
     ((kept + (kept & firsts)) & !bits).count_ones()
+}
+
+/// A word from any byte of a row holds this many whole cells from any column in that byte.
+pub const CELLS_READ: u32 = 56;
+
+/// The free cells of a row from column `left` on: `CELLS_READ` of them, and then walls.
+#[inline(always)]
+pub fn free_from(board: &Board<&[u8]>, row: u32, left: u32) -> u64 {
+    if row >= board.height() {
+        return 0;
+    }
+    let walls = board.walls_from(row as usize * board.row_bytes() + left as usize / 8);
+    !(walls >> (left % 8)) & ((1 << (board.width() - left).min(CELLS_READ)) - 1)
+}
+
+/// The first of `span` rows or columns around `at`, kept within `length` if they fit.
+#[inline(always)]
+pub fn centred(at: u32, span: u32, length: u32) -> u32 {
+    at.saturating_sub(span / 2).min(length.saturating_sub(span))
+}
+
+/// Whether the free cells around both ends are mostly in corridors one cell wide.
+#[inline(always)]
+pub fn is_among_corridors(puzzle: &PuzzleRef) -> bool {
+    let (board, start) = (puzzle.board(), puzzle.start());
+    has_few_squares_around(board, Cell::new(start.row, start.col))
+        && (board.cell_count() <= CELLS_FOR_ONE_LOOK
+            || has_few_squares_around(board, puzzle.goal()))
+}
+
+#[inline(always)]
+fn has_few_squares_around(board: &Board<&[u8]>, cell: Cell) -> bool {
+    let top = centred(cell.row, ROWS_SURVEYED, board.height());
+    let left = centred(cell.col, CELLS_READ, board.width());
+    let (mut cells, mut squares, mut above) = (0, 0, free_from(board, top, left));
+    for row in top + 1..top + ROWS_SURVEYED {
+        let free = free_from(board, row, left);
+        cells += free.count_ones();
+        squares += squares_between(above, free);
+        above = free;
+    }
+    100 * squares < SQUARES_IN_PASSAGES * cells
+}
+
+/// The free 2×2 squares in two rows of free cells.
+#[inline(always)]
+fn squares_between(above: u64, below: u64) -> u32 {
+    (above & below & (above & below) >> 1).count_ones()
+}
+
+/// How many straight lines of four walls there are for each wall, in about so many rows. It is 0.04
+/// with a fifth of the cells walls at random, and near 1 in mazes and rooms.
+#[inline(always)]
+pub fn wall_line_share(board: &Board<&[u8]>, rows: u32) -> f32 {
+    let (mut walls, mut lines) = (1, 0);
+    // An odd step, so that it does not keep missing walls that come at even intervals.
+    for row in (0..board.height().saturating_sub(3)).step_by((board.height() / rows) as usize | 1) {
+        for left in (0..board.width()).step_by(CELLS_READ as usize) {
+            let inside = (1 << (board.width() - left).min(CELLS_READ)) - 1;
+            let four = [0, 1, 2, 3].map(|down| !free_from(board, row + down, left) & inside);
+            let along = |row: &u64| row & row >> 1 & row >> 2 & row >> 3;
+            let down = four.iter().fold(u64::MAX, |all, row| all & row);
+            walls += four[0].count_ones();
+            lines += four.iter().fold(down, |any, row| any | along(row)).count_ones();
+        }
+    }
+    lines as f32 / walls as f32
+}
+
+/// As many as one word holds from any column on.
+const CELLS_COMPARED: usize = 57;
+
+/// Whether many of a sample of places have the same walls at one distance below, or to the right. A place
+/// that is all free or all wall shows nothing, since caves and cities have many.
+#[cold]
+#[inline(never)]
+pub fn repeats(board: &Board<&[u8]>) -> bool {
+    let (height, width) = (board.height() as usize, board.width() as usize);
+    let compared = u64::MAX >> (64 - width.min(CELLS_COMPARED));
+    let walls_at = |row: usize, col: usize| {
+        board.walls_from(row * board.row_bytes() + col / 8) >> (col % 8) & compared
+    };
+    let spare_cols = width.checked_sub(CELLS_COMPARED + PERIODS.end);
+    let ranges =
+        [height.saturating_sub(PERIODS.end).max(height.min(PERIODS.end)), spare_cols.unwrap_or(0)];
+    let (mut mixed, mut alike) = (0, [[0; 2]; PERIODS.end]);
+    for place in 1..=PLACES_SAMPLED_FOR_A_PERIOD {
+        let [row, col] =
+            spread_place(place, ranges.map(|range| range as u32)).map(|at| at as usize);
+        let walls = walls_at(row, col);
+        if walls == 0 || walls == compared {
+            continue;
+        }
+        mixed += 1;
+        for period in PERIODS {
+            alike[period][0] +=
+                usize::from(row + period < height && walls == walls_at(row + period, col));
+            alike[period][1] +=
+                usize::from(spare_cols.is_some() && walls == walls_at(row, col + period));
+        }
+    }
+    alike.as_flattened().iter().any(|&count| 100 * count >= ALIKE_ON_A_REPEATING_BOARD * mixed)
 }
