@@ -4,8 +4,8 @@
 //! once it has spent that much, or has filled its memory; `pace` makes it do so sooner where the walls
 //! repeat. Lanes have a limit on levels instead.
 
-use super::choice::Plan;
-use super::thresholds::{FIRST_MARGIN, LEAST_ALLOWED_WORK, POSE_COSTS, WORK_PER_POLL};
+use super::choice::{Strategy, Tuning};
+use super::thresholds::{LEAST_ALLOWED_WORK, POSE_COSTS, WORK_PER_POLL};
 use crate::puzzle::PuzzleRef;
 use std::cell::Cell;
 
@@ -22,16 +22,6 @@ pub(super) fn check(stop: Stop) -> Result<(), Stopped> {
     if stop() { Err(Stopped) } else { Ok(()) }
 }
 
-/// The ways to search one board. Each is exact on its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Strategy {
-    Sweep,
-    /// The sweep on tiles four rows high, which keep a thin board's memory in proportion to its cells.
-    ThinSweep,
-    Walk,
-    Runs,
-}
-
 /// Why a strategy ended without an answer.
 pub(super) enum Halt<Next = Strategy> {
     Stopped,
@@ -43,42 +33,6 @@ impl<Next> From<Stopped> for Halt<Next> {
     fn from(_: Stopped) -> Self {
         Self::Stopped
     }
-}
-
-/// The choices that the solver otherwise makes for itself, so that tests can force each.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Tuning {
-    /// Whether boards that fit a lane take one.
-    pub lanes: bool,
-    /// Runs the widest lanes on vectors as long as AVX-512's, each made of four short ones.
-    #[cfg(test)]
-    pub longest_vectors: bool,
-    /// Given this, the quick look for an end that is shut in is skipped too.
-    pub plan: Option<Plan>,
-    /// Whether the walk takes its shortcuts, or crosses every row in full.
-    pub chains: bool,
-    /// Whether a query that wants no path is solved on its board's graph of spans.
-    pub spans: Option<bool>,
-    /// Whether a distance field is filled by quadrants, not by the queue.
-    pub quadrants: Option<bool>,
-    /// Whether a strategy that does not pay gives way to the next.
-    pub may_give_way: bool,
-    /// How many cells past the other end a side's first window reaches.
-    pub margin: usize,
-}
-
-impl Tuning {
-    pub const DEFAULT: Self = Self {
-        lanes: true,
-        #[cfg(test)]
-        longest_vectors: false,
-        plan: None,
-        chains: true,
-        spans: None,
-        quadrants: None,
-        may_give_way: true,
-        margin: FIRST_MARGIN,
-    };
 }
 
 /// Work in units of about 2 ns. It is counted, never timed, so that a puzzle takes the same course on

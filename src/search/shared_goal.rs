@@ -1,6 +1,7 @@
 //! Queries that share a board and a goal, which one search back from the goal can answer.
 
-use super::context::{Search, Stop, Stopped, Tuning, Work};
+use super::choice::Tuning;
+use super::context::{Search, Stop, Stopped, Work};
 use super::graph::Visit;
 use super::query::Query;
 use super::runs::preparing_costs;

@@ -1,7 +1,7 @@
 //! The search on one board: runs one strategy after another, and keeps their memory.
 
-use super::choice::{Plan, is_an_end_shut_in, is_tall, is_thin, transposing_costs};
-use super::context::{Halt, Search, Stopped, Strategy};
+use super::choice::{Plan, Strategy, is_an_end_shut_in, is_tall, is_thin, transposing_costs};
+use super::context::{Halt, Search, Stopped};
 use super::sweep::SweepCost;
 use super::thresholds::{KEPT_BYTES, SHRINK_FRACTION};
 use super::{graph, runs, sweep, walk};

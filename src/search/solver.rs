@@ -1,7 +1,8 @@
 //! The public solver: the batch call, and two short forms of it for one puzzle.
 
 use super::answers::{Answers, Solutions};
-use super::context::{Search, Stop, Stopped, Tuning, Work};
+use super::choice::Tuning;
+use super::context::{Search, Stop, Stopped, Work};
 use super::field::Field;
 use super::graph::{CacheKey, GraphCache, Visit};
 use super::lanes::{Lanes, Leftover};

@@ -5,7 +5,8 @@
 //! runs are several times as fast. There a strategy must keep up with them as it goes.
 
 use super::sample::repeats;
-use crate::search::context::Search;
+use super::tuning::Tuning;
+use crate::puzzle::Board;
 use crate::search::thresholds::{CELLS_PER_UNIT_OF_LEAD, LEAST_LEAD};
 
 /// How far a strategy is ahead of runs, if those were on a repeating pattern.
@@ -19,17 +20,17 @@ pub struct Pace {
 impl Pace {
     /// Only the strategy that `is_first` may lose as much as setting runs up would cost.
     #[inline(always)]
-    pub fn new(search: &Search, is_first: bool) -> Self {
-        let cells = if is_first { search.puzzle.board().cell_count() } else { 0 };
+    pub fn new(board: &Board<&[u8]>, tuning: &Tuning, is_first: bool) -> Self {
+        let cells = if is_first { board.cell_count() } else { 0 };
         let longest_lead = LEAST_LEAD + cells / CELLS_PER_UNIT_OF_LEAD;
-        Self { lead: search.tuning.may_give_way.then_some(longest_lead), longest_lead }
+        Self { lead: tuning.may_give_way.then_some(longest_lead), longest_lead }
     }
 
     /// Counts some work, and what runs would have taken instead. Returns whether to give way to them.
     #[inline(always)]
-    pub fn falls_behind(&mut self, search: &Search, work: usize, work_of_runs: usize) -> bool {
+    pub fn falls_behind(&mut self, board: &Board<&[u8]>, work: usize, work_of_runs: usize) -> bool {
         let Some(lead) = self.lead else { return false };
         self.lead = (lead + work_of_runs).checked_sub(work).map(|lead| lead.min(self.longest_lead));
-        self.lead.is_none() && repeats(search.puzzle.board())
+        self.lead.is_none() && repeats(board)
     }
 }

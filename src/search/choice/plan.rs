@@ -8,12 +8,21 @@
 use super::sample::{Clutter, Sample};
 use crate::cpu::dispatch;
 use crate::puzzle::{Board, PuzzleRef};
-use crate::search::context::Strategy;
 use crate::search::thresholds::{
     BLOCK_TRANSPOSING_COSTS, ROWS_OF_A_THIN_BOARD, ROWS_SURVEYED, STRAIGHT_ROWS_PER_UNIT,
     TALL_BOARD,
 };
 use fearless_simd::Level;
+
+/// The ways to search one board. Each is exact on its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strategy {
+    Sweep,
+    /// The sweep on tiles four rows high, which keep a thin board's memory in proportion to its cells.
+    ThinSweep,
+    Walk,
+    Runs,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {

@@ -11,7 +11,8 @@ pub use best_moves::fill_best_moves;
 #[cfg(test)]
 pub(super) use best_moves::fill_best_moves_on;
 
-use super::context::{Stop, Stopped, Tuning, check};
+use super::choice::Tuning;
+use super::context::{Stop, Stopped, check};
 use super::thresholds::POSES_PER_POLL;
 use crate::puzzle::{Board, Cell};
 use fearless_simd::Level;

@@ -4,7 +4,8 @@ use super::build::Graph;
 use super::cache::{CacheKey, GraphCache, Known, Stage};
 use super::payoff::{self, Costs, Spent};
 use super::{route, rows};
-use crate::search::context::{Search, Stopped, Strategy};
+use crate::search::choice::Strategy;
+use crate::search::context::{Search, Stopped};
 use crate::search::thresholds::{
     BYTES_PER_UNIT_OF_EASY_QUERIES, LEAST_WALK_FOR_A_GRAPH, LONE_QUERY_FRACTION, WORK_PER_REPORT,
 };

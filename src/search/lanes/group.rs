@@ -4,8 +4,7 @@
 use super::marks::Marks;
 use super::row::{Row, Vector};
 use crate::puzzle::PuzzleRef;
-use crate::search::sweep::Poses;
-use crate::search::sweep::View;
+use crate::search::sweep::{Poses, View};
 use fearless_simd::prelude::*;
 
 /// The tallest board that a lane takes.

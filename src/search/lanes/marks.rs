@@ -2,8 +2,7 @@
 //! reads one lane's marks as plain bytes, so that one copy of it serves every kind of vector.
 
 use crate::puzzle::{Move, Pose, PuzzleRef};
-use crate::search::sweep::View;
-use crate::search::sweep::{move_names, step_back};
+use crate::search::sweep::{View, move_names, step_back};
 
 /// The marks of a group, indexed by: level modulo 3, row, how the robot lies, word, lane.
 #[derive(Default)]

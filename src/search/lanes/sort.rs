@@ -4,8 +4,10 @@ use super::group::MOST_ROWS;
 use super::limits::{History, Leftover};
 use super::schedule::{List, Memory, run};
 use crate::cpu::dispatch;
-use crate::search::context::{Stop, Stopped, Tuning};
-use crate::search::{Answers, Query};
+use crate::search::answers::Answers;
+use crate::search::choice::Tuning;
+use crate::search::context::{Stop, Stopped};
+use crate::search::query::Query;
 use fearless_simd::{Level, Simd};
 
 /// Lanes are 8, 16, 32, 64 or 128 columns wide.

@@ -1,9 +1,8 @@
 //! When the sweep gives way to another strategy.
 
 use super::tile::Flooded;
-use crate::search::choice::Clutter;
-use crate::search::choice::Pace;
-use crate::search::context::{Halt, Search, Stopped, Strategy};
+use crate::search::choice::{Clutter, Pace, Strategy};
+use crate::search::context::{Halt, Search, Stopped};
 use crate::search::thresholds::{
     FIRST_ALLOWANCE, FIRST_ALLOWANCE_FRACTION, MOST_ALLOWANCE_FRACTION, PASS_COSTS, PATH_KIB_COSTS,
     ROW_COSTS, SWEEP_PACE,
@@ -25,7 +24,13 @@ impl SweepCost {
         let whole_walk = clutter.work_on(search.puzzle.board().cell_count());
         let [allowance, most_allowance] = [FIRST_ALLOWANCE_FRACTION, MOST_ALLOWANCE_FRACTION]
             .map(|fraction| (FIRST_ALLOWANCE + whole_walk / fraction) as isize);
-        Self { allowance, most_allowance, clutter, pace: Pace::new(search, true), path_bytes: 0 }
+        Self {
+            allowance,
+            most_allowance,
+            clutter,
+            pace: Pace::new(search.puzzle.board(), &search.tuning, true),
+            path_bytes: 0,
+        }
     }
 
     #[inline(always)]
@@ -48,7 +53,11 @@ impl SweepCost {
         let work = found.rows_visited * ROW_COSTS + PASS_COSTS;
         self.spend(search, work)?;
         let with_new_pages = work + new_bytes * PATH_KIB_COSTS / 1024;
-        match self.pace.falls_behind(search, with_new_pages, found.cells * SWEEP_PACE / 16) {
+        match self.pace.falls_behind(
+            search.puzzle.board(),
+            with_new_pages,
+            found.cells * SWEEP_PACE / 16,
+        ) {
             true => Err(Halt::GiveWay(Strategy::Runs)),
             false => Ok(()),
         }
@@ -59,7 +68,9 @@ impl SweepCost {
     pub fn end_level(&mut self, search: &Search, scanned: usize) -> Result<(), Halt> {
         self.allowance = self.allowance.min(self.most_allowance);
         self.spend(search, PASS_COSTS + scanned)?;
-        if self.pace.falls_behind(search, PASS_COSTS + scanned, 0) || search.should_give_way() {
+        if self.pace.falls_behind(search.puzzle.board(), PASS_COSTS + scanned, 0)
+            || search.should_give_way()
+        {
             Err(Halt::GiveWay(Strategy::Runs))
         } else if self.allowance < 0 && search.tuning.may_give_way {
             Err(Halt::GiveWay(Strategy::Walk))

@@ -1,8 +1,8 @@
 //! When the walk gives way to another strategy: for its work, for its memory, or for clutter.
 
 use super::{Store, Walk};
-use crate::search::choice::Clutter;
-use crate::search::context::{Halt, Strategy, most_plain_work};
+use crate::search::choice::{Clutter, Strategy};
+use crate::search::context::{Halt, most_plain_work};
 use crate::search::thresholds::{
     FIRST_ARRIVALS, SPAN_READING_COSTS, SPANS_ON_A_CLUTTERED_ROW, WALK_PACE, WORK_AT_ONCE,
 };
@@ -37,7 +37,7 @@ impl<S, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         self.search.spend(work)?;
         let poses =
             self.poses_passed - std::mem::replace(&mut self.poses_counted, self.poses_passed);
-        if self.pace.falls_behind(self.search, work, poses * WALK_PACE / 16) {
+        if self.pace.falls_behind(self.search.puzzle.board(), work, poses * WALK_PACE / 16) {
             return Err(GIVE_WAY);
         }
         // The plain search would visit each of those poses, and a horizontal one beside it.

@@ -30,8 +30,7 @@ mod stage;
 mod window;
 
 use crate::puzzle::Move;
-use crate::search::choice::Pace;
-use crate::search::choice::Plan;
+use crate::search::choice::{Pace, Plan};
 use crate::search::context::{Halt, Search};
 use crate::search::runs::preparing_costs;
 use crate::search::thresholds::{ARRIVAL_COSTS, NINTHS_FOR_CORNERS, REMEMBERED_ROWS, TAKING_COSTS};
@@ -131,7 +130,7 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
             plain_set_up: search.work.done() + preparing_costs(search.puzzle.board()),
             poses_passed: 0,
             poses_counted: 0,
-            pace: Pace::new(search, plan.may_sweep),
+            pace: Pace::new(search.puzzle.board(), &search.tuning, plan.may_sweep),
             spans_on_row: 0,
             may_sweep: plan.may_sweep,
             work: 0,
