@@ -30,13 +30,13 @@ mod cli;
 #[cfg(feature = "client")]
 mod client;
 mod cpu;
-#[cfg(feature = "_doors")]
+#[cfg(feature = "_front_ends")]
 mod draw;
 #[cfg(feature = "client")]
 mod engine;
-#[cfg(feature = "_doors")]
+#[cfg(feature = "_front_ends")]
 mod formats;
-#[cfg(feature = "_doors")]
+#[cfg(feature = "_front_ends")]
 mod generate;
 #[cfg(feature = "internals")]
 #[doc(hidden)]

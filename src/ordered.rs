@@ -43,7 +43,7 @@ impl<F> Starter<F> {
         self.taken.wait_for(|taken| started - taken < depth()).await.is_ok()
     }
 
-    #[cfg(feature = "_doors")]
+    #[cfg(feature = "_front_ends")]
     pub fn under_way(&self) -> usize {
         self.started - *self.taken.borrow()
     }

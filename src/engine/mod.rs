@@ -1,16 +1,16 @@
 //! The engine behind the command, the Rust client and Python: batches in, and their answers out in
 //! order. A backend decides where the pieces are searched.
 
-#[cfg(feature = "_doors")]
+#[cfg(feature = "_front_ends")]
 mod blocking;
-#[cfg(feature = "_doors")]
+#[cfg(feature = "_front_ends")]
 mod gather;
-#[cfg(feature = "_doors")]
+#[cfg(feature = "_front_ends")]
 mod local;
 #[cfg(test)]
 mod tests;
 
-#[cfg(feature = "_doors")]
+#[cfg(feature = "_front_ends")]
 pub use {
     blocking::wait,
     gather::{Gatherer, gather},

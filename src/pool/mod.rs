@@ -1,7 +1,7 @@
 //! A fixed pool of search threads, shared fairly among callers. It knows nothing of gRPC.
 
 mod busy;
-#[cfg(feature = "_doors")]
+#[cfg(feature = "_front_ends")]
 mod map;
 mod solve;
 mod start;
@@ -12,7 +12,7 @@ mod turns;
 pub(crate) use solve::Sizer;
 #[cfg(feature = "cli")]
 pub(crate) use start::starting_a_thread;
-#[cfg(feature = "_doors")]
+#[cfg(feature = "_front_ends")]
 pub use start::{io_runtime, start_thread};
 pub use threads::{Caller, Failed, Pool, Stop, with_solver};
 #[cfg(feature = "server")]

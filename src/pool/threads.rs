@@ -189,7 +189,7 @@ impl Pool {
     }
 
     /// A new place among those who take turns.
-    #[cfg(any(test, feature = "_doors"))]
+    #[cfg(any(test, feature = "_front_ends"))]
     pub fn caller(&self) -> Caller {
         self.caller_with(Arc::default())
     }

@@ -24,7 +24,7 @@ impl BoardLimits {
     pub const DEFAULT: Self = Self { cells: 1 << 24, side: 1 << 16 };
 
     /// For the command and Python, when they search in their own process.
-    #[cfg(feature = "_doors")]
+    #[cfg(feature = "_front_ends")]
     pub const LOCAL: Self = Self { cells: 1 << 26, ..Self::DEFAULT };
 
     /// The search numbers cells, padding included, in 32 bits.
@@ -104,12 +104,12 @@ impl<S> Board<S> {
         self.walls
     }
 
-    #[cfg(feature = "_doors")]
+    #[cfg(feature = "_front_ends")]
     pub(crate) fn storage(&self) -> &S {
         &self.walls
     }
 
-    #[cfg(feature = "_doors")]
+    #[cfg(feature = "_front_ends")]
     pub(crate) fn map_storage<T>(self, convert: impl FnOnce(S) -> T) -> Board<T> {
         Board { height: self.height, width: self.width, walls: convert(self.walls) }
     }
@@ -233,7 +233,7 @@ impl<S: AsRef<[u8]>> Board<S> {
     }
 
     /// One row, as `true` for each wall.
-    #[cfg(feature = "_doors")]
+    #[cfg(feature = "_front_ends")]
     pub(crate) fn row_walls(&self, row: u32) -> impl Iterator<Item = bool> {
         let bytes = &self.bitmap()[row as usize * self.row_bytes()..];
         (0..self.width as usize).map(move |col| bytes[col / 8] >> (col % 8) & 1 == 1)
@@ -248,7 +248,7 @@ impl<S: AsRef<[u8]>> Board<S> {
     }
 
     /// With walls where the free cells were, and the reverse.
-    #[cfg(feature = "_doors")]
+    #[cfg(feature = "_front_ends")]
     pub(crate) fn inverted(&self) -> Board {
         let mut inverted = Board::filled(self.height, self.width, true);
         inverted.walls.iter_mut().zip(self.bitmap()).for_each(|(all, walls)| *all &= !walls);

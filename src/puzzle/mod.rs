@@ -17,23 +17,23 @@ pub use attempt::{Attempt, Failure, Fault, Verdict};
 pub use board::Board;
 #[cfg(feature = "_grpc")]
 pub use board::BoardLimits;
-#[cfg(any(feature = "_doors", feature = "server"))]
+#[cfg(any(feature = "_front_ends", feature = "server"))]
 pub use cells::{Alphabet, CellLayout};
 pub(crate) use invalid::quoted;
 pub use invalid::{Invalid, Reason};
 pub use pose::{Cell, Move, Pose};
-#[cfg(any(feature = "_doors", feature = "server"))]
+#[cfg(any(feature = "_front_ends", feature = "server"))]
 pub use rows::RowPacker;
-#[cfg(feature = "_doors")]
+#[cfg(feature = "_front_ends")]
 pub(crate) use rows::all_cells;
 #[cfg(feature = "_grpc")]
 pub use stack::Stack;
 #[cfg(feature = "_grpc")]
 pub(crate) use stack::{GOAL_BYTES, START_BYTES, numbers_at};
 pub use task::{Answer, Outcome, Task};
-#[cfg(any(feature = "_doors", feature = "server"))]
+#[cfg(any(feature = "_front_ends", feature = "server"))]
 pub(crate) use task::{MAX_ID_BYTES, check_id};
-#[cfg(feature = "_doors")]
+#[cfg(feature = "_front_ends")]
 pub use {cells::narrow, rows::is_cell};
 
 /// Stands in an array of move counts where the goal cannot be reached.

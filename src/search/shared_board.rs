@@ -24,7 +24,7 @@ struct Shared<S> {
 
 impl<S: AsRef<[u8]>> SharedBoard<S> {
     /// Makes a board shareable.
-    #[cfg(feature = "_doors")]
+    #[cfg(feature = "_front_ends")]
     pub fn new(board: Board<S>) -> Self {
         Self::with_key(board, CacheKey::default())
     }
@@ -119,7 +119,7 @@ impl<S: AsRef<[u8]>> BoardIndex<S> {
     }
 
     /// As `identify`. A board that is shared already is neither hashed again nor copied.
-    #[cfg(feature = "_doors")]
+    #[cfg(feature = "_front_ends")]
     pub fn identify_shared(&mut self, shared: &SharedBoard<S>) -> BoardId
     where
         S: Clone,

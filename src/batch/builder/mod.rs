@@ -4,7 +4,7 @@ mod stack;
 
 use super::{Batch, End, Puzzles, Segment, Store, Table, Walls};
 use crate::puzzle::{Board, Invalid};
-#[cfg(feature = "_doors")]
+#[cfg(feature = "_front_ends")]
 use crate::search::SharedBoard;
 use crate::search::{BoardId, Query};
 use bytes::Bytes;
@@ -110,7 +110,7 @@ impl BatchBuilder {
     }
 
     /// As `push`, for a query that may borrow `shared`'s board. That spares reading its cells.
-    #[cfg(feature = "_doors")]
+    #[cfg(feature = "_front_ends")]
     #[inline]
     pub fn push_on(
         &mut self,
