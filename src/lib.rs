@@ -20,9 +20,12 @@
 //! | `server` | `serve`, which runs a worker inside your own program |
 //! | `cli` | The `blockmove` command, with both of the above |
 
+// A build with fewer features leaves parts of the shared modules unused. The default build uses them all.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 #[cfg(feature = "_grpc")]
 mod batch;
-#[cfg(feature = "_binding")]
+#[cfg(feature = "_front_ends")]
 #[doc(hidden)]
 pub mod binding;
 #[cfg(feature = "cli")]

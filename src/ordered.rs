@@ -43,12 +43,10 @@ impl<F> Starter<F> {
         self.taken.wait_for(|taken| started - taken < depth()).await.is_ok()
     }
 
-    #[cfg(feature = "_front_ends")]
     pub fn under_way(&self) -> usize {
         self.started - *self.taken.borrow()
     }
 
-    #[cfg(any(test, feature = "client"))]
     pub fn push(&mut self, task: F) {
         self.start(|waiting| {
             waiting.into_iter().for_each(Waker::wake_by_ref);
@@ -85,7 +83,6 @@ pub(crate) struct Results<F> {
 
 impl<F> Results<F> {
     /// Puts a task in the place of the one whose result was just taken.
-    #[cfg(feature = "client")]
     pub fn continue_with(&mut self, task: F) {
         self.taken.send_modify(|taken| *taken -= 1);
         self.first = Some(task);

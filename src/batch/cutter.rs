@@ -24,11 +24,9 @@ impl Cutter {
     pub const BYTES_PER_REGROUPED_QUERY: usize = 176;
 
     /// The memory that cutting takes for each row, if rows share a board.
-    #[cfg(feature = "server")]
     pub const BYTES_PER_ROW: usize = Groups::BYTES_PER_ROW;
 
     /// The memory that cutting this batch takes.
-    #[cfg(feature = "server")]
     pub fn memory_for(batch: &Batch) -> usize {
         if Groups::may_be_needed(batch) { batch.len() * Self::BYTES_PER_ROW } else { 0 }
     }
@@ -43,7 +41,6 @@ impl Cutter {
     }
 
     /// All of a batch as one piece that is searched in the order of its rows.
-    #[cfg(feature = "client")]
     pub fn whole(batch: Batch) -> Piece {
         Self { batch, next_row: 0, groups: None }.next(&Capacity::UNLIMITED)
     }

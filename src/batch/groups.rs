@@ -39,11 +39,9 @@ pub(super) fn groupable_board(segment: &Segment) -> Option<BoardId> {
 
 impl Groups {
     /// The most that they, and the answers that wait for their turn, take for each row of a batch.
-    #[cfg(feature = "server")]
     pub const BYTES_PER_ROW: usize = 32;
 
     /// False only if `find` gives `None`.
-    #[cfg(feature = "server")]
     pub fn may_be_needed(batch: &Batch) -> bool {
         Reasons::of(batch) != Reasons::default()
     }

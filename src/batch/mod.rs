@@ -19,7 +19,6 @@ mod cutter;
 mod groups;
 mod piece;
 mod segment;
-#[cfg(feature = "client")]
 mod stacks;
 mod template;
 #[cfg(test)]
@@ -30,11 +29,8 @@ pub use builder::BatchBuilder;
 pub(crate) use cutter::Cutter;
 pub(crate) use piece::Piece;
 pub(crate) use segment::Segment;
-#[cfg(feature = "_binding")]
 pub use stacks::rows_per_batch;
-#[cfg(feature = "server")]
 pub(crate) use template::Template;
-#[cfg(feature = "client")]
 pub use weight::BATCH_BYTES;
 pub(crate) use weight::Capacity;
 
@@ -136,7 +132,6 @@ impl Batch {
     }
 
     /// Whether it has no rows.
-    #[cfg(feature = "client")]
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
     }
@@ -151,7 +146,6 @@ impl Batch {
     }
 
     /// What a row asks, or why it is invalid.
-    #[cfg(feature = "client")]
     pub fn get(&self, row: usize) -> Result<Query<'_>, &Invalid> {
         self.first_of(&self.segment_at(row))
     }
@@ -183,7 +177,6 @@ impl Batch {
         })
     }
 
-    #[cfg(feature = "client")]
     fn segment_at(&self, row: usize) -> Segment {
         self.segments_of(row..row + 1).next().expect("the row is in the batch")
     }
@@ -204,7 +197,6 @@ impl Batch {
     }
 
     /// As `queries_of`, but faster for the usual segment, whose rows differ only in their walls.
-    #[cfg(feature = "_pool")]
     #[inline(always)]
     pub(crate) fn append_queries<'a>(&'a self, segment: &Segment, queries: &mut Vec<Query<'a>>) {
         let Ok(puzzles) = &segment.puzzles else { return };
@@ -227,7 +219,6 @@ impl Batch {
     }
 
     /// The queries of its valid rows.
-    #[cfg(feature = "client")]
     pub(crate) fn queries(&self) -> impl Iterator<Item = Query<'_>> {
         self.segments().filter_map(|segment| self.queries_of(&segment)).flatten()
     }

@@ -16,7 +16,6 @@ pub(crate) struct Template {
 
 impl Template {
     /// A longer record, such as one with a long id, is decoded faster on its own.
-    #[cfg(feature = "server")]
     pub const MOST_RECORD_BYTES: usize = crate::search::LARGEST_SMALL_BOARD_BYTES;
 
     /// The bits that are 0 in any board of this size that has these cells free: theirs, and the
@@ -29,7 +28,6 @@ impl Template {
 
     /// Likewise for text rows, in a mask that begins at their first cell. It leaves the characters to
     /// the packer, and only asks that the `free` ones be even.
-    #[cfg(feature = "server")]
     pub fn mask_text(text: crate::puzzle::CellLayout, free: &[Cell], mask: &mut [u8]) {
         mask.chunks_mut(text.row_step).take(text.height).for_each(|row| row[..text.width].fill(0));
         free.iter()

@@ -15,16 +15,12 @@ const VERDICT_BYTES: usize = 280;
 const ROWS_PER_BOARD_TO_BOUND_PATHS: usize = 16;
 
 /// A door gathers about this much into a batch, and a worker is sent this much at a time.
-#[cfg(feature = "client")]
 pub const BATCH_BYTES: usize = 512 << 10;
 /// Queries that share boards are gathered for longer, since those on one board may be far apart.
-#[cfg(feature = "client")]
 pub(super) const BATCH_BYTES_ON_SHARED_BOARDS: usize = 24 << 20;
 /// A batch stops waiting for a board to be repeated after this much of new ones.
-#[cfg(feature = "client")]
 pub(super) const MOST_UNREPEATED_BYTES: usize = 2 << 20;
 /// What a door keeps for a row, from where it came from to its answer.
-#[cfg(feature = "client")]
 pub(super) const GATHERED_BYTES_PER_ROW: usize = 160;
 
 /// The most that some puzzles may take.

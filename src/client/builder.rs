@@ -82,7 +82,6 @@ impl ClientBuilder {
     }
 
     /// When a worker refuses the token, asks `source` for it again, and retries if it has changed.
-    #[cfg(feature = "cli")]
     pub(crate) fn token_source(self, source: TokenSource) -> Self {
         Self { token_source: Some(source), ..self }
     }

@@ -7,7 +7,6 @@ mod words;
 pub use svg::svg;
 pub use text::{Style, text};
 pub use words::in_words;
-#[cfg(feature = "cli")]
 pub(crate) use words::{joined, printable};
 
 use crate::puzzle::{Move, PuzzleRef};

@@ -27,7 +27,6 @@ impl Local {
     }
 
     /// Solves a batch on this thread, unless that takes longer than `patience`.
-    #[cfg(feature = "_binding")]
     pub fn try_in_place(
         batch: Batch,
         graphs: &Arc<GraphCache>,

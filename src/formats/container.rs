@@ -57,7 +57,6 @@ pub enum Files<'a> {
     /// The input is a pipe.
     WorkingDirectory,
     /// The input is made up, and must not get to open anything.
-    #[cfg(feature = "internals")]
     None,
 }
 

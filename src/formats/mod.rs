@@ -15,7 +15,6 @@ mod even;
 mod faults;
 mod fields;
 mod flat;
-#[cfg(feature = "cli")]
 mod given_board;
 mod grid;
 mod input;
@@ -37,10 +36,8 @@ pub use detect::Format;
 pub use fields::{read_goal, read_start};
 pub use record::{Finding, Place, Record};
 pub use value::Value;
-#[cfg(feature = "cli")]
 pub use {faults::EmptyInput, kept::KeptField, movingai::is_map};
 
-#[cfg(feature = "_binding")]
 pub use {
     ends::{End, Given, Name, Part, Size, Unread, columns::may_give_end},
     faults::not_a_cell,

@@ -196,7 +196,6 @@ fn check_size(map: Board<&[u8]>, (height, width): Size) -> Result<(), Invalid> {
 }
 
 /// Whether a file begins as a map does. It may be huge, so no more of it is read.
-#[cfg(feature = "cli")]
 pub fn is_map(path: &Path) -> bool {
     let beginning = std::fs::File::open(path).map(|file| io::Read::take(file, 256 << 10));
     match beginning.and_then(|bytes| container::open(Box::new(bytes), false)) {

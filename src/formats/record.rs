@@ -188,7 +188,6 @@ impl<'a> Record<'a> {
         self.kept.iter().map(|field| size_of::<KeptField>() + field.text.len()).sum()
     }
 
-    #[cfg(feature = "cli")]
     #[inline]
     pub(crate) fn shown_ends(&self) -> Option<(Pose, Cell)> {
         self.start.zip(self.goal).filter(|_| self.shows_ends)

@@ -14,7 +14,6 @@ pub enum Value<'a> {
     /// No value.
     Null,
     /// One that was never text. Parsing leaves numbers as words.
-    #[cfg_attr(not(feature = "_binding"), expect(dead_code))]
     Number(f64),
     /// A word, a number or a string.
     Word(Cow<'a, [u8]>),

@@ -6,7 +6,6 @@ mod repeats;
 
 pub use families::Family;
 pub use recipe::GaveUp;
-#[cfg(feature = "cli")]
 pub use recipe::Sizes;
 pub use recipe::{Drawn, Recipe, Settings};
 pub use repeats::Repeats;

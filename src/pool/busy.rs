@@ -26,7 +26,6 @@ impl BusyClock {
     }
 
     /// The threads that are busy now, and the total time, with tasks that are still running.
-    #[cfg(feature = "server")]
     pub fn read(&self) -> (usize, Duration) {
         (self.threads as usize, self.total_at(Instant::now()))
     }

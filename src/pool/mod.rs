@@ -1,7 +1,6 @@
 //! A fixed pool of search threads, shared fairly among callers. It knows nothing of gRPC.
 
 mod busy;
-#[cfg(feature = "_front_ends")]
 mod map;
 mod solve;
 mod start;
@@ -10,12 +9,9 @@ mod timeline;
 mod turns;
 
 pub(crate) use solve::Sizer;
-#[cfg(feature = "cli")]
 pub(crate) use start::starting_a_thread;
-#[cfg(feature = "_front_ends")]
 pub use start::{io_runtime, start_thread};
 pub use threads::{Caller, Failed, Pool, Stop, with_solver};
-#[cfg(feature = "server")]
 pub(crate) use {
     solve::BYTES_OUT_PER_PIECE,
     threads::{Ticket, yield_if_turn_is_over},

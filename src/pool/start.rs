@@ -46,7 +46,6 @@ pub fn start_thread<T: Send + 'static>(
 }
 
 /// Runs another crate's `start`, which would panic if it were refused its thread.
-#[cfg(feature = "_front_ends")]
 pub fn starting_a_thread<T>(start: impl FnOnce() -> T) -> io::Result<T> {
     // Trying one first nearly always spares the user the panic's message.
     let _ = start_thread("trial", || ())?.join();
@@ -55,7 +54,6 @@ pub fn starting_a_thread<T>(start: impl FnOnce() -> T) -> io::Result<T> {
 }
 
 /// A tokio runtime for sockets and timers.
-#[cfg(feature = "_front_ends")]
 pub fn io_runtime(threads: usize, name: &str) -> io::Result<tokio::runtime::Runtime> {
     check_room(threads)?;
     let mut builder = tokio::runtime::Builder::new_multi_thread();

@@ -30,7 +30,6 @@ fn has_time_to_prepare() -> bool {
 
 /// For a task that prepares others, between its steps: once it has had its turn, other callers get
 /// theirs. If its ticket has been dropped, it ends here.
-#[cfg(feature = "server")]
 pub(crate) async fn yield_if_turn_is_over() {
     if !has_time_to_prepare() {
         tokio::task::yield_now().await;
@@ -189,7 +188,6 @@ impl Pool {
     }
 
     /// A new place among those who take turns.
-    #[cfg(any(test, feature = "_front_ends"))]
     pub fn caller(&self) -> Caller {
         self.caller_with(Arc::default())
     }
@@ -200,13 +198,11 @@ impl Pool {
         Caller { shared: Arc::clone(&self.shared), id, timeline }
     }
 
-    #[cfg(feature = "server")]
     pub(crate) fn threads(&self) -> usize {
         self.threads
     }
 
     /// How many threads are busy now, and how long all of them have been busy so far.
-    #[cfg(feature = "server")]
     pub(crate) fn busy_threads_and_time(&self) -> (usize, std::time::Duration) {
         self.shared.queue().busy.read()
     }
@@ -246,7 +242,6 @@ impl Caller {
     }
 
     /// Queues a task that wakes `waiting` when it ends, even if its ticket has not been polled by then.
-    #[cfg(feature = "server")]
     pub(crate) fn spawn_waking<F>(
         &self,
         waiting: Option<&Waker>,
@@ -259,7 +254,6 @@ impl Caller {
     }
 
     /// Queues a task that prepares and spawns the caller's others, and so goes ahead of them.
-    #[cfg(feature = "server")]
     pub(crate) fn spawn_preparing<F>(&self, task: F) -> Ticket<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,

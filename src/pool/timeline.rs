@@ -12,7 +12,6 @@ pub(crate) enum Activity {
     /// One of its tasks is waiting for a search thread.
     Queued,
     /// It is waiting for other callers to give back memory.
-    #[cfg(feature = "server")]
     WaitingForMemory,
 }
 
@@ -41,7 +40,6 @@ impl Timeline {
     }
 
     /// The time so far by activity, spans that are still open included.
-    #[cfg(feature = "server")]
     pub fn totals(&self) -> [Duration; ACTIVITIES] {
         let State { current, mut totals, .. } = *self.state();
         if let Some((activity, since)) = current {
@@ -86,7 +84,7 @@ impl Drop for Span {
     }
 }
 
-#[cfg(all(test, feature = "server"))]
+#[cfg(test)]
 mod tests {
     use super::*;
 

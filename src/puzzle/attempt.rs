@@ -29,7 +29,6 @@ impl Attempt {
         self.push(known, || quoted(word));
     }
 
-    #[cfg(any(feature = "server", feature = "_binding"))]
     pub(crate) fn push_number(&mut self, number: i32) {
         self.push(number.try_into().ok().and_then(Move::from_number), || {
             format!("number {number}")

@@ -20,11 +20,9 @@ impl Default for BoardLimits {
 
 impl BoardLimits {
     /// Those that the contract names.
-    #[cfg(feature = "_grpc")]
     pub const DEFAULT: Self = Self { cells: 1 << 24, side: 1 << 16 };
 
     /// For the command and Python, when they search in their own process.
-    #[cfg(feature = "_front_ends")]
     pub const LOCAL: Self = Self { cells: 1 << 26, ..Self::DEFAULT };
 
     /// The search numbers cells, padding included, in 32 bits.
@@ -66,7 +64,6 @@ pub struct Board<S = Vec<u8>> {
 
 impl Board {
     /// A board of walls only, or of none. The size must be within [`BoardLimits::HIGHEST`].
-    #[cfg(feature = "_grpc")]
     pub(crate) fn filled(height: u32, width: u32, wall: bool) -> Self {
         let mut row = vec![if wall { 0xFF } else { 0 }; width.div_ceil(8) as usize];
         if let Some(last) = row.last_mut() {
@@ -76,7 +73,6 @@ impl Board {
         Self { height, width, walls }
     }
 
-    #[cfg(feature = "_grpc")]
     pub(crate) fn set_wall(&mut self, cell: Cell, wall: bool) {
         debug_assert!(self.contains(cell));
         let index = self.byte_of(cell);
@@ -98,18 +94,15 @@ impl<S> Board<S> {
         Board { height: self.height, width: self.width, walls }
     }
 
-    #[cfg(feature = "_grpc")]
     #[inline(always)]
     pub(crate) fn into_storage(self) -> S {
         self.walls
     }
 
-    #[cfg(feature = "_front_ends")]
     pub(crate) fn storage(&self) -> &S {
         &self.walls
     }
 
-    #[cfg(feature = "_front_ends")]
     pub(crate) fn map_storage<T>(self, convert: impl FnOnce(S) -> T) -> Board<T> {
         Board { height: self.height, width: self.width, walls: convert(self.walls) }
     }
@@ -233,7 +226,6 @@ impl<S: AsRef<[u8]>> Board<S> {
     }
 
     /// One row, as `true` for each wall.
-    #[cfg(feature = "_front_ends")]
     pub(crate) fn row_walls(&self, row: u32) -> impl Iterator<Item = bool> {
         let bytes = &self.bitmap()[row as usize * self.row_bytes()..];
         (0..self.width as usize).map(move |col| bytes[col / 8] >> (col % 8) & 1 == 1)
@@ -248,7 +240,6 @@ impl<S: AsRef<[u8]>> Board<S> {
     }
 
     /// With walls where the free cells were, and the reverse.
-    #[cfg(feature = "_front_ends")]
     pub(crate) fn inverted(&self) -> Board {
         let mut inverted = Board::filled(self.height, self.width, true);
         inverted.walls.iter_mut().zip(self.bitmap()).for_each(|(all, walls)| *all &= !walls);

@@ -2,38 +2,28 @@
 
 mod attempt;
 mod board;
-#[cfg_attr(not(feature = "_binding"), allow(dead_code, reason = "each front end uses a part"))]
 mod cells;
 #[cfg(test)]
 mod cells_tests;
 mod invalid;
 mod pose;
 mod rows;
-#[cfg(feature = "_grpc")]
 mod stack;
 mod task;
 
 pub use attempt::{Attempt, Failure, Fault, Verdict};
 pub use board::Board;
-#[cfg(feature = "_grpc")]
 pub use board::BoardLimits;
-#[cfg(any(feature = "_front_ends", feature = "server"))]
 pub use cells::{Alphabet, CellLayout};
 pub(crate) use invalid::quoted;
 pub use invalid::{Invalid, Reason};
 pub use pose::{Cell, Move, Pose};
-#[cfg(any(feature = "_front_ends", feature = "server"))]
 pub use rows::RowPacker;
-#[cfg(feature = "_front_ends")]
 pub(crate) use rows::all_cells;
-#[cfg(feature = "_grpc")]
 pub use stack::Stack;
-#[cfg(feature = "_grpc")]
 pub(crate) use stack::{GOAL_BYTES, START_BYTES, numbers_at};
 pub use task::{Answer, Outcome, Task};
-#[cfg(any(feature = "_front_ends", feature = "server"))]
 pub(crate) use task::{MAX_ID_BYTES, check_id};
-#[cfg(feature = "_front_ends")]
 pub use {cells::narrow, rows::is_cell};
 
 /// Stands in an array of move counts where the goal cannot be reached.
@@ -54,7 +44,6 @@ pub(crate) type PuzzleRef<'a> = Puzzle<&'a [u8]>;
 
 impl<S> Puzzle<S> {
     /// For a caller that has checked the start and the goal.
-    #[cfg(feature = "_grpc")]
     #[inline(always)]
     pub(crate) fn from_checked(board: Board<S>, start: Pose, goal: Cell) -> Self {
         Self { board, start, goal }

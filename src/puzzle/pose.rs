@@ -95,7 +95,6 @@ impl Pose {
     }
 
     /// This pose, and the one after each move.
-    #[cfg(feature = "_front_ends")]
     pub(crate) fn along(self, path: &[Move]) -> impl Iterator<Item = Self> {
         let later = path.iter().scan(self, |pose, &step| {
             *pose = pose.after(step);

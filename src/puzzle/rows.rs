@@ -40,13 +40,11 @@ impl RowPacker {
     }
 
     /// For a board whose size is known, and within the limits.
-    #[cfg(any(feature = "_front_ends", feature = "server"))]
     pub fn for_size(limits: BoardLimits, height: usize, width: usize) -> Self {
         Self { walls: Vec::with_capacity(height * width.div_ceil(8) + 8), ..Self::new(limits) }
     }
 
     /// The rows so far.
-    #[cfg(feature = "_front_ends")]
     pub fn height(&self) -> usize {
         self.height
     }

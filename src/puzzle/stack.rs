@@ -1,7 +1,6 @@
 //! Puzzles of one size in three arrays, laid out as the wire contract's `SolveStacksRequest`.
 
 use super::Invalid;
-#[cfg(feature = "client")]
 use super::{Cell, Pose};
 use std::ops::Range;
 
@@ -32,7 +31,6 @@ pub struct Stack<S = Vec<u8>> {
     pub(crate) with_path: bool,
 }
 
-#[cfg(feature = "client")]
 impl Stack {
     /// `walls` holds `count` bitmaps back to back, or one, each as [`crate::Board::from_bitmap`] takes it.
     /// Every puzzle has the usual start and goal.

@@ -2,11 +2,9 @@
 
 use super::{Attempt, Invalid, Move, Puzzle, Verdict};
 
-#[cfg(any(feature = "_front_ends", feature = "server"))]
 pub(crate) const MAX_ID_BYTES: usize = 1024;
 
 #[inline]
-#[cfg(any(feature = "_front_ends", feature = "server"))]
 pub(crate) fn check_id(bytes: usize, limit: usize) -> Result<(), Invalid> {
     match bytes {
         length if length <= limit => Ok(()),

@@ -27,7 +27,6 @@ impl Answers {
     }
 }
 
-#[cfg(feature = "_grpc")]
 impl Answers {
     pub(crate) fn len(&self) -> usize {
         self.move_counts.len()

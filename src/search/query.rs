@@ -47,7 +47,6 @@ pub struct Solution {
 
 impl Solution {
     /// From a number in an array of move counts.
-    #[cfg(feature = "_grpc")]
     pub(crate) fn of_count(count: i32) -> Self {
         Self { move_count: count.try_into().ok(), path: None, verdict: None }
     }

@@ -18,24 +18,17 @@ pub struct SharedBoard<S>(Arc<Shared<S>>);
 struct Shared<S> {
     board: Board<S>,
     key: CacheKey,
-    #[cfg(feature = "_grpc")]
     most_moves: std::sync::OnceLock<usize>,
 }
 
 impl<S: AsRef<[u8]>> SharedBoard<S> {
     /// Makes a board shareable.
-    #[cfg(feature = "_front_ends")]
     pub fn new(board: Board<S>) -> Self {
         Self::with_key(board, CacheKey::default())
     }
 
     fn with_key(board: Board<S>, key: CacheKey) -> Self {
-        Self(Arc::new(Shared {
-            board,
-            key,
-            #[cfg(feature = "_grpc")]
-            most_moves: Default::default(),
-        }))
+        Self(Arc::new(Shared { board, key, most_moves: Default::default() }))
     }
 
     /// The board itself.
@@ -49,7 +42,6 @@ impl<S: AsRef<[u8]>> SharedBoard<S> {
     }
 
     /// No shortest path on it is longer. The first call reads the whole board.
-    #[cfg(feature = "_grpc")]
     pub(crate) fn most_moves(&self) -> usize {
         *self.0.most_moves.get_or_init(|| super::graph::most_moves(&self.board()))
     }
@@ -119,7 +111,6 @@ impl<S: AsRef<[u8]>> BoardIndex<S> {
     }
 
     /// As `identify`. A board that is shared already is neither hashed again nor copied.
-    #[cfg(feature = "_front_ends")]
     pub fn identify_shared(&mut self, shared: &SharedBoard<S>) -> BoardId
     where
         S: Clone,
@@ -161,13 +152,11 @@ impl<S: AsRef<[u8]>> BoardIndex<S> {
         &self.boards[id.index()]
     }
 
-    #[cfg(feature = "_grpc")]
     pub fn len(&self) -> usize {
         self.boards.len()
     }
 
     /// The boards that were added since one was last repeated, unless the latest all were.
-    #[cfg(feature = "client")]
     pub fn recently_new(&self) -> Option<&[SharedBoard<S>]> {
         let has_repeats = self.latest.is_some() && self.new_in_a_row < NEW_BOARDS_BEFORE_SAMPLING;
         has_repeats.then(|| &self.boards[self.boards.len() - self.new_in_a_row..])

@@ -231,7 +231,6 @@ impl Solver {
     }
 
     /// Gives back the memory that large boards left behind, if it is more than `bytes`.
-    #[cfg(any(feature = "server", feature = "_binding"))]
     pub(crate) fn keep_at_most(&mut self, bytes: usize) {
         self.single.keep_at_most(bytes);
     }

@@ -88,7 +88,6 @@ pub(crate) struct Tokens(Vec<String>);
 
 impl Tokens {
     /// One token a line. Blank lines are passed over.
-    #[cfg(feature = "cli")]
     pub fn parse(text: &str) -> anyhow::Result<Self> {
         // Files that were joined may each have begun with a byte order mark.
         let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
@@ -109,7 +108,6 @@ impl Tokens {
     }
 
     /// The one that a client sends.
-    #[cfg(feature = "cli")]
     pub fn reveal_first(&self) -> &str {
         &self.0[0]
     }

@@ -3,7 +3,6 @@
 use super::connection::{Connection, Socket};
 use super::metrics::Limit;
 use super::shared::Shared;
-#[cfg(feature = "cli")]
 use anyhow::{Context, Result};
 use std::io;
 use std::sync::Arc;
@@ -22,7 +21,7 @@ const ACCEPT_BACK_OFF: Duration = Duration::from_millis(250);
 
 pub(crate) enum Listener {
     Tcp(TcpListener),
-    #[cfg(all(unix, feature = "cli"))]
+    #[cfg(unix)]
     Unix(tokio::net::UnixListener, std::path::PathBuf),
 }
 
@@ -36,9 +35,8 @@ pub(super) async fn back_off(error: io::Error) {
 
 impl Listener {
     /// `address` is `HOST:PORT` or `unix:PATH`.
-    #[cfg(feature = "cli")]
     pub async fn bind(address: &str) -> Result<Self> {
-        #[cfg(all(unix, feature = "cli"))]
+        #[cfg(unix)]
         if let Some(path) = address.strip_prefix("unix://").or(address.strip_prefix("unix:")) {
             return Self::bind_unix(path.into()).await;
         }
@@ -46,7 +44,7 @@ impl Listener {
         Ok(Self::Tcp(socket.with_context(|| format!("cannot listen on {address}"))?))
     }
 
-    #[cfg(all(unix, feature = "cli"))]
+    #[cfg(unix)]
     async fn bind_unix(path: std::path::PathBuf) -> Result<Self> {
         use std::os::unix::fs::FileTypeExt;
         // A worker that was killed leaves its socket file behind.
@@ -63,7 +61,7 @@ impl Listener {
     pub(super) fn address(&self) -> io::Result<String> {
         Ok(match self {
             Self::Tcp(socket) => socket.local_addr()?.to_string(),
-            #[cfg(all(unix, feature = "cli"))]
+            #[cfg(unix)]
             Self::Unix(_, path) => format!("unix:{}", path.display()),
         })
     }
@@ -71,7 +69,7 @@ impl Listener {
     pub(super) fn is_local(&self) -> io::Result<bool> {
         Ok(match self {
             Self::Tcp(socket) => socket.local_addr()?.ip().to_canonical().is_loopback(),
-            #[cfg(all(unix, feature = "cli"))]
+            #[cfg(unix)]
             Self::Unix(..) => true,
         })
     }
@@ -89,7 +87,7 @@ impl Listener {
                 let _ = socket2::SockRef::from(&socket).set_tcp_notsent_lowat(MOST_UNSENT_BYTES);
                 Ok((Box::new(socket), peer.to_string()))
             }
-            #[cfg(all(unix, feature = "cli"))]
+            #[cfg(unix)]
             Self::Unix(listener, _) => Ok((Box::new(listener.accept().await?.0), "unix".into())),
         }
     }
@@ -123,7 +121,7 @@ impl Listener {
     }
 }
 
-#[cfg(all(unix, feature = "cli"))]
+#[cfg(unix)]
 impl Drop for Listener {
     fn drop(&mut self) {
         if let Self::Unix(_, path) = self {

@@ -19,14 +19,12 @@ mod record;
 mod service;
 mod shared;
 mod short_frames;
-#[cfg(feature = "cli")]
 mod sizing;
 mod stages;
 mod stream;
 mod transport;
 
 pub use lifecycle::serve;
-#[cfg(feature = "cli")]
 pub(crate) use {
     access::{Access, CertificateDates, Tls, Tokens},
     config::{Config, Limits},

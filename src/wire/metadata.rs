@@ -35,7 +35,6 @@ impl WorkerInfo {
         instance: 0,
     };
 
-    #[cfg(feature = "server")]
     pub fn to_headers(self) -> http::HeaderMap {
         let Self { max_puzzles, max_message_bytes, board, connections, instance } = self;
         let [puzzles, bytes, connections] =
@@ -45,7 +44,6 @@ impl WorkerInfo {
     }
 
     /// `None` from a worker that predates these keys.
-    #[cfg(feature = "client")]
     pub fn from_metadata(metadata: &tonic::metadata::MetadataMap) -> Option<Self> {
         let [puzzles, bytes, cells, side, connections, instance] =
             KEYS.map(|key| metadata.get(key)?.to_str().ok()?.parse::<u32>().ok());

@@ -6,21 +6,14 @@
 
 #[cfg(feature = "internals")]
 mod against_prost;
-#[cfg(feature = "client")]
 mod client;
-#[cfg(feature = "server")]
 mod decoder;
-#[cfg(feature = "server")]
 mod fields;
 mod metadata;
-#[cfg(feature = "server")]
 mod numbers;
 pub mod proto;
-#[cfg(feature = "server")]
 mod puzzle;
-#[cfg(feature = "server")]
 mod requests;
-#[cfg(feature = "server")]
 mod responses;
 #[cfg(test)]
 mod tests;
@@ -28,7 +21,6 @@ mod tests;
 #[cfg(feature = "internals")]
 pub use against_prost::check_against_prost;
 pub(crate) use metadata::{BUSY, WorkerInfo};
-#[cfg(feature = "server")]
 pub(crate) use {
     decoder::{Decoder, RequestKind},
     requests::{MOST_ROWS, Refusal, RequestLimits, merge_unary},
@@ -36,7 +28,6 @@ pub(crate) use {
 };
 
 /// The contract, as a protobuf `FileDescriptorSet`.
-#[cfg(any(feature = "server", feature = "_binding"))]
 pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
 
 /// The bytes are not a protobuf message of the expected type.

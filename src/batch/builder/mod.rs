@@ -4,7 +4,6 @@ mod stack;
 
 use super::{Batch, End, Puzzles, Segment, Store, Table, Walls};
 use crate::puzzle::{Board, Invalid};
-#[cfg(feature = "_front_ends")]
 use crate::search::SharedBoard;
 use crate::search::{BoardId, Query};
 use bytes::Bytes;
@@ -43,11 +42,9 @@ fn place(viewed: &[u8], copied: &mut Vec<u8>, part: &[u8]) -> u32 {
 
 impl BatchBuilder {
     /// What each row takes once it, or a later one, has an id.
-    #[cfg(feature = "server")]
     pub(crate) const BYTES_PER_ID: usize = size_of::<(u32, u32)>();
 
     /// Whatever is added from within `bytes` is viewed there, not copied.
-    #[cfg(feature = "server")]
     pub(crate) fn viewing(bytes: Bytes) -> Self {
         Self { store: Store { viewed: bytes, ..Store::default() }, ..Self::default() }
     }
@@ -69,14 +66,12 @@ impl BatchBuilder {
     }
 
     /// About what its rows take on their way through the command or a client.
-    #[cfg(feature = "client")]
     pub(crate) fn gathered_bytes(&self) -> usize {
         self.memory() + self.rows() * super::weight::GATHERED_BYTES_PER_ROW
     }
 
     /// Whether a door that gathers puzzles one at a time should begin another batch. A batch grows
     /// larger while its rows repeat boards, since only rows of one batch can be grouped.
-    #[cfg(feature = "client")]
     pub fn is_full(&self) -> bool {
         use super::weight::{BATCH_BYTES, BATCH_BYTES_ON_SHARED_BOARDS, MOST_UNREPEATED_BYTES};
         let may_repeat = || {
@@ -110,7 +105,6 @@ impl BatchBuilder {
     }
 
     /// As `push`, for a query that may borrow `shared`'s board. That spares reading its cells.
-    #[cfg(feature = "_front_ends")]
     #[inline]
     pub fn push_on(
         &mut self,
@@ -175,7 +169,6 @@ impl BatchBuilder {
 
     /// Adds `count` more of the puzzle that was pushed last, with other walls and ids. The caller has
     /// checked them. The bitmaps lie `walls_step` apart, and each id `id_step` after the viewed one before it.
-    #[cfg(feature = "server")]
     pub(crate) fn repeat_last(
         &mut self,
         count: usize,

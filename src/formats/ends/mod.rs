@@ -4,7 +4,6 @@
 //! [`Given`] reads a record's keys. Whatever is not read, but could be an end, is kept as an
 //! [`Unread`] until the board's size is known, and may then make the record invalid.
 
-#[cfg(feature = "_binding")]
 pub mod columns;
 mod given;
 mod name;

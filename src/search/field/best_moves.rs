@@ -9,7 +9,6 @@ use fearless_simd::{Level, u8x64};
 const NO_DISTANCE: u8 = u8::MAX;
 
 /// Gives each pose of a field a bit for each of its best moves, in the order of [`Move::ALL`].
-#[cfg(feature = "_binding")]
 pub fn fill_best_moves(width: usize, moves: &[i32], best: &mut [u8], scratch: &mut Vec<u8>) {
     fill_best_moves_on(crate::cpu::best(), width, moves, best, scratch);
 }

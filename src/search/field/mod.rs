@@ -1,12 +1,10 @@
 //! The kernels of a distance field, which search back from the goal. Quadrants take a large board
 //! with few walls in straight lines. The queue takes any other, and any on which they take too long.
 
-#[cfg(any(test, feature = "_binding"))]
 mod best_moves;
 mod quadrants;
 mod queue;
 
-#[cfg(feature = "_binding")]
 pub use best_moves::fill_best_moves;
 #[cfg(test)]
 pub(super) use best_moves::fill_best_moves_on;

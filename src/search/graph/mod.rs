@@ -13,6 +13,5 @@ mod visit;
 pub(crate) use cache::CacheKey;
 pub use cache::GraphCache;
 pub(super) use route::Store;
-#[cfg(feature = "_grpc")]
 pub(super) use rows::most_moves;
 pub(super) use visit::Visit;

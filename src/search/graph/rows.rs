@@ -42,7 +42,6 @@ pub(super) fn count_spans(board: &Board<&[u8]>) -> usize {
 
 /// No shortest path has more moves. It enters each span only once, as sliding along it is shorter
 /// than coming back, and each half step up or down enters or leaves one. Likewise for steps along rows.
-#[cfg(feature = "_grpc")]
 pub(in crate::search) fn most_moves(board: &Board<&[u8]>) -> usize {
     use crate::search::choice::sample::{CELLS_READ, free_from};
     let mut spans_down_columns = 0;
