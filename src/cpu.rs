@@ -1,17 +1,19 @@
-//! Compiles a kernel once for each instruction set, and picks one at run time. That reaches only
-//! as far as inlining does, hence `#[inline(always)]` throughout the kernels.
+//! Compiles a kernel once for each instruction set, and picks one at run time. Only code that is
+//! inlined into the kernel gets those instructions, hence `#[inline(always)]` throughout the
+//! kernels.
 
 use fearless_simd::{Level, Simd};
 
-/// Unlike `Level::new` alone, this heeds `--cfg disable_dispatch_avx512` and its like.
+/// The best instruction set of this processor. Unlike `Level::new` alone, this obeys flags such as
+/// `--cfg disable_dispatch_avx512`.
 #[inline]
 pub(crate) fn best() -> Level {
     fearless_simd::dispatch!(Level::new(), simd => simd.level())
 }
 
-/// As `fearless_simd::dispatch!`, but without a copy for SSE4.2: each copy adds to the build
-/// time, and the few processors that stop short of AVX2 can run the SSE2 one. A debug
-/// build has only that, unless it is for the unit tests.
+/// Like `fearless_simd::dispatch!`, but with no copy for SSE4.2. Each copy adds to the build time,
+/// and the few processors without AVX2 can run the SSE2 copy. A debug build has only the SSE2 copy,
+/// except in the unit tests.
 macro_rules! dispatch {
     ($cpu:expr, $simd:ident => $kernel:expr) => {{
         macro_rules! run {
@@ -41,8 +43,9 @@ macro_rules! dispatch {
 
 pub(crate) use dispatch;
 
-/// The instruction sets that this machine can run. It names the others on standard error, past
-/// the test harness's capture, so that a pass does not seem to cover them.
+/// The instruction sets that this machine can run. The missing ones are reported straight to
+/// standard error, where the test harness cannot hide them, so that a pass does not seem to cover
+/// them.
 #[cfg(test)]
 pub(crate) fn every_cpu() -> Vec<Level> {
     #[cfg(target_arch = "x86_64")]

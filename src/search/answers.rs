@@ -5,19 +5,19 @@ use crate::puzzle::{Invalid, Move, UNREACHABLE, Verdict};
 use std::iter::Peekable;
 use std::vec;
 
-/// The values of those rows that have one, in order of row.
+/// A column that holds a value for only some rows, as (row, value) pairs in order of row.
 type Sparse<T> = Vec<(usize, T)>;
 
 /// The answers to some puzzles. Most have only a move count, so the other columns are sparse.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Answers {
-    /// The least moves, `UNREACHABLE` or `INVALID`.
+    /// Each puzzle's move count, or `UNREACHABLE` or `INVALID`.
     pub move_counts: Vec<i32>,
-    /// For each solved puzzle that asked for one.
+    /// The path of each solved puzzle that asked for one.
     pub paths: Sparse<Vec<Move>>,
-    /// For each valid puzzle that had an attempt.
+    /// The verdict of each valid puzzle that had an attempt.
     pub verdicts: Sparse<Verdict>,
-    /// Why each invalid puzzle is.
+    /// The error of each invalid puzzle.
     pub invalid: Sparse<Invalid>,
 }
 

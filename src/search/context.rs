@@ -1,8 +1,8 @@
-//! What every kernel is given: the puzzle, the tuning, the stop signal and the count of its work.
+//! What every strategy is given: the puzzle, the tuning, the stop signal and a counter of its work.
 //!
-//! Runs take at most about four units of work a cell. Every other search gives way in mid-query
-//! once it has spent that much, or has filled its memory; `pace` makes it do so sooner where the walls
-//! repeat. Lanes have a limit on levels instead.
+//! The runs strategy needs at most about four units of work for each cell. The sweep, the walk and
+//! the graph switch strategy once they have spent that much, or have filled their memory. Lanes
+//! have a limit on levels instead.
 
 use super::choice::{Strategy, Tuning};
 use super::thresholds::{LEAST_ALLOWED_WORK, POSE_COSTS, WORK_PER_POLL};
@@ -25,7 +25,7 @@ pub(super) fn check(stop: Stop) -> Result<(), Stopped> {
 /// Why a strategy ended without an answer.
 pub(super) enum Halt<Next = Strategy> {
     Stopped,
-    /// It does not pay on this board, and this one should do better.
+    /// The strategy is too slow on this board, and the given one should take over.
     GiveWay(Next),
 }
 
@@ -35,8 +35,8 @@ impl<Next> From<Stopped> for Halt<Next> {
     }
 }
 
-/// Work in units of about 2 ns. It is counted, never timed, so that a puzzle takes the same course on
-/// every machine.
+/// Counts work in units of about 2 ns. Work is counted and never timed, so that a puzzle gets the
+/// same strategies, and the same path, on every machine.
 #[derive(Default)]
 pub(super) struct Work {
     done: Cell<usize>,
@@ -56,12 +56,12 @@ pub(super) struct Search<'a> {
     pub tuning: Tuning,
     pub stop: Stop<'a>,
     pub work: &'a Work,
-    /// Once the work done passes this, a strategy gives way to the plain search.
+    /// Once the count of work passes this limit, a strategy switches to runs.
     pub last_work: usize,
 }
 
 impl<'a> Search<'a> {
-    /// It looks at the stop signal first.
+    /// Begins a search with no work limit. It fails if the stop signal is already set.
     #[inline]
     pub fn begin(
         puzzle: PuzzleRef<'a>,
@@ -73,7 +73,7 @@ impl<'a> Search<'a> {
         search.poll().map(|()| search)
     }
 
-    /// The same search, with as much more work allowed as a plain one could take, or `most`.
+    /// This search with a work limit: `most` more units, or the worst case of runs if that is less.
     #[inline]
     pub fn allowing(&self, most: usize) -> Self {
         let allowed = most.min(most_plain_work(self.puzzle.board().cell_count()));
@@ -86,7 +86,7 @@ impl<'a> Search<'a> {
         self.work.done() > self.last_work
     }
 
-    /// Counts work, and looks at the stop signal when that is due.
+    /// Counts work, and checks the stop signal every `WORK_PER_POLL` units.
     #[inline(always)]
     pub fn spend(&self, units: usize) -> Result<(), Stopped> {
         self.work.done.set(self.work.done() + units);
@@ -100,7 +100,7 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Of a search that visits every pose of a board with no walls.
+/// The worst case of the runs strategy: it visits every pose of a board with no walls.
 pub(super) fn most_plain_work(cells: usize) -> usize {
     2 * POSE_COSTS * cells + LEAST_ALLOWED_WORK
 }

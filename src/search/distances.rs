@@ -36,7 +36,7 @@ impl Size {
         if is_on_board { moves[row * self.width as usize + pose.col as usize] } else { INVALID }
     }
 
-    /// A bit for each move, in the order of [`Move::ALL`].
+    /// The moves that begin a shortest path from `pose`, a bit each in the order of [`Move::ALL`].
     #[inline]
     fn best_moves(self, moves: &[i32], pose: Pose) -> u8 {
         let distance @ 1.. = self.look_up(moves, pose) else { return 0 };

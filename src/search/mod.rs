@@ -1,4 +1,18 @@
-//! The search. It needs no runtime and does no I/O; docs/search.md explains how it works.
+//! The search. It needs no runtime and does no I/O. docs/search.md explains how it works.
+//!
+//! `solver` takes a batch, and first tries its small boards in `lanes`. `single` takes the others
+//! one at a time, with the strategy that `choice` picks: `sweep`, `walk`, `runs`, or for many
+//! queries on one board, `graph`. `field` finds the move count from every pose.
+//!
+//! These words are used throughout:
+//!
+//! - A *square* is a free 2×2 block of cells, in which the robot can turn.
+//! - A path's *detour* is how many moves longer it is than a straight run to the goal. A *level* is
+//!   all that can be reached with the same detour. A node is *due* when it is queued for a level,
+//!   and *settled* once its level is final.
+//! - A *span* is a run of poses side by side in a row, which the robot crosses at one move a
+//!   column.
+//! - A unit of *work* is about 2 ns. A strategy that has spent too much *switches* to another.
 
 mod answers;
 mod choice;

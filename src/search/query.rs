@@ -46,12 +46,12 @@ pub struct Solution {
 }
 
 impl Solution {
-    /// From a number in an array of move counts.
+    /// A solution with no path or verdict, from an entry of `Answers::move_counts`.
     pub(crate) fn of_count(count: i32) -> Self {
         Self { move_count: count.try_into().ok(), path: None, verdict: None }
     }
 
-    /// The same as a worker would give it.
+    /// Converts it to the [`Answer`] that a worker would give.
     #[inline]
     pub fn into_answer(self, id: String) -> Answer {
         let Self { move_count, path, verdict } = self;

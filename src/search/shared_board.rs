@@ -1,5 +1,5 @@
-//! A board that queries share. `BoardIndex` gives it an identity as it enters a batch, and grouping,
-//! cutting, sending and searching all go by that.
+//! Recognises boards that several queries share. `BoardIndex` gives such a board a `BoardId` as it
+//! enters a batch. Later steps compare ids, and never the cells again.
 
 use super::graph::CacheKey;
 use super::thresholds::{
@@ -10,7 +10,7 @@ use crate::puzzle::Board;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// An immutable board. Its clones share the bitmap, and what has been learned of it.
+/// An immutable board. Its clones share the bitmap, its hash and its bound on a path's length.
 #[derive(Clone, Debug)]
 pub struct SharedBoard<S>(Arc<Shared<S>>);
 
@@ -41,7 +41,7 @@ impl<S: AsRef<[u8]>> SharedBoard<S> {
         &self.0.key
     }
 
-    /// No shortest path on it is longer. The first call reads the whole board.
+    /// An upper bound on the moves of any shortest path. The first call reads the whole board.
     pub(crate) fn most_moves(&self) -> usize {
         *self.0.most_moves.get_or_init(|| super::graph::most_moves(&self.board()))
     }
@@ -57,7 +57,7 @@ impl BoardId {
     }
 }
 
-/// Consecutive queries that have one board.
+/// A range of consecutive queries that are all on the same board.
 pub(crate) struct OnBoard<'a> {
     pub queries: Range<usize>,
     pub key: &'a CacheKey,
@@ -66,14 +66,14 @@ pub(crate) struct OnBoard<'a> {
 /// The boards that one batch's queries may share, each held once.
 pub(crate) struct BoardIndex<S> {
     boards: Vec<SharedBoard<S>>,
-    /// It is filled when it is needed, so a batch on one board hashes nothing.
+    /// Filled only when it is needed, so a batch with just one board hashes nothing.
     by_hash: foldhash::HashMap<u64, BoardId>,
-    /// How many of `boards` it has.
+    /// How many of `boards` are in `by_hash`.
     hashed: usize,
     latest: Option<BoardId>,
-    /// The boards that were added since one was last repeated.
+    /// How many new boards have been added since a board last repeated.
     new_in_a_row: usize,
-    /// The small boards that were not looked up.
+    /// How many small boards were not looked up.
     passed_over: usize,
 }
 
@@ -85,15 +85,16 @@ impl<S> Default for BoardIndex<S> {
 }
 
 impl<S: AsRef<[u8]>> BoardIndex<S> {
-    /// Whether every board of this size is being looked up. Small ones are only until they have proved
-    /// to be distinct, since their search costs little more than the lookup.
+    /// Whether every board of this size is being looked up. Small boards stop being looked up once
+    /// several in a row were new, since searching one costs little more than the lookup.
     #[inline(always)]
     pub fn looks_up_all(&self, board_bytes: usize) -> bool {
         board_bytes > LARGEST_SMALL_BOARD_BYTES
             || board_bytes >= LEAST_SHARED_BYTES && self.new_in_a_row < NEW_BOARDS_BEFORE_SAMPLING
     }
 
-    /// Whether to look up the next board. A few small ones always are, in case repeats begin later.
+    /// Whether to look up the next board. A sample of the small ones always is, in case repeats
+    /// begin later.
     #[inline(always)]
     pub fn should_look_up(&mut self, board_bytes: usize) -> bool {
         board_bytes >= LEAST_SHARED_BYTES
@@ -103,14 +104,15 @@ impl<S: AsRef<[u8]>> BoardIndex<S> {
             })
     }
 
-    /// The id of the board that has these cells. If none is found, `keep` makes it.
+    /// The id of the board with these cells. If there is none yet, `keep` supplies the board to
+    /// store.
     pub fn identify(&mut self, board: Board<&[u8]>, keep: impl FnOnce() -> Board<S>) -> BoardId {
         let key = CacheKey::default();
         let found = self.find(board, (board.bitmap().len() >= LEAST_HASHED_BYTES).then_some(&key));
         found.unwrap_or_else(|| self.add(SharedBoard::with_key(keep(), key)))
     }
 
-    /// As `identify`. A board that is shared already is neither hashed again nor copied.
+    /// Like `identify`, for a board that is already shared, which needs no hashing or copying.
     pub fn identify_shared(&mut self, shared: &SharedBoard<S>) -> BoardId
     where
         S: Clone,
@@ -122,7 +124,8 @@ impl<S: AsRef<[u8]>> BoardIndex<S> {
         id
     }
 
-    /// Compares a board with the latest; and then, given its `key`, with the one that has its hash.
+    /// Compares a board with the latest one. If they differ and there is a `key`, it looks the
+    /// board up by hash.
     fn find(&mut self, board: Board<&[u8]>, key: Option<&CacheKey>) -> Option<BoardId> {
         let mut id = self.latest?;
         if !self.get(id).board().has_same_cells(&board) {
@@ -156,7 +159,8 @@ impl<S: AsRef<[u8]>> BoardIndex<S> {
         self.boards.len()
     }
 
-    /// The boards that were added since one was last repeated, unless the latest all were.
+    /// The boards added since a board last repeated, or `None` if boards do not seem to repeat at
+    /// all.
     pub fn recently_new(&self) -> Option<&[SharedBoard<S>]> {
         let has_repeats = self.latest.is_some() && self.new_in_a_row < NEW_BOARDS_BEFORE_SAMPLING;
         has_repeats.then(|| &self.boards[self.boards.len() - self.new_in_a_row..])

@@ -18,8 +18,8 @@ pub(crate) fn least_sharing(board: &Board<&[u8]>) -> usize {
     LEAST_SHARING_BY_CELLS.iter().rfind(applies).map_or(usize::MAX, |&(_, least)| least)
 }
 
-/// For two queries on one board. One that wants a path shares nothing, since its path must be the one
-/// that it would get alone.
+/// Whether two queries on one board can share a search. A query that wants a path cannot, since it
+/// must get the same path as it would alone.
 #[inline]
 pub(crate) fn shares_a_search(a: &Query, b: &Query) -> bool {
     a.puzzle.goal() == b.puzzle.goal() && !(a.with_path || b.with_path)
@@ -39,7 +39,7 @@ pub(super) fn groups<'a>(
     ranges.filter(move |group| group.len() >= least)
 }
 
-/// The work of a search that reaches every pose, of which a free cell has up to two.
+/// The work of a search that reaches every pose. Each free cell begins up to two poses.
 fn shared_work(board: &Board<&[u8]>) -> usize {
     let (words, rest) = board.bitmap().as_chunks();
     let walls = words.iter().map(|&word| u64::from_le_bytes(word).count_ones() as usize);

@@ -1,4 +1,4 @@
-//! The search on one board: runs one strategy after another, and keeps their memory.
+//! Solves one puzzle at a time. It runs strategies until one has the answer, and owns their memory.
 
 use super::choice::{Plan, Strategy, is_an_end_shut_in, is_tall, is_thin, transposing_costs};
 use super::context::{Halt, Search, Stopped};
@@ -9,22 +9,23 @@ use crate::cpu::dispatch;
 use crate::puzzle::{Board, Move, Pose, Puzzle};
 use fearless_simd::Level;
 
-/// The strategies keep no more than this when they are new.
+/// An upper bound on the memory of all the strategies' stores when they are new.
 const EMPTY_STORES_BYTES: usize = 12 << 10;
 
-/// The most scratch memory that any one strategy takes for a board, whatever its walls. A solver
-/// stays within this or what it may keep, whichever is more.
+/// The most scratch memory that any one strategy needs for a board of this size, whatever its
+/// walls. A solver's memory stays within this or its `keep_at_most` limit, whichever is more.
 #[inline]
 pub(crate) fn scratch_bytes(height: usize, width: usize, with_path: bool) -> usize {
     let (height, width) = if is_tall(height, width) { (width, height) } else { (height, width) };
     let rows = height.next_multiple_of(if is_thin(height) { 4 } else { 32 });
-    // The most is every tile, from both ends: eight bit planes each, and six more for a path.
-    // The rest is for a transposed copy, the tiles' index, and whatever a board of any size needs.
+    // The sweep needs the most, when both sides set up every tile: eight bits a cell for each side,
+    // and six more for a path. One more bit is for a transposed copy, and the 64 KiB for the tiles'
+    // index and fixed costs.
     let eighths = 1 + if with_path { 2 * 14 } else { 2 * 8 };
     rows * width.next_multiple_of(64) / 8 * eighths + (64 << 10)
 }
 
-/// What the walk may take for a path, beside a transposed copy of the board.
+/// The memory that the walk may use with a path. It leaves room for a transposed copy of the board.
 pub(super) fn walk_bytes(board: &Board<&[u8]>) -> usize {
     let (height, width) = (board.height() as usize, board.width() as usize);
     scratch_bytes(height, width, true) - width * height.div_ceil(8)
@@ -34,7 +35,7 @@ pub(super) struct Scratch {
     stores: Stores,
     /// How much may be kept between batches.
     most_kept: usize,
-    /// The cells of the largest board that this memory has served.
+    /// The cell count of the largest board since the memory was last trimmed.
     largest: usize,
 }
 
@@ -69,7 +70,8 @@ impl Scratch {
         self.most_kept = bytes;
     }
 
-    /// Drops what the other strategies keep, unless it fits beside the `next` one's search.
+    /// Frees the other strategies' memory, unless it fits within `most_kept` together with what
+    /// `next` needs.
     fn make_room(&mut self, next: Strategy, board: &Board<&[u8]>, with_path: bool) {
         let needed = scratch_bytes(board.height() as usize, board.width() as usize, with_path);
         if self.bytes() + needed > self.most_kept {
@@ -90,7 +92,8 @@ impl Scratch {
         }
     }
 
-    /// As `make_room`, for a query on the board's graph. Returns what that may take.
+    /// Like `make_room`, for a query on the board's graph. Returns the bytes that the query may
+    /// use.
     fn make_room_for_graph(&mut self, board: &Board<&[u8]>) -> usize {
         let needed = scratch_bytes(board.height() as usize, board.width() as usize, false);
         let others = |scratch: &Self| scratch.bytes() - scratch.stores.spans.bytes();
@@ -101,7 +104,7 @@ impl Scratch {
         self.most_kept.max(needed) - others(self)
     }
 
-    /// Gives back what a far larger board left behind.
+    /// Trims the memory when a board is much smaller than the largest before it.
     fn fit_to(&mut self, cells: usize) {
         if cells < self.largest / SHRINK_FRACTION {
             self.keep_at_most(self.most_kept);
@@ -125,8 +128,8 @@ impl Scratch {
         runs::solve_from_each(search, &mut self.stores.runs, starts, move_counts)
     }
 
-    /// The least number of moves, with a shortest path in `path` when there is one to fill. A board
-    /// that other queries may share comes with a `visit` to its graph.
+    /// The least number of moves. If `path` is given, it gets a shortest path. `visit` gives access
+    /// to the board's graph, and is given only if other queries may share the board.
     pub fn solve(
         &mut self,
         cpu: Level,
@@ -136,13 +139,15 @@ impl Scratch {
     ) -> Result<Option<u32>, Stopped> {
         let board = search.puzzle.board();
         self.fit_to(board.cell_count());
-        // On a cluttered board this is the usual case, and costs less than setting up a tile.
+        // On a cluttered board most unreachable goals are caught here, for less than the cost of
+        // setting up a tile.
         if !board.is_free(search.puzzle.goal())
             || search.tuning.plan.is_none() && is_an_end_shut_in(&search.puzzle)
         {
             return Ok(None);
         }
-        // A path must be the same whatever was solved before it, and the graph depends on that.
+        // Paths never use the graph. Whether a graph exists depends on earlier queries, and a path
+        // must not.
         let Some(visit) = visit.filter(|_| path.is_none() && search.tuning.spans != Some(false))
         else {
             return Ok(self.solve_alone(cpu, search, path)?.0);
@@ -159,7 +164,7 @@ impl Scratch {
         Ok(least)
     }
 
-    /// With no help from other queries on the board. It also returns the strategy that answered.
+    /// Solves a puzzle without the graph. Also returns the strategy that found the answer.
     fn solve_alone(
         &mut self,
         cpu: Level,
@@ -201,7 +206,8 @@ impl Scratch {
             Strategy::ThinSweep => {
                 dispatch!(cpu, simd => sweep::solve(simd, search, cost(), thin_sides, moves))?
             }
-            // It transposes its path as it writes it, which is far faster.
+            // The walk transposes its own path as it writes it, which is much faster than the loop
+            // below.
             Strategy::Walk => {
                 return dispatch!(cpu, simd => walk::solve(simd, search, plan, (walk, walk_bytes(board)), moves));
             }

@@ -28,7 +28,8 @@ pub struct Solver {
     pub(super) lanes: Box<Lanes>,
     pub(super) single: Box<single::Scratch>,
     pub(super) field: Box<Field>,
-    /// Its own, unless a pool has given it the one that its threads share.
+    /// The solver's own cache, unless a pool has replaced it with the one that all its threads
+    /// share.
     pub(crate) graphs: Arc<GraphCache>,
     pub(super) cpu: Level,
     pub(super) tuning: Tuning,
@@ -125,7 +126,8 @@ impl Solver {
         self.solve_all(queries, &ranges.into_iter().map(on_board).collect::<Vec<_>>(), stop)
     }
 
-    /// `shared` lists, in order, the queries whose boards have an identity.
+    /// Solves a batch. `shared` lists, in order, the ranges of queries whose boards have a
+    /// `BoardId`.
     pub(crate) fn solve_all(
         &mut self,
         queries: &[Query],
@@ -168,7 +170,8 @@ impl Solver {
         Ok(answers)
     }
 
-    /// Replays each attempt, and solves what is left of them all as a second batch.
+    /// Replays each attempt. The moves left after the unfinished ones are then found as a second
+    /// batch.
     fn grade(
         &mut self,
         queries: &[Query],
@@ -209,7 +212,7 @@ impl Solver {
         answers: &mut Answers,
     ) -> Result<(), Stopped> {
         let leftovers = self.lanes.solve(self.cpu, self.tuning, queries, first, stop, answers)?;
-        // With the queries that it serves.
+        // The handle on the current board's graph, and the range of queries that are on that board.
         let mut visit = None::<(&Range<usize>, Visit)>;
         for Leftover { index, plan } in leftovers {
             if !visit.as_ref().is_some_and(|(served, _)| served.contains(&index)) {

@@ -19,7 +19,7 @@ pub(super) fn flood(seeds: Word, open: Word) -> Word {
     (!open.wrapping_add(seeds & open) | seeds) & open
 }
 
-/// The bits that have none beside them.
+/// The set bits that have no set bit beside them.
 #[inline(always)]
 pub(super) fn lone(word: Word) -> Word {
     word & !(word << 1 | word >> 1)

@@ -1,4 +1,7 @@
-//! The choice among the strategies.
+//! Chooses the strategy for one board. It looks only at the puzzle, and runs no search.
+//!
+//! `sample` estimates what kind of board it is, and `plan` turns that into a first strategy. `pace`
+//! tells a running strategy when to switch to runs. `pocket` answers some puzzles with no search.
 
 mod pace;
 mod plan;

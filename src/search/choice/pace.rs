@@ -1,24 +1,25 @@
-//! Makes the sweep and the walk give way early on a board whose walls repeat.
+//! Makes the sweep and the walk switch to the runs strategy early, on a board whose walls repeat.
 //!
-//! On most boards a search of one pose at a time mispredicts its branches, so the others are worth several
-//! units of work for each cell that they pass. On a repeating pattern the processor predicts them all, and
-//! runs are several times as fast. There a strategy must keep up with them as it goes.
+//! On most boards, runs is slow because the processor mispredicts its branches. On a repeating
+//! pattern the processor predicts them all, and runs is several times as fast. There the other
+//! strategies must keep up with it, or switch.
 
 use super::sample::repeats;
 use super::tuning::Tuning;
 use crate::puzzle::Board;
 use crate::search::thresholds::{CELLS_PER_UNIT_OF_LEAD, LEAST_LEAD};
 
-/// How far a strategy is ahead of runs, if those were on a repeating pattern.
+/// Tracks how far a strategy is ahead of what runs would have done on a repeating pattern.
 pub struct Pace {
-    /// In units of work. It is `None` once the board is known not to repeat.
+    /// The lead in units of work, or `None` once the board is known not to repeat.
     lead: Option<usize>,
-    /// What was saved on one part of the board is not all spent on another.
+    /// A cap on the lead, so that work saved on one part of the board is not all spent on another.
     longest_lead: usize,
 }
 
 impl Pace {
-    /// Only the strategy that `is_first` may lose as much as setting runs up would cost.
+    /// A query's first strategy (`is_first`) starts with a longer lead: the cost of setting up
+    /// runs.
     #[inline(always)]
     pub fn new(board: &Board<&[u8]>, tuning: &Tuning, is_first: bool) -> Self {
         let cells = if is_first { board.cell_count() } else { 0 };
@@ -26,7 +27,8 @@ impl Pace {
         Self { lead: tuning.may_give_way.then_some(longest_lead), longest_lead }
     }
 
-    /// Counts some work, and what runs would have taken instead. Returns whether to give way to them.
+    /// Counts `work` against the work that runs would have needed. Returns whether to switch to
+    /// runs.
     #[inline(always)]
     pub fn falls_behind(&mut self, board: &Board<&[u8]>, work: usize, work_of_runs: usize) -> bool {
         let Some(lead) = self.lead else { return false };

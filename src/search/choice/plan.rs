@@ -1,9 +1,12 @@
-//! Which strategy searches one board, and how. That depends on the puzzle alone, since it decides the path.
+//! Picks the strategy for one board. The choice decides which shortest path is found, so it may
+//! depend only on the puzzle.
 //!
-//! With little clutter, as in caves and mazes, the walk goes first, on the transposed board if the
-//! walls are mostly upright. If it meets a row of many spans and the whole board is cluttered, the
-//! sweep gets its turn. With much clutter, as among scattered walls and shelves, the sweep goes
-//! first, and the walk starts afresh if the sweep's allowance runs out.
+//! With little `Clutter`, as in caves and mazes, the walk goes first. It gets the transposed board
+//! if the walls are mostly vertical. It switches to the sweep if it meets a row of many spans and
+//! the whole board proves to be cluttered.
+//!
+//! With much clutter, as among scattered walls and shelves, the sweep goes first. It switches to
+//! the walk if it has cost more than the walk would have.
 
 use super::sample::{Clutter, Sample};
 use crate::cpu::dispatch;
@@ -27,11 +30,11 @@ pub enum Strategy {
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     pub strategy: Strategy,
-    /// Whether it gets the board transposed.
+    /// Whether the strategy runs on the transposed board.
     pub transpose: bool,
-    /// For the sweep, what the walk would cost.
+    /// The sweep compares its own work with this estimate of the walk's.
     pub clutter: Clutter,
-    /// For the walk, whether the sweep is yet to be tried, in case the sample missed the clutter.
+    /// Whether the walk may still switch to the sweep, in case the sample missed the clutter.
     pub may_sweep: bool,
 }
 
@@ -42,7 +45,7 @@ impl Plan {
 
     pub fn first_for(cpu: Level, puzzle: &PuzzleRef) -> Self {
         let (board, start, goal) = (puzzle.board(), puzzle.start().cells()[0], puzzle.goal());
-        // Dispatched for the instruction that counts bits.
+        // This is dispatched so that it can use the processor's popcount instruction.
         let sample = dispatch!(cpu, _simd => Sample::between(board, start, goal));
         let clutter = sample.clutter();
         if clutter.is_high() {
@@ -55,7 +58,7 @@ impl Plan {
         Self { transpose, may_sweep: true, ..Self::of(Strategy::Walk) }
     }
 
-    /// For the strategy that another has given way to.
+    /// The plan after a switch to `strategy`.
     pub fn next(strategy: Strategy, board: &Board<&[u8]>) -> Self {
         match strategy {
             Strategy::Sweep | Strategy::ThinSweep => {

@@ -1,5 +1,5 @@
-//! Estimates, from a sample of its rows, how hard a puzzle's board is for the walk. An obstacle makes the
-//! walk fork and join again, and costs the sweep next to nothing.
+//! Estimates what kind of board a puzzle has, from a few small patches of it. These estimates only
+//! choose among exact strategies, so a wrong one costs time and never changes a move count.
 
 use crate::puzzle::{Board, Cell, PuzzleRef};
 use crate::search::thresholds::{
@@ -10,14 +10,15 @@ use crate::search::thresholds::{
 };
 use crate::search::word::lone;
 
-/// The walk's work on 1,024 free cells.
+/// How hard a board is for the walk: its estimated work on 1,024 free cells. Each obstacle makes
+/// the walk fork and join again, but costs the sweep next to nothing.
 #[derive(Clone, Copy, Debug)]
 pub struct Clutter(u32);
 
 impl Clutter {
     pub const NONE: Self = Self(0);
 
-    /// Wherever the ends are.
+    /// Samples the whole board, not just the part between the start and the goal.
     pub fn of_board(board: &Board<&[u8]>) -> Self {
         Sample::between(board, Cell::default(), Cell::corner(board.height(), board.width()))
             .clutter()
@@ -40,22 +41,24 @@ pub struct Sample {
     cells: u32,
     free_cells: u32,
     squares: u32,
-    /// Spans of one column.
+    /// Spans that are one column wide.
     singles: u32,
-    /// Walls side by side that touch none above them. Going down, each begins an obstacle.
+    /// Runs of walls that touch no wall in the row above. Each is the top of an obstacle.
     tops: u32,
-    /// Free cells side by side that have only walls below them. Each joins two obstacles into one.
+    /// Runs of free cells that have only walls below them. Each shows that two tops belong to one
+    /// obstacle.
     hollows: u32,
-    /// Where a wall is beside a free cell, and where one is above or below a free cell.
+    /// Edges between a wall and a free cell: first those side by side, then those one above the
+    /// other.
     upright_edges: u32,
     level_edges: u32,
 }
 
 impl Sample {
-    /// From a few places around and between two cells.
+    /// Samples a few patches in the rectangle that the start and the goal span.
     #[inline(always)]
     pub fn between(board: &Board<&[u8]>, start: Cell, goal: Cell) -> Self {
-        // Where a place may begin, and how much further on.
+        // Along one axis: the first position of a patch, and how much further on a patch may begin.
         let range = |a: u32, b: u32, size: u32, length: u32| {
             let first = centred(a.min(b), size, length);
             (first, centred(a.max(b), size, length) - first)
@@ -114,7 +117,7 @@ impl Sample {
         if self.is_among_pillars() {
             return Clutter::NONE;
         }
-        // One may be a bump whose hollow was not in the sample.
+        // One top is discounted, since it may be a bump whose hollow was outside the sample.
         let joined = 1 + self.hollows.min(self.free_cells / CELLS_PER_HOLLOW);
         let obstacles = self.tops.saturating_sub(joined);
         let singles =
@@ -126,15 +129,16 @@ impl Sample {
         )
     }
 
-    /// About how many fewer spans so many `cells` would have, or 0 unless that is most of them.
+    /// Estimates how many spans transposing would save in an area of `cells`. It is 0 unless
+    /// transposing would save most of them.
     pub fn spans_saved_by_transposing(&self, cells: usize) -> usize {
         let edges = self.upright_edges.saturating_sub(EDGES_TO_TRANSPOSE * self.level_edges);
         (cells as u64 * u64::from(edges) / u64::from(2 * self.cells + 1)) as usize
     }
 }
 
-/// A place among so many rows and columns. Multiples of two irrational fractions spread evenly, and keep
-/// step with no pattern of walls.
+/// The position of patch `number` within `rows` and `cols`. Multiples of two irrational numbers
+/// spread evenly, and cannot fall into step with a pattern of walls.
 #[inline(always)]
 fn spread_place(number: u32, [rows, cols]: [u32; 2]) -> [u32; 2] {
     let along = |fraction: u32, length: u32| {
@@ -151,10 +155,10 @@ fn runs_within(bits: u64, allowed: u64) -> u32 {
     ((kept + (kept & firsts)) & !bits).count_ones()
 }
 
-/// A word from any byte of a row holds this many whole cells from any column in that byte.
+/// How many cells one 64-bit load always covers, whichever bit of its first byte they start at.
 pub const CELLS_READ: u32 = 56;
 
-/// The free cells of a row from column `left` on: `CELLS_READ` of them, and then walls.
+/// A bit for each free cell among the `CELLS_READ` that start at column `left`.
 #[inline(always)]
 pub fn free_from(board: &Board<&[u8]>, row: u32, left: u32) -> u64 {
     if row >= board.height() {
@@ -170,7 +174,7 @@ pub fn centred(at: u32, span: u32, length: u32) -> u32 {
     at.saturating_sub(span / 2).min(length.saturating_sub(span))
 }
 
-/// Whether the free cells around both ends are mostly in corridors one cell wide.
+/// Whether the free cells around the start and the goal are mostly in corridors one cell wide.
 #[inline(always)]
 pub fn is_among_corridors(puzzle: &PuzzleRef) -> bool {
     let (board, start) = (puzzle.board(), puzzle.start());
@@ -199,8 +203,8 @@ fn squares_between(above: u64, below: u64) -> u32 {
     (above & below & (above & below) >> 1).count_ones()
 }
 
-/// How many straight lines of four walls there are for each wall, in about so many rows. It is 0.04
-/// with a fifth of the cells walls at random, and near 1 in mazes and rooms.
+/// The number of straight lines of four walls, for each wall, in a sample of about `rows` rows. It
+/// is 0.04 when a fifth of the cells are walls at random, and near 1 in mazes and rooms.
 #[inline(always)]
 pub fn wall_line_share(board: &Board<&[u8]>, rows: u32) -> f32 {
     let (mut walls, mut lines) = (1, 0);
@@ -218,11 +222,11 @@ pub fn wall_line_share(board: &Board<&[u8]>, rows: u32) -> f32 {
     lines as f32 / walls as f32
 }
 
-/// As many as one word holds from any column on.
+/// The most cells that one 64-bit load covers, whichever column it starts at.
 const CELLS_COMPARED: usize = 57;
 
-/// Whether many of a sample of places have the same walls at one distance below, or to the right. A place
-/// that is all free or all wall shows nothing, since caves and cities have many.
+/// Whether the walls repeat: many sampled patches recur at one fixed distance below, or to the
+/// right. Patches that are all free or all wall are skipped, since caves and cities have many.
 #[cold]
 #[inline(never)]
 pub fn repeats(board: &Board<&[u8]>) -> bool {

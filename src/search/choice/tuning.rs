@@ -1,9 +1,10 @@
-//! Overrides for the choice.
+//! Overrides for the solver's choices, so that tests can force each strategy and shortcut.
 
 use super::plan::Plan;
 use crate::search::thresholds::FIRST_MARGIN;
 
-/// The choices that the solver otherwise makes for itself, so that tests can force each.
+/// Outside the tests, only `plan` ever differs from `DEFAULT`. An option that is `None` leaves the
+/// choice to the solver.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
     /// Whether boards that fit a lane take one.
@@ -11,7 +12,7 @@ pub struct Tuning {
     /// Runs the widest lanes on vectors as long as AVX-512's, each made of four short ones.
     #[cfg(test)]
     pub longest_vectors: bool,
-    /// Given this, the quick look for an end that is shut in is skipped too.
+    /// The first strategy to use. Setting it also skips the check for a pocket.
     pub plan: Option<Plan>,
     /// Whether the walk takes its shortcuts, or crosses every row in full.
     pub chains: bool,
@@ -19,9 +20,9 @@ pub struct Tuning {
     pub spans: Option<bool>,
     /// Whether a distance field is filled by quadrants, not by the queue.
     pub quadrants: Option<bool>,
-    /// Whether a strategy that does not pay gives way to the next.
+    /// Whether a strategy that proves slow may switch to another.
     pub may_give_way: bool,
-    /// How many cells past the other end a side's first window reaches.
+    /// How many cells past its target each side of the sweep may search at first.
     pub margin: usize,
 }
 

@@ -20,7 +20,8 @@ pub fn fill_best_moves_on(
     best: &mut [u8],
     scratch: &mut Vec<u8>,
 ) {
-    // Each of the two planes has a margin, so that a move is an offset that needs no check.
+    // Each of the two planes has a margin, so that the pose after a move can be read with no bounds
+    // check.
     let (cells, margin) = (moves.len() / 2, width + 1);
     let planes = [margin, 2 * margin + cells];
     scratch.clear();

@@ -1,5 +1,7 @@
-//! The kernels of a distance field, which search back from the goal. Quadrants take a large board
-//! with few walls in straight lines. The queue takes any other, and any on which they take too long.
+//! Distance fields: the move count from every pose to one goal, by a search back from the goal.
+//!
+//! `quadrants` is the faster method on a large board with scattered walls. `queue`, a breadth-first
+//! search, takes every other board, and any on which `quadrants` proves slow.
 
 mod best_moves;
 mod quadrants;

@@ -1,8 +1,8 @@
-//! 64 poses at a time, in order of detour. The board is cut into four quadrants at the goal, each
-//! mirrored so that the goal is its top-left cell. Then, as in the sweep,
-//! `moves = row + column + detour`, and only a step toward the goal adds to the detour.
+//! Fills a distance field 64 poses at a time, in order of detour. The board is cut into four
+//! quadrants at the goal, each mirrored so that the goal is its top-left cell. Then, as in the
+//! sweep, `moves = row + column + detour`, and only a step toward the goal adds to the detour.
 //!
-//! The goal's row and column belong to both quadrants that they part:
+//! The goal's row and column belong to the quadrants on both sides of them:
 //!
 //! ```text
 //!   3 3 │ 2 2      Quadrant q has q ^ 1 across the goal's column, and q ^ 2 across its row.
@@ -19,14 +19,16 @@ use crate::search::thresholds::{
 };
 use crate::search::word::{ACROSS, BITS, Word, flood};
 
-/// Detours stay short while the walls are scattered, and cover at most about a quarter of the board.
+/// Whether quadrants are likely to beat the queue. They do while detours stay short, which needs
+/// scattered walls that cover at most about a quarter of the board.
 pub(super) fn suit(board: Board<&[u8]>) -> bool {
     board.cell_count() >= LEAST_CELLS_FOR_QUADRANTS
         && board.width() >= LEAST_WIDTH_FOR_QUADRANTS
         && sample::wall_line_share(&board, ROWS_SAMPLED) <= LINES_AMONG_SCATTERED_WALLS
 }
 
-/// A bit for each of 64 cells in a row, and for each kind of node that is named by that cell.
+/// For 64 cells of a row: a bit for each horizontal pose, vertical pose and square that begins
+/// there.
 #[derive(Clone, Copy, Default)]
 struct Nodes {
     lying: Word,
@@ -40,9 +42,9 @@ impl Nodes {
 
 #[derive(Clone, Copy, Default)]
 struct Strip {
-    /// What fits, and has not been reached.
+    /// The nodes that fit between the walls, and have not been reached.
     open: Nodes,
-    /// What is due at each detour, modulo 3.
+    /// The nodes to settle at each level of detour, modulo 3.
     due: [Nodes; 3],
 }
 
@@ -69,7 +71,7 @@ impl Layout {
         })
     }
 
-    /// On a whole word of the sets of strips that are due.
+    /// Rounded up, so that each quadrant begins on a whole word of `Quadrants::are_due`.
     fn end(self) -> usize {
         (self.first + (self.rows + 1) * self.per_row).next_multiple_of(BITS)
     }
@@ -78,7 +80,7 @@ impl Layout {
         self.first + row * self.per_row + word
     }
 
-    /// The board's cell for the first of a strip.
+    /// The row and column on the board of a strip's first cell.
     fn cell(self, goal: Cell, row: usize, word: usize) -> (usize, usize) {
         let away = |from: u32, is_back, steps| match is_back {
             true => from as usize - steps,
@@ -96,8 +98,8 @@ pub(super) struct Quadrants {
 }
 
 impl Quadrants {
-    /// Writes the moves of each pose that can reach the goal. If it `may_give_way`, it returns
-    /// false once that has taken far too long.
+    /// Writes the move count of each pose that can reach the goal. If it `may_give_way`, it gives
+    /// up and returns false once the queue would have been much faster.
     pub fn fill(
         &mut self,
         board: Board<&[u8]>,
@@ -129,7 +131,7 @@ impl Quadrants {
             let slots = [0, 1, 2].map(|later| (detour + later) % 3);
             for (quadrant, layout) in layouts.into_iter().enumerate() {
                 let across = [layouts[quadrant ^ 1], layouts[quadrant ^ 2]];
-                // A mirrored pose is named by its other cell.
+                // Mirroring swaps a pose's two cells, so on the board it begins one cell earlier.
                 let lying_before = usize::from(layout.is_left);
                 let standing_before = usize::from(layout.is_above) * width;
                 for set in layout.first / BITS..layout.end() / BITS {
@@ -188,8 +190,8 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn mark_fits(&mut self, board: Board<&[u8]>, goal: Cell, layout: Layout) {
-        // From the far corner, so that the strips below and to the right are known. A strip's free
-        // cells wait among what is due, until the row above has used them.
+        // This starts at the far corner, so that the strips below and to the right are already
+        // known. A strip's free cells are parked in its `due[0]` until the row above has used them.
         for row in (0..layout.rows).rev() {
             let mut next_free = 0;
             for word in (0..layout.per_row).rev() {
@@ -206,7 +208,8 @@ impl Search<'_> {
         }
     }
 
-    /// Makes nodes due at the detour of a slot, unless they have been reached.
+    /// Queues those of the nodes that are still open, for the level of detour that `slot` stands
+    /// for.
     #[inline(always)]
     fn add(&mut self, index: usize, slot: usize, nodes: Nodes) {
         let Strip { open, due } = &mut self.strips[index];
@@ -219,7 +222,7 @@ impl Search<'_> {
         self.are_due[index / BITS][slot] |= Word::from(is_due) << (index % BITS);
     }
 
-    /// Settles what is due in a strip, and passes it on.
+    /// Settles a strip's due nodes, and queues the nodes that they lead to.
     #[inline(always)]
     fn visit(
         &mut self,

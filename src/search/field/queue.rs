@@ -1,10 +1,10 @@
-//! A pose at a time, in order of distance. Each free square's turns are tried only once.
+//! Fills a distance field by breadth-first search. Each free square's turns are tried only once.
 
 use crate::cpu::dispatch;
 use crate::puzzle::{Board, Cell, INVALID};
 use fearless_simd::Level;
 
-/// The bits of a cell's byte. Each is set where that fits and has not been reached.
+/// The bits of a cell's byte. Each is set if that pose or square fits and has not been reached.
 const LYING: u8 = 1;
 const STANDING: u8 = 2;
 const SQUARE: u8 = 4;
@@ -20,10 +20,12 @@ pub(super) struct Queue {
     /// A byte a cell, after a blank row. Nothing that spans two columns fits in the last, so rows
     /// need no gap between them.
     open: Vec<u8>,
-    /// Twice a pose's place in `open`, plus 1 if it stands. The first `waiting` are to be visited.
+    /// The queue. An entry is twice the pose's index in `open`, plus 1 if it is vertical. The first
+    /// `waiting` entries are still to be visited.
     poses: Vec<u32>,
     waiting: usize,
-    /// The moves of the first that waits, and how many share them.
+    /// The distance of the pose at the head of the queue, and how many queued poses have that
+    /// distance.
     distance: i32,
     at_distance: usize,
 }
@@ -115,8 +117,8 @@ fn pose(cell: usize, lie: u8) -> u32 {
 fn mark_fits(board: Board<&[u8]>, open: &mut [u8], moves: &mut [i32]) {
     const EACH_BYTE: u64 = u64::MAX / 255;
     let (height, width) = (board.height() as usize, board.width() as usize);
-    // First a free cell has all three bits, or only `STANDING` in the last column. Each row spills into the
-    // next, which overwrites that.
+    // In this first pass a free cell gets all three bits, or only `STANDING` in the last column.
+    // Each row's writes spill into the next row, which then overwrites them.
     for (row, walls) in board.bitmap().chunks(board.row_bytes()).enumerate() {
         for (eight, &walls) in open[row * width..].as_chunks_mut().0.iter_mut().zip(walls) {
             let own_bits = (u64::from(!walls) * EACH_BYTE) & 0x8040_2010_0804_0201;

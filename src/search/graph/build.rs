@@ -17,9 +17,9 @@ use crate::search::thresholds::{
 use crate::search::walk::extent::Extent;
 use std::ops::Range;
 
-/// Ends a list of edges. The edge of this number is not used.
+/// The end of a linked list of edges. Edge 0 is a placeholder.
 pub(super) const END: u32 = 0;
-/// So that a word holds a set of rounds.
+/// The most rounds of contraction, chosen so that a `u64` holds a set of them.
 pub(super) const ROUNDS: usize = 64;
 
 #[derive(Clone, Copy, Default)]
@@ -27,10 +27,11 @@ pub(super) struct Span {
     pub extent: Extent,
     /// The centre of its poses, in half cells from the centre of row 0.
     pub y: i16,
-    /// The round in which it was contracted, or 0 if it is left. It keeps its edges, which lead to
-    /// spans of later rounds or to those that are left.
+    /// The round in which it was contracted, or 0 if it never was. A contracted span keeps its
+    /// edges, which lead only to spans that were contracted later or never.
     pub round: u8,
-    /// Whether a neighbour was contracted in this round. Passing it over keeps the edges' chains short.
+    /// Whether a neighbour was contracted in this round. Such a span waits for the next round, so
+    /// that a query has few rounds to climb.
     is_passed_over: bool,
     pub first_edge: u32,
 }
@@ -47,27 +48,30 @@ pub(super) struct Graph {
     /// The spans of vertical poses, row by row, and then those of horizontal poses that are needed.
     pub spans: Vec<Span>,
     pub edges: Vec<Edge>,
-    /// Where the spans whose lower cells are in each row begin, and where the last row's end.
+    /// For each row, the index of the first span whose lower cells are in it. A last entry marks
+    /// the end.
     row_starts: Vec<u32>,
-    /// A list of the edges that were taken out.
+    /// The head of a free list of removed edges.
     unused_edge: u32,
     /// Edges looked at since work was last counted. Each is a unit.
     steps: usize,
 }
 
 impl Graph {
-    /// The least room in which a build is worth trying, and the most that it can use.
+    /// The least memory with which a build is worth trying, and the most that a build can use.
     pub fn bytes_to_build(board: &Board<&[u8]>, spans: usize) -> [usize; 2] {
         let beside_edges = Self::bytes_beside_edges(board, spans);
         EDGES_PER_SPAN.map(|edges| beside_edges + size_of::<Edge>() * (edges * spans + 64))
     }
 
-    /// There are at most as many spans of horizontal poses, and `contract` lists them all.
+    /// Memory for the spans and the rows' index. There are at most as many horizontal spans as
+    /// vertical ones, and `contract` keeps a list of all.
     fn bytes_beside_edges(board: &Board<&[u8]>, spans: usize) -> usize {
         2 * spans * (size_of::<Span>() + 4) + 4 * (board.height() as usize + 2)
     }
 
-    /// `None` if it would take over `most_bytes`. The board has `spans` of vertical poses.
+    /// Builds the graph of a board that has this many `spans` of vertical poses. Returns `None` if
+    /// it would take more than `most_bytes`.
     pub fn new(search: &Search, spans: usize, most_bytes: usize) -> Result<Option<Self>, Stopped> {
         let board = search.puzzle.board();
         let mut graph = Self { row_starts: vec![0, 0], ..Self::default() };
@@ -107,7 +111,8 @@ impl Graph {
         self.edges.len() + 2 * links <= self.edges.capacity()
     }
 
-    /// The numbers of the spans whose poses cover a row: with their lower cells, and with their upper.
+    /// The spans that cover a row: those whose lower cells are in it, and those whose upper cells
+    /// are.
     pub fn covering(&self, row: usize) -> [Range<u32>; 2] {
         [row, row + 1].map(|row| self.row_starts[row]..self.row_starts[row + 1])
     }
@@ -221,7 +226,8 @@ impl Graph {
         Ok(())
     }
 
-    /// Joins each pair of a span's neighbours by the way through it, unless another is as short.
+    /// Links each pair of a span's neighbours directly, unless they already have a link that is as
+    /// short.
     #[inline]
     fn contract_span(&mut self, span: u32, round: u8) {
         self.spans[span as usize].round = round;
@@ -243,7 +249,7 @@ impl Graph {
 
     #[inline]
     fn join(&mut self, from: u32, to: u32, link: Link) {
-        // Nothing beats sliding along a span.
+        // A link from a span to itself is useless, since sliding along the span is never longer.
         if from == to {
             return;
         }

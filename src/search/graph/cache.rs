@@ -1,5 +1,5 @@
-//! The graphs of the latest boards, which all search threads share. They are found by the board's
-//! content, and bounded in bytes.
+//! A cache of graphs that all search threads share. Its key is a board's cells, and its size is
+//! bounded in bytes.
 
 use super::build::Graph;
 use super::payoff::Costs;
@@ -10,21 +10,21 @@ use std::hash::BuildHasher;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::Duration;
 
-/// Past this many boards, those with no graph are forgotten.
+/// At this many entries, those that have no graph are dropped.
 const MOST_BOARDS: usize = 1024;
 /// How often a thread that waits for a graph looks at its stop signal.
 const POLL_WHILE_WAITING: Duration = Duration::from_millis(2);
 
-/// What a shared board remembers, so that the cache reads its cells only once.
+/// Kept with a shared board, so that repeated lookups need not hash or compare its cells again.
 #[derive(Debug, Default)]
 pub(crate) struct CacheKey {
     hash: OnceLock<u64>,
-    /// The graph whose board was found to be this one.
+    /// The graph whose board was last compared with this one, and found equal.
     matched: Mutex<Weak<Prepared>>,
 }
 
 impl CacheKey {
-    /// `board` is the one that this key belongs to.
+    /// The hash of `board`, which must be the board that this key belongs to.
     pub fn hash(&self, board: Board<&[u8]>) -> u64 {
         let content = (board.width(), board.bitmap());
         *self.hash.get_or_init(|| foldhash::fast::FixedState::default().hash_one(content))
@@ -53,27 +53,28 @@ pub(super) enum Stage {
     Unbuilt,
     Building,
     Built(Arc<Prepared>),
-    /// Its graph does not fit in the whole cache, or another board's graph has its hash.
+    /// The graph would not fit even in an empty cache, or another board with the same hash has one.
     Unavailable,
 }
 
-/// What is known of one board.
+/// What the cache knows about one board.
 #[derive(Clone, Default)]
 pub(super) struct Known {
     pub costs: Costs,
     /// Its spans of vertical poses, once they have been counted.
     pub spans: Option<usize>,
     pub stage: Stage,
-    /// Whether the lookup before was for this board too.
+    /// Whether the previous lookup was for this board too.
     pub was_latest: bool,
 }
 
 #[derive(Default)]
 struct Entry {
     known: Known,
-    /// Of its graph, or reserved for building that.
+    /// The size of its graph, or the memory that is reserved for building one.
     bytes: usize,
-    /// By the clock: when its costs began to be counted, and its latest lookup.
+    /// Readings of `Entries::clock`: when its costs began to be counted, and when it was last
+    /// looked up.
     since: u64,
     last_used: u64,
 }
@@ -107,7 +108,7 @@ impl Default for GraphCache {
 }
 
 impl GraphCache {
-    /// Its graphs, with those that are being built, never take more than `most_bytes`.
+    /// A cache whose graphs, including those being built, never take more than `most_bytes`.
     pub(crate) fn new(most_bytes: usize) -> Self {
         Self { most_bytes, entries: Mutex::default(), build_ended: Condvar::new() }
     }
@@ -116,7 +117,8 @@ impl GraphCache {
         self.most_bytes
     }
 
-    /// The board's hash. Most lookups are for the latest graph's board, whose hash is known.
+    /// The board's hash. Most lookups are for the board of the latest graph, and comparing with
+    /// that board is cheaper than hashing.
     fn hash_of(&self, key: &CacheKey, board: Board<&[u8]>) -> u64 {
         let latest = key.hash.get().is_none().then(|| lock(&self.entries).latest_graph.upgrade());
         match latest.flatten().filter(|latest| key.matches(board, latest)) {
@@ -125,8 +127,8 @@ impl GraphCache {
         }
     }
 
-    /// What is known of a board. If another thread is building its graph, this waits for that, since
-    /// searching without the graph meanwhile would cost every thread as much as building it.
+    /// Looks a board up. If another thread is building its graph, this waits for the build, since
+    /// searching without the graph meanwhile would cost each thread as much as building it.
     pub(super) fn look_up(
         &self,
         key: &CacheKey,
@@ -149,7 +151,7 @@ impl GraphCache {
         Ok(known)
     }
 
-    /// Adds to what is known of a board.
+    /// Adds one thread's counts to a board's entry.
     pub(super) fn report(&self, hash: u64, costs: Costs, spans: Option<usize>) {
         let mut entries = lock(&self.entries);
         let known = &mut entries.entry(hash).known;
@@ -157,8 +159,9 @@ impl GraphCache {
         known.spans = known.spans.or(spans);
     }
 
-    /// Builds a board's graph in at most `bytes`, which include a copy of the board. It does nothing if
-    /// another thread was first. If there is no room, the board must earn its graph again.
+    /// Builds a board's graph in at most `bytes`, which include a copy of the board. It does
+    /// nothing if another thread has already begun. If no room can be made, the board's costs start
+    /// again from zero.
     pub(super) fn build(
         &self,
         hash: u64,
@@ -166,7 +169,7 @@ impl GraphCache {
         bytes: usize,
         build: impl FnOnce(usize) -> Result<Option<Graph>, Stopped>,
     ) -> Result<(), Stopped> {
-        // A floor on what a graph counts for bounds their number too.
+        // Each graph counts as at least this size, which also bounds the number of graphs.
         let counted = |bytes: usize| bytes.max(2 * self.most_bytes / MOST_BOARDS);
         {
             let mut entries = lock(&self.entries);
@@ -239,8 +242,9 @@ impl Entries {
         self.bytes = self.bytes - before + bytes;
     }
 
-    /// Evicts the least recently used graphs, if that frees enough. Those that were used `since` the new
-    /// board began to earn its own stay, or boards that take turns would evict each other for ever.
+    /// Evicts the least recently used graphs, if that frees enough. A graph stays if it was used
+    /// `since` the new board's costs began to be counted. Otherwise boards that take turns would
+    /// evict each other for ever.
     fn evict_down_to(&mut self, most_bytes: usize, since: u64) -> bool {
         let is_idle = |entry: &Entry| {
             // Evicting one that a thread is searching would free nothing.

@@ -1,5 +1,5 @@
-//! A way from one span to another. Lengths and positions along a row are in half cells, since a
-//! move shifts the robot's centre by two of those in all.
+//! A link: the shortest route from one span to another. Lengths and positions are in half cells. A
+//! move shifts the robot's centre by two half cells in all.
 
 /// The robot slides along its span to the nearest position in `first..=last`, and after `length`
 /// more it is in the other span, `shift` further along the row.
@@ -43,8 +43,9 @@ impl Link {
         joined
     }
 
-    /// Whether it is as short as `other` between any two positions. Its length between the two ends
-    /// of a straight way is convex in where that way is, so the outermost two decide.
+    /// Whether this link is at least as short as `other` between any two positions. Its length is
+    /// convex in the position at which `other` is taken, so checking the first and the last is
+    /// enough.
     #[inline]
     pub fn replaces(self, other: Self) -> bool {
         [other.first, other.last].into_iter().all(|x| {

@@ -1,6 +1,9 @@
-//! Searches over spans, each a row's poses that are side by side. `walk` reads them as it goes, for one
-//! query. The rest is for many queries on one board: a graph of its spans, which is built once the other
-//! searches have spent about as much on that board as it costs.
+//! The graph strategy, for many queries without paths on one board. It reads all the spans that the
+//! walk would meet, once, and contracts them into a small graph.
+//!
+//! `build` makes the graph out of `link`s, and `route` answers one query on it. `payoff` decides
+//! when a graph is worth its cost, `cache` shares graphs among threads, and `visit` is one thread's
+//! access to that cache.
 
 mod build;
 mod cache;

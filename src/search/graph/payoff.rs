@@ -9,15 +9,18 @@ use crate::search::thresholds::{
 #[derive(Clone, Copy, Default)]
 pub(super) struct Costs {
     pub off_graph: Spent,
-    /// It has the work of the queries that gave way too, but counts only those that were answered.
+    /// The work includes queries that gave up on the graph, but the count has only those that it
+    /// answered.
     pub on_graph: Spent,
-    /// The work off the graph, as far as it suggests that more queries will come.
+    /// The work of queries off the graph, weighted by how strongly each suggests that more will
+    /// come.
     pub demand: usize,
-    /// The work of those off the graph that the walk answered.
+    /// The part of the work off the graph that was done by the walk.
     pub walked: usize,
 }
 
-/// What a unit of work on a graph of so many bytes is worth, beside one of the other searches.
+/// How many times slower than usual a unit of work is on a graph of this size, because of cache
+/// misses.
 pub(super) fn slowdown(graph_bytes: usize) -> f64 {
     (1.0 + graph_bytes as f64 / GRAPH_BYTES_PER_SLOWDOWN as f64).min(MOST_GRAPH_SLOWDOWN)
 }
@@ -49,9 +52,10 @@ impl Costs {
         self.off_graph.work / self.off_graph.queries.max(1)
     }
 
-    /// Whether it is time to build a graph of so many spans. The cheaper the queries are beside the
-    /// build, the less likely the graph is to beat them, and the more they must have cost in all.
-    /// There is no such doubt about the walk, since the graph is its own spans with most taken out.
+    /// Whether it is time to build a graph of this many spans. If queries are cheap compared with
+    /// the build, the graph may not beat them, so they must first have cost more in all. That
+    /// `doubt` does not apply to the walk, which the graph beats because it has the same spans with
+    /// most removed.
     pub fn would_repay(&self, spans: usize) -> bool {
         let building = (SPAN_COSTS * spans) as f64;
         let queries_per_build = building / self.usual_work().max(1) as f64;
@@ -63,8 +67,9 @@ impl Costs {
         (BUILD_AFTER_FRACTION * self.demand) as f64 >= building * doubt.powi(4)
     }
 
-    /// The work that the next query may spend on the graph, or `None` if it should not try that.
-    /// A slow graph uses this up. It then grows again slowly, so the graph gets another try later.
+    /// The work that the next query may spend on the graph, or `None` if it should not use the
+    /// graph. A slow graph uses its allowance up. The allowance then grows slowly, so the graph is
+    /// tried again later.
     pub fn allowance(&self) -> Option<usize> {
         let grace = QUERIES_OF_GRACE * self.usual_work();
         let earned = grace

@@ -1,5 +1,5 @@
-//! One query on a board's graph. Both ends climb through the contracted spans, round by round, and
-//! then A* crosses those that are left.
+//! Answers one query on a board's graph. Searches from the start and from the goal climb through
+//! the contracted spans, round by round. Then A* crosses the spans that were never contracted.
 
 use super::build::{Graph, ROUNDS, Span};
 use super::link::Link;
@@ -13,27 +13,28 @@ use crate::search::walk::extent::Extent;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// Ends a list of arrivals. The arrival of this number is not used.
+/// The end of a linked list of arrivals. Arrival 0 is a placeholder.
 const END: u32 = 0;
 /// An arrival, and its place in the queue.
 const ARRIVAL_BYTES: usize = size_of::<Arrival>() + size_of::<u64>();
 
-/// A query gives way once it has taken all the work or the memory that it was allowed. It names no
-/// successor, since the other searches choose among themselves.
+/// A query gives up once it has used its allowance of work or memory. It names no next strategy,
+/// since `Plan` then chooses one as usual.
 pub(super) type Halt = context::Halt<()>;
 
-/// A way from one end to a position in a span, and so to any other in it.
+/// A route from the start or the goal to a position in a span. Sliding extends it to the rest of
+/// the span.
 #[derive(Clone, Copy, Default)]
 struct Arrival {
     span: u32,
     length: u32,
-    /// The one before it in the same span, of those that are not replaced.
+    /// The previous arrival in the same span that has not been replaced.
     earlier: u32,
-    /// The one before it in the same round.
+    /// The previous arrival in the same round.
     earlier_in_round: u32,
     x: i16,
     is_from_goal: bool,
-    /// Whether a later one is as short to everywhere in the span.
+    /// Whether a later arrival is at least as short to every position in the span.
     is_replaced: bool,
 }
 
@@ -43,7 +44,8 @@ pub(in crate::search) struct Store {
     /// The latest arrival in each span.
     latest: Vec<u32>,
     arrivals: Vec<Arrival>,
-    /// The least length of a route by way of each arrival, and its number. Ties go to the latest.
+    /// Each entry packs a lower bound on the route's length with the arrival's number. Ties go to
+    /// the latest.
     queue: BinaryHeap<Reverse<u64>>,
 }
 
@@ -54,8 +56,8 @@ impl Store {
             + 8 * self.queue.capacity()
     }
 
-    /// Empties it for a query on a graph of so many `spans`. Returns how many arrivals then fit in
-    /// `most_bytes`, if any do.
+    /// Empties the store for a query on a graph with this many `spans`. Returns how many arrivals
+    /// fit in `most_bytes`, or `None` if none does.
     #[inline]
     fn reset(&mut self, spans: usize, most_bytes: usize) -> Option<usize> {
         if spans > self.latest.len() || self.arrivals.is_empty() || self.bytes() > most_bytes {
@@ -63,7 +65,8 @@ impl Store {
             if 4 * spans + ARRIVAL_BYTES > most_bytes {
                 return None;
             }
-            // Written now: a zeroed page that is read first takes a second fault when it is written.
+            // This writes every page now. A zeroed page that is first read and then written would
+            // fault twice.
             self.latest.reserve_exact(spans);
             self.latest.resize(spans, END);
             self.arrivals.reserve_exact(1);
@@ -82,11 +85,11 @@ struct Route<'a> {
     /// The centres of the start and of the goal, as x and y.
     ends: [(i16, i16); 2],
     shortest: u32,
-    /// The rounds that have arrivals to go on from, and the latest in each.
+    /// A bit for each round that has arrivals to expand, and the latest arrival of each round.
     due_rounds: u64,
     latest_in_round: [u32; ROUNDS],
     most_arrivals: usize,
-    /// Not yet counted.
+    /// Work that has not been reported to `search` yet.
     work: usize,
 }
 
@@ -145,8 +148,8 @@ pub(super) fn solve(
 }
 
 impl Route<'_> {
-    /// Gives `visit` the spans of vertical poses that cover some of a row's `cells`. Of those one column
-    /// wide it gives only any at `x`, since the robot cannot turn into them.
+    /// Calls `visit` with each span of vertical poses that covers some of a row's `cells`. A span
+    /// that is one column wide is skipped unless it is at `x`, since the robot cannot turn into it.
     #[inline(always)]
     fn each_span_on(
         &mut self,
@@ -200,14 +203,14 @@ impl Route<'_> {
     #[inline(always)]
     fn go_on_from(&mut self, number: u32) -> Result<Arrival, Halt> {
         let (from, graph) = (self.store.arrivals[number as usize], self.graph);
-        // An end that has gone this far can only find longer ways.
+        // A route that is already as long as the best one cannot improve on it.
         if from.is_replaced || from.length >= self.shortest {
             return Ok(from);
         }
         let mut edges = graph.edges_of(from.span).peekable();
         while let Some(edge) = edges.next() {
             let (mut x, mut length) = edge.link.follow(from.x);
-            // Of many doors into one span, the nearest usually makes the others needless.
+            // Of several edges to one span, the shortest usually makes the others needless.
             while let Some(door) = edges.peek().filter(|door| door.to == edge.to) {
                 let (door_x, door_length) = door.link.follow(from.x);
                 if length.abs_diff(door_length) < u32::from(x.abs_diff(door_x)) {
@@ -255,7 +258,8 @@ impl Route<'_> {
             } else if other.length + apart <= length {
                 return Ok(());
             } else if length + apart <= other.length {
-                // It leaves the list, or many doors into one span would each be compared with all before.
+                // Unlink it. Otherwise each of many arrivals in one span would be compared with all
+                // earlier ones.
                 arrivals[number as usize].is_replaced = true;
                 match later {
                     END => latest[span as usize] = other.earlier,
@@ -282,7 +286,7 @@ impl Route<'_> {
         });
         latest[span as usize] = number;
         self.due_rounds |= 1 << round & !1;
-        // The spans that are left are crossed from the start alone.
+        // Only the search from the start crosses the spans that were never contracted.
         if round == 0 && !is_from_goal {
             let (goal_x, goal_y) = self.ends[1];
             // A pose covers the goal from half a cell away.

@@ -13,12 +13,12 @@ fn changes(board: &Board<&[u8]>, rows: [usize; 2]) -> impl Iterator<Item = (usiz
     })
 }
 
-/// The work of reading a row, beside a unit for each of its extents.
+/// The work of reading a row, not counting a unit for each extent found.
 pub(super) fn reading_costs(board: &Board<&[u8]>) -> usize {
     board.width() as usize / 64 + 1
 }
 
-/// Gives each longest extent that is free in both `rows`, from the left.
+/// Calls `found` with each run of columns that is free in both `rows`, from left to right.
 #[inline]
 pub(super) fn each_extent(board: &Board<&[u8]>, rows: [usize; 2], mut found: impl FnMut(Extent)) {
     let mut begun = None;
@@ -40,8 +40,10 @@ pub(super) fn count_spans(board: &Board<&[u8]>) -> usize {
     all.map(|(_, bits)| bits.count_ones() as usize).sum::<usize>() / 2
 }
 
-/// No shortest path has more moves. It enters each span only once, as sliding along it is shorter
-/// than coming back, and each half step up or down enters or leaves one. Likewise for steps along rows.
+/// An upper bound on the moves of any shortest path on this board. A shortest path enters each span
+/// only once, since sliding along it is shorter than coming back, and each half step up or down
+/// enters or leaves a span. The same holds for half steps sideways, with the spans of the
+/// transposed board.
 pub(in crate::search) fn most_moves(board: &Board<&[u8]>) -> usize {
     use crate::search::choice::sample::{CELLS_READ, free_from};
     let mut spans_down_columns = 0;

@@ -1,4 +1,5 @@
-//! One thread's queries on one board: finds or builds its graph, and reports what they cost.
+//! One thread's access to one board's graph. It finds or builds the graph, and reports to the cache
+//! what its queries cost.
 
 use super::build::Graph;
 use super::cache::{CacheKey, GraphCache, Known, Stage};
@@ -10,7 +11,7 @@ use crate::search::thresholds::{
     BYTES_PER_UNIT_OF_EASY_QUERIES, LEAST_WALK_FOR_A_GRAPH, LONE_QUERY_FRACTION, WORK_PER_REPORT,
 };
 
-/// So that a position in half cells fits an `i16`.
+/// A longer board gets no graph, since a position in half cells must fit an `i16`.
 const LONGEST_SIDE: u32 = 16_383;
 
 pub(in crate::search) struct Visit<'a> {
@@ -19,7 +20,7 @@ pub(in crate::search) struct Visit<'a> {
     /// The board's hash and a copy of its entry, with `unreported` added. `None` before the first query.
     entry: Option<(u64, Known)>,
     unreported: Costs,
-    /// Reported or not.
+    /// All of this handle's work off the graph, whether reported or not.
     work_off_graph: usize,
     /// Whether the cache has an entry for the board, or should have one.
     is_worth_reporting: bool,
@@ -62,7 +63,8 @@ impl<'a> Visit<'a> {
         }
     }
 
-    /// The query's least moves, unless the graph gave way. `store` stays within `most_bytes`.
+    /// Solves a query on the graph, with `store` within `most_bytes`. The outer `None` means that
+    /// the graph gave up, and the inner one that the goal is unreachable.
     pub fn solve_on_graph(
         &mut self,
         search: &Search,
@@ -126,7 +128,7 @@ impl<'a> Visit<'a> {
         Ok(())
     }
 
-    /// Returns whether it was due.
+    /// Builds the graph if it would now repay its cost. Returns whether it tried.
     fn build_if_due(&mut self, search: &Search) -> Result<bool, Stopped> {
         let Some((hash, known @ Known { stage: Stage::Unbuilt, .. })) = &mut self.entry else {
             return Ok(false);

@@ -1,5 +1,6 @@
-//! The kernel: the search in order of detour, on a group of boards at once. It has the graph and
-//! the charges of `sweep.rs`, but no tiles and no second end, and nothing branches on a board.
+//! The kernel of the lanes: the search in order of detour, on a group of boards at once. It has the
+//! nodes and the charges of `sweep/tile.rs`. It searches only from the start, and has no branch
+//! that depends on a board.
 
 use super::marks::Marks;
 use super::row::{Row, Vector};
@@ -14,14 +15,14 @@ pub(super) const MOST_LANES: usize = 64;
 /// What has been reached in one row. The sets only grow: each holds the levels before it too.
 #[derive(Clone, Copy)]
 struct Reached<R> {
-    /// At the latest even level, and at the latest odd one.
+    /// The poses at the latest even level, and at the latest odd one.
     poses: [Poses<R>; 2],
-    /// At the latest level.
+    /// The squares at the latest level.
     squares: R,
 }
 
 pub(super) struct Group<S, V, const WORDS: usize> {
-    /// Both have an empty row below the last.
+    /// `free` and `reached` both have an extra, empty row at the bottom.
     free: Vec<Row<S, V, WORDS>>,
     reached: Vec<Reached<Row<S, V, WORDS>>>,
     /// Each lane's goal cell. It is empty but for the `goal_rows`.
@@ -40,9 +41,10 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
         Self { free, reached, goals, goal_rows, rows: 0, distances: [0; MOST_LANES] }
     }
 
-    /// Puts a puzzle in each of `lanes`, to begin at `level`. At level 0 all other lanes are
-    /// emptied. A board is mirrored so that its goal is below and right of its start, and what
-    /// it does not fill of its lane, or of the `rows`, is wall. Returns the lanes whose goal is free.
+    /// Loads a puzzle into each of `lanes`, to begin at `level`. At level 0 all other lanes are
+    /// emptied. Each board is mirrored so that its goal is below and right of its start, and is
+    /// padded with walls to the lane's width and to `rows`. Returns the lanes whose goal is a free
+    /// cell.
     #[inline(always)]
     pub fn load<'a>(
         &mut self,
@@ -60,7 +62,8 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
         let (mut inside, mut flipped) = (empty, 0);
         let mut puzzles = puzzles.peekable();
         if let (false, Some(&(_, first))) = (is_mixed, puzzles.peek()) {
-            // All but the walls is worked out once, and set in every lane at once.
+            // The puzzles differ only in their walls, so the rest is worked out once and set in all
+            // lanes together.
             let view = View::facing(first, Self::BITS as usize);
             let distance = self.place_ends(&view, first, level, |row, col| {
                 *row = *row | Row::splat(simd, 1 << col) & loaded;
@@ -125,7 +128,7 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
         self.goal_rows.truncate(still_used);
 
         for Reached { poses, squares } in &mut self.reached[..rows] {
-            // The pass for level 0 reads nothing else, and overwrites the rest.
+            // The pass for level 0 reads only `poses[0]`, and overwrites the rest.
             if level == 0 {
                 poses[0] = no_poses;
                 continue;
@@ -138,7 +141,8 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
         }
     }
 
-    /// Has `set` put the start and the goal in their rows. Returns the distance between them.
+    /// Calls `set` to put the start and the goal in their rows. Returns the rows plus columns
+    /// between them.
     #[inline(always)]
     fn place_ends(
         &mut self,
@@ -174,7 +178,7 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
         let (row_bytes, mut rest) =
             (if lane_bytes <= 2 { lane_bytes } else { row_bytes.min(lane_bytes) }, bitmap);
         let (mut row, step) = if view.flip_rows { (rows.len() - 1, -1) } else { (0, 1) };
-        // Four rows at a time share their checks of bounds.
+        // Copying four rows at a time saves bounds checks.
         while let Some(bytes) = rest.get(..3 * row_bytes + lane_bytes) {
             let at = |row: usize| read(&bytes[row * row_bytes..][..lane_bytes]);
             let four = [at(0), at(1), at(2), at(3)];
@@ -218,7 +222,8 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
         (self.covers_goal::<true>(simd, level), growing)
     }
 
-    /// The lanes with a pose whose second cell is the goal. That takes a move less than the first.
+    /// The lanes in which a pose covers the goal with its second cell. That takes one move less
+    /// than covering it with the first.
     #[inline(always)]
     pub fn covers_goal_with_second_cell(&self, simd: S, level: usize) -> u64 {
         self.covers_goal::<false>(simd, level)
@@ -240,8 +245,8 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
         covered.merged().occupied()
     }
 
-    /// Replaces the poses of two levels ago, which have this one's parity. Returns the lanes that may
-    /// still grow. Only odd levels check that, since each check covers two levels.
+    /// Computes a level, in place of the poses of two levels ago. Returns the lanes that may still
+    /// reach new poses. Only odd levels check for that, since each check covers two levels.
     #[inline(always)]
     fn pass<const IS_FIRST: bool, const PARITY: usize>(&mut self, simd: S) -> u64 {
         let (free, reached) = (&self.free[..=self.rows], &mut self.reached[..=self.rows]);
@@ -267,9 +272,9 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
                 squares = last.vertical.left() | below[before].horizontal;
             }
 
-            // What follows at no charge: from the row above, then rightwards along this one.
-            // Each row waits for the one above. Masking between the two kinds of term keeps the
-            // compiler from putting that row's terms first, which would make the wait longer.
+            // What follows at no charge: from the row above, then rightwards along this row. Each
+            // row depends on the one above, so those terms should come last. The masks between the
+            // terms keep the compiler from reordering them.
             horizontal = horizontal & fits_horizontal | squares_above;
             vertical = vertical & free[row] | vertical_above & free[row + 1];
             horizontal = horizontal | horizontal.spread(fits_horizontal);

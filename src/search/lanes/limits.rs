@@ -8,10 +8,10 @@ use crate::search::thresholds::{
     SURVEY_COSTS_LANE_BYTES, UNREACHABLE_THRESHOLD,
 };
 
-/// A puzzle for the one-board search.
+/// A puzzle that the lanes did not solve. `single` solves it.
 pub(crate) struct Leftover {
     pub index: usize,
-    /// When its board has been looked at already.
+    /// Its plan, if the lanes have already sampled its board.
     pub(in crate::search) plan: Option<Plan>,
 }
 
@@ -25,7 +25,8 @@ pub(super) fn is_small(puzzle: &PuzzleRef) -> bool {
     lane_bytes(puzzle) <= SMALL_LANE_BYTES
 }
 
-/// The smaller a board, the more levels can be had for the cost of a survey.
+/// How many levels a board gets before it is sampled. A small board gets more, since its levels are
+/// cheap.
 pub(super) fn levels_before_survey(puzzle: &PuzzleRef) -> usize {
     LEVELS_BEFORE_SURVEY.max(SURVEY_COSTS_LANE_BYTES >> lane_bytes(puzzle).ilog2())
 }
@@ -35,7 +36,8 @@ pub(super) fn most_levels_for_path(puzzle: &PuzzleRef) -> usize {
     MOST_LEVELS_FOR_A_PATH[usize::from(!is_small(puzzle))]
 }
 
-/// How the latest boards of one width fared. It never changes which path a puzzle gets.
+/// How the latest boards of one lane width fared. It affects only speed, never which path a puzzle
+/// gets.
 #[derive(Default)]
 pub(super) struct History {
     left_over_solved: u32,
@@ -73,7 +75,8 @@ impl History {
         }
     }
 
-    /// The levels after which a board leaves, when that many `boards` share each level's cost.
+    /// The number of levels after which a board leaves its lane, when this many `boards` share each
+    /// level's cost.
     pub fn most_levels(&self, puzzle: &PuzzleRef, boards: usize) -> usize {
         if is_small(puzzle) {
             LEVELS_BEFORE_SURVEY

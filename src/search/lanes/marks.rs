@@ -1,5 +1,5 @@
-//! Recovers paths from the lanes. The kernel marks each pose by its level modulo 3, and the walk
-//! reads one lane's marks as plain bytes, so that one copy of it serves every kind of vector.
+//! Recovers paths from the lanes. The kernel marks each pose with its level modulo 3. The code here
+//! reads one lane's marks as plain bytes, so one copy of it serves every vector type.
 
 use crate::puzzle::{Move, Pose, PuzzleRef};
 use crate::search::sweep::{View, move_names, step_back};
@@ -55,7 +55,8 @@ impl Marks {
         word << (63 - col % 64)
     }
 
-    /// The path of a lane that `began` at some level, and came to its goal in `move_count` moves.
+    /// The path of the puzzle that entered `lane` at level `began`, and reached its goal in
+    /// `move_count` moves.
     pub fn path(
         &self,
         (lane, began): (usize, usize),
@@ -82,11 +83,13 @@ impl Marks {
 
         let names = move_names(&view, true);
         let [left, up] = [Move::Left, Move::Up].map(|slide| names[0][slide as usize - 1]);
-        // The path is filled from its end, and most of it is known: slides along a row.
+        // The path is filled from its end. Most moves are slides along a row, so those are written
+        // in advance.
         let mut path = vec![left; move_count as usize];
         let mut unfilled = path.len();
         loop {
-            // Slides left and up keep the level. A row at a time, go left to the first way up.
+            // Going back left or up keeps the level. In each row, go left as far as the first
+            // marked pose above.
             let mut offset = self.offset(lane, began + level, pose);
             loop {
                 let run = self.leftwards(offset, pose.col).leading_ones();

@@ -1,8 +1,10 @@
-//! Small boards, a board to a vector lane. Each board is mirrored as it is loaded, and walls fill the rest
-//! of its lane. A level of detour is then one pass down the rows.
+//! The lanes strategy, for boards of up to 128×128: each SIMD lane holds a different board. A board
+//! is mirrored as it is loaded, and padded with walls. One pass down the rows then computes a level
+//! of detour for all of the boards.
 //!
-//! Which search finds a path decides which path it is. So for a puzzle that wants one, every
-//! choice in this module depends on that puzzle alone: never on its group or the vector's length.
+//! The strategy that solves a puzzle decides which shortest path it gets. So for a puzzle that
+//! wants a path, every choice in this module depends only on that puzzle, never on the other boards
+//! or the vector's length.
 
 mod group;
 mod limits;

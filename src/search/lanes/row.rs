@@ -176,7 +176,8 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Row<S, V, WORDS> {
         mirrored
     }
 
-    /// One vector, whose lanes are empty where this row's are.
+    /// Joins a row's words into one vector, in which a lane is zero only if the row's lane is
+    /// empty.
     #[inline(always)]
     pub fn merged(self) -> V {
         self.words[0] | self.words[WORDS - 1]

@@ -1,10 +1,10 @@
-//! Keeps a group's lanes busy: gives each the next board of a list as it falls idle, takes its
-//! answer, and sends the boards that are too hard on to the one-board search.
+//! Keeps a group's lanes busy. It gives each idle lane the next board, collects the answers, and
+//! sends boards that prove too hard on to `single`.
 //!
 //! Refilling makes a batch cost the mean of its boards' detours, not the worst of each group. A
-//! lane is done when a pose covers its goal, or when two levels reach nothing. One that is still
-//! going after a few levels is surveyed: a goal in a small pocket is unreachable, and a board of
-//! corridors leaves. Any board leaves once it has cost about as much as the one-board search would.
+//! lane is done when a pose covers its goal, or when two levels reach nothing new. A board that is
+//! not done after a few levels is *surveyed*: a goal in a small pocket is unreachable, and a board
+//! of corridors leaves its lane. Any board leaves once it has cost about as much as `single` would.
 
 use super::group::{Group, MOST_LANES, each_lane};
 use super::limits::{self, History, Leftover};
@@ -35,7 +35,7 @@ pub(super) struct List<'a, 'b> {
     pub queries: &'a [Query<'b>],
     /// Those that have not had a lane yet, the tallest first.
     pub waiting: &'a [usize],
-    /// Whether they differ in size or in their ends.
+    /// Whether the puzzles differ in size, start or goal.
     pub is_mixed: bool,
     pub with_path: bool,
     pub cpu: Level,
@@ -49,7 +49,7 @@ pub(super) struct List<'a, 'b> {
 /// Which query is in each lane. The sets have a bit for each lane.
 struct Occupants {
     queries: [usize; MOST_LANES],
-    /// The group's level when the query came.
+    /// The group's level when each query entered its lane.
     began: [usize; MOST_LANES],
     /// No lane needs a review before this level.
     next_review: usize,
@@ -175,7 +175,8 @@ impl List<'_, '_> {
     /// The rows that the group needs, now that `new` lanes have joined it.
     #[inline(always)]
     fn tallest(&self, occupants: &Occupants, new: u64) -> usize {
-        // The first of the new ones is the tallest of them.
+        // Waiting queries are sorted by height, so the first new lane has the tallest of the new
+        // boards.
         let lanes = new & new.wrapping_neg() | if self.is_mixed { occupants.searching } else { 0 };
         let height = |lane: usize| self.puzzle(occupants.queries[lane]).board().height();
         each_lane(lanes).map(height).max().unwrap_or(0) as usize
@@ -213,11 +214,12 @@ impl List<'_, '_> {
         }
     }
 
-    /// Whether a look at the board shows that its goal is cut off, or sends it on.
+    /// Surveys a board. Returns true if that ends its time in a lane: either its goal is shut in,
+    /// or it is mostly corridors and has been sent on.
     #[inline(never)]
     fn ends_by_survey(&mut self, index: usize) -> bool {
         let puzzle = self.puzzle(index);
-        // Dispatched for the instruction that counts bits.
+        // This is dispatched so that it can use the processor's popcount instruction.
         if dispatch!(self.cpu, _simd => sample::is_among_corridors(puzzle)) {
             // On a large board, the walk is faster than runs.
             let plan = limits::is_small(puzzle).then_some(Plan::of(Strategy::Runs));
@@ -240,7 +242,8 @@ impl List<'_, '_> {
             self.history.note_outcomes(0, 1);
             return true;
         }
-        // A path may not depend on how other boards fared, so its own board is looked at.
+        // A path must not depend on how other boards fared, so a puzzle that wants one is judged by
+        // its own board.
         let plan = self.with_path.then(|| Plan::first_for(self.cpu, puzzle));
         let leaves = plan.map_or(most_boards_leave, |plan| plan.strategy == Strategy::Walk);
         if leaves {

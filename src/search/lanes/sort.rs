@@ -25,11 +25,12 @@ pub(crate) struct Lanes {
 #[derive(Default)]
 struct Members {
     indices: Vec<usize>,
-    /// Whether they differ in size or in their ends.
+    /// Whether the puzzles differ in size, start or goal.
     is_mixed: bool,
 }
 
-/// It has one branch, since a branch for each field makes its speed depend on where the code lies.
+/// Written with a single branch. With a branch for each field, its speed varied with the code's
+/// alignment.
 #[inline(always)]
 fn differ_only_in_walls(a: &Query, b: &Query) -> bool {
     let outline = |Query { puzzle, with_path, .. }: &Query| {
@@ -125,15 +126,17 @@ fn run_at_width(width: usize, list: &mut List, memory: &mut Memory) -> Result<()
         ($native:ident, $longest:ident, $words:literal) => {{
             #[inline(always)]
             fn on<S: Simd>(simd: S, list: &mut List, memory: &mut Memory) -> Result<(), Stopped> {
-                // Each row waits for the one above it. With AVX2, a second vector of boards fills
-                // that wait, as the second word of the widest lanes does.
+                // Each row depends on the one above it, which leaves the processor idle. With AVX2,
+                // a second vector of boards fills that time. The widest lanes already have two
+                // words.
                 if const { size_of::<S::u8s>() == 32 && $words == 1 } {
                     run::<S, fearless_simd::$longest<S>, $words>(simd, list, memory)
                 } else {
                     run::<S, S::$native, $words>(simd, list, memory)
                 }
             }
-            // AVX2 runs narrower lanes on vectors this long in any case.
+            // This lets tests cover the widest lanes on 64-byte vectors without AVX-512. AVX2
+            // covers the others.
             #[cfg(all(test, target_arch = "x86_64"))]
             if const { $words == 2 }
                 && let (true, Some(simd)) = (list.tuning.longest_vectors, list.cpu.as_sse2())

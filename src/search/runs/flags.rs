@@ -15,7 +15,7 @@ pub const OPEN: u8 = 1;
 pub const WANTED: u8 = 4;
 /// The 2×2 square from this cell is free.
 pub const SQUARE: u8 = 16;
-/// It is, and no pose has turned in it yet.
+/// That square is free, and no pose has turned in it yet.
 pub const OPEN_SQUARE: u8 = 32;
 
 /// Fills in the flags of a board, 32 cells at a time.

@@ -66,7 +66,8 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
     #[inline(always)]
     pub fn visit(&mut self, cell: usize, vertical: usize, step: u8) {
         let is_new = self.flags[cell] >> vertical & OPEN;
-        // Without a path it needs no branch, which on most boards could not be predicted.
+        // Without a path this needs no branch, which is good, since on most boards it would be
+        // mispredicted.
         if WITH_PATH && is_new == 0 {
             return;
         }
@@ -140,7 +141,8 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
 
     /// Fills `path` by following the recorded moves back from `end`.
     pub fn retrace(&self, search: &Search, end: usize, path: &mut [Move]) -> Result<(), Stopped> {
-        // What undoing each move adds to a pose's number, by how the robot lies after it.
+        // What undoing each move adds to a pose's number, indexed by the orientation after the
+        // move.
         let mut back = [[0; 16]; 2];
         for (step, vertical) in Move::ALL.into_iter().flat_map(|step| [(step, 0), (step, 1)]) {
             let before = vertical ^ usize::from(step.is_turn());
@@ -160,7 +162,8 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
             while slots.len() > 0 {
                 step = step_to(pose, step);
                 let (by, name) = (back[pose % 2][step], Move::ALL[(step + 7) % 8]);
-                // While a slide repeats, the next pose does not wait for this one's record to be read.
+                // A slide usually repeats. Assuming so lets the processor go on before this pose's
+                // record has been read.
                 for slot in &mut slots {
                     (*slot, pose) = (name, pose.wrapping_add_signed(by));
                     if name.is_turn() || step_to(pose, step) != step {

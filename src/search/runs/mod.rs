@@ -1,6 +1,9 @@
-//! A pose at a time, for boards that are mostly corridors one cell wide, where neither a word nor
-//! a vector has more than one pose to carry. A straight corridor is crossed in one step, and a
-//! dead end is never entered. It also finds how far many starts are from one goal.
+//! The runs strategy: Dijkstra's algorithm, a pose at a time, which crosses a straight corridor in
+//! one step and never enters a dead end.
+//!
+//! It is the fastest on small boards of corridors one cell wide, where a word or a vector would
+//! hold only one pose. Its work is bounded by the number of cells, so the other strategies fall
+//! back on it. It also finds the distances of many starts from one goal.
 
 mod flags;
 mod grid;
@@ -111,8 +114,8 @@ pub(super) fn solve_from_each(
     )
 }
 
-/// Reaches poses in order of their distance `from` some, and tells `found` of each wanted one, for
-/// as long as that returns true.
+/// Visits poses in order of their distance from the poses in `from`. It calls `found` for each
+/// `wanted` pose, and stops when that returns false.
 #[inline(never)]
 fn spread<const WITH_PATH: bool>(
     search: &Search,
@@ -124,7 +127,7 @@ fn spread<const WITH_PATH: bool>(
     let Store { flags, came_by, frontiers: [frontier, next], exits } = store;
     let width = search.puzzle.board().width() as usize;
     if WITH_PATH {
-        // On zeros, recording a move is one instruction. A read and then a write would fault a new page twice.
+        // The moves are cleared first, so that recording one is a single OR instruction.
         let used = MARGIN + width + search.puzzle.board().cell_count();
         match came_by.get_mut(..used) {
             Some(earlier_moves) => earlier_moves.fill(0),
@@ -190,7 +193,7 @@ fn spread<const WITH_PATH: bool>(
             continue;
         }
 
-        // With no frontier, time skips to when the next corridor is crossed.
+        // If the frontier is empty, skip to the distance at which the next corridor ends.
         let soonest = grid.exits.peek().map(|Reverse(exit)| exit.distance());
         let Some(later) = (if grid.queued > 0 { Some(distance + 1) } else { soonest }) else {
             return Ok(());

@@ -1,4 +1,4 @@
-//! When the sweep gives way to another strategy.
+//! Decides when the sweep switches to another strategy.
 
 use super::tile::Flooded;
 use crate::search::choice::{Clutter, Pace, Strategy};
@@ -8,7 +8,7 @@ use crate::search::thresholds::{
     ROW_COSTS, SWEEP_PACE,
 };
 
-/// What a sweep has cost, beside what the walk would have.
+/// Compares the sweep's work so far with what the walk and runs would have needed.
 pub struct SweepCost {
     /// How much more it may spend before the walk would have been cheaper.
     allowance: isize,
@@ -39,7 +39,8 @@ impl SweepCost {
         search.spend(work)
     }
 
-    /// `path_bytes` is all the memory that the two sides have filled to record a path.
+    /// Counts the work on one tile. `path_bytes` is all the memory that both sides have filled to
+    /// record a path.
     #[inline(always)]
     pub(super) fn count_tile(
         &mut self,
@@ -63,7 +64,8 @@ impl SweepCost {
         }
     }
 
-    /// Pays for a level, and gives way if it is time.
+    /// Counts the work of finishing a level, and switches strategy if the sweep has become too
+    /// slow.
     #[inline(always)]
     pub fn end_level(&mut self, search: &Search, scanned: usize) -> Result<(), Halt> {
         self.allowance = self.allowance.min(self.most_allowance);

@@ -1,9 +1,10 @@
-//! The detour-ordered search from both ends: whose turn it is, and when to stop.
+//! Searches in order of detour from both the start and the goal. Each of the two searches is a
+//! `Side`. This file decides which side goes next, and when to stop.
 //!
 //! Turning the board half round swaps near and far and leaves every charge as it was, so the same
 //! code searches back from the goal. Its origins are the four poses that cover the goal. The two
 //! that cover it with their second cell lie one diagonal back, and start at level 1. The side whose
-//! latest levels were cheaper goes next, so an end that is shut in runs out almost at once.
+//! latest levels were cheaper goes next, so a side that is shut in runs out almost at once.
 //!
 //! Say one side has settled all levels below f, the other all below b, and no node settled by one
 //! is due at the other. Then every path has a detour of at least f + b: otherwise, its last node
@@ -12,9 +13,9 @@
 //! beaten. One that is due at b + 1 gives the answer once the level ends with no better.
 //!
 //! Level 0 would flood far past the goal, so each side ignores tiles more than a margin beyond the
-//! other end. A path that goes m cells past must come back, at a detour of about 2m, so the result
-//! is exact while f + b is below that. At that bound the margin grows, and the search starts again
-//! if anything was dropped.
+//! other side's origin. A path that goes m cells past must come back, at a detour of about 2m, so
+//! the result is exact while f + b is below that. At that bound the margin grows, and the search
+//! starts again if anything was dropped.
 
 use super::cost::SweepCost;
 use super::meet::{self, Meeting};
@@ -138,7 +139,8 @@ fn search_until_met<S: Simd, const ROWS: usize>(
                 found => one_over_least = one_over_least.or(found),
             }
         }
-        // One more than the least, and the whole level showed that the least cannot be had.
+        // This meeting is one over `least`, and the finished level shows that `least` is
+        // impossible.
         if let Some(meeting) = one_over_least {
             return Ok(End::Met(turn, meeting));
         }
@@ -157,8 +159,8 @@ fn search_until_met<S: Simd, const ROWS: usize>(
     }
 }
 
-/// Keeps each side from flooding far past the other's origin. Returns a detour that no path
-/// which leaves either window can beat.
+/// Limits each side to a window that ends `margin` cells past the other's origin. Returns a lower
+/// bound on the detour of any path that leaves either window.
 #[inline(always)]
 fn confine<S: Simd, const ROWS: usize>(
     sides: &mut [Side<S, ROWS>; 2],
@@ -167,6 +169,7 @@ fn confine<S: Simd, const ROWS: usize>(
 ) -> usize {
     let [ahead, behind] = sides;
     let past = ahead.confine(targets[0], margin).min(behind.confine(targets[1], margin));
-    // Each cell gone past must be come back from. The slack covers the robot's own length.
+    // A path must come back over each cell that it went past. The 4 allows for the robot's own
+    // length.
     past.saturating_sub(4).saturating_mul(2)
 }

@@ -122,7 +122,8 @@ fn walk<S: Simd, const ROWS: usize>(
     (pose, level)
 }
 
-/// Each move in a view as a move on the board, or as the move that undoes it: `[vertical][move]`.
+/// A table, indexed `[vertical][move]`, that turns a move in the view into the move on the board.
+/// With `undone`, it gives the reverse of that move.
 #[inline(always)]
 pub fn move_names(view: &View, undone: bool) -> &'static [[Move; 8]; 2] {
     &ON_BOARD[usize::from(undone)][usize::from(view.flip_rows)][usize::from(view.flip_cols)]

@@ -1,4 +1,5 @@
-//! One end of the detour search: a grid of tiles, each set up when the search first touches it.
+//! One of the sweep's two searches. It has a grid of tiles, each set up when the search first
+//! touches it.
 
 use super::tile::{Column, Flooded, MOST_ROWS, Nodes, Poses, Tile};
 use super::view::View;
@@ -26,8 +27,9 @@ pub struct Store<const ROWS: usize> {
     slots: Vec<Slot>,
     /// Bit sets of the slots due at the next even level, and at the next odd one.
     due_slots: Vec<[u64; 2]>,
-    /// A tile of walls that stands in for any not set up, then the others in the order that
-    /// they were, then leftovers of earlier searches.
+    /// Tile 0 is all walls, and stands in for any tile that is not set up. This search's tiles
+    /// follow in the order of their setting up. Any after those are left over from earlier
+    /// searches.
     tiles: Vec<Tile<ROWS>>,
     /// Parallel to `tiles` when a path is wanted.
     marks: Vec<Marks<ROWS>>,
@@ -165,13 +167,13 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
         self.store.slots.len() / SLOTS_CLEARED_PER_UNIT
     }
 
-    /// The memory that it has filled to record a path.
+    /// The bytes of marks that this side has written to record a path.
     #[inline(always)]
     pub fn path_bytes(&self) -> usize {
         (self.store.marks.len() - 1) * size_of::<Marks<ROWS>>()
     }
 
-    /// The words that a level reads to find its tiles.
+    /// The work of finding a level's due tiles.
     #[inline(always)]
     pub fn scan_cost(&self) -> usize {
         self.store.due_slots.len()
@@ -244,7 +246,7 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
         self.store.due_slots[slot / 64][parity] |= u64::from(rows != 0) << (slot % 64);
     }
 
-    /// For the next two levels. This level's pass must already be past the tile.
+    /// Marks rows as due at the next two levels. This level's pass must already be past the tile.
     #[inline(always)]
     fn make_due_later(&mut self, band: usize, strip: usize, rows: u32) {
         self.make_due(band, strip, rows, 0);
@@ -310,7 +312,7 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
         &self.store.marks[self.slot(band, strip).tile as usize]
     }
 
-    /// For a pose that fits between the walls.
+    /// Whether a pose has been settled. The pose must fit between the walls.
     #[inline(always)]
     pub fn has_settled(&self, pose: Pose) -> bool {
         let (row, col) = (pose.row as usize, pose.col as usize);

@@ -51,7 +51,7 @@ pub(super) struct Tile<const ROWS: usize> {
 #[derive(Clone, Copy)]
 pub(super) struct Flooded {
     pub rows_visited: usize,
-    /// Cells with a pose in the level.
+    /// How many cells begin a pose of this level.
     pub cells: usize,
 }
 
@@ -147,7 +147,7 @@ impl<const ROWS: usize> Tile<ROWS> {
         rows
     }
 
-    /// Likewise from the right, which costs a charge or two.
+    /// The same for the tile to the right, whose edges into this one have a charge of 1 or 2.
     #[inline(always)]
     pub fn enter_from_right<S: Simd>(&mut self, simd: S, level: &Nodes<Column>, now: usize) -> u32 {
         let mut rows = 0;

@@ -1,5 +1,5 @@
-//! The board as one end of the search sees it: mirrored so that the other end lies below and
-//! to the right, and widened with walls to whole words.
+//! The board as one side of the search sees it: mirrored so that its target lies below and to the
+//! right, and padded with walls to whole words.
 
 use super::tile::Column;
 use crate::puzzle::{Board, Cell, Pose, PuzzleRef};
@@ -60,7 +60,7 @@ impl<'a> View<'a> {
         Pose::new(first.row, first.col, pose.vertical)
     }
 
-    /// For a 2×2 square that lies within the board.
+    /// Whether the 2×2 square at `corner` is free. It must lie within the board.
     #[inline(always)]
     pub fn is_square_free(&self, corner: Cell) -> bool {
         let corner = self.cell(corner.offset(self.flip_rows.into(), self.flip_cols.into()));

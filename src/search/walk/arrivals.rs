@@ -2,7 +2,7 @@
 
 use super::cells::Extent;
 
-/// Ends a list of arrivals. The arrival of this number is not used.
+/// The end of a linked list of arrivals. Arrival 0 is a placeholder.
 pub(super) const END: u32 = 0;
 /// An arrival and its slots.
 pub(super) const ARRIVAL_BYTES: usize = size_of::<Arrival>() + 4 * SLOTS_PER_ARRIVAL;
@@ -11,7 +11,8 @@ const SLOTS_PER_ARRIVAL: usize = 2;
 const NUMBER_BITS: u32 = 28;
 const NUMBER: u32 = (1 << NUMBER_BITS) - 1;
 
-/// A way from the start to a position in a span, and so to any other in it. All is in half cells.
+/// A route from the start to a position in a span. Sliding extends it to the rest of the span.
+/// Positions and lengths are in half cells.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Way {
     pub span: Extent,
@@ -41,16 +42,17 @@ impl Crossings {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Arrival {
     pub way: Way,
-    /// None, once a later way is as short to everywhere in the span.
+    /// Their count becomes 0 once a later way is at least as short to every position in the span.
     pub crossings: Crossings,
-    /// The one before it in the same slot.
+    /// The previous arrival in the same slot.
     earlier: u32,
 }
 
 #[derive(Default)]
 pub(super) struct Arrivals {
     all: Vec<Arrival>,
-    /// A power of two of slots. Each has its latest arrival, and above that the marks of all its spans.
+    /// The hash table, whose length is a power of two. A slot's low bits are the number of its
+    /// latest arrival. Its high bits are a Bloom filter of its spans.
     latest: Vec<u32>,
 }
 
@@ -59,7 +61,7 @@ impl Arrivals {
         size_of::<Arrival>() * self.all.capacity() + 4 * self.latest.capacity()
     }
 
-    /// The number that the next will get.
+    /// The number that the next arrival will get.
     #[inline(always)]
     pub fn count(&self) -> u32 {
         self.all.len() as u32
@@ -96,8 +98,9 @@ impl Arrivals {
         }
     }
 
-    /// On a large board, cache misses are most of the time. So each slot is for eight columns of a row, and
-    /// eight rows' slots lie side by side. A span's mark, one bit of four, spares it most lists of others.
+    /// A way's slot, and its bit in that slot's filter. On a large board most of the time goes to
+    /// cache misses, so nearby spans get nearby slots: one for eight columns, and eight rows side
+    /// by side.
     #[inline(always)]
     fn slot_and_mark(&self, way: &Way) -> (usize, u32) {
         let (x, y) = (way.span.first as u32, way.y as u32);
@@ -107,8 +110,9 @@ impl Arrivals {
         (slot as usize & (self.latest.len() - 1), 1 << (NUMBER_BITS + mark))
     }
 
-    /// Keeps a way, unless an earlier one is as short to everywhere in its span. Each comparison is a
-    /// unit of `work`. Other spans in the slot are not counted, since they depend on the table's size.
+    /// Keeps a way, unless an earlier one is at least as short to every position in its span. Each
+    /// comparison is a unit of `work`. Other spans in the slot are not counted, since they depend
+    /// on the table's size.
     #[inline(always)]
     pub fn add(&mut self, way: Way, crossings: Crossings, work: &mut usize) -> bool {
         let (slot, mark) = self.slot_and_mark(&way);

@@ -1,4 +1,5 @@
-//! Spans as bits side by side in a word, the lowest on the left.
+//! Operations on spans that are held as runs of bits in a word. The lowest bit is the leftmost
+//! column.
 
 #[inline(always)]
 pub(super) fn from_to(first: i32, last: i32) -> u64 {

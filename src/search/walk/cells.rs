@@ -24,7 +24,7 @@ pub(super) fn poses_in(span: Extent) -> usize {
     (span.last - span.first) as usize / 2 + 1
 }
 
-/// Marks a branch as rare.
+/// Calling this tells the compiler that a branch is rare.
 #[cold]
 #[inline(always)]
 fn rarely() {}
@@ -74,7 +74,8 @@ impl<'a> Cells<'a> {
         !u64::MAX.unbounded_shl((self.width - 8 * byte) as u32)
     }
 
-    /// The first column in `from..=last` whose bit is set, or one past `last`. `word` is given a byte of the row.
+    /// The first column in `from..=last` whose bit is set, or one past `last`. `word` returns the
+    /// bits from a given byte of the row on.
     #[inline(always)]
     fn first_set(from: i32, last: i32, word: impl Fn(i32) -> u64) -> i32 {
         let mut byte = from >> 3;
@@ -86,7 +87,7 @@ impl<'a> Cells<'a> {
         (8 * byte + bits.trailing_zeros() as i32).min(last + 1)
     }
 
-    /// One past `last` if there is none.
+    /// The first free column in `from..=last`, or one past `last` if there is none.
     #[inline(always)]
     pub fn first_free(&self, row: i32, from: i32, last: i32) -> i32 {
         Self::first_set(
@@ -120,7 +121,7 @@ impl<'a> Cells<'a> {
         ) - 1
     }
 
-    /// Where the free cells begin that lead up to `col`.
+    /// The first column of the run of free cells that ends at `col`.
     #[inline(always)]
     pub fn free_since(&self, row: i32, mut col: i32) -> i32 {
         loop {
@@ -133,20 +134,21 @@ impl<'a> Cells<'a> {
         }
     }
 
-    /// The first and last columns of the free cells side by side that include `first..=last`.
+    /// The first and last columns of the run of free cells that includes `first..=last`.
     #[inline(always)]
     pub fn around(&self, row: i32, first: i32, last: i32) -> (i32, i32) {
         (self.free_since(row, first), self.last_free(row, last, self.width - 1))
     }
 
-    /// The first and last columns of the poses side by side that are centred on `y` and cover `col`.
+    /// The first and last columns of the span that is centred on `y` and covers `col`.
     #[inline(always)]
     pub fn span_at(&self, col: i32, y: i32) -> (i32, i32) {
         let [upper, lower] = [y, y + 1].map(|y| self.around(self.row_at(y), col, col));
         (upper.0.max(lower.0), upper.1.min(lower.1))
     }
 
-    /// Whether two rows may have a span of one column in `first..=last`. It errs only towards yes.
+    /// Whether two rows may have a span of one column in `first..=last`. False positives are
+    /// possible.
     #[inline(always)]
     pub fn may_have_single(&self, [row, other]: [i32; 2], first: i32, last: i32) -> bool {
         let free = |byte| self.free(row + byte) & self.free(other + byte) & self.inside(byte);

@@ -1,4 +1,5 @@
-//! A chain: rows that each lead to one span, ahead. It is followed with no queue and no table.
+//! Follows a chain: consecutive rows that each lead on to just one span. It needs no queue and no
+//! table.
 
 use super::Walk;
 use super::arrivals::{Crossings, Way};
@@ -46,7 +47,8 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
     /// Follows the chain that lies `down` from a way, and crosses the row that ends it.
     #[inline(always)]
     pub(super) fn go_on(&mut self, mut way: Way, down: i32) -> Result<(), Halt> {
-        // A chain ignores the queue's order, so it must not go far beside the estimate.
+        // A chain ignores the queue's order, so its length is limited in proportion to the way's
+        // estimate.
         let [least_rows, most_rows] = CHAIN_ROWS;
         let mut rows_left = (least_rows + self.estimate(&way) / 2).min(most_rows) as i32;
         let (corners_before, first_y) = (self.store.corners.count, way.y);
@@ -90,7 +92,8 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         }
     }
 
-    /// The goal's row is a stage of its own, so that no other need look for the goal.
+    /// Follows one block of rows. The goal's row is a block of its own, so that no other block need
+    /// look for the goal.
     #[inline(always)]
     fn follow_stage(
         &mut self,
@@ -113,13 +116,14 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         self.follow_narrow(way, down, rows.min(stage_rows).max(1))
     }
 
-    /// For a row whose free cells reach past the words of a stage, as where a door opens into a hall.
+    /// Follows one row whose free cells reach past the words that a block reads, as where a
+    /// corridor opens into a hall.
     #[inline(always)]
     fn follow_one_row(&mut self, way: &mut Way, down: i32) -> Next {
         let (cells, (first, last)) = (self.cells, columns_of(way.span));
         let (row, step) = (cells.row_at(way.y + down), down * cells.row_bytes);
         let (left, right) = self.free_around(way.span, way.y + down);
-        // On a long row of many spans, the next one is near.
+        // This ends early on a long row of many spans, since the next span is near.
         let next_behind = cells.first_free(row - step, last + 1, right);
         let scanned = if next_behind <= right { next_behind - last } else { 2 * (right - left) };
         self.work += STAGE_COSTS + scanned as usize / COLUMNS_SCANNED_PER_UNIT;

@@ -1,4 +1,4 @@
-//! Where the ways change course, and the path that a way's corners give.
+//! Records the corners at which ways change direction, and turns a way's corners into its path.
 
 use crate::puzzle::Move;
 use crate::search::context::{Search, Stopped};
@@ -7,17 +7,18 @@ use std::hint::select_unpredictable;
 
 /// The number of the corner at the start.
 pub(super) const START: u32 = 0;
-/// As a corner's `y`: this is no corner, and its `x` is the number of the corner before the next.
+/// An entry with this `y` is a jump, not a corner. Its `x` is the number of the corner that
+/// precedes the next entry.
 const JUMP: i32 = -1;
 
 /// Left, right, up and down are directions 0 to 3.
 const LEFT: usize = 0;
 const UP: usize = 2;
-/// The moves that one store writes.
+/// How many moves are written with one store instruction.
 const AT_ONCE: usize = 16;
 
-/// For each direction: its slides, and last a move whose first half goes that
-/// way, for each direction of its second half.
+/// Prepared runs of moves, indexed by two directions. A run is slides in the first direction, and
+/// then one move whose two halves go in the first direction and the second.
 type Strokes = [[[Move; AT_ONCE]; 4]; 4];
 const STROKES: Strokes = strokes([(0, -1), (0, 1), (-1, 0), (1, 0)]);
 const TRANSPOSED_STROKES: Strokes = strokes([(-1, 0), (1, 0), (0, -1), (0, 1)]);
@@ -94,7 +95,7 @@ impl Corners {
     }
 
     /// Writes the moves of a way to the goal's centre, from the last to the first. The way has two
-    /// half steps for each move, and one more that the robot need not take.
+    /// half steps for each move, and a final one that the robot need not take.
     pub fn write_path(
         &self,
         search: &Search,
@@ -102,7 +103,7 @@ impl Corners {
         path: &mut Vec<Move>,
         transposed: bool,
     ) -> Result<(), Stopped> {
-        // With a stroke's room before the first move, so that no store needs cutting short.
+        // The path has spare room before its first move, so that every store can be full length.
         let half_steps = 2 * AT_ONCE + length as usize;
         path.resize(half_steps.div_ceil(2), Move::Up);
         let strokes = if transposed { &TRANSPOSED_STROKES } else { &STROKES };
@@ -129,14 +130,15 @@ impl Corners {
 struct Writer<'a> {
     path: &'a mut [Move],
     strokes: &'a Strokes,
-    /// Those that are not written yet, from the beginning of `path`.
+    /// How many half steps are still to be written, counted from the beginning of `path`.
     half_steps: usize,
-    /// That of the first half step that is written.
+    /// The direction of the half step that follows those.
     next_direction: usize,
 }
 
 impl Writer<'_> {
-    /// Writes a straight part, which goes `by` so many half steps: in direction `BACK` if that is negative.
+    /// Writes a straight part of `by` half steps. It goes in direction `BACK` if `by` is negative,
+    /// and otherwise the opposite way.
     #[inline(always)]
     fn write<const BACK: usize>(&mut self, by: i32) {
         #[inline(never)]
@@ -153,7 +155,7 @@ impl Writer<'_> {
             (&self.strokes[direction][second_half % 4], self.half_steps.div_ceil(2));
         self.half_steps -= count;
         if count < 2 * AT_ONCE {
-            // It may write too many moves, which the parts before it then write again.
+            // This may write too many moves. The earlier parts of the path then overwrite them.
             self.path[end - AT_ONCE..end].copy_from_slice(stroke);
         } else {
             write_many(&mut self.path[self.half_steps / 2..end], stroke);

@@ -1,9 +1,9 @@
-//! The columns that a span covers.
+//! A range of columns, as the walk and the graph both use it.
 
 use std::ops::Add;
 
-/// Free cells side by side. Positions are in half cells: a column's centre is twice its number.
-/// A graph keeps them in 16 bits, to stay small.
+/// A run of free cells in a row. Positions are in half cells: a column's centre is twice its
+/// number. A graph keeps them in 16 bits, to stay small.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Extent<X = i16> {
     pub first: X,

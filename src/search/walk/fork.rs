@@ -1,4 +1,5 @@
-//! Crosses any row, and enters every span that it leads to. The rest of the walk is shortcuts for this.
+//! The general step of the walk: crosses a row, and enters every span that it leads to. `chain` and
+//! `window` are faster versions for common cases.
 
 use super::Walk;
 use super::arrivals::{Crossings, Way};
@@ -20,7 +21,8 @@ pub(super) struct Exit {
     /// Whether the robot stays vertical. To a span on its own side, it then slides round the wall
     /// between them, through a span on the other side.
     pub is_by_slides: bool,
-    /// Whether it may lead to something more on this row, which the way before it cannot reach.
+    /// Whether the way must later cross this row again from that span, to reach a span that cannot
+    /// be reached from here.
     pub crosses_back: bool,
 }
 
@@ -37,7 +39,8 @@ impl Way {
         (self.x == self.span.first) | (self.x == self.span.last)
     }
 
-    /// The way on from here across the row that lies `down` from it, and the corners that this adds.
+    /// Extends this way across the row in direction `down`, into the exit's span. Also returns the
+    /// corners that this adds.
     #[inline(always)]
     pub(super) fn through(&self, down: i32, exit: &Exit) -> (Self, [(i32, i32); 2]) {
         let Exit { span, side, is_by_slides, .. } = *exit;
@@ -60,7 +63,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         self.arrive(next, Crossings::new(exit.side, exit.crosses_back), corners)
     }
 
-    /// Compiled apart from the shortcuts, which then have more registers.
+    /// Not inlined, so that the faster cases in the caller keep more registers.
     #[inline(never)]
     pub(super) fn cross(&mut self, way: &Way, down: i32) -> Result<(), Halt> {
         self.simd.vectorize(
@@ -78,7 +81,8 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         if y == self.goal.1 && columns(left, right).holds(self.goal.0) && self.go_to_goal(way) {
             return Ok(());
         }
-        // Of many ways onto a long row, only those that are shortest somewhere along it go along it.
+        // A long row is recorded as a span, so that only the ways that are shortest somewhere on it
+        // go along it.
         let mut may_turn = first < last;
         if may_turn && (first - left) + (right - last) > COLUMNS_TO_RECORD_A_ROW {
             let x = inset(way.span, 1).nearest(way.x);
@@ -147,7 +151,8 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         columns_of(*known)
     }
 
-    /// For a goal among the free cells that `way` is about to cross. False if it has no room to turn there.
+    /// Finishes a way whose next row has the goal among its free cells. Returns false if there is
+    /// no room to turn toward the goal.
     #[inline(always)]
     fn go_to_goal(&mut self, way: &Way) -> bool {
         let goal_x = self.goal.0;
@@ -161,8 +166,9 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         true
     }
 
-    /// Enters the spans with room to turn that are in columns `from..=to`, on one `side` of the row. The
-    /// robot slides to those that overlap `way_round`. If it lies on the row already, `down` is 0.
+    /// Enters each span in columns `from..=to`, on one `side` of the row, that has room for a turn.
+    /// Spans that overlap `way_round` are reached by slides instead. `down` is 0 if the robot is
+    /// already horizontal on the row.
     #[inline(always)]
     pub(super) fn turn_into_each(
         &mut self,
@@ -199,7 +205,8 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         Ok(())
     }
 
-    /// Whether walls close in a narrow span's columns within a few rows `down` from it, short of the goal's row.
+    /// Whether a narrow span is walled in on both sides and ends within a few rows, before the
+    /// goal's row.
     #[inline(always)]
     fn is_dead_end(&mut self, span: Extent, y: i32, down: i32) -> bool {
         let (cells, (first, last)) = (&self.cells, columns_of(span));

@@ -1,4 +1,5 @@
-//! When the walk gives way to another strategy: for its work, for its memory, or for clutter.
+//! Decides when the walk switches strategy: after too much work, when its memory is full, or on
+//! meeting clutter.
 
 use super::{Store, Walk};
 use crate::search::choice::{Clutter, Strategy};
@@ -7,11 +8,12 @@ use crate::search::thresholds::{
     FIRST_ARRIVALS, SPAN_READING_COSTS, SPANS_ON_A_CLUTTERED_ROW, WALK_PACE, WORK_AT_ONCE,
 };
 
-/// Once it has taken all the work or the memory that it was allowed.
+/// The switch after the walk has used its allowance of work or memory.
 const GIVE_WAY: Halt = Halt::GiveWay(Strategy::Runs);
 
 impl<S, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
-    /// Gives way to the sweep if the row's spans show that the plan's sample missed the clutter.
+    /// Counts a span of this row. Many spans suggest that the first sample missed the clutter, so
+    /// the board is sampled again and the sweep may take over.
     #[inline(always)]
     pub(super) fn count_span(&mut self) -> Result<(), Halt> {
         self.spans_on_row += 1;
@@ -40,7 +42,8 @@ impl<S, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         if self.pace.falls_behind(self.search.puzzle.board(), work, poses * WALK_PACE / 16) {
             return Err(GIVE_WAY);
         }
-        // The plain search would visit each of those poses, and a horizontal one beside it.
+        // Runs would have visited each of the poses passed so far, and a horizontal pose beside
+        // each.
         let plain_work = self.plain_set_up + most_plain_work(self.poses_passed);
         let is_slower = self.search.tuning.may_give_way && self.search.work.done() > plain_work;
         if is_slower || self.search.should_give_way() { Err(GIVE_WAY) } else { Ok(()) }

@@ -1,21 +1,22 @@
-//! The walk: A* over spans that it reads from the bitmap as it goes. It builds nothing first, so its
-//! path depends on the puzzle alone. Positions and lengths are in half cells, as in the graph.
+//! The walk strategy: A* over spans, which it reads from the bitmap as it goes. It builds nothing
+//! first, so its path depends only on the puzzle. It suits caves, floor plans and mazes.
+//!
+//! Positions and lengths are in half cells. A *way* is a route from the start to a position in a
+//! span. An *arrival* is a way that was kept, because no other is as short to all of that span. A
+//! *chain* is consecutive rows that each lead on to just one span.
 //!
 //! No move lowers the estimate by more than it costs, so the search ends once no estimate in the
 //! queue is under the best length found. Its shortcuts lose nothing:
 //!
 //! - A chain is followed with no queue, since there is no other way on from its rows.
 //! - A way does not cross the row that it came by again, since that row's spans were all entered
-//!   from the span before. The exceptions are handled: a slide round a wall's end can beat two
-//!   turns, and a span crosses back if it overlaps one of a single column, which no turn enters or
-//!   leaves.
+//!   from the span before. Two exceptions are handled. A slide round a wall's end can beat two
+//!   turns. And a way does cross back if its span overlaps a span of a single column, which no turn
+//!   enters or leaves.
 //! - A long row is a span of its own, of horizontal poses, so that its spans are not all paired
-//!   with each other. A way onto it that is needless there would make only needless turns.
+//!   with each other. A way that is dominated on that row would make only dominated turns.
 //! - A short dead end is not entered: it has walls on three sides, and does not reach the goal's
 //!   row.
-//!
-//! A shortest path enters no span twice, so it has no more moves than its board has spans, counted
-//! along the rows and along the columns. That is the room which a worker reserves for a map's path.
 
 mod arrivals;
 mod bits;
@@ -64,29 +65,30 @@ struct Walk<'a, S, const WITH_PATH: bool> {
     /// The shortest way to there so far: its length, and its last corner.
     shortest: u32,
     last_corner: u32,
-    /// These limits are counts, so that what the store held before never decides when it gives way.
+    /// These limits do not depend on the store's capacity, so that earlier searches never affect
+    /// when this one switches.
     most_arrivals: usize,
     most_corners: usize,
-    /// The free cells that were last crossed on some rows, with their y. So a long row with many
-    /// ways across it is scanned once.
+    /// A cache of the run of free cells that was last found on each of some rows, with the row's y.
+    /// A long row is then scanned once, however many ways cross it.
     latest_rows: [(i32, Extent); REMEMBERED_ROWS],
-    /// What the count of work would be once the plain search had been set up in its place.
+    /// What the count of work would be if runs had been set up instead of the walk.
     plain_set_up: usize,
     /// About how many vertical poses are in the spans that it has passed.
     poses_passed: usize,
-    /// How many of those `pace` has been told of.
+    /// How many of `poses_passed` have been reported to `pace`.
     poses_counted: usize,
     pace: Pace,
     /// How many spans the latest row has led to.
     spans_on_row: u32,
     may_sweep: bool,
-    /// Not yet counted.
+    /// Work that has not been reported to `search` yet.
     work: usize,
 }
 
-/// The least number of moves to a goal that is free, with a shortest path in `path` when there is one
-/// to fill. That is for the board as it was before the `plan` transposed it. The store stays within
-/// `most_bytes`, or without a path, within the arrivals' share of that.
+/// The least number of moves to a goal that is a free cell. If `path` is given, it gets a shortest
+/// path on the board as it was before `plan` transposed it. The store stays within `most_bytes`;
+/// without a path, within the arrivals' share of that.
 #[inline(always)]
 pub(super) fn solve<S: Simd>(
     simd: S,
@@ -185,7 +187,7 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
         Ok(())
     }
 
-    /// No way to the goal's centre that begins with `way` is shorter.
+    /// A lower bound on the length of any route to the goal's centre that begins with `way`.
     #[inline(always)]
     fn estimate(&self, way: &Way) -> u32 {
         way.length + way.x.abs_diff(self.goal.0) + way.y.abs_diff(self.goal.1)
@@ -198,7 +200,7 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
         (((self.goal.1 - y) * down) as u32 / 2).min(most as u32) as i32
     }
 
-    /// Keeps a way that has its corners, unless an earlier one makes it needless.
+    /// Records a way whose corners are already stored, unless an earlier way dominates it.
     #[inline(always)]
     fn record(&mut self, way: Way, crossings: Crossings) -> Result<bool, Halt> {
         debug_assert!(way.span.holds(way.x), "{way:?}");
@@ -212,7 +214,7 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
         Ok(self.store.arrivals.add(way, crossings, &mut self.work))
     }
 
-    /// As `record`, for a way that goes on from its last corner by way of `corners`.
+    /// Like `record`, but first extends the way by `corners`.
     #[inline(always)]
     fn arrive<const N: usize>(
         &mut self,
@@ -229,7 +231,7 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
         Ok(is_kept)
     }
 
-    /// The goal's centre is `more` half steps past `way`, by way of `corners`.
+    /// Notes that the goal's centre is `more` half steps past `way`, through `corners`.
     #[inline(always)]
     fn reach_goal<const N: usize>(&mut self, way: &Way, more: u32, corners: [(i32, i32); N]) {
         if way.length + more < self.shortest {
@@ -255,8 +257,9 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
         self.store.queue.push(number, estimate / 2);
     }
 
-    /// Queues the arrivals from number `first` on, which are in order along their row. Of those towards
-    /// the goal, the nearest to `x` comes out first: its ways make the others' needless, and not the reverse.
+    /// Queues the arrivals from number `first` on, which are in order along their row. Among those
+    /// toward the goal, the one nearest to `x` is popped first, since its ways dominate those of
+    /// the others.
     #[inline(always)]
     fn queue_from(&mut self, first: u32, x: i32) {
         let (end, is_goal_to_the_right) = (self.store.arrivals.count(), self.goal.0 > x);

@@ -4,21 +4,21 @@
 use super::arrivals::END;
 
 pub(super) const ENTRY_BYTES: usize = size_of::<Entry>();
-/// The keys of the current block of this many have a list each.
+/// Each key in the current block of this many keys has its own list.
 const BLOCK: u32 = 64;
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
     key: u32,
-    /// The one before it in its list.
+    /// The previous entry in its list.
     earlier: u32,
 }
 
 pub(super) struct Queue {
-    /// By arrival.
+    /// Indexed by the arrival's number.
     entries: Vec<Entry>,
-    /// The latest entry in each list: first of those for the block's keys, and then of those for
-    /// later keys, by the highest bit in which they differ from `least`.
+    /// The heads of the lists. The first array has a list for each key in the current block. The
+    /// second has the later keys, by the highest bit in which they differ from `least`.
     latest: [[u32; BLOCK as usize]; 2],
     /// Which of those lists have entries.
     occupied: [u64; 2],
@@ -59,7 +59,7 @@ impl Queue {
         (*latest, *occupied) = (number, *occupied | 1 << list);
     }
 
-    /// The latest of those with the least key, if that is under `limit`.
+    /// Takes the latest of the arrivals with the least key, if that key is under `limit`.
     #[inline(always)]
     pub fn pop(&mut self, limit: u32) -> Option<u32> {
         if self.occupied[0] == 0 {

@@ -1,4 +1,4 @@
-//! A stage of a chain: some rows, of which it reads only a word or two at fixed columns.
+//! Follows a block of a chain's rows, reading only a word or two of each row at fixed columns.
 
 use super::Walk;
 use super::arrivals::Way;
@@ -9,17 +9,17 @@ use super::window::Window;
 use crate::search::thresholds::{COLUMNS_SCANNED_PER_UNIT, NARROW_ROW_COSTS, WIDE_ROW_COSTS};
 use fearless_simd::Simd;
 
-/// The most rows of a stage.
+/// The most rows in a block.
 pub(super) const STAGE_ROWS: usize = 16;
 /// A span of this many columns is followed in two words, one at each end.
 pub(super) const WIDE_SPAN: i32 = 45;
 /// Those words reach this far into it, which leaves them 40 columns or more outside it.
 const COLUMNS_INSIDE: i32 = 16;
 
-/// What follows a stage.
+/// What to do after a block.
 pub(super) enum Next {
     Stage,
-    /// One that should first look for a straight passage.
+    /// Another block, which should first look for a straight passage.
     Straight,
     DeadEnd,
     /// A row for `cross_window`.
@@ -28,7 +28,7 @@ pub(super) enum Next {
     AnyRow,
 }
 
-/// What changes of a way from row to row, apart from its span.
+/// The part of a way that changes from row to row within a block, apart from its span.
 struct Stage<'a, const WITH_PATH: bool> {
     x: i32,
     y: i32,
@@ -51,7 +51,8 @@ impl<const WITH_PATH: bool> Stage<'_, WITH_PATH> {
         (self.aside, self.x, self.y) = (self.aside + x.abs_diff(self.x), x, self.y + 2 * down);
     }
 
-    /// Moves `way` to where it has come, in `span`. Returns its rows and its corners.
+    /// Moves `way` to the block's last position, in `span`. Returns how many rows and corners the
+    /// block had.
     #[inline(always)]
     fn end(self, way: &mut Way, span: Extent) -> (usize, u32) {
         let across = self.y.abs_diff(way.y);
@@ -115,7 +116,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         }
     }
 
-    /// Compiled apart from the narrow case, which then has more registers.
+    /// Not inlined, so that the narrow case keeps more registers.
     #[inline(never)]
     pub(super) fn follow_wide(&mut self, way: &mut Way, down: i32, rows: i32) -> Next {
         self.simd.vectorize(
@@ -124,8 +125,9 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         )
     }
 
-    /// Each pair here is of the left word and the right. The left one ends at the first `inner` column,
-    /// and the right one begins at the second. The rows must be free between those.
+    /// Each two-element array here holds a left word and a right word. The left one ends at column
+    /// `inner[0]`, and the right one begins at `inner[1]`. The rows must be free between those
+    /// columns.
     #[inline(always)]
     fn follow_wide_inline(&mut self, way: &mut Way, down: i32, rows: i32) -> Next {
         let (cells, (first, last)) = (self.cells, columns_of(way.span));

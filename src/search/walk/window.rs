@@ -33,7 +33,7 @@ impl Window {
         columns(self.left + first, self.left + last)
     }
 
-    /// No bit if `x` is outside it.
+    /// The bit for position `x`, or 0 if that is outside the window.
     #[inline(always)]
     pub fn bit_at(&self, x: i32) -> u64 {
         1u64.unbounded_shl(((x >> 1) - self.left) as u32)
@@ -41,8 +41,8 @@ impl Window {
 }
 
 impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
-    /// As `cross`, for a row that does not have the goal. Each set of spans here is a word, with at least
-    /// one bit in each of them.
+    /// Like `cross`, for a row that does not have the goal. A set of spans is held as a word with
+    /// at least one bit set in each of those spans.
     #[inline(always)]
     pub(super) fn cross_window(
         &mut self,
@@ -62,7 +62,8 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         let (on, back) =
             (leading_on(ahead, window.ahead, down), leading_on(behind, window.behind, -down));
 
-        // No turn enters a span of one column, or leaves one. So the span across from it crosses back.
+        // No turn enters or leaves a span of one column, so a way must cross back from the span
+        // opposite it.
         let (is_single, lone_ahead, lone_behind) = (lone(span) != 0, lone(ahead), lone(behind));
         let ahead_crossing_back = (lone_behind & back | lone(span)) & ahead & !lone_ahead;
         let behind_crossing_back = lone_ahead & on & behind & !lone_behind;
@@ -70,7 +71,8 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             (on | ahead_crossing_back) & select(is_single, span, span | !lone_ahead);
         let mut behind_left = select(is_single, 0, (back | behind_crossing_back) & !lone_behind);
 
-        // From an end of its span, the robot slides to those behind that the span ahead reaches on that side.
+        // From the first or last column of its span, the robot can slide round the wall to the
+        // spans behind, as far as the span ahead reaches on that side.
         let here = select(way.is_at_an_end(), window.bit_at(way.x) & ahead, 0);
         let that_side =
             select(way.x == way.span.first, here.saturating_sub(1), here.wrapping_neg());
