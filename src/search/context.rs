@@ -5,7 +5,7 @@
 //! have a limit on levels instead.
 
 use super::choice::{Strategy, Tuning};
-use super::thresholds::{LEAST_ALLOWED_WORK, POSE_COSTS, WORK_PER_POLL};
+use super::thresholds::{LEAST_ALLOWED_WORK, POSE_WORK, WORK_PER_POLL};
 use crate::puzzle::PuzzleRef;
 use std::cell::Cell;
 
@@ -26,7 +26,7 @@ pub(super) fn check(stop: Stop) -> Result<(), Stopped> {
 pub(super) enum Halt<Next = Strategy> {
     Stopped,
     /// The strategy is too slow on this board, and the given one should take over.
-    GiveWay(Next),
+    SwitchTo(Next),
 }
 
 impl<Next> From<Stopped> for Halt<Next> {
@@ -57,7 +57,7 @@ pub(super) struct Search<'a> {
     pub stop: Stop<'a>,
     pub work: &'a Work,
     /// Once the count of work passes this limit, a strategy switches to runs.
-    pub last_work: usize,
+    pub work_limit: usize,
 }
 
 impl<'a> Search<'a> {
@@ -69,21 +69,21 @@ impl<'a> Search<'a> {
         stop: Stop<'a>,
         work: &'a Work,
     ) -> Result<Self, Stopped> {
-        let search = Self { puzzle, tuning, stop, work, last_work: usize::MAX };
+        let search = Self { puzzle, tuning, stop, work, work_limit: usize::MAX };
         search.poll().map(|()| search)
     }
 
     /// This search with a work limit: `most` more units, or the worst case of runs if that is less.
     #[inline]
     pub fn allowing(&self, most: usize) -> Self {
-        let allowed = most.min(most_plain_work(self.puzzle.board().cell_count()));
-        let last_work = self.work.done() + allowed;
-        Self { last_work: if self.tuning.may_give_way { last_work } else { usize::MAX }, ..*self }
+        let allowed = most.min(most_work_of_runs(self.puzzle.board().cell_count()));
+        let work_limit = self.work.done() + allowed;
+        Self { work_limit: if self.tuning.may_switch { work_limit } else { usize::MAX }, ..*self }
     }
 
     #[inline(always)]
-    pub fn should_give_way(&self) -> bool {
-        self.work.done() > self.last_work
+    pub fn should_switch(&self) -> bool {
+        self.work.done() > self.work_limit
     }
 
     /// Counts work, and checks the stop signal every `WORK_PER_POLL` units.
@@ -101,6 +101,6 @@ impl<'a> Search<'a> {
 }
 
 /// The worst case of the runs strategy: it visits every pose of a board with no walls.
-pub(super) fn most_plain_work(cells: usize) -> usize {
-    2 * POSE_COSTS * cells + LEAST_ALLOWED_WORK
+pub(super) fn most_work_of_runs(cells: usize) -> usize {
+    2 * POSE_WORK * cells + LEAST_ALLOWED_WORK
 }

@@ -2,11 +2,11 @@
 
 use super::choice::Tuning;
 use super::context::{Search, Stop, Stopped, Work};
-use super::graph::Visit;
+use super::graph::GraphHandle;
 use super::query::Query;
-use super::runs::preparing_costs;
+use super::runs::preparing_work;
 use super::single::Scratch;
-use super::thresholds::{LEAST_SHARING_BY_CELLS, POSE_COSTS, QUERY_COSTS, TRIAL_FRACTION};
+use super::thresholds::{LEAST_SHARING_BY_CELLS, POSE_WORK, QUERY_WORK, TRIAL_DIVISOR};
 use crate::puzzle::Board;
 use fearless_simd::Level;
 use std::ops::Range;
@@ -44,7 +44,7 @@ fn shared_work(board: &Board<&[u8]>) -> usize {
     let (words, rest) = board.bitmap().as_chunks();
     let walls = words.iter().map(|&word| u64::from_le_bytes(word).count_ones() as usize);
     let walls = walls.chain(rest.iter().map(|byte| byte.count_ones() as usize)).sum::<usize>();
-    preparing_costs(board) + 2 * POSE_COSTS * (board.cell_count() - walls)
+    preparing_work(board) + 2 * POSE_WORK * (board.cell_count() - walls)
 }
 
 /// Solves a group's queries one by one, until their counted work shows that one search for all the
@@ -52,7 +52,7 @@ fn shared_work(board: &Board<&[u8]>) -> usize {
 pub(super) fn solve_group(
     (scratch, cpu, tuning): (&mut Scratch, Level, Tuning),
     group: &[Query],
-    mut visit: Visit,
+    mut handle: GraphHandle,
     stop: Stop,
     move_counts: &mut [i32],
 ) -> Result<(), Stopped> {
@@ -60,14 +60,14 @@ pub(super) fn solve_group(
     for (done, query) in group.iter().enumerate() {
         let search = Search::begin(query.puzzle, tuning, stop, &work)?;
         let rest_alone = work.done() / done.max(1) * (group.len() - done);
-        if work.done() >= shared / TRIAL_FRACTION && rest_alone > shared {
+        if work.done() >= shared / TRIAL_DIVISOR && rest_alone > shared {
             let starts = group[done..].iter().map(|query| query.puzzle.start());
             return scratch.solve_from_each(cpu, &search, starts, &mut move_counts[done..]);
         }
-        if let Some(move_count) = scratch.solve(cpu, &search, Some(&mut visit), None)? {
+        if let Some(move_count) = scratch.solve(cpu, &search, Some(&mut handle), None)? {
             move_counts[done] = move_count as i32;
         }
-        search.spend(QUERY_COSTS)?;
+        search.spend(QUERY_WORK)?;
     }
     Ok(())
 }

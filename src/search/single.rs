@@ -1,9 +1,9 @@
 //! Solves one puzzle at a time. It runs strategies until one has the answer, and owns their memory.
 
-use super::choice::{Plan, Strategy, is_an_end_shut_in, is_tall, is_thin, transposing_costs};
+use super::choice::{Plan, Strategy, is_start_or_goal_shut_in, is_tall, is_thin, transposing_work};
 use super::context::{Halt, Search, Stopped};
 use super::sweep::SweepCost;
-use super::thresholds::{KEPT_BYTES, SHRINK_FRACTION};
+use super::thresholds::{KEPT_BYTES, SHRINK_DIVISOR};
 use super::{graph, runs, sweep, walk};
 use crate::cpu::dispatch;
 use crate::puzzle::{Board, Move, Pose, Puzzle};
@@ -46,7 +46,7 @@ struct Stores {
     thin_sides: [sweep::Store<4>; 2],
     walk: walk::Store,
     runs: runs::Store,
-    spans: graph::Store,
+    graph: graph::Store,
 }
 
 impl Default for Scratch {
@@ -57,10 +57,10 @@ impl Default for Scratch {
 
 impl Scratch {
     pub fn bytes(&self) -> usize {
-        let Stores { sides, thin_sides, walk, runs, spans } = &self.stores;
+        let Stores { sides, thin_sides, walk, runs, graph } = &self.stores;
         let sides = sides.iter().map(sweep::Store::bytes);
         let thin_sides = thin_sides.iter().map(sweep::Store::bytes);
-        sides.chain(thin_sides).sum::<usize>() + spans.bytes() + walk.bytes() + runs.bytes()
+        sides.chain(thin_sides).sum::<usize>() + graph.bytes() + walk.bytes() + runs.bytes()
     }
 
     pub fn keep_at_most(&mut self, bytes: usize) {
@@ -75,8 +75,8 @@ impl Scratch {
     fn make_room(&mut self, next: Strategy, board: &Board<&[u8]>, with_path: bool) {
         let needed = scratch_bytes(board.height() as usize, board.width() as usize, with_path);
         if self.bytes() + needed > self.most_kept {
-            let Stores { sides, thin_sides, walk, runs, spans } = &mut self.stores;
-            *spans = Default::default();
+            let Stores { sides, thin_sides, walk, runs, graph } = &mut self.stores;
+            *graph = Default::default();
             if next != Strategy::Sweep {
                 *sides = Default::default();
             }
@@ -96,17 +96,17 @@ impl Scratch {
     /// use.
     fn make_room_for_graph(&mut self, board: &Board<&[u8]>) -> usize {
         let needed = scratch_bytes(board.height() as usize, board.width() as usize, false);
-        let others = |scratch: &Self| scratch.bytes() - scratch.stores.spans.bytes();
+        let others = |scratch: &Self| scratch.bytes() - scratch.stores.graph.bytes();
         if others(self) + needed > self.most_kept && others(self) > EMPTY_STORES_BYTES {
             self.stores =
-                Stores { spans: std::mem::take(&mut self.stores.spans), ..Stores::default() };
+                Stores { graph: std::mem::take(&mut self.stores.graph), ..Stores::default() };
         }
         self.most_kept.max(needed) - others(self)
     }
 
     /// Trims the memory when a board is much smaller than the largest before it.
     fn fit_to(&mut self, cells: usize) {
-        if cells < self.largest / SHRINK_FRACTION {
+        if cells < self.largest / SHRINK_DIVISOR {
             self.keep_at_most(self.most_kept);
             self.largest = 0;
         }
@@ -128,13 +128,13 @@ impl Scratch {
         runs::solve_from_each(search, &mut self.stores.runs, starts, move_counts)
     }
 
-    /// The least number of moves. If `path` is given, it gets a shortest path. `visit` gives access
+    /// The least number of moves. If `path` is given, it gets a shortest path. `handle` gives access
     /// to the board's graph, and is given only if other queries may share the board.
     pub fn solve(
         &mut self,
         cpu: Level,
         search: &Search,
-        visit: Option<&mut graph::Visit>,
+        handle: Option<&mut graph::GraphHandle>,
         path: Option<&mut Vec<Move>>,
     ) -> Result<Option<u32>, Stopped> {
         let board = search.puzzle.board();
@@ -142,25 +142,25 @@ impl Scratch {
         // On a cluttered board most unreachable goals are caught here, for less than the cost of
         // setting up a tile.
         if !board.is_free(search.puzzle.goal())
-            || search.tuning.plan.is_none() && is_an_end_shut_in(&search.puzzle)
+            || search.tuning.plan.is_none() && is_start_or_goal_shut_in(&search.puzzle)
         {
             return Ok(None);
         }
         // Paths never use the graph. Whether a graph exists depends on earlier queries, and a path
         // must not.
-        let Some(visit) = visit.filter(|_| path.is_none() && search.tuning.spans != Some(false))
+        let Some(handle) = handle.filter(|_| path.is_none() && search.tuning.graph != Some(false))
         else {
             return Ok(self.solve_alone(cpu, search, path)?.0);
         };
-        if visit.should_use_graph(search)? {
+        if handle.should_use_graph(search)? {
             let room = self.make_room_for_graph(board);
-            if let Some(least) = visit.solve_on_graph(search, &mut self.stores.spans, room)? {
+            if let Some(least) = handle.solve_on_graph(search, &mut self.stores.graph, room)? {
                 return Ok(least);
             }
         }
         let before = search.work.done();
         let (least, strategy) = self.solve_alone(cpu, search, None)?;
-        visit.count_off_graph(search, search.work.done() - before, strategy);
+        handle.count_off_graph(search, search.work.done() - before, strategy);
         Ok(least)
     }
 
@@ -178,7 +178,7 @@ impl Scratch {
             match self.solve_by(plan, cpu, search, path.as_deref_mut()) {
                 Ok(least) => return Ok((least, plan.strategy)),
                 Err(Halt::Stopped) => return Err(Stopped),
-                Err(Halt::GiveWay(next)) => plan = Plan::next(next, board),
+                Err(Halt::SwitchTo(next)) => plan = Plan::next(next, board),
             }
         }
     }
@@ -193,7 +193,7 @@ impl Scratch {
     ) -> Result<Option<u32>, Halt> {
         let board = search.puzzle.board();
         self.make_room(plan.strategy, board, path.is_some());
-        search.spend(if plan.transpose { transposing_costs(board) } else { 0 })?;
+        search.spend(if plan.transpose { transposing_work(board) } else { 0 })?;
         let transposed = plan.transpose.then(|| search.puzzle.transposed());
         let puzzle = transposed.as_ref().map_or(search.puzzle, Puzzle::view);
         let (search, moves) = (&Search { puzzle, ..*search }, path.as_deref_mut());
@@ -225,5 +225,5 @@ impl Scratch {
 
 fn prepare_runs(cpu: Level, search: &Search, store: &mut runs::Store) -> Result<(), Stopped> {
     dispatch!(cpu, simd => runs::prepare(simd, *search.puzzle.board(), store));
-    search.spend(runs::preparing_costs(search.puzzle.board()))
+    search.spend(runs::preparing_work(search.puzzle.board()))
 }

@@ -4,7 +4,7 @@ use super::answers::{Answers, Solutions};
 use super::choice::Tuning;
 use super::context::{Search, Stop, Stopped, Work};
 use super::field::Field;
-use super::graph::{CacheKey, GraphCache, Visit};
+use super::graph::{CacheKey, GraphCache, GraphHandle};
 use super::lanes::{Lanes, Leftover};
 use super::query::{Query, Solution};
 use super::shared_board::{BoardId, BoardIndex, OnBoard};
@@ -143,7 +143,7 @@ impl Solver {
                 shared_goal::solve_group(
                     (&mut self.single, self.cpu, self.tuning),
                     &queries[group.clone()],
-                    Visit::new(&self.graphs, on_board.key),
+                    GraphHandle::new(&self.graphs, on_board.key),
                     stop,
                     &mut answers.move_counts[group],
                 )?;
@@ -213,19 +213,19 @@ impl Solver {
     ) -> Result<(), Stopped> {
         let leftovers = self.lanes.solve(self.cpu, self.tuning, queries, first, stop, answers)?;
         // The handle on the current board's graph, and the range of queries that are on that board.
-        let mut visit = None::<(&Range<usize>, Visit)>;
+        let mut handle = None::<(&Range<usize>, GraphHandle)>;
         for Leftover { index, plan } in leftovers {
-            if !visit.as_ref().is_some_and(|(served, _)| served.contains(&index)) {
+            if !handle.as_ref().is_some_and(|(served, _)| served.contains(&index)) {
                 let on_board = board_of(shared, index);
-                visit = on_board.map(|on| (&on.queries, Visit::new(&self.graphs, on.key)));
+                handle = on_board.map(|on| (&on.queries, GraphHandle::new(&self.graphs, on.key)));
             }
             let (query, tuning) =
                 (&queries[index], Tuning { plan: self.tuning.plan.or(plan), ..self.tuning });
             let work = Work::default();
             let search = Search::begin(query.puzzle, tuning, stop, &work)?;
             let mut path = query.with_path.then(Vec::new);
-            let visit = visit.as_mut().map(|(_, visit)| visit);
-            if let Some(move_count) = self.single.solve(self.cpu, &search, visit, path.as_mut())? {
+            let handle = handle.as_mut().map(|(_, handle)| handle);
+            if let Some(move_count) = self.single.solve(self.cpu, &search, handle, path.as_mut())? {
                 answers.move_counts[index] = move_count as i32;
                 answers.paths.extend(path.map(|path| (index, path)));
             }

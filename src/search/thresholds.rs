@@ -6,7 +6,7 @@
 //! Work is counted, never timed, in units of about 2 ns.
 
 /// The work of visiting a pose in the runs strategy, or of writing a move of a path.
-pub(super) const POSE_COSTS: usize = 2;
+pub(super) const POSE_WORK: usize = 2;
 /// The work between two checks of the stop signal.
 pub(super) const WORK_PER_POLL: usize = 1 << 15;
 /// The walk and the graph add up about this much work before they report it.
@@ -20,7 +20,7 @@ pub(super) const LEAST_ALLOWED_WORK: usize = 4096;
 /// Scratch memory past this size is given back once boards no longer need it.
 pub(crate) const KEPT_BYTES: usize = 4 << 20;
 /// Memory is trimmed when a board has fewer cells than the largest before it, divided by this.
-pub(super) const SHRINK_FRACTION: usize = 16;
+pub(super) const SHRINK_DIVISOR: usize = 16;
 /// The bytes of a `GraphCache` outside a worker: a few of the largest maps, or dozens of ordinary ones.
 pub(super) const GRAPH_CACHE_BYTES: usize = 64 << 20;
 
@@ -92,18 +92,18 @@ pub(super) const SQUARES_AMONG_PILLARS: u32 = 15;
 pub(super) const CELLS_PER_HOLLOW: u32 = 24;
 /// The walk's work for each obstacle, and a cap on the clutter from obstacles. When there are many
 /// they tend to be in rows, which the walk crosses cheaply.
-pub(super) const OBSTACLE_COSTS: u32 = 160;
+pub(super) const OBSTACLE_WORK: u32 = 160;
 pub(super) const MOST_OBSTACLE_CLUTTER: u32 = 2048;
 /// More than one single-column span for this many free cells is a sign of scattered walls. Each
-/// further one adds `SINGLE_COSTS`. Without that, boards with 30% walls switch to the walk, and
+/// further one adds `SINGLE_WORK`. Without that, boards with 30% walls switch to the walk, and
 /// take up to four times as long.
 pub(super) const CELLS_PER_SINGLE: u32 = 16;
-pub(super) const SINGLE_COSTS: u32 = 128;
+pub(super) const SINGLE_WORK: u32 = 128;
 /// The walk may transpose a board that has this many times as many vertical wall edges as
 /// horizontal ones.
 pub(super) const EDGES_TO_TRANSPOSE: u32 = 3;
 /// The measured work of transposing 64×64 cells.
-pub(super) const BLOCK_TRANSPOSING_COSTS: usize = 96;
+pub(super) const BLOCK_TRANSPOSING_WORK: usize = 96;
 
 // The sweep.
 
@@ -120,15 +120,15 @@ pub(super) const MARGIN_GROWTH: usize = 4;
 /// Clearing this many of the tiles' slots is a unit of work.
 pub(super) const SLOTS_CLEARED_PER_UNIT: usize = 8;
 /// The measured work of one row, and the fixed work of one tile or one level.
-pub(super) const ROW_COSTS: usize = 2;
-pub(super) const PASS_COSTS: usize = 24;
+pub(super) const ROW_WORK: usize = 2;
+pub(super) const PASS_WORK: usize = 24;
 /// What any sweep may spend before it has found a cell.
 pub(super) const FIRST_ALLOWANCE: usize = 256;
 /// It may also spend the walk's work on the whole board, divided by this.
-pub(super) const FIRST_ALLOWANCE_FRACTION: usize = 64;
+pub(super) const FIRST_ALLOWANCE_DIVISOR: usize = 64;
 /// The allowance is capped at the walk's work divided by this, so that what an open area saved is
 /// not spent on a maze behind it.
-pub(super) const MOST_ALLOWANCE_FRACTION: usize = 32;
+pub(super) const MOST_ALLOWANCE_DIVISOR: usize = 32;
 
 // The walk.
 
@@ -154,21 +154,21 @@ pub(super) const FIRST_ARRIVALS: usize = 2048;
 /// of staircases.
 pub(super) const NINTHS_FOR_CORNERS: usize = 4;
 /// The measured work of recording an arrival, and of taking one from the queue.
-pub(super) const ARRIVAL_COSTS: usize = 6;
-pub(super) const TAKING_COSTS: usize = 6;
+pub(super) const ARRIVAL_WORK: usize = 6;
+pub(super) const TAKING_WORK: usize = 6;
 /// The work of one block of a chain, and of each kind of row in it.
-pub(super) const STAGE_COSTS: usize = 8;
-pub(super) const NARROW_ROW_COSTS: usize = 2;
-pub(super) const WIDE_ROW_COSTS: usize = 3;
+pub(super) const ROW_BLOCK_WORK: usize = 8;
+pub(super) const NARROW_ROW_WORK: usize = 2;
+pub(super) const WIDE_ROW_WORK: usize = 3;
 pub(super) const STRAIGHT_ROWS_PER_UNIT: usize = 2;
 pub(super) const COLUMNS_SCANNED_PER_UNIT: usize = 64;
 /// The work of `cross_window`, the fixed work of `cross`, and the work for each span that `cross`
 /// reads.
-pub(super) const WINDOW_CROSSING_COSTS: usize = 8;
-pub(super) const CROSSING_COSTS: usize = 24;
-pub(super) const SPAN_READING_COSTS: usize = 6;
+pub(super) const WINDOW_CROSSING_WORK: usize = 8;
+pub(super) const CROSSING_WORK: usize = 24;
+pub(super) const SPAN_READING_WORK: usize = 6;
 /// The work of writing the moves between two corners, and how many corners are counted together.
-pub(super) const CORNER_COSTS: usize = 3;
+pub(super) const CORNER_WORK: usize = 3;
 pub(super) const CORNERS_AT_ONCE: usize = 1 << 10;
 
 // Runs.
@@ -181,7 +181,7 @@ pub(super) const CORRIDOR_POSES_PER_UNIT: usize = 8;
 /// make a lattice of short corridors twice as slow.
 pub(super) const LONGEST_FRONTIER_FOR_CORRIDORS: usize = 32;
 /// The work of moving on to the next distance.
-pub(super) const LEVEL_COSTS: usize = 8;
+pub(super) const LEVEL_WORK: usize = 8;
 /// Preparing this many cells is a unit of work.
 pub(super) const CELLS_PREPARED_PER_UNIT: usize = 16;
 
@@ -207,7 +207,7 @@ pub(super) const WALK_PACE: usize = 32;
 /// slow. That speeds up the worst tiled boards, but on a long board of pillars a few queries switch
 /// just before they would finish. With no path the tiles are smaller, and a charge would save
 /// little.
-pub(super) const PATH_KIB_COSTS: usize = 400;
+pub(super) const PATH_KIB_WORK: usize = 400;
 
 // Distance fields.
 
@@ -245,23 +245,23 @@ pub(super) const SAMPLE_ONE_BOARD_IN: usize = 64;
 /// cells it is faster than even looking a start up.
 pub(super) const LEAST_SHARING_BY_CELLS: [(usize, usize); 2] = [(256, 128), (128 * 128 + 1, 4)];
 /// The work of setting up a search that ends at once.
-pub(super) const QUERY_COSTS: usize = 64;
+pub(super) const QUERY_WORK: usize = 64;
 /// Queries with one goal are solved singly until they have cost a shared search's work divided by
 /// this. Little is then lost if sharing wins, and one hard query cannot decide for many easy ones.
-pub(super) const TRIAL_FRACTION: usize = 8;
+pub(super) const TRIAL_DIVISOR: usize = 8;
 /// The measured work of building a board's graph, for each span.
-pub(super) const SPAN_COSTS: usize = 50;
+pub(super) const SPAN_WORK: usize = 50;
 /// A graph is built once the other strategies have spent its cost divided by this.
-pub(super) const BUILD_AFTER_FRACTION: usize = 2;
+pub(super) const BUILD_AFTER_DIVISOR: usize = 2;
 /// When the previous query was on another board, a query's work is divided by this before it counts
 /// toward a build. Without that, a few dozen large boards that take turns get graphs that they
 /// never repay.
-pub(super) const LONE_QUERY_FRACTION: usize = 8;
+pub(super) const LONE_QUERY_DIVISOR: usize = 8;
 /// A build that costs more than this many queries is delayed further. With four times this value,
 /// warehouses get a graph at once, although the sweep is several times as fast there.
 pub(super) const QUERIES_TO_REPAY_SPANS: usize = 64;
 /// There is no such delay if strategies other than the walk did at most the work divided by this.
-pub(super) const UNWALKED_FRACTION: usize = 4;
+pub(super) const UNWALKED_DIVISOR: usize = 4;
 /// A walk of less work than this is not counted as the walk's, since a query on the graph would
 /// cost as much.
 pub(super) const LEAST_WALK_FOR_A_GRAPH: usize = 512;
@@ -269,7 +269,7 @@ pub(super) const LEAST_WALK_FOR_A_GRAPH: usize = 512;
 /// more.
 pub(super) const QUERIES_OF_GRACE: usize = 8;
 /// It may also spend their total work divided by this. That bounds what a slow graph can waste.
-pub(super) const RETRY_GRAPH_FRACTION: usize = 32;
+pub(super) const RETRY_GRAPH_DIVISOR: usize = 32;
 /// Each this many bytes of a graph add 1 to its slowdown from cache misses, up to a limit. A unit
 /// of work takes 2 ns on a graph of 1.6 MB, and 4 ns on one of 6 MB.
 pub(super) const GRAPH_BYTES_PER_SLOWDOWN: usize = 5 << 20;
@@ -289,13 +289,13 @@ pub(super) const MOST_WORK_PER_SPAN: usize = 256;
 pub(super) const MOST_LINKS_TO_CONTRACT: usize = 6;
 /// Spans may have one more link after a round that contracts no more than their number divided by
 /// this.
-pub(super) const SLOW_ROUND_FRACTION: usize = 8;
+pub(super) const SLOW_ROUND_DIVISOR: usize = 8;
 /// The fewest edges for each span of vertical poses that a graph usually has, and the most that it gets.
 pub(super) const EDGES_PER_SPAN: [usize; 2] = [2, 8];
 /// The work of following one link, not counting a unit for each earlier arrival that it is compared
 /// with.
-pub(super) const LINK_COSTS: usize = 4;
+pub(super) const LINK_WORK: usize = 4;
 /// Skipping this many spans on the row of the start or the goal is a unit of work.
 pub(super) const SPANS_SKIPPED_PER_UNIT: usize = 4;
 /// The work of taking an arrival from the queue, for each level of its heap.
-pub(super) const QUEUE_LEVEL_COSTS: usize = 2;
+pub(super) const QUEUE_LEVEL_WORK: usize = 2;

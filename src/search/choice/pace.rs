@@ -24,7 +24,7 @@ impl Pace {
     pub fn new(board: &Board<&[u8]>, tuning: &Tuning, is_first: bool) -> Self {
         let cells = if is_first { board.cell_count() } else { 0 };
         let longest_lead = LEAST_LEAD + cells / CELLS_PER_UNIT_OF_LEAD;
-        Self { lead: tuning.may_give_way.then_some(longest_lead), longest_lead }
+        Self { lead: tuning.may_switch.then_some(longest_lead), longest_lead }
     }
 
     /// Counts `work` against the work that runs would have needed. Returns whether to switch to

@@ -12,8 +12,7 @@ use super::sample::{Clutter, Sample};
 use crate::cpu::dispatch;
 use crate::puzzle::{Board, PuzzleRef};
 use crate::search::thresholds::{
-    BLOCK_TRANSPOSING_COSTS, ROWS_OF_A_THIN_BOARD, ROWS_SURVEYED, STRAIGHT_ROWS_PER_UNIT,
-    TALL_BOARD,
+    BLOCK_TRANSPOSING_WORK, ROWS_OF_A_THIN_BOARD, ROWS_SURVEYED, STRAIGHT_ROWS_PER_UNIT, TALL_BOARD,
 };
 use fearless_simd::Level;
 
@@ -54,7 +53,7 @@ impl Plan {
         // The walk takes a step for each span, so it is quicker along rows than along columns.
         let cols = (start.col.abs_diff(goal.col) + ROWS_SURVEYED).min(board.width());
         let saved = sample.spans_saved_by_transposing(board.height() as usize * cols as usize);
-        let transpose = saved / STRAIGHT_ROWS_PER_UNIT > transposing_costs(board);
+        let transpose = saved / STRAIGHT_ROWS_PER_UNIT > transposing_work(board);
         Self { transpose, may_sweep: true, ..Self::of(Strategy::Walk) }
     }
 
@@ -80,8 +79,8 @@ impl Plan {
     }
 }
 
-pub fn transposing_costs(board: &Board<&[u8]>) -> usize {
-    BLOCK_TRANSPOSING_COSTS
+pub fn transposing_work(board: &Board<&[u8]>) -> usize {
+    BLOCK_TRANSPOSING_WORK
         * board.height().div_ceil(64) as usize
         * board.width().div_ceil(64) as usize
 }

@@ -4,7 +4,7 @@ use super::sample::{centred, free_from};
 use crate::puzzle::{Board, Cell, PuzzleRef};
 
 /// Whether the start or the goal is cut off from the other in a small pocket.
-pub fn is_an_end_shut_in(puzzle: &PuzzleRef) -> bool {
+pub fn is_start_or_goal_shut_in(puzzle: &PuzzleRef) -> bool {
     is_goal_shut_in(puzzle) || is_shut_in(puzzle.board(), puzzle.start().cells()[0], puzzle.goal())
 }
 

@@ -5,8 +5,8 @@ use crate::puzzle::{Board, Cell, PuzzleRef};
 use crate::search::thresholds::{
     ALIKE_ON_A_REPEATING_BOARD, CELLS_APART_PER_PLACE, CELLS_FOR_ONE_LOOK, CELLS_PER_HOLLOW,
     CELLS_PER_SINGLE, EDGES_TO_TRANSPOSE, LEAST_CELLS_SAMPLED, LEAST_CLUTTER,
-    MOST_OBSTACLE_CLUTTER, MOST_PLACES, OBSTACLE_COSTS, PERIODS, PLACES_SAMPLED_FOR_A_PERIOD,
-    ROWS_SURVEYED, SINGLE_COSTS, SQUARES_AMONG_PILLARS, SQUARES_IN_PASSAGES, TOPS_IN_A_FULL_SAMPLE,
+    MOST_OBSTACLE_CLUTTER, MOST_PLACES, OBSTACLE_WORK, PERIODS, PLACES_SAMPLED_FOR_A_PERIOD,
+    ROWS_SURVEYED, SINGLE_WORK, SQUARES_AMONG_PILLARS, SQUARES_IN_PASSAGES, TOPS_IN_A_FULL_SAMPLE,
 };
 use crate::search::word::lone;
 
@@ -50,8 +50,8 @@ pub struct Sample {
     hollows: u32,
     /// Edges between a wall and a free cell: first those side by side, then those one above the
     /// other.
-    upright_edges: u32,
-    level_edges: u32,
+    vertical_edges: u32,
+    horizontal_edges: u32,
 }
 
 impl Sample {
@@ -107,8 +107,8 @@ impl Sample {
             self.singles += lone(above & free).count_ones();
             self.tops += runs_within(!free, above & above << 1 & above >> 1);
             self.hollows += runs_within(above, !free & inner);
-            self.upright_edges += ((free ^ free << 1) & inner).count_ones();
-            self.level_edges += (free ^ above).count_ones();
+            self.vertical_edges += ((free ^ free << 1) & inner).count_ones();
+            self.horizontal_edges += (free ^ above).count_ones();
         }
     }
 
@@ -124,15 +124,15 @@ impl Sample {
             self.singles.saturating_sub(self.free_cells / CELLS_PER_SINGLE).min(self.tops);
         let share = |count: u32| 1024 * count / self.free_cells.max(LEAST_CELLS_SAMPLED);
         Clutter(
-            (OBSTACLE_COSTS * share(obstacles)).min(MOST_OBSTACLE_CLUTTER)
-                + SINGLE_COSTS * share(singles),
+            (OBSTACLE_WORK * share(obstacles)).min(MOST_OBSTACLE_CLUTTER)
+                + SINGLE_WORK * share(singles),
         )
     }
 
     /// Estimates how many spans transposing would save in an area of `cells`. It is 0 unless
     /// transposing would save most of them.
     pub fn spans_saved_by_transposing(&self, cells: usize) -> usize {
-        let edges = self.upright_edges.saturating_sub(EDGES_TO_TRANSPOSE * self.level_edges);
+        let edges = self.vertical_edges.saturating_sub(EDGES_TO_TRANSPOSE * self.horizontal_edges);
         (cells as u64 * u64::from(edges) / u64::from(2 * self.cells + 1)) as usize
     }
 }

@@ -17,11 +17,11 @@ pub struct Tuning {
     /// Whether the walk takes its shortcuts, or crosses every row in full.
     pub chains: bool,
     /// Whether a query that wants no path is solved on its board's graph of spans.
-    pub spans: Option<bool>,
+    pub graph: Option<bool>,
     /// Whether a distance field is filled by quadrants, not by the queue.
     pub quadrants: Option<bool>,
     /// Whether a strategy that proves slow may switch to another.
-    pub may_give_way: bool,
+    pub may_switch: bool,
     /// How many cells past its target each side of the sweep may search at first.
     pub margin: usize,
 }
@@ -33,9 +33,9 @@ impl Tuning {
         longest_vectors: false,
         plan: None,
         chains: true,
-        spans: None,
+        graph: None,
         quadrants: None,
-        may_give_way: true,
+        may_switch: true,
         margin: FIRST_MARGIN,
     };
 }

@@ -33,9 +33,9 @@ pub fn fill_best_moves_on(
                 *low_bits = (distance & 3 | distance >> 31) as u8;
             }
         }
-        let (lying, standing) = best.split_at_mut(cells);
-        fill_plane::<_, false>(simd, scratch, planes, width, lying);
-        fill_plane::<_, true>(simd, scratch, planes, width, standing);
+        let (horizontal, vertical) = best.split_at_mut(cells);
+        fill_plane::<_, false>(simd, scratch, planes, width, horizontal);
+        fill_plane::<_, true>(simd, scratch, planes, width, vertical);
     })
 }
 

@@ -37,7 +37,7 @@ impl Field {
     ) -> Result<(), Stopped> {
         self.queue.begin(cpu, board, goal, moves);
         if tuning.quadrants.unwrap_or_else(|| quadrants::suit(board)) {
-            if self.quadrants.fill(board, goal, moves, tuning.may_give_way, stop)? {
+            if self.quadrants.fill(board, goal, moves, tuning.may_switch, stop)? {
                 return Ok(());
             }
             self.queue.begin(cpu, board, goal, moves);

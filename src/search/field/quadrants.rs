@@ -31,13 +31,13 @@ pub(super) fn suit(board: Board<&[u8]>) -> bool {
 /// there.
 #[derive(Clone, Copy, Default)]
 struct Nodes {
-    lying: Word,
-    standing: Word,
+    horizontal: Word,
+    vertical: Word,
     squares: Word,
 }
 
 impl Nodes {
-    const NONE: Self = Self { lying: 0, standing: 0, squares: 0 };
+    const NONE: Self = Self { horizontal: 0, vertical: 0, squares: 0 };
 }
 
 #[derive(Clone, Copy, Default)]
@@ -98,14 +98,14 @@ pub(super) struct Quadrants {
 }
 
 impl Quadrants {
-    /// Writes the move count of each pose that can reach the goal. If it `may_give_way`, it gives
+    /// Writes the move count of each pose that can reach the goal. If it `may_switch`, it gives
     /// up and returns false once the queue would have been much faster.
     pub fn fill(
         &mut self,
         board: Board<&[u8]>,
         goal: Cell,
         moves: &mut [i32],
-        may_give_way: bool,
+        may_switch: bool,
         stop: Stop,
     ) -> Result<bool, Stopped> {
         let layouts = Layout::of(board, goal);
@@ -116,7 +116,7 @@ impl Quadrants {
         let mut search = Search { strips: &mut self.strips, are_due: &mut self.are_due };
         for layout in layouts {
             search.mark_fits(board, goal, layout);
-            search.add(layout.first, 0, Nodes { lying: 1, standing: 1, squares: 0 });
+            search.add(layout.first, 0, Nodes { horizontal: 1, vertical: 1, squares: 0 });
         }
 
         let (width, cells) = (board.width() as usize, board.cell_count());
@@ -124,7 +124,7 @@ impl Quadrants {
         while search.are_due.iter().any(|sets| *sets != [0; 3]) {
             check(stop)?;
             // With a visit for each cell, the queue would have finished long ago.
-            if may_give_way && visits > cells {
+            if may_switch && visits > cells {
                 return Ok(false);
             }
             visits += search.are_due.len() / SETS_SCANNED_PER_VISIT;
@@ -132,8 +132,8 @@ impl Quadrants {
             for (quadrant, layout) in layouts.into_iter().enumerate() {
                 let across = [layouts[quadrant ^ 1], layouts[quadrant ^ 2]];
                 // Mirroring swaps a pose's two cells, so on the board it begins one cell earlier.
-                let lying_before = usize::from(layout.is_left);
-                let standing_before = usize::from(layout.is_above) * width;
+                let horizontal_before = usize::from(layout.is_left);
+                let vertical_before = usize::from(layout.is_above) * width;
                 for set in layout.first / BITS..layout.end() / BITS {
                     while let due @ 1.. = search.are_due[set][slots[0]] {
                         search.are_due[set][slots[0]] = due & (due - 1);
@@ -146,8 +146,8 @@ impl Quadrants {
                         let (cell, first) = (board_row * width + col, row + word * BITS + detour);
                         let mut write =
                             |poses, place| record(moves, poses, place, first, layout.is_left);
-                        write(reached.lying, cell.wrapping_sub(lying_before));
-                        write(reached.standing, cells + cell - standing_before);
+                        write(reached.horizontal, cell.wrapping_sub(horizontal_before));
+                        write(reached.vertical, cells + cell - vertical_before);
                         visits += 1;
                     }
                 }
@@ -198,27 +198,29 @@ impl Search<'_> {
                 let (board_row, col) = layout.cell(goal, row, word);
                 let free = free_cells(board, board_row, col, layout.is_left);
                 let below = &mut self.strips[layout.strip(row + 1, word)];
-                let lying = free & (free >> 1 | next_free << ACROSS);
-                let standing = free & std::mem::take(&mut below.due[0].lying);
-                let open = Nodes { lying, standing, squares: lying & below.open.lying };
+                let horizontal = free & (free >> 1 | next_free << ACROSS);
+                let vertical = free & std::mem::take(&mut below.due[0].horizontal);
+                let open =
+                    Nodes { horizontal, vertical, squares: horizontal & below.open.horizontal };
                 let strip = &mut self.strips[layout.strip(row, word)];
-                (strip.open, strip.due[0].lying) = (open, if row > 0 { free } else { 0 });
+                (strip.open, strip.due[0].horizontal) = (open, if row > 0 { free } else { 0 });
                 next_free = free;
             }
         }
     }
 
-    /// Queues those of the nodes that are still open, for the level of detour that `slot` stands
+    /// Queues those of the nodes that are still open, for the level of detour that `slot` is_vertical
     /// for.
     #[inline(always)]
     fn add(&mut self, index: usize, slot: usize, nodes: Nodes) {
         let Strip { open, due } = &mut self.strips[index];
-        let (lying, standing) = (nodes.lying & open.lying, nodes.standing & open.standing);
+        let (horizontal, vertical) =
+            (nodes.horizontal & open.horizontal, nodes.vertical & open.vertical);
         let squares = nodes.squares & open.squares;
-        due[slot].lying |= lying;
-        due[slot].standing |= standing;
+        due[slot].horizontal |= horizontal;
+        due[slot].vertical |= vertical;
         due[slot].squares |= squares;
-        let is_due = lying | standing | squares != 0;
+        let is_due = horizontal | vertical | squares != 0;
         self.are_due[index / BITS][slot] |= Word::from(is_due) << (index % BITS);
     }
 
@@ -235,37 +237,45 @@ impl Search<'_> {
         let index = layout.strip(row, word);
         let Strip { open, due } = &mut self.strips[index];
         let due = std::mem::take(&mut due[now]);
-        let lying = flood(due.lying, open.lying);
-        let squares = flood(due.squares | lying | due.standing & open.standing, open.squares);
-        let standing = (due.standing | squares << 1) & open.standing;
-        open.lying &= !lying;
-        open.standing &= !standing;
+        let horizontal = flood(due.horizontal, open.horizontal);
+        let squares = flood(due.squares | horizontal | due.vertical & open.vertical, open.squares);
+        let vertical = (due.vertical | squares << 1) & open.vertical;
+        open.horizontal &= !horizontal;
+        open.vertical &= !vertical;
         open.squares &= !squares;
 
         const NONE: Nodes = Nodes::NONE;
-        self.add(index + layout.per_row, now, Nodes { lying: squares, standing, ..NONE });
-        if lying >> ACROSS == 1 || squares >> ACROSS == 1 {
-            let (lying, standing) = (lying >> ACROSS, squares >> ACROSS);
-            self.add(index + 1, now, Nodes { lying, standing, ..NONE });
+        self.add(index + layout.per_row, now, Nodes { horizontal: squares, vertical, ..NONE });
+        if horizontal >> ACROSS == 1 || squares >> ACROSS == 1 {
+            let (horizontal, vertical) = (horizontal >> ACROSS, squares >> ACROSS);
+            self.add(index + 1, now, Nodes { horizontal, vertical, ..NONE });
         }
-        self.add(index, next, Nodes { lying: squares, standing: squares, squares: standing >> 1 });
-        self.add(index, later, Nodes { lying: lying >> 1, ..NONE });
+        self.add(
+            index,
+            next,
+            Nodes { horizontal: squares, vertical: squares, squares: vertical >> 1 },
+        );
+        self.add(index, later, Nodes { horizontal: horizontal >> 1, ..NONE });
         if row == 0 {
-            self.add(across_row.strip(0, word), next, Nodes { lying: squares, standing, ..NONE });
+            self.add(
+                across_row.strip(0, word),
+                next,
+                Nodes { horizontal: squares, vertical, ..NONE },
+            );
         } else {
-            self.add(index - layout.per_row, next, Nodes { squares: lying, ..NONE });
-            self.add(index - layout.per_row, later, Nodes { standing, ..NONE });
+            self.add(index - layout.per_row, next, Nodes { squares: horizontal, ..NONE });
+            self.add(index - layout.per_row, later, Nodes { vertical, ..NONE });
         }
-        if (lying | standing | squares) & 1 == 1 {
+        if (horizontal | vertical | squares) & 1 == 1 {
             if word == 0 {
-                let nodes = Nodes { lying: lying & 1, standing: squares & 1, ..NONE };
+                let nodes = Nodes { horizontal: horizontal & 1, vertical: squares & 1, ..NONE };
                 self.add(across_column.strip(row, 0), next, nodes);
             } else {
-                self.add(index - 1, next, Nodes { squares: standing << ACROSS, ..NONE });
-                self.add(index - 1, later, Nodes { lying: lying << ACROSS, ..NONE });
+                self.add(index - 1, next, Nodes { squares: vertical << ACROSS, ..NONE });
+                self.add(index - 1, later, Nodes { horizontal: horizontal << ACROSS, ..NONE });
             }
         }
-        Nodes { lying, standing, squares }
+        Nodes { horizontal, vertical, squares }
     }
 }
 

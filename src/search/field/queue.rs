@@ -5,8 +5,8 @@ use crate::puzzle::{Board, Cell, INVALID};
 use fearless_simd::Level;
 
 /// The bits of a cell's byte. Each is set if that pose or square fits and has not been reached.
-const LYING: u8 = 1;
-const STANDING: u8 = 2;
+const HORIZONTAL: u8 = 1;
+const VERTICAL: u8 = 2;
 const SQUARE: u8 = 4;
 
 /// Cells that are marked at once.
@@ -41,12 +41,12 @@ impl Queue {
         let goal = (goal.row as usize + 1) * width + goal.col as usize;
         self.poses.resize(self.poses.len().max(4), 0);
         (self.width, self.waiting, self.distance) = (width, 0, 0);
-        for (cell, lie) in
-            [(goal, LYING), (goal - 1, LYING), (goal, STANDING), (goal - width, STANDING)]
+        for (cell, orientation) in
+            [(goal, HORIZONTAL), (goal - 1, HORIZONTAL), (goal, VERTICAL), (goal - width, VERTICAL)]
         {
-            self.poses[self.waiting] = pose(cell, lie);
-            self.waiting += usize::from(self.open[cell] & lie != 0);
-            self.open[cell] &= !lie;
+            self.poses[self.waiting] = pose(cell, orientation);
+            self.waiting += usize::from(self.open[cell] & orientation != 0);
+            self.open[cell] &= !orientation;
         }
         self.at_distance = self.waiting;
     }
@@ -56,7 +56,7 @@ impl Queue {
         let room = self.waiting + moves.len().min(MOST_NEIGHBOURS * most);
         self.poses.resize(self.poses.len().max(room), 0);
         let (width, poses, open) = (self.width, &mut self.poses[..], &mut self.open[..]);
-        let (lying, standing) = moves.split_at_mut(moves.len() / 2);
+        let (horizontal, vertical) = moves.split_at_mut(moves.len() / 2);
         let (mut head, mut tail) = (0, self.waiting);
         let (mut distance, mut level_end) = (self.distance, self.at_distance);
         macro_rules! take {
@@ -68,33 +68,33 @@ impl Queue {
             };
         }
         macro_rules! visit {
-            ($($cell:expr => $lie:expr),*) => {{$(
-                if take!($cell, $lie) {
-                    poses[tail] = pose($cell, $lie);
+            ($($cell:expr => $orientation:expr),*) => {{$(
+                if take!($cell, $orientation) {
+                    poses[tail] = pose($cell, $orientation);
                     tail += 1;
                 }
             )*}};
         }
         while head < tail && head < most {
-            let (cell, stands) = (poses[head] as usize / 2, poses[head] % 2 == 1);
+            let (cell, is_vertical) = (poses[head] as usize / 2, poses[head] % 2 == 1);
             let (left, right, above, below) = (cell - 1, cell + 1, cell - width, cell + width);
-            if stands {
-                standing[above] = distance;
-                visit!(above => STANDING, below => STANDING);
+            if is_vertical {
+                vertical[above] = distance;
+                visit!(above => VERTICAL, below => VERTICAL);
                 if take!(left, SQUARE) {
-                    visit!(left => STANDING, left => LYING, below - 1 => LYING);
+                    visit!(left => VERTICAL, left => HORIZONTAL, below - 1 => HORIZONTAL);
                 }
                 if take!(cell, SQUARE) {
-                    visit!(right => STANDING, cell => LYING, below => LYING);
+                    visit!(right => VERTICAL, cell => HORIZONTAL, below => HORIZONTAL);
                 }
             } else {
-                lying[above] = distance;
-                visit!(left => LYING, right => LYING);
+                horizontal[above] = distance;
+                visit!(left => HORIZONTAL, right => HORIZONTAL);
                 if take!(above, SQUARE) {
-                    visit!(above => LYING, above => STANDING, above + 1 => STANDING);
+                    visit!(above => HORIZONTAL, above => VERTICAL, above + 1 => VERTICAL);
                 }
                 if take!(cell, SQUARE) {
-                    visit!(below => LYING, cell => STANDING, right => STANDING);
+                    visit!(below => HORIZONTAL, cell => VERTICAL, right => VERTICAL);
                 }
             }
             head += 1;
@@ -109,22 +109,22 @@ impl Queue {
 }
 
 #[inline(always)]
-fn pose(cell: usize, lie: u8) -> u32 {
-    2 * cell as u32 + u32::from(lie == STANDING)
+fn pose(cell: usize, orientation: u8) -> u32 {
+    2 * cell as u32 + u32::from(orientation == VERTICAL)
 }
 
 #[inline(always)]
 fn mark_fits(board: Board<&[u8]>, open: &mut [u8], moves: &mut [i32]) {
     const EACH_BYTE: u64 = u64::MAX / 255;
     let (height, width) = (board.height() as usize, board.width() as usize);
-    // In this first pass a free cell gets all three bits, or only `STANDING` in the last column.
+    // In this first pass a free cell gets all three bits, or only `VERTICAL` in the last column.
     // Each row's writes spill into the next row, which then overwrites them.
     for (row, walls) in board.bitmap().chunks(board.row_bytes()).enumerate() {
         for (eight, &walls) in open[row * width..].as_chunks_mut().0.iter_mut().zip(walls) {
             let own_bits = (u64::from(!walls) * EACH_BYTE) & 0x8040_2010_0804_0201;
             *eight = (((own_bits + 0x7F * EACH_BYTE) >> 7 & EACH_BYTE) * 7).to_le_bytes();
         }
-        open[row * width + width - 1] &= !(LYING | SQUARE);
+        open[row * width + width - 1] &= !(HORIZONTAL | SQUARE);
     }
     open[height * width..].fill(0);
     for first in (0..height * width).step_by(BLOCK) {
@@ -133,13 +133,13 @@ fn mark_fits(board: Board<&[u8]>, open: &mut [u8], moves: &mut [i32]) {
         let when_free = |cell: u8, bit: u8| if cell == 0 { 0 } else { bit };
         for (at, open) in open[first..first + BLOCK].iter_mut().enumerate() {
             let square = when_free(right[at].min(below[at]).min(across[at]), SQUARE);
-            *open =
-                here[at] & (when_free(right[at], LYING) | when_free(below[at], STANDING) | square);
+            *open = here[at]
+                & (when_free(right[at], HORIZONTAL) | when_free(below[at], VERTICAL) | square);
         }
     }
-    let (lying, standing) = moves.split_at_mut(height * width);
-    for ((lying, standing), &open) in lying.iter_mut().zip(standing).zip(&*open) {
-        *lying = INVALID + i32::from(open & LYING);
-        *standing = INVALID + i32::from(open & STANDING) / i32::from(STANDING);
+    let (horizontal, vertical) = moves.split_at_mut(height * width);
+    for ((horizontal, vertical), &open) in horizontal.iter_mut().zip(vertical).zip(&*open) {
+        *horizontal = INVALID + i32::from(open & HORIZONTAL);
+        *vertical = INVALID + i32::from(open & VERTICAL) / i32::from(VERTICAL);
     }
 }

@@ -8,11 +8,11 @@
 //! A graph takes about 70 bytes a span, and up to 192 while it is built.
 
 use super::link::Link;
-use super::rows::{each_extent, reading_costs};
+use super::rows::{each_extent, reading_work};
 use crate::puzzle::Board;
 use crate::search::context::{Search, Stopped};
 use crate::search::thresholds::{
-    EDGES_PER_SPAN, MOST_LINKS_TO_CONTRACT, MOST_WORK_PER_SPAN, SLOW_ROUND_FRACTION,
+    EDGES_PER_SPAN, MOST_LINKS_TO_CONTRACT, MOST_WORK_PER_SPAN, SLOW_ROUND_DIVISOR,
 };
 use crate::search::walk::extent::Extent;
 use std::ops::Range;
@@ -90,7 +90,7 @@ impl Graph {
         graph.edges.push(Edge::default());
         for row in 0..board.height() as usize {
             let on_row = graph.covering(row).iter().map(Range::len).sum::<usize>();
-            search.spend(2 * reading_costs(board) + on_row + std::mem::take(&mut graph.steps))?;
+            search.spend(2 * reading_work(board) + on_row + std::mem::take(&mut graph.steps))?;
             // Each span on the row adds at most two links.
             if !graph.has_room(2 * on_row) {
                 return Ok(None);
@@ -199,7 +199,8 @@ impl Graph {
     /// Contracts spans in rounds, those with the fewest links first, for as long as a round gains much.
     fn contract(&mut self, search: &Search) -> Result<(), Stopped> {
         let mut left: Vec<u32> = (0..self.spans.len() as u32).collect();
-        let (mut most_links, last_work) = (2, search.work.done() + MOST_WORK_PER_SPAN * left.len());
+        let (mut most_links, work_limit) =
+            (2, search.work.done() + MOST_WORK_PER_SPAN * left.len());
         for round in 1..ROUNDS as u8 {
             for &span in &left {
                 if !self.spans[span as usize].is_passed_over
@@ -209,7 +210,7 @@ impl Graph {
                     self.contract_span(span, round);
                 }
                 search.spend(1 + std::mem::take(&mut self.steps))?;
-                if search.work.done() > last_work {
+                if search.work.done() > work_limit {
                     return Ok(());
                 }
             }
@@ -218,7 +219,7 @@ impl Graph {
                 self.spans[span as usize].is_passed_over = false;
                 self.spans[span as usize].round == 0
             });
-            most_links += usize::from(SLOW_ROUND_FRACTION * (before - left.len()) <= before);
+            most_links += usize::from(SLOW_ROUND_DIVISOR * (before - left.len()) <= before);
             if most_links > MOST_LINKS_TO_CONTRACT {
                 break;
             }

@@ -20,7 +20,7 @@ const POLL_WHILE_WAITING: Duration = Duration::from_millis(2);
 pub(crate) struct CacheKey {
     hash: OnceLock<u64>,
     /// The graph whose board was last compared with this one, and found equal.
-    matched: Mutex<Weak<Prepared>>,
+    matched: Mutex<Weak<BuiltGraph>>,
 }
 
 impl CacheKey {
@@ -31,46 +31,46 @@ impl CacheKey {
     }
 
     /// Hashes can collide, so a graph is used only after this has compared the cells.
-    fn matches(&self, board: Board<&[u8]>, prepared: &Arc<Prepared>) -> bool {
+    fn matches(&self, board: Board<&[u8]>, built: &Arc<BuiltGraph>) -> bool {
         let mut matched = lock(&self.matched);
-        if matched.as_ptr() != Arc::as_ptr(prepared) && prepared.board.has_same_cells(&board) {
-            *matched = Arc::downgrade(prepared);
+        if matched.as_ptr() != Arc::as_ptr(built) && built.board.has_same_cells(&board) {
+            *matched = Arc::downgrade(built);
         }
-        matched.as_ptr() == Arc::as_ptr(prepared)
+        matched.as_ptr() == Arc::as_ptr(built)
     }
 }
 
 /// A graph, and the board that it was built for.
-pub(super) struct Prepared {
+pub(super) struct BuiltGraph {
     pub graph: Graph,
     board: Board,
     hash: u64,
 }
 
 #[derive(Clone, Default)]
-pub(super) enum Stage {
+pub(super) enum BuildState {
     #[default]
     Unbuilt,
     Building,
-    Built(Arc<Prepared>),
+    Built(Arc<BuiltGraph>),
     /// The graph would not fit even in an empty cache, or another board with the same hash has one.
     Unavailable,
 }
 
 /// What the cache knows about one board.
 #[derive(Clone, Default)]
-pub(super) struct Known {
+pub(super) struct BoardRecord {
     pub costs: Costs,
     /// Its spans of vertical poses, once they have been counted.
     pub spans: Option<usize>,
-    pub stage: Stage,
+    pub build_state: BuildState,
     /// Whether the previous lookup was for this board too.
     pub was_latest: bool,
 }
 
 #[derive(Default)]
 struct Entry {
-    known: Known,
+    record: BoardRecord,
     /// The size of its graph, or the memory that is reserved for building one.
     bytes: usize,
     /// Readings of `Entries::clock`: when its costs began to be counted, and when it was last
@@ -86,7 +86,7 @@ struct Entries {
     /// Counts the lookups, to tell which graph was used least recently.
     clock: u64,
     latest_hash: u64,
-    latest_graph: Weak<Prepared>,
+    latest_graph: Weak<BuiltGraph>,
 }
 
 /// The graphs that a set of search threads share. Each is built once, and never changes.
@@ -134,29 +134,29 @@ impl GraphCache {
         key: &CacheKey,
         board: Board<&[u8]>,
         stop: Stop,
-    ) -> Result<Known, Stopped> {
+    ) -> Result<BoardRecord, Stopped> {
         let hash = self.hash_of(key, board);
         let mut entries = lock(&self.entries);
-        let mut known = entries.use_entry(hash);
-        while let Stage::Building = known.stage {
+        let mut record = entries.use_entry(hash);
+        while let BuildState::Building = record.build_state {
             drop(self.build_ended.wait_timeout(entries, POLL_WHILE_WAITING));
             check(stop)?;
             entries = lock(&self.entries);
-            known = entries.use_entry(hash);
+            record = entries.use_entry(hash);
         }
         drop(entries);
-        if matches!(&known.stage, Stage::Built(prepared) if !key.matches(board, prepared)) {
-            known.stage = Stage::Unavailable;
+        if matches!(&record.build_state, BuildState::Built(built) if !key.matches(board, built)) {
+            record.build_state = BuildState::Unavailable;
         }
-        Ok(known)
+        Ok(record)
     }
 
     /// Adds one thread's counts to a board's entry.
     pub(super) fn report(&self, hash: u64, costs: Costs, spans: Option<usize>) {
         let mut entries = lock(&self.entries);
-        let known = &mut entries.entry(hash).known;
-        known.costs.add(costs);
-        known.spans = known.spans.or(spans);
+        let record = &mut entries.entry(hash).record;
+        record.costs.add(costs);
+        record.spans = record.spans.or(spans);
     }
 
     /// Builds a board's graph in at most `bytes`, which include a copy of the board. It does
@@ -174,21 +174,22 @@ impl GraphCache {
         {
             let mut entries = lock(&self.entries);
             let (now, entry) = (entries.clock, entries.entry(hash));
-            let Stage::Unbuilt = entry.known.stage else { return Ok(()) };
+            let BuildState::Unbuilt = entry.record.build_state else { return Ok(()) };
             let since = std::mem::replace(&mut entry.since, now);
             if !entries.evict_down_to(self.most_bytes - counted(bytes), since) {
-                entries.entry(hash).known.costs = Costs::default();
+                entries.entry(hash).record.costs = Costs::default();
                 return Ok(());
             }
-            entries.set_stage(hash, Stage::Building, counted(bytes));
+            entries.set_build_state(hash, BuildState::Building, counted(bytes));
         }
-        let mut ending = BuildEnding { cache: self, hash, stage: Stage::Unbuilt, bytes: 0 };
-        ending.stage = match build(bytes - board.bitmap().len())? {
+        let mut ending =
+            BuildEnding { cache: self, hash, build_state: BuildState::Unbuilt, bytes: 0 };
+        ending.build_state = match build(bytes - board.bitmap().len())? {
             Some(graph) => {
                 ending.bytes = counted(graph.bytes() + board.bitmap().len());
-                Stage::Built(Arc::new(Prepared { graph, board: board.copied(), hash }))
+                BuildState::Built(Arc::new(BuiltGraph { graph, board: board.copied(), hash }))
             }
-            None => Stage::Unavailable,
+            None => BuildState::Unavailable,
         };
         Ok(())
     }
@@ -205,13 +206,17 @@ impl GraphCache {
 struct BuildEnding<'a> {
     cache: &'a GraphCache,
     hash: u64,
-    stage: Stage,
+    build_state: BuildState,
     bytes: usize,
 }
 
 impl Drop for BuildEnding<'_> {
     fn drop(&mut self) {
-        lock(&self.cache.entries).set_stage(self.hash, std::mem::take(&mut self.stage), self.bytes);
+        lock(&self.cache.entries).set_build_state(
+            self.hash,
+            std::mem::take(&mut self.build_state),
+            self.bytes,
+        );
         self.cache.build_ended.notify_all();
     }
 }
@@ -224,20 +229,20 @@ impl Entries {
         self.by_hash.entry(hash).or_insert_with(|| Entry { since: self.clock, ..Entry::default() })
     }
 
-    fn use_entry(&mut self, hash: u64) -> Known {
+    fn use_entry(&mut self, hash: u64) -> BoardRecord {
         let was_latest = std::mem::replace(&mut self.latest_hash, hash) == hash;
         self.clock += 1;
-        let Some(entry) = self.by_hash.get_mut(&hash) else { return Known::default() };
+        let Some(entry) = self.by_hash.get_mut(&hash) else { return BoardRecord::default() };
         entry.last_used = self.clock;
-        if let Stage::Built(prepared) = &entry.known.stage {
-            self.latest_graph = Arc::downgrade(prepared);
+        if let BuildState::Built(built) = &entry.record.build_state {
+            self.latest_graph = Arc::downgrade(built);
         }
-        Known { was_latest, ..entry.known.clone() }
+        BoardRecord { was_latest, ..entry.record.clone() }
     }
 
-    fn set_stage(&mut self, hash: u64, stage: Stage, bytes: usize) {
+    fn set_build_state(&mut self, hash: u64, build_state: BuildState, bytes: usize) {
         let entry = self.entry(hash);
-        entry.known.stage = stage;
+        entry.record.build_state = build_state;
         let before = std::mem::replace(&mut entry.bytes, bytes);
         self.bytes = self.bytes - before + bytes;
     }
@@ -248,7 +253,7 @@ impl Entries {
     fn evict_down_to(&mut self, most_bytes: usize, since: u64) -> bool {
         let is_idle = |entry: &Entry| {
             // Evicting one that a thread is searching would free nothing.
-            let is_free = matches!(&entry.known.stage, Stage::Built(prepared) if Arc::strong_count(prepared) == 1);
+            let is_free = matches!(&entry.record.build_state, BuildState::Built(built) if Arc::strong_count(built) == 1);
             is_free && entry.last_used < since
         };
         if self.bytes <= most_bytes {
@@ -283,7 +288,10 @@ mod tests {
         cache.build(7, built.view(), 100, |_| Ok(Some(Graph::default()))).unwrap();
         let has_graph = |board: &Board| {
             let key = CacheKey { hash: 7.into(), ..CacheKey::default() };
-            matches!(cache.look_up(&key, board.view(), &|| false).unwrap().stage, Stage::Built(_))
+            matches!(
+                cache.look_up(&key, board.view(), &|| false).unwrap().build_state,
+                BuildState::Built(_)
+            )
         };
         assert_eq!([&built, &other].map(has_graph), [true, false]);
     }

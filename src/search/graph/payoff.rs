@@ -1,8 +1,8 @@
 //! When a board's graph is worth building, and worth using.
 
 use crate::search::thresholds::{
-    BUILD_AFTER_FRACTION, GRAPH_BYTES_PER_SLOWDOWN, GRAPH_QUERIES_REMEMBERED, MOST_GRAPH_SLOWDOWN,
-    QUERIES_OF_GRACE, QUERIES_TO_REPAY_SPANS, RETRY_GRAPH_FRACTION, SPAN_COSTS, UNWALKED_FRACTION,
+    BUILD_AFTER_DIVISOR, GRAPH_BYTES_PER_SLOWDOWN, GRAPH_QUERIES_REMEMBERED, MOST_GRAPH_SLOWDOWN,
+    QUERIES_OF_GRACE, QUERIES_TO_REPAY_SPANS, RETRY_GRAPH_DIVISOR, SPAN_WORK, UNWALKED_DIVISOR,
 };
 
 /// What the queries on one board have cost.
@@ -57,14 +57,14 @@ impl Costs {
     /// `doubt` does not apply to the walk, which the graph beats because it has the same spans with
     /// most removed.
     pub fn would_repay(&self, spans: usize) -> bool {
-        let building = (SPAN_COSTS * spans) as f64;
+        let building = (SPAN_WORK * spans) as f64;
         let queries_per_build = building / self.usual_work().max(1) as f64;
         let doubt =
-            match self.walked >= self.off_graph.work - self.off_graph.work / UNWALKED_FRACTION {
+            match self.walked >= self.off_graph.work - self.off_graph.work / UNWALKED_DIVISOR {
                 true => 1.0,
                 false => (queries_per_build / QUERIES_TO_REPAY_SPANS as f64).max(1.0),
             };
-        (BUILD_AFTER_FRACTION * self.demand) as f64 >= building * doubt.powi(4)
+        (BUILD_AFTER_DIVISOR * self.demand) as f64 >= building * doubt.powi(4)
     }
 
     /// The work that the next query may spend on the graph, or `None` if it should not use the
@@ -74,7 +74,7 @@ impl Costs {
         let grace = QUERIES_OF_GRACE * self.usual_work();
         let earned = grace
             + self.on_graph.queries * self.usual_work()
-            + self.off_graph.work / RETRY_GRAPH_FRACTION;
+            + self.off_graph.work / RETRY_GRAPH_DIVISOR;
         earned.checked_sub(self.on_graph.work).filter(|&left| left >= grace / 2)
     }
 }

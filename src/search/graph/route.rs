@@ -3,11 +3,11 @@
 
 use super::build::{Graph, ROUNDS, Span};
 use super::link::Link;
-use super::rows::{each_extent, reading_costs};
+use super::rows::{each_extent, reading_work};
 use crate::search::context::{self, Search};
 use crate::search::growth::grow_within;
 use crate::search::thresholds::{
-    LINK_COSTS, QUEUE_LEVEL_COSTS, SPANS_SKIPPED_PER_UNIT, WORK_AT_ONCE,
+    LINK_WORK, QUEUE_LEVEL_WORK, SPANS_SKIPPED_PER_UNIT, WORK_AT_ONCE,
 };
 use crate::search::walk::extent::Extent;
 use std::cmp::Reverse;
@@ -108,14 +108,14 @@ pub(super) fn solve(
         each_extent(board, [row as usize; 2], |cells| {
             (around, extents) = (if cells.holds(x) { cells } else { around }, extents + 1);
         });
-        search.spend(reading_costs(board) + extents).map(|()| around)
+        search.spend(reading_work(board) + extents).map(|()| around)
     };
     let (start_cells, goal_cells) = (cells_around(start.row, x)?, cells_around(goal.row, goal_x)?);
     if y == goal_y && goal_cells.holds(x) {
         return Ok(Some(u32::from(x.abs_diff(goal_x)) / 2));
     }
 
-    let most_arrivals = store.reset(graph.spans.len(), most_bytes).ok_or(Halt::GiveWay(()))?;
+    let most_arrivals = store.reset(graph.spans.len(), most_bytes).ok_or(Halt::SwitchTo(()))?;
     let mut route = Route {
         search,
         graph,
@@ -139,7 +139,7 @@ pub(super) fn solve(
     while let Some(Reverse(key)) = route.store.queue.pop()
         && ((key >> 32) as u32) < route.shortest
     {
-        route.work += QUEUE_LEVEL_COSTS * (route.store.queue.len() + 1).ilog2() as usize;
+        route.work += QUEUE_LEVEL_WORK * (route.store.queue.len() + 1).ilog2() as usize;
         route.go_on_from(!key as u32)?;
     }
     search.spend(route.work)?;
@@ -211,13 +211,13 @@ impl Route<'_> {
         while let Some(edge) = edges.next() {
             let (mut x, mut length) = edge.link.follow(from.x);
             // Of several edges to one span, the shortest usually makes the others needless.
-            while let Some(door) = edges.peek().filter(|door| door.to == edge.to) {
-                let (door_x, door_length) = door.link.follow(from.x);
-                if length.abs_diff(door_length) < u32::from(x.abs_diff(door_x)) {
+            while let Some(other) = edges.peek().filter(|other| other.to == edge.to) {
+                let (other_x, other_length) = other.link.follow(from.x);
+                if length.abs_diff(other_length) < u32::from(x.abs_diff(other_x)) {
                     break;
                 }
-                if door_length < length {
-                    (x, length) = (door_x, door_length);
+                if other_length < length {
+                    (x, length) = (other_x, other_length);
                 }
                 edges.next();
                 self.work += 1;
@@ -232,8 +232,8 @@ impl Route<'_> {
     fn check_limits(&mut self) -> Result<(), Halt> {
         self.search.spend(std::mem::take(&mut self.work))?;
         let Store { arrivals, queue, .. } = &mut *self.store;
-        if self.search.should_give_way() || arrivals.len() >= self.most_arrivals {
-            return Err(Halt::GiveWay(()));
+        if self.search.should_switch() || arrivals.len() >= self.most_arrivals {
+            return Err(Halt::SwitchTo(()));
         }
         grow_within(arrivals, arrivals.len() + 1, self.most_arrivals);
         queue.reserve_exact(arrivals.capacity() - queue.len());
@@ -242,7 +242,7 @@ impl Route<'_> {
 
     #[inline(always)]
     fn arrive(&mut self, span: u32, x: i16, length: u32, is_from_goal: bool) -> Result<(), Halt> {
-        self.work += LINK_COSTS;
+        self.work += LINK_WORK;
         if self.work >= WORK_AT_ONCE || self.store.arrivals.len() == self.store.arrivals.capacity()
         {
             self.check_limits()?;

@@ -14,7 +14,7 @@ fn changes(board: &Board<&[u8]>, rows: [usize; 2]) -> impl Iterator<Item = (usiz
 }
 
 /// The work of reading a row, not counting a unit for each extent found.
-pub(super) fn reading_costs(board: &Board<&[u8]>) -> usize {
+pub(super) fn reading_work(board: &Board<&[u8]>) -> usize {
     board.width() as usize / 64 + 1
 }
 
@@ -50,9 +50,9 @@ pub(in crate::search) fn most_moves(board: &Board<&[u8]>) -> usize {
     for left in (0..board.width()).step_by(CELLS_READ as usize - 1) {
         let mut above = 0;
         for free in (0..board.height()).map(|row| free_from(board, row, left)) {
-            let lying = free & free >> 1;
+            let horizontal = free & free >> 1;
             spans_down_columns +=
-                (lying & !std::mem::replace(&mut above, lying)).count_ones() as usize;
+                (horizontal & !std::mem::replace(&mut above, horizontal)).count_ones() as usize;
         }
     }
     count_spans(board) + spans_down_columns

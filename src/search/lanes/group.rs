@@ -65,7 +65,7 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
             // The puzzles differ only in their walls, so the rest is worked out once and set in all
             // lanes together.
             let view = View::facing(first, Self::BITS as usize);
-            let distance = self.place_ends(&view, first, level, |row, col| {
+            let distance = self.place_start_and_goal(&view, first, level, |row, col| {
                 *row = *row | Row::splat(simd, 1 << col) & loaded;
             });
             self.distances = [distance; MOST_LANES];
@@ -78,7 +78,9 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
             for (lane, puzzle) in puzzles {
                 let view = View::facing(puzzle, Self::BITS as usize);
                 self.distances[lane] =
-                    self.place_ends(&view, puzzle, level, |row, col| row.set_cell(lane, col));
+                    self.place_start_and_goal(&view, puzzle, level, |row, col| {
+                        row.set_cell(lane, col)
+                    });
                 inside.set_lane(lane, u128::MAX >> (128 - puzzle.board().width()));
                 flipped |= u64::from(view.flip_cols) << lane;
                 let (board, padding) = self.free[..rows].split_at_mut(view.height);
@@ -144,7 +146,7 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
     /// Calls `set` to put the start and the goal in their rows. Returns the rows plus columns
     /// between them.
     #[inline(always)]
-    fn place_ends(
+    fn place_start_and_goal(
         &mut self,
         view: &View,
         puzzle: &PuzzleRef,
@@ -156,7 +158,7 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
         // So a pose put among them, a cell ahead of the start, yields the start and nothing else.
         let [_, ahead] = start.cells();
         let older = &mut self.reached[ahead.row as usize].poses[level & 1];
-        set(older.lying_mut(start.vertical), ahead.col);
+        set(older.oriented_mut(start.vertical), ahead.col);
 
         set(&mut self.goals[goal.row as usize], goal.col);
         if !self.goal_rows.iter().fold(false, |found, &row| found | (row == goal.row as usize)) {
@@ -320,7 +322,7 @@ impl<S: Simd, V: Vector<S>, const WORDS: usize> Group<S, V, WORDS> {
             let (now, before) = (reached.poses[level & 1], reached.poses[!level & 1]);
             let mut vectors = bytes.chunks_exact_mut(size_of::<V>());
             for vertical in [false, true] {
-                let new = now.lying(vertical).without(*before.lying(vertical)) & lanes;
+                let new = now.oriented(vertical).without(*before.oriented(vertical)) & lanes;
                 for (word, bytes) in new.words.into_iter().zip(&mut vectors) {
                     let marked = V::from_bytes(V::ByteVector::from_slice(simd, bytes));
                     (marked | word).to_bytes().store_slice(bytes);

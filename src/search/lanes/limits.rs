@@ -40,7 +40,7 @@ pub(super) fn most_levels_for_path(puzzle: &PuzzleRef) -> usize {
 /// gets.
 #[derive(Default)]
 pub(super) struct History {
-    left_over_solved: u32,
+    left_minus_solved: u32,
     left_since_retry: u32,
     unreachable: u32,
 }
@@ -48,12 +48,12 @@ pub(super) struct History {
 impl History {
     #[inline(always)]
     pub fn most_boards_leave(&self) -> bool {
-        self.left_over_solved >= LEAVING_THRESHOLD
+        self.left_minus_solved >= LEAVING_THRESHOLD
     }
 
     #[inline(always)]
     pub fn note_solved(&mut self, boards: u32) {
-        self.left_over_solved = self.left_over_solved.saturating_sub(boards);
+        self.left_minus_solved = self.left_minus_solved.saturating_sub(boards);
     }
 
     #[inline(always)]
@@ -69,9 +69,9 @@ impl History {
 
     pub fn note_left(&mut self) {
         self.left_since_retry += 1;
-        self.left_over_solved = (self.left_over_solved + 1).min(2 * LEAVING_THRESHOLD);
+        self.left_minus_solved = (self.left_minus_solved + 1).min(2 * LEAVING_THRESHOLD);
         if self.left_since_retry == RETRY_EVERY {
-            (self.left_since_retry, self.left_over_solved) = (0, LEAVING_THRESHOLD - 1);
+            (self.left_since_retry, self.left_minus_solved) = (0, LEAVING_THRESHOLD - 1);
         }
     }
 

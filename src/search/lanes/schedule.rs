@@ -13,7 +13,9 @@ use super::row::Vector;
 use crate::cpu::dispatch;
 use crate::puzzle::PuzzleRef;
 use crate::search::answers::Answers;
-use crate::search::choice::{Plan, Strategy, Tuning, is_an_end_shut_in, is_goal_shut_in, sample};
+use crate::search::choice::{
+    Plan, Strategy, Tuning, is_goal_shut_in, is_start_or_goal_shut_in, sample,
+};
 use crate::search::context::{Stop, Stopped, check};
 use crate::search::query::Query;
 use crate::search::thresholds::{LEVELS_BEFORE_SURVEY, LEVELS_WASTED_BEFORE_REFILL, MOST_OFFERED};
@@ -142,13 +144,13 @@ impl List<'_, '_> {
     #[inline(always)]
     fn fill_lanes(&mut self, occupants: &mut Occupants, idle: u64, level: usize) -> u64 {
         let surveys_first =
-            self.history.most_boards_leave() && !self.with_path && self.tuning.may_give_way;
+            self.history.most_boards_leave() && !self.with_path && self.tuning.may_switch;
         // The first is the tallest.
         let is_large =
             self.waiting.first().is_some_and(|&first| !limits::is_small(self.puzzle(first)));
         let looks_first = surveys_first
             || is_large
-                && self.tuning.may_give_way
+                && self.tuning.may_switch
                 && (self.with_path || self.history.expects_unreachable());
         let offered = self.waiting.len().min(MOST_OFFERED);
         let (mut given, mut waiting) = (0, &self.waiting[..offered]);
@@ -191,7 +193,7 @@ impl List<'_, '_> {
     fn review(&mut self, occupants: &mut Occupants, lanes: usize, level: usize) {
         occupants.next_review = usize::MAX;
         let boards = (occupants.searching.count_ones() as usize + self.waiting.len()).min(lanes);
-        for lane in each_lane(if self.tuning.may_give_way { occupants.searching } else { 0 }) {
+        for lane in each_lane(if self.tuning.may_switch { occupants.searching } else { 0 }) {
             let (index, began) = (occupants.queries[lane], occupants.began[lane]);
             let puzzle = &self.queries[index].puzzle;
             let leaves_at = began
@@ -202,7 +204,7 @@ impl List<'_, '_> {
             let survey_at = leaves_at.min(began + limits::levels_before_survey(puzzle));
             let is_due = level >= survey_at && occupants.surveyed >> lane & 1 == 0;
             occupants.surveyed |= u64::from(is_due) << lane;
-            if is_due && self.ends_by_survey(index) {
+            if is_due && self.survey_ends_lane(index) {
                 occupants.searching &= !(1 << lane);
             } else if level >= leaves_at {
                 self.leave(Leftover { index, plan: None });
@@ -217,7 +219,7 @@ impl List<'_, '_> {
     /// Surveys a board. Returns true if that ends its time in a lane: either its goal is shut in,
     /// or it is mostly corridors and has been sent on.
     #[inline(never)]
-    fn ends_by_survey(&mut self, index: usize) -> bool {
+    fn survey_ends_lane(&mut self, index: usize) -> bool {
         let puzzle = self.puzzle(index);
         // This is dispatched so that it can use the processor's popcount instruction.
         if dispatch!(self.cpu, _simd => sample::is_among_corridors(puzzle)) {
@@ -236,9 +238,9 @@ impl List<'_, '_> {
     fn skips_its_lane(&mut self, index: usize, most_boards_leave: bool) -> bool {
         let puzzle = &self.queries[index].puzzle;
         if limits::is_small(puzzle) {
-            return most_boards_leave && self.ends_by_survey(index);
+            return most_boards_leave && self.survey_ends_lane(index);
         }
-        if self.history.expects_unreachable() && is_an_end_shut_in(puzzle) {
+        if self.history.expects_unreachable() && is_start_or_goal_shut_in(puzzle) {
             self.history.note_outcomes(0, 1);
             return true;
         }

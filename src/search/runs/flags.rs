@@ -56,6 +56,6 @@ pub fn prepare<S: Simd>(simd: S, board: Board<&[u8]>, all_flags: &mut Vec<u8>) {
 }
 
 #[inline]
-pub fn preparing_costs(board: &Board<&[u8]>) -> usize {
+pub fn preparing_work(board: &Board<&[u8]>) -> usize {
     board.cell_count() / CELLS_PREPARED_PER_UNIT
 }

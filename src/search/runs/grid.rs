@@ -3,7 +3,7 @@
 use super::flags::{OPEN, OPEN_SQUARE, SQUARE, WANTED};
 use crate::puzzle::Move;
 use crate::search::context::{Search, Stopped};
-use crate::search::thresholds::{POSE_COSTS, WORK_PER_POLL};
+use crate::search::thresholds::{POSE_WORK, WORK_PER_POLL};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -156,8 +156,8 @@ impl<const WITH_PATH: bool> Grid<'_, WITH_PATH> {
             step => usize::from(step),
         };
         let (mut pose, mut step) = (end, 0);
-        for part in path.rchunks_mut(WORK_PER_POLL / POSE_COSTS) {
-            search.spend(POSE_COSTS * part.len())?;
+        for part in path.rchunks_mut(WORK_PER_POLL / POSE_WORK) {
+            search.spend(POSE_WORK * part.len())?;
             let mut slots = part.iter_mut().rev();
             while slots.len() > 0 {
                 step = step_to(pose, step);

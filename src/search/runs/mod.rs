@@ -8,13 +8,13 @@
 mod flags;
 mod grid;
 
-pub(super) use flags::preparing_costs;
+pub(super) use flags::preparing_work;
 
 use crate::puzzle::{Board, Move, Pose, PuzzleRef};
 use crate::search::context::{Search, Stopped};
 use crate::search::growth::grow_within;
 use crate::search::thresholds::{
-    CORRIDOR_POSES_PER_UNIT, LEVEL_COSTS, LONGEST_FRONTIER_FOR_CORRIDORS, POSE_COSTS, POSES_AT_ONCE,
+    CORRIDOR_POSES_PER_UNIT, LEVEL_WORK, LONGEST_FRONTIER_FOR_CORRIDORS, POSE_WORK, POSES_AT_ONCE,
 };
 use fearless_simd::Simd;
 use flags::{MARGIN, WANTED};
@@ -187,7 +187,7 @@ fn spread<const WITH_PATH: bool>(
             }
         }
         let scanning = grid.scanned / CORRIDOR_POSES_PER_UNIT;
-        search.spend(LEVEL_COSTS + POSE_COSTS * part.len() + scanning)?;
+        search.spend(LEVEL_WORK + POSE_WORK * part.len() + scanning)?;
         if expanded + part.len() < waiting {
             (expanded, queued) = (expanded + part.len(), grid.queued);
             continue;

@@ -4,8 +4,8 @@ use super::tile::Flooded;
 use crate::search::choice::{Clutter, Pace, Strategy};
 use crate::search::context::{Halt, Search, Stopped};
 use crate::search::thresholds::{
-    FIRST_ALLOWANCE, FIRST_ALLOWANCE_FRACTION, MOST_ALLOWANCE_FRACTION, PASS_COSTS, PATH_KIB_COSTS,
-    ROW_COSTS, SWEEP_PACE,
+    FIRST_ALLOWANCE, FIRST_ALLOWANCE_DIVISOR, MOST_ALLOWANCE_DIVISOR, PASS_WORK, PATH_KIB_WORK,
+    ROW_WORK, SWEEP_PACE,
 };
 
 /// Compares the sweep's work so far with what the walk and runs would have needed.
@@ -22,7 +22,7 @@ pub struct SweepCost {
 impl SweepCost {
     pub fn new(search: &Search, clutter: Clutter) -> Self {
         let whole_walk = clutter.work_on(search.puzzle.board().cell_count());
-        let [allowance, most_allowance] = [FIRST_ALLOWANCE_FRACTION, MOST_ALLOWANCE_FRACTION]
+        let [allowance, most_allowance] = [FIRST_ALLOWANCE_DIVISOR, MOST_ALLOWANCE_DIVISOR]
             .map(|fraction| (FIRST_ALLOWANCE + whole_walk / fraction) as isize);
         Self {
             allowance,
@@ -51,15 +51,15 @@ impl SweepCost {
         self.allowance += self.clutter.work_on(found.cells) as isize;
         let new_bytes = path_bytes.saturating_sub(self.path_bytes);
         self.path_bytes += new_bytes;
-        let work = found.rows_visited * ROW_COSTS + PASS_COSTS;
+        let work = found.rows_visited * ROW_WORK + PASS_WORK;
         self.spend(search, work)?;
-        let with_new_pages = work + new_bytes * PATH_KIB_COSTS / 1024;
+        let with_new_pages = work + new_bytes * PATH_KIB_WORK / 1024;
         match self.pace.falls_behind(
             search.puzzle.board(),
             with_new_pages,
             found.cells * SWEEP_PACE / 16,
         ) {
-            true => Err(Halt::GiveWay(Strategy::Runs)),
+            true => Err(Halt::SwitchTo(Strategy::Runs)),
             false => Ok(()),
         }
     }
@@ -69,13 +69,13 @@ impl SweepCost {
     #[inline(always)]
     pub fn end_level(&mut self, search: &Search, scanned: usize) -> Result<(), Halt> {
         self.allowance = self.allowance.min(self.most_allowance);
-        self.spend(search, PASS_COSTS + scanned)?;
-        if self.pace.falls_behind(search.puzzle.board(), PASS_COSTS + scanned, 0)
-            || search.should_give_way()
+        self.spend(search, PASS_WORK + scanned)?;
+        if self.pace.falls_behind(search.puzzle.board(), PASS_WORK + scanned, 0)
+            || search.should_switch()
         {
-            Err(Halt::GiveWay(Strategy::Runs))
-        } else if self.allowance < 0 && search.tuning.may_give_way {
-            Err(Halt::GiveWay(Strategy::Walk))
+            Err(Halt::SwitchTo(Strategy::Runs))
+        } else if self.allowance < 0 && search.tuning.may_switch {
+            Err(Halt::SwitchTo(Strategy::Walk))
         } else {
             Ok(())
         }

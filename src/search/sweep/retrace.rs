@@ -7,7 +7,7 @@ use super::side::{Marks, Side};
 use super::view::View;
 use crate::puzzle::{Cell, Move, Pose};
 use crate::search::context::{Search, Stopped};
-use crate::search::thresholds::{POSE_COSTS, WORK_PER_POLL};
+use crate::search::thresholds::{POSE_WORK, WORK_PER_POLL};
 use crate::search::word::{BITS, has};
 use fearless_simd::Simd;
 
@@ -54,8 +54,8 @@ pub(super) fn join<S: Simd, const ROWS: usize>(
         let side = &sides[end];
         let names = move_names(&side.view, end == 0);
         let (mut pose, mut level) = (side.view.pose(meeting), levels[end]);
-        for slots in slots.chunks_mut(WORK_PER_POLL / POSE_COSTS) {
-            search.spend(POSE_COSTS * slots.len())?;
+        for slots in slots.chunks_mut(WORK_PER_POLL / POSE_WORK) {
+            search.spend(POSE_WORK * slots.len())?;
             (pose, level) = walk(side, pose, level, names, slots);
         }
     }
@@ -73,13 +73,13 @@ fn walk<S: Simd, const ROWS: usize>(
 ) -> (Pose, usize) {
     let tile_of = |pose: Pose| (pose.row as usize / ROWS, pose.col as usize / BITS);
     let is_marked = |marks: &Marks<ROWS>, pose: Pose, class: usize| {
-        has(marks[class].lying(pose.vertical)[pose.row as usize % ROWS], pose.col as usize)
+        has(marks[class].oriented(pose.vertical)[pose.row as usize % ROWS], pose.col as usize)
     };
     let mut filled = 0;
     while filled < slots.len() {
         let tile = tile_of(pose);
         let marks = side.marks(tile.0, tile.1);
-        let same_level = marks[level % 3].lying(pose.vertical);
+        let same_level = marks[level % 3].oriented(pose.vertical);
         // Most of a path costs no detour and stays in one tile, which this loop does quickly.
         let (mut row, mut col) = (pose.row as usize % ROWS, pose.col as usize % BITS);
         let [across, along] = [(Move::Left, Move::Up), (Move::Up, Move::Left)];

@@ -137,7 +137,7 @@ impl<'a, S: Simd, const ROWS: usize> Side<'a, S, ROWS> {
         let (row, col) = (pose.row as usize, pose.col as usize);
         let (band, strip, row) = (row / ROWS, col / BITS, row % ROWS);
         if let Some(tile) = self.touch(band, strip) {
-            self.store.tiles[tile].due[level].lying_mut(pose.vertical)[row] |= 1 << (col % BITS);
+            self.store.tiles[tile].due[level].oriented_mut(pose.vertical)[row] |= 1 << (col % BITS);
             self.make_due(band, strip, 1 << row, level);
         }
     }

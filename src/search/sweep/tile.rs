@@ -193,12 +193,12 @@ impl<const ROWS: usize> Poses<[Word; ROWS]> {
 
 impl<T> Poses<T> {
     #[inline(always)]
-    pub fn lying(&self, vertical: bool) -> &T {
+    pub fn oriented(&self, vertical: bool) -> &T {
         if vertical { &self.vertical } else { &self.horizontal }
     }
 
     #[inline(always)]
-    pub fn lying_mut(&mut self, vertical: bool) -> &mut T {
+    pub fn oriented_mut(&mut self, vertical: bool) -> &mut T {
         if vertical { &mut self.vertical } else { &mut self.horizontal }
     }
 }

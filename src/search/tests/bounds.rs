@@ -9,16 +9,16 @@ use crate::generate::Family;
 use crate::puzzle::{Board, Cell, Pose, Puzzle};
 use crate::search::choice::sample;
 use crate::search::choice::{Plan, Strategy, Tuning};
-use crate::search::context::{Search, Work, most_plain_work};
-use crate::search::graph::{CacheKey, GraphCache, Visit};
+use crate::search::context::{Search, Work, most_work_of_runs};
+use crate::search::graph::{CacheKey, GraphCache, GraphHandle};
 use crate::search::single::{Scratch, scratch_bytes};
 use crate::search::thresholds::{FIRST_ALLOWANCE, KEPT_BYTES, LEAST_LEAD, WORK_PER_POLL};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 const QUERIES: usize = 40;
-const PLAIN: Tuning =
-    Tuning { plan: Some(Plan::of(Strategy::Runs)), spans: Some(false), ..Tuning::DEFAULT };
+const RUNS_ONLY: Tuning =
+    Tuning { plan: Some(Plan::of(Strategy::Runs)), graph: Some(false), ..Tuning::DEFAULT };
 /// The least that a worker lets a search thread keep.
 const LEAST_KEPT: usize = 256 << 10;
 
@@ -50,7 +50,7 @@ fn check_bounds(name: &str, walls: Walls, tuning: Tuning, (with_path, kept): (bo
         assert!(between <= 2 * WORK_PER_POLL + cells / 4, "{name}: {between} between looks");
         false
     };
-    let (mut has_built, plain_work, mut plain_scratch) =
+    let (mut has_built, work_of_runs, mut runs_scratch) =
         (false, Work::default(), Scratch::default());
     // As much for graphs as for scratch memory.
     let (graphs, key) = (GraphCache::new(kept), CacheKey::default());
@@ -59,17 +59,17 @@ fn check_bounds(name: &str, walls: Walls, tuning: Tuning, (with_path, kept): (bo
         let (search, before) = (Search::begin(puzzle, tuning, &look, &work).unwrap(), work.done());
         let (held, mut least) = (scratch.bytes() + graphs.contents().1, None);
         let allocated = allocation_counter::measure(|| {
-            let visit = &mut Visit::new(&graphs, &key);
-            least = scratch.solve(cpu::best(), &search, Some(visit), path.as_mut()).unwrap();
+            let handle = &mut GraphHandle::new(&graphs, &key);
+            least = scratch.solve(cpu::best(), &search, Some(handle), path.as_mut()).unwrap();
         });
         look();
 
-        // A graph that gives way, a strategy that does, and the plain search. The one query that
+        // The graph and one strategy may each switch, and then comes runs. The one query that
         // builds the graph may cost more, but only a few times what the earlier ones did.
-        let (spent, plain) = (work.done() - before, most_plain_work(cells));
-        if tuning.may_give_way {
+        let (spent, most_of_runs) = (work.done() - before, most_work_of_runs(cells));
+        if tuning.may_switch {
             let mut may_build = || spent <= 12 * before && !std::mem::replace(&mut has_built, true);
-            assert!(spent <= 4 * plain || may_build(), "{name}: {spent} for {cells} cells");
+            assert!(spent <= 4 * most_of_runs || may_build(), "{name}: {spent} for {cells} cells");
         }
 
         assert!(scratch.bytes() <= reserved, "{name}: {} of {reserved} bytes", scratch.bytes());
@@ -79,11 +79,11 @@ fn check_bounds(name: &str, walls: Walls, tuning: Tuning, (with_path, kept): (bo
         let beside_graph = peak.saturating_sub(graphs.contents().1);
         assert!(beside_graph <= 2 * reserved, "{name}: a peak of {peak} for {reserved} bytes");
 
-        let plain_search = Search::begin(puzzle, PLAIN, &|| false, &plain_work).unwrap();
-        let plain_path = &mut with_path.then(Vec::new);
+        let runs_search = Search::begin(puzzle, RUNS_ONLY, &|| false, &work_of_runs).unwrap();
+        let runs_path = &mut with_path.then(Vec::new);
         assert_eq!(
             Ok(least),
-            plain_scratch.solve(cpu::best(), &plain_search, None, plain_path.as_mut())
+            runs_scratch.solve(cpu::best(), &runs_search, None, runs_path.as_mut())
         );
         if query == QUERIES {
             case.start = puzzle.start().cells().map(|cell| (cell.row as i32, cell.col as i32));
@@ -93,11 +93,8 @@ fn check_bounds(name: &str, walls: Walls, tuning: Tuning, (with_path, kept): (bo
     }
     // Any sweep may spend a little before its board is looked at.
     let times =
-        work.done().saturating_sub(QUERIES * FIRST_ALLOWANCE) as f64 / plain_work.done() as f64;
-    assert!(
-        times <= 4.0 || !tuning.may_give_way,
-        "{name}: {times:.1} times the plain search's work"
-    );
+        work.done().saturating_sub(QUERIES * FIRST_ALLOWANCE) as f64 / work_of_runs.done() as f64;
+    assert!(times <= 4.0 || !tuning.may_switch, "{name}: {times:.1} times the work of runs");
 }
 
 #[test]
@@ -138,7 +135,7 @@ fn on_repeating_walls_little_is_lost_before_runs_take_over() {
     {
         let case = Case::corner_to_corner(walls);
         if case.start.iter().all(|&cell| case.is_free(cell)) {
-            let (spent, by_runs) = (work_for(&case, Tuning::DEFAULT), work_for(&case, PLAIN));
+            let (spent, by_runs) = (work_for(&case, Tuning::DEFAULT), work_for(&case, RUNS_ONLY));
             assert!(spent <= 2 * by_runs + 2 * LEAST_LEAD, "{spent} against {by_runs}");
         }
     }
@@ -151,7 +148,7 @@ fn a_far_count_among_pillars_is_not_left_to_runs() {
         (Board::from_rows(rows).unwrap(), Pose::new(30, 863, false), Cell::new(36, 9604));
     let puzzle = Puzzle::new(board.view(), Some(start), Some(goal)).unwrap();
     let [(least, spent), (expected, by_runs)] =
-        [Tuning::DEFAULT, PLAIN].map(|tuning| moves_and_work(puzzle, tuning, false));
+        [Tuning::DEFAULT, RUNS_ONLY].map(|tuning| moves_and_work(puzzle, tuning, false));
     assert_eq!(least, expected);
     assert!(spent <= by_runs / 50, "{spent} against {by_runs}");
 }
@@ -173,7 +170,7 @@ fn only_a_pattern_counts_as_repeating() {
 }
 
 #[test]
-fn a_graph_of_long_aisles_gives_way_in_mid_query() {
+fn a_graph_of_long_aisles_switches_in_mid_query() {
     for width in [1000, 4000, 16_000] {
         let walls = shapes::aisles((12, width), 4, 5, 3);
         check_bounds("aisles", walls, Tuning::DEFAULT, (false, KEPT_BYTES));
@@ -191,21 +188,21 @@ fn the_longest_frontiers_fit_in_what_is_reserved() {
         let board = Board::from_rows(case.rows()).unwrap();
         let puzzle = Puzzle::new(board.view(), Some(Pose::new(767, 767, false)), None).unwrap();
         let (mut scratch, work) = (Scratch::default(), Work::default());
-        let search = Search::begin(puzzle, PLAIN, &|| false, &work).unwrap();
+        let search = Search::begin(puzzle, RUNS_ONLY, &|| false, &work).unwrap();
         scratch.solve(cpu::best(), &search, None, with_path.then(Vec::new).as_mut()).unwrap();
         let share = scratch.bytes() as f64 / scratch_bytes(1536, 1536, with_path) as f64;
         assert!((0.6..=1.0).contains(&share), "{share}");
     }
 }
 
-/// Whatever the board's clutter says. Without a limit on its work, it gives way only for memory.
+/// Whatever the board's clutter says. Without a limit on its work, it switches only for memory.
 #[test]
 fn a_forced_walk_keeps_its_bounds() {
     let mut random = ChaCha8Rng::seed_from_u64(14);
-    let walk = Tuning { plan: Some(Plan::of(Strategy::Walk)), ..PLAIN };
+    let walk = Tuning { plan: Some(Plan::of(Strategy::Walk)), ..RUNS_ONLY };
     for (index, cells) in [6000, 100_000].into_iter().cycle().take(80).enumerate() {
         let (name, walls) = shapes::lattice(cells, &mut |count| random.next_u32() as usize % count);
-        let tuning = Tuning { may_give_way: index % 4 != 0, ..walk };
+        let tuning = Tuning { may_switch: index % 4 != 0, ..walk };
         check_bounds(&name, walls, tuning, (index % 3 == 0, LEAST_KEPT));
     }
 }
@@ -214,7 +211,7 @@ fn a_forced_walk_keeps_its_bounds() {
 #[test]
 fn a_forced_graph_keeps_its_other_bounds() {
     let mut random = ChaCha8Rng::seed_from_u64(12);
-    let forced = Tuning { spans: Some(true), may_give_way: false, ..Tuning::DEFAULT };
+    let forced = Tuning { graph: Some(true), may_switch: false, ..Tuning::DEFAULT };
     for kept in [LEAST_KEPT, KEPT_BYTES].into_iter().cycle().take(60) {
         let (name, walls) = shapes::lattice(6000, &mut |count| random.next_u32() as usize % count);
         check_bounds(&name, walls, forced, (false, kept));

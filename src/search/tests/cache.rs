@@ -69,7 +69,7 @@ fn a_build_that_is_stopped_leaves_nothing_to_wait_for() {
     let (puzzle, graphs) = (puzzle_of(&case), Arc::new(GraphCache::default()));
     let (mut solver, is_building) = (solver_with(&graphs), || graphs.contents().0 > 0);
     let least = solver.move_count(&puzzle);
-    solver.tuning.spans = Some(true);
+    solver.tuning.graph = Some(true);
     assert!(solver.solve_batch(&[Query::from(&puzzle)], is_building).is_err());
     assert_eq!(graphs.contents(), (0, 0));
     assert_eq!((solver.move_count(&puzzle), graphs.contents().0), (least, 1));
@@ -90,7 +90,7 @@ fn boards_that_take_turns_do_not_evict_each_other_but_a_new_one_gets_its_graph()
         looks.get()
     };
     let (mut solver, mut without) = (solver_with(&graphs), Solver::new());
-    without.tuning.spans = Some(false);
+    without.tuning.graph = Some(false);
     looks_in(&mut solver, &mazes[..5], 200);
     assert!((1..5).contains(&graphs.contents().0), "{:?}", graphs.contents());
     assert!(looks_in(&mut solver, &mazes[..5], 200) < looks_in(&mut without, &mazes[..5], 200));

@@ -23,7 +23,7 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 
 const SIDES: [u32; 19] = [1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 200];
 
-const LANES_ONLY: Tuning = Tuning { may_give_way: false, ..Tuning::DEFAULT };
+const LANES_ONLY: Tuning = Tuning { may_switch: false, ..Tuning::DEFAULT };
 
 /// Raise this for a long hunt; the seeds stay the same.
 fn rounds() -> usize {
@@ -38,8 +38,8 @@ impl Solvers {
         let forced = |strategy, margin, transpose| Tuning {
             lanes: false,
             plan: Some(Plan { transpose, ..Plan::of(strategy) }),
-            spans: Some(false),
-            may_give_way: false,
+            graph: Some(false),
+            may_switch: false,
             margin,
             ..Tuning::DEFAULT
         };
@@ -53,7 +53,7 @@ impl Solvers {
             forced(Strategy::Walk, 0, false),
             Tuning { chains: false, ..forced(Strategy::Walk, 0, true) },
             forced(Strategy::Runs, 0, false),
-            Tuning { spans: Some(true), ..forced(Strategy::Runs, 0, false) },
+            Tuning { graph: Some(true), ..forced(Strategy::Runs, 0, false) },
         ];
         let on_each_cpu =
             |tuning| cpus.iter().map(|&cpu| Solver { cpu, tuning, ..Solver::new() }).collect();
@@ -329,7 +329,7 @@ fn groups_of_one_size_that_are_partly_empty_or_hold_one_odd_board() {
             }
         }
 
-        // Ends that all share, and that make the lanes mirror their boards.
+        // A start and a goal that all share, and that make the lanes mirror their boards.
         let shared_ends = ordinary.into_iter().map(|(mut case, _)| {
             let (row, col) = (height as i32 - 2, width as i32 - 1);
             (case.start, case.goal) = ([(row, col), (row + 1, col)], (1, 1));
@@ -427,7 +427,7 @@ fn a_search_is_shared_only_where_that_is_less_work() {
         let queries: Vec<_> = puzzles.iter().map(Query::from).collect();
         let (mut solver, looks) = (Solver::new(), std::cell::Cell::new(0));
         // With its graph, the maze would be as easy as the open board.
-        solver.tuning.spans = should_share.then_some(false);
+        solver.tuning.graph = should_share.then_some(false);
         let counts: Vec<_> = puzzles.iter().map(|puzzle| solver.move_count(puzzle)).collect();
         let found = solver.solve_batch(&queries, || looks.replace(looks.get() + 1) > 1 << 30);
         assert!(found.unwrap().map(|found| found.move_count).eq(counts));
@@ -492,14 +492,14 @@ fn attempts_are_graded_by_the_rules() {
     }
 }
 
-/// The queue on each instruction set; then the quadrants, alone and giving way; then the usual choice.
+/// The queue on each instruction set; then the quadrants, alone and switching to the queue; then the usual choice.
 fn field_solvers() -> Vec<Solver> {
-    let solver = |cpu, quadrants, may_give_way| {
-        let tuning = Tuning { quadrants, may_give_way, ..Tuning::DEFAULT };
+    let solver = |cpu, quadrants, may_switch| {
+        let tuning = Tuning { quadrants, may_switch, ..Tuning::DEFAULT };
         Solver { cpu, tuning, ..Solver::new() }
     };
     let others = [(Some(true), false), (Some(true), true), (None, true)]
-        .map(|(quadrants, may_give_way)| solver(Level::new(), quadrants, may_give_way));
+        .map(|(quadrants, may_switch)| solver(Level::new(), quadrants, may_switch));
     every_cpu().into_iter().map(|cpu| solver(cpu, Some(false), true)).chain(others).collect()
 }
 
@@ -614,7 +614,7 @@ fn a_search_takes_no_more_memory_than_is_reserved_for_it() {
         for ((height, width), &family) in
             sizes.into_iter().flat_map(|size| families.iter().map(move |family| (size, family)))
         {
-            // A wall almost across the board makes both ends search most of what they can reach.
+            // A wall almost across the board makes both sides search most of what they can reach.
             let mut divided = family.board(height, width, 6, 0);
             (2..width).for_each(|col| divided.set_wall(Cell::new(height / 2, col), true));
             let divided = Puzzle::new(divided, None, None).unwrap();

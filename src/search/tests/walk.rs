@@ -76,7 +76,7 @@ fn boards_too_long_for_a_graph() {
     }
 }
 
-/// The walk alone, within its usual limits: its path and its work, or `None` if it gave way.
+/// The walk alone, within its usual limits: its path and its work, or `None` if it switched.
 fn walk_in(store: &mut walk::Store, puzzle: &Puzzle, tuning: Tuning) -> (Option<Vec<Move>>, usize) {
     let (work, board, mut path) = (Work::default(), puzzle.board(), Vec::new());
     let search = Search::begin(puzzle.view(), tuning, &|| false, &work).unwrap();
@@ -84,20 +84,20 @@ fn walk_in(store: &mut walk::Store, puzzle: &Puzzle, tuning: Tuning) -> (Option<
     let ended = crate::cpu::dispatch!(Level::new(), simd => {
         walk::solve(simd, &search, Plan::of(Strategy::Walk), (store, room), Some(&mut path))
     });
-    assert!(matches!(ended, Ok(_) | Err(Halt::GiveWay(Strategy::Runs))));
+    assert!(matches!(ended, Ok(_) | Err(Halt::SwitchTo(Strategy::Runs))));
     (ended.is_ok().then_some(path), work.done())
 }
 
-/// Otherwise a puzzle near its limits could get the walk's path at one time, and the plain search's at another.
+/// Otherwise a puzzle near its limits could get the walk's path at one time, and that of runs at another.
 #[test]
-fn its_work_and_when_it_gives_way_do_not_depend_on_earlier_boards() {
+fn its_work_and_when_it_switches_do_not_depend_on_earlier_boards() {
     let (mut used, mut random) = (walk::Store::default(), ChaCha8Rng::seed_from_u64(18));
     walk_in(
         &mut used,
         &Puzzle::new(Family::Maze.board(900, 900, 1, 0), None, None).unwrap(),
         Tuning::DEFAULT,
     );
-    let mut gave_way = 0;
+    let mut switched = 0;
     for _ in 0..150 {
         let (name, walls) =
             shapes::lattice(40_000, &mut |count| random.next_u32() as usize % count);
@@ -106,9 +106,9 @@ fn its_work_and_when_it_gives_way_do_not_depend_on_earlier_boards() {
         let (puzzle, fresh) = (puzzle_of(&case), &mut walk::Store::default());
         let alone = walk_in(fresh, &puzzle, Tuning::DEFAULT);
         assert_eq!(walk_in(&mut used, &puzzle, Tuning::DEFAULT), alone, "{name}");
-        gave_way += usize::from(alone.0.is_none());
+        switched += usize::from(alone.0.is_none());
     }
-    assert!((5..75).contains(&gave_way), "{gave_way}");
+    assert!((5..75).contains(&switched), "{switched}");
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn its_memory_is_enough_for_all_of_a_maze_or_of_staircases() {
             board.set_wall(Cell::new(row, col), wall);
         }
         let puzzle = Puzzle::new(board, None, None).unwrap();
-        let only_for_memory = Tuning { may_give_way: false, ..Tuning::DEFAULT };
+        let only_for_memory = Tuning { may_switch: false, ..Tuning::DEFAULT };
         assert_eq!(
             walk_in(&mut walk::Store::default(), &puzzle, only_for_memory).0,
             Some(Vec::new())
@@ -141,7 +141,7 @@ fn ladders_with_narrow_rungs_are_cluttered_wherever_the_ends_are() {
     }
 }
 
-/// Both ends are in the open, so the sample sees none of the shelves that share their rows.
+/// The start and the goal are in the open, so the sample sees none of the shelves that share their rows.
 #[test]
 fn shelves_that_the_sample_missed_are_left_to_the_sweep() {
     let is_shelf = |row: usize, col: usize| col >= 100 && row % 4 >= 2 && col % 6 >= 2;

@@ -4,12 +4,12 @@
 use super::Walk;
 use super::arrivals::{Crossings, Way};
 use super::bits::{beside, from_to};
+use super::block::{BLOCK_ROWS, Next, WIDE_SPAN};
 use super::cells::{Cells, columns, columns_of, poses_in};
 use super::fork::Exit;
-use super::stage::{Next, STAGE_ROWS, WIDE_SPAN};
 use crate::search::context::Halt;
 use crate::search::thresholds::{
-    CHAIN_ROWS, COLUMNS_SCANNED_PER_UNIT, ROWS_BEFORE_LOOKING_STRAIGHT, STAGE_COSTS,
+    CHAIN_ROWS, COLUMNS_SCANNED_PER_UNIT, ROW_BLOCK_WORK, ROWS_BEFORE_LOOKING_STRAIGHT,
     STRAIGHT_ROWS_PER_UNIT,
 };
 use fearless_simd::Simd;
@@ -52,19 +52,19 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         let [least_rows, most_rows] = CHAIN_ROWS;
         let mut rows_left = (least_rows + self.estimate(&way) / 2).min(most_rows) as i32;
         let (corners_before, first_y) = (self.store.corners.count, way.y);
-        self.make_room_for_corners(2 * (rows_left as usize + STAGE_ROWS))?;
+        self.make_room_for_corners(2 * (rows_left as usize + BLOCK_ROWS))?;
         if WITH_PATH {
             self.store.corners.go_on_from(way.corner);
         }
-        let mut next = if self.search.tuning.chains { Next::Stage } else { Next::AnyRow };
-        while matches!(next, Next::Stage | Next::Straight) && rows_left > 0 {
+        let mut next = if self.search.tuning.chains { Next::Block } else { Next::AnyRow };
+        while matches!(next, Next::Block | Next::Straight) && rows_left > 0 {
             let (y, span) = (way.y, way.span);
-            let stage_rows =
-                if y == first_y { ROWS_BEFORE_LOOKING_STRAIGHT } else { STAGE_ROWS as i32 };
-            next = self.follow_stage(
+            let block_rows =
+                if y == first_y { ROWS_BEFORE_LOOKING_STRAIGHT } else { BLOCK_ROWS as i32 };
+            next = self.follow_block(
                 &mut way,
                 down,
-                [rows_left, stage_rows],
+                [rows_left, block_rows],
                 matches!(next, Next::Straight),
             );
             if matches!(next, Next::AnyRow) && way.y + down != self.goal.1 {
@@ -73,7 +73,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             let rows = (way.y - y).abs() / 2;
             self.poses_passed += (rows as usize + 1) * poses_in(span).max(poses_in(way.span));
             rows_left -= rows;
-            self.spend(STAGE_COSTS)?;
+            self.spend(ROW_BLOCK_WORK)?;
         }
         if matches!(next, Next::DeadEnd) {
             self.store.corners.count = corners_before;
@@ -95,17 +95,17 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
     /// Follows one block of rows. The goal's row is a block of its own, so that no other block need
     /// look for the goal.
     #[inline(always)]
-    fn follow_stage(
+    fn follow_block(
         &mut self,
         way: &mut Way,
         down: i32,
-        [most_rows, stage_rows]: [i32; 2],
+        [most_rows, block_rows]: [i32; 2],
         seems_straight: bool,
     ) -> Next {
         let (mut rows, (first, last)) =
             (self.rows_before_goal(way.y, down, most_rows), columns_of(way.span));
         if last - first + 1 >= WIDE_SPAN {
-            return self.follow_wide(way, down, rows.clamp(1, STAGE_ROWS as i32));
+            return self.follow_wide(way, down, rows.clamp(1, BLOCK_ROWS as i32));
         }
         if seems_straight || first == last {
             let straight = straight_rows(&self.cells, way, down, rows);
@@ -113,7 +113,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             (way.y, way.length) = (way.y + 2 * down * straight, way.length + 2 * straight as u32);
             rows -= straight;
         }
-        self.follow_narrow(way, down, rows.min(stage_rows).max(1))
+        self.follow_narrow(way, down, rows.min(block_rows).max(1))
     }
 
     /// Follows one row whose free cells reach past the words that a block reads, as where a
@@ -126,7 +126,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         // This ends early on a long row of many spans, since the next span is near.
         let next_behind = cells.first_free(row - step, last + 1, right);
         let scanned = if next_behind <= right { next_behind - last } else { 2 * (right - left) };
-        self.work += STAGE_COSTS + scanned as usize / COLUMNS_SCANNED_PER_UNIT;
+        self.work += ROW_BLOCK_WORK + scanned as usize / COLUMNS_SCANNED_PER_UNIT;
         if next_behind <= right || cells.first_free(row - step, left, first) < first {
             return Next::AnyRow;
         }
@@ -149,6 +149,6 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         if WITH_PATH {
             corners.into_iter().for_each(|corner| self.store.corners.push(corner));
         }
-        Next::Stage
+        Next::Block
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::puzzle::Move;
 use crate::search::context::{Search, Stopped};
-use crate::search::thresholds::{CORNER_COSTS, CORNERS_AT_ONCE};
+use crate::search::thresholds::{CORNER_WORK, CORNERS_AT_ONCE};
 use std::hint::select_unpredictable;
 
 /// The number of the corner at the start.
@@ -118,7 +118,7 @@ impl Corners {
                 writer.write::<UP>(corner.y - before.y);
                 (corner, written) = (before, written + 1);
             }
-            search.spend(CORNER_COSTS * written)?;
+            search.spend(CORNER_WORK * written)?;
         }
         debug_assert_eq!(writer.half_steps, 2 * AT_ONCE, "the corners add up to the way's length");
         path.pop();

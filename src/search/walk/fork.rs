@@ -7,7 +7,7 @@ use super::bits::{beside, from_to};
 use super::cells::{Extent, columns, columns_of, poses_in};
 use crate::search::context::Halt;
 use crate::search::thresholds::{
-    COLUMNS_SCANNED_PER_UNIT, COLUMNS_TO_RECORD_A_ROW, CROSSING_COSTS, DEAD_END_ROWS,
+    COLUMNS_SCANNED_PER_UNIT, COLUMNS_TO_RECORD_A_ROW, CROSSING_WORK, DEAD_END_ROWS,
     REMEMBERED_ROWS,
 };
 use fearless_simd::Simd;
@@ -77,7 +77,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         let (cells, y, (first, last)) = (self.cells, way.y + down, columns_of(way.span));
         let (row, step) = (cells.row_at(y), down * cells.row_bytes);
         let (left, right) = self.free_around(way.span, y);
-        self.spend(CROSSING_COSTS)?;
+        self.spend(CROSSING_WORK)?;
         if y == self.goal.1 && columns(left, right).holds(self.goal.0) && self.go_to_goal(way) {
             return Ok(());
         }
@@ -87,8 +87,8 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         if may_turn && (first - left) + (right - last) > COLUMNS_TO_RECORD_A_ROW {
             let x = inset(way.span, 1).nearest(way.x);
             let length = way.length + x.abs_diff(way.x) + 1;
-            let lying = Way { span: columns(left, right), x, y, length, corner: way.corner };
-            may_turn = self.record(lying, Crossings::default())?;
+            let horizontal = Way { span: columns(left, right), x, y, length, corner: way.corner };
+            may_turn = self.record(horizontal, Crossings::default())?;
         }
 
         // The spans ahead, from the left: those before the way's own, those that overlap it, and the rest.

@@ -20,6 +20,7 @@
 
 mod arrivals;
 mod bits;
+mod block;
 mod cells;
 mod chain;
 mod corners;
@@ -27,14 +28,13 @@ pub(super) mod extent;
 mod fork;
 mod limits;
 mod queue;
-mod stage;
 mod window;
 
 use crate::puzzle::Move;
 use crate::search::choice::{Pace, Plan};
 use crate::search::context::{Halt, Search};
-use crate::search::runs::preparing_costs;
-use crate::search::thresholds::{ARRIVAL_COSTS, NINTHS_FOR_CORNERS, REMEMBERED_ROWS, TAKING_COSTS};
+use crate::search::runs::preparing_work;
+use crate::search::thresholds::{ARRIVAL_WORK, NINTHS_FOR_CORNERS, REMEMBERED_ROWS, TAKING_WORK};
 use arrivals::{ARRIVAL_BYTES, Arrival, Arrivals, Crossings, Way};
 use cells::{Cells, Extent, columns, columns_of};
 use corners::{Corner, Corners, START};
@@ -73,7 +73,7 @@ struct Walk<'a, S, const WITH_PATH: bool> {
     /// A long row is then scanned once, however many ways cross it.
     latest_rows: [(i32, Extent); REMEMBERED_ROWS],
     /// What the count of work would be if runs had been set up instead of the walk.
-    plain_set_up: usize,
+    work_with_runs_set_up: usize,
     /// About how many vertical poses are in the spans that it has passed.
     poses_passed: usize,
     /// How many of `poses_passed` have been reported to `pace`.
@@ -129,7 +129,7 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
             most_arrivals: (most_bytes - for_corners) / (ARRIVAL_BYTES + ENTRY_BYTES),
             most_corners: for_corners / size_of::<Corner>(),
             latest_rows: [(-1, Extent::default()); REMEMBERED_ROWS],
-            plain_set_up: search.work.done() + preparing_costs(search.puzzle.board()),
+            work_with_runs_set_up: search.work.done() + preparing_work(search.puzzle.board()),
             poses_passed: 0,
             poses_counted: 0,
             pace: Pace::new(search.puzzle.board(), &search.tuning, plan.may_sweep),
@@ -152,7 +152,7 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
                 }
                 down = -down;
             }
-            self.spend(TAKING_COSTS)?;
+            self.spend(TAKING_WORK)?;
         }
         self.search.spend(self.work)?;
         debug_assert!(self.shortest % 2 == 1, "a way ends half a move after its last pose");
@@ -210,7 +210,7 @@ impl<'a, S: Simd, const WITH_PATH: bool> Walk<'a, S, WITH_PATH> {
         {
             self.make_room_for_arrivals()?;
         }
-        self.work += ARRIVAL_COSTS;
+        self.work += ARRIVAL_WORK;
         Ok(self.store.arrivals.add(way, crossings, &mut self.work))
     }
 

@@ -6,7 +6,7 @@ use super::bits::{around, beside, lowest};
 use super::cells::{Extent, columns};
 use super::fork::Exit;
 use crate::search::context::Halt;
-use crate::search::thresholds::WINDOW_CROSSING_COSTS;
+use crate::search::thresholds::WINDOW_CROSSING_WORK;
 use crate::search::word::lone;
 use fearless_simd::Simd;
 use std::hint::select_unpredictable as select;
@@ -50,7 +50,7 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         down: i32,
         window: &Window,
     ) -> Result<(), Halt> {
-        self.work += WINDOW_CROSSING_COSTS;
+        self.work += WINDOW_CROSSING_WORK;
         let Window { span, row, .. } = *window;
         let (ahead, behind) = (window.ahead & row, window.behind & row ^ span);
         let leading_on = |spans: u64, their_row: u64, side: i32| {

@@ -2,23 +2,23 @@
 //! what its queries cost.
 
 use super::build::Graph;
-use super::cache::{CacheKey, GraphCache, Known, Stage};
+use super::cache::{BoardRecord, BuildState, CacheKey, GraphCache};
 use super::payoff::{self, Costs, Spent};
 use super::{route, rows};
 use crate::search::choice::Strategy;
 use crate::search::context::{Search, Stopped};
 use crate::search::thresholds::{
-    BYTES_PER_UNIT_OF_EASY_QUERIES, LEAST_WALK_FOR_A_GRAPH, LONE_QUERY_FRACTION, WORK_PER_REPORT,
+    BYTES_PER_UNIT_OF_EASY_QUERIES, LEAST_WALK_FOR_A_GRAPH, LONE_QUERY_DIVISOR, WORK_PER_REPORT,
 };
 
 /// A longer board gets no graph, since a position in half cells must fit an `i16`.
 const LONGEST_SIDE: u32 = 16_383;
 
-pub(in crate::search) struct Visit<'a> {
+pub(in crate::search) struct GraphHandle<'a> {
     cache: &'a GraphCache,
     key: &'a CacheKey,
     /// The board's hash and a copy of its entry, with `unreported` added. `None` before the first query.
-    entry: Option<(u64, Known)>,
+    entry: Option<(u64, BoardRecord)>,
     unreported: Costs,
     /// All of this handle's work off the graph, whether reported or not.
     work_off_graph: usize,
@@ -28,7 +28,7 @@ pub(in crate::search) struct Visit<'a> {
     follows_same_board: bool,
 }
 
-impl<'a> Visit<'a> {
+impl<'a> GraphHandle<'a> {
     pub fn new(cache: &'a GraphCache, key: &'a CacheKey) -> Self {
         Self {
             cache,
@@ -58,7 +58,9 @@ impl<'a> Visit<'a> {
 
     fn graph(&self) -> Option<(&Graph, &Costs)> {
         match &self.entry.as_ref()?.1 {
-            Known { stage: Stage::Built(prepared), costs, .. } => Some((&prepared.graph, costs)),
+            BoardRecord { build_state: BuildState::Built(built), costs, .. } => {
+                Some((&built.graph, costs))
+            }
             _ => None,
         }
     }
@@ -77,7 +79,7 @@ impl<'a> Visit<'a> {
         let (search, before) = (search.allowing(allowed as usize), search.work.done());
         let least = match route::solve(&search, graph, store, most_bytes) {
             Ok(least) => Some(least),
-            Err(route::Halt::GiveWay(())) => None,
+            Err(route::Halt::SwitchTo(())) => None,
             Err(route::Halt::Stopped) => return Err(Stopped),
         };
         let work = ((search.work.done() - before) as f64 * slowdown) as usize;
@@ -92,7 +94,7 @@ impl<'a> Visit<'a> {
         self.work_off_graph += work;
         self.is_worth_reporting |=
             self.work_off_graph > board_bytes / BYTES_PER_UNIT_OF_EASY_QUERIES;
-        let demand = if self.follows_same_board { work } else { work / LONE_QUERY_FRACTION };
+        let demand = if self.follows_same_board { work } else { work / LONE_QUERY_DIVISOR };
         let walked =
             if strategy == Strategy::Walk && work >= LEAST_WALK_FOR_A_GRAPH { work } else { 0 };
         self.count(Costs {
@@ -105,15 +107,15 @@ impl<'a> Visit<'a> {
     }
 
     fn count(&mut self, costs: Costs) {
-        if let (Some((_, known)), true) = (&mut self.entry, self.is_worth_reporting) {
-            known.costs.add(costs);
+        if let (Some((_, record)), true) = (&mut self.entry, self.is_worth_reporting) {
+            record.costs.add(costs);
             self.unreported.add(costs);
         }
     }
 
     fn report(&mut self) {
-        if let (Some((hash, known)), true) = (&self.entry, self.is_worth_reporting) {
-            self.cache.report(*hash, std::mem::take(&mut self.unreported), known.spans);
+        if let (Some((hash, record)), true) = (&self.entry, self.is_worth_reporting) {
+            self.cache.report(*hash, std::mem::take(&mut self.unreported), record.spans);
         }
     }
 
@@ -121,30 +123,32 @@ impl<'a> Visit<'a> {
     fn refresh(&mut self, search: &Search) -> Result<(), Stopped> {
         let board = *search.puzzle.board();
         self.report();
-        let known = self.cache.look_up(self.key, board, search.stop)?;
-        self.follows_same_board |= known.was_latest;
-        self.is_worth_reporting |= known.costs.off_graph.queries > 0;
-        self.entry = Some((self.key.hash(board), known));
+        let record = self.cache.look_up(self.key, board, search.stop)?;
+        self.follows_same_board |= record.was_latest;
+        self.is_worth_reporting |= record.costs.off_graph.queries > 0;
+        self.entry = Some((self.key.hash(board), record));
         Ok(())
     }
 
     /// Builds the graph if it would now repay its cost. Returns whether it tried.
     fn build_if_due(&mut self, search: &Search) -> Result<bool, Stopped> {
-        let Some((hash, known @ Known { stage: Stage::Unbuilt, .. })) = &mut self.entry else {
+        let Some((hash, record @ BoardRecord { build_state: BuildState::Unbuilt, .. })) =
+            &mut self.entry
+        else {
             return Ok(false);
         };
-        if known.costs.off_graph.queries == 0 && search.tuning.spans != Some(true) {
+        if record.costs.off_graph.queries == 0 && search.tuning.graph != Some(true) {
             return Ok(false);
         }
         let board = *search.puzzle.board();
-        if known.spans.is_none() {
-            search.spend(board.height() as usize * rows::reading_costs(&board))?;
+        if record.spans.is_none() {
+            search.spend(board.height() as usize * rows::reading_work(&board))?;
         }
-        let spans = *known.spans.get_or_insert_with(|| rows::count_spans(&board));
+        let spans = *record.spans.get_or_insert_with(|| rows::count_spans(&board));
         let [least, most] =
             Graph::bytes_to_build(&board, spans).map(|bytes| bytes + board.bitmap().len());
         let is_due = least <= self.cache.most_bytes()
-            && search.tuning.spans.unwrap_or_else(|| known.costs.would_repay(spans));
+            && search.tuning.graph.unwrap_or_else(|| record.costs.would_repay(spans));
         if is_due {
             let build = |most_bytes| Graph::new(search, spans, most_bytes);
             self.cache.build(*hash, board, most.min(self.cache.most_bytes()), build)?;
@@ -153,7 +157,7 @@ impl<'a> Visit<'a> {
     }
 }
 
-impl Drop for Visit<'_> {
+impl Drop for GraphHandle<'_> {
     fn drop(&mut self) {
         self.report();
     }

@@ -6,11 +6,11 @@ use super::bits::{around, from_to, lowest, without_first_span};
 use super::cells::{Extent, columns, columns_of};
 use super::corners::Corner;
 use super::window::Window;
-use crate::search::thresholds::{COLUMNS_SCANNED_PER_UNIT, NARROW_ROW_COSTS, WIDE_ROW_COSTS};
+use crate::search::thresholds::{COLUMNS_SCANNED_PER_UNIT, NARROW_ROW_WORK, WIDE_ROW_WORK};
 use fearless_simd::Simd;
 
 /// The most rows in a block.
-pub(super) const STAGE_ROWS: usize = 16;
+pub(super) const BLOCK_ROWS: usize = 16;
 /// A span of this many columns is followed in two words, one at each end.
 pub(super) const WIDE_SPAN: i32 = 45;
 /// Those words reach this far into it, which leaves them 40 columns or more outside it.
@@ -18,7 +18,7 @@ const COLUMNS_INSIDE: i32 = 16;
 
 /// What to do after a block.
 pub(super) enum Next {
-    Stage,
+    Block,
     /// Another block, which should first look for a straight passage.
     Straight,
     DeadEnd,
@@ -29,7 +29,7 @@ pub(super) enum Next {
 }
 
 /// The part of a way that changes from row to row within a block, apart from its span.
-struct Stage<'a, const WITH_PATH: bool> {
+struct RowBlock<'a, const WITH_PATH: bool> {
     x: i32,
     y: i32,
     /// How far it has gone along the rows.
@@ -38,14 +38,14 @@ struct Stage<'a, const WITH_PATH: bool> {
     corner_count: usize,
 }
 
-impl<const WITH_PATH: bool> Stage<'_, WITH_PATH> {
+impl<const WITH_PATH: bool> RowBlock<'_, WITH_PATH> {
     /// Goes no further along the row than it must, since going later costs the same.
     #[inline(always)]
     fn step_into(&mut self, span: Extent, down: i32) {
         let x = span.nearest(self.x);
         if WITH_PATH {
             // No branch, since whether there is a corner cannot be predicted.
-            self.corners[self.corner_count % STAGE_ROWS] = Corner { x, y: self.y };
+            self.corners[self.corner_count % BLOCK_ROWS] = Corner { x, y: self.y };
             self.corner_count += usize::from(x != self.x);
         }
         (self.aside, self.x, self.y) = (self.aside + x.abs_diff(self.x), x, self.y + 2 * down);
@@ -63,10 +63,10 @@ impl<const WITH_PATH: bool> Stage<'_, WITH_PATH> {
 
 impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
     #[inline(always)]
-    fn begin_stage(&mut self, way: &Way) -> Stage<'_, WITH_PATH> {
+    fn begin_block(&mut self, way: &Way) -> RowBlock<'_, WITH_PATH> {
         let corners =
-            if WITH_PATH { &mut self.store.corners.spare()[..STAGE_ROWS] } else { &mut [] };
-        Stage { x: way.x, y: way.y, aside: 0, corners, corner_count: 0 }
+            if WITH_PATH { &mut self.store.corners.spare()[..BLOCK_ROWS] } else { &mut [] };
+        RowBlock { x: way.x, y: way.y, aside: 0, corners, corner_count: 0 }
     }
 
     #[inline(always)]
@@ -84,8 +84,8 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         let limits = u64::from(left > 0) | u64::from(cells.width - left > 64) << 63 | goal;
 
         let (mut free, last_y) = (cells.free(offset) & inside, way.y + 2 * down * rows);
-        let mut stage = self.begin_stage(way);
-        while stage.y != last_y {
+        let mut block = self.begin_block(way);
+        while block.y != last_y {
             (window.row, window.ahead) =
                 (around(free, window.span), cells.free(window.offset + step));
             let (next, others) =
@@ -95,17 +95,17 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             {
                 break;
             }
-            stage.step_into(window.extent(next), down);
+            block.step_into(window.extent(next), down);
             (window.span, window.offset) = (next, window.offset + step);
             (window.behind, free) = (free, window.ahead & inside);
         }
-        let (rows, corners) = stage.end(way, window.extent(window.span));
-        self.work += NARROW_ROW_COSTS * rows;
+        let (rows, corners) = block.end(way, window.extent(window.span));
+        self.work += NARROW_ROW_WORK * rows;
         self.store.corners.count += corners;
 
         let Window { span, row, behind, ahead, .. } = window;
         if way.y == last_y {
-            if row == span { Next::Straight } else { Next::Stage }
+            if row == span { Next::Straight } else { Next::Block }
         } else if row & limits != 0 {
             let is_stuck = span == lowest(span) && span & ahead == 0 && !is_goal_row;
             if is_stuck { Next::DeadEnd } else { Next::AnyRow }
@@ -157,8 +157,8 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
         let (mut offset, step) = (cells.row_at(way.y + down), down * cells.row_bytes);
         let (mut behind, mut free) = (read(offset - step), read(offset));
         let mut span = [from_to(63 - COLUMNS_INSIDE, 63), from_to(0, COLUMNS_INSIDE)];
-        let (last_y, mut stage) = (way.y + 2 * down * rows, self.begin_stage(way));
-        while stage.y != last_y {
+        let (last_y, mut block) = (way.y + 2 * down * rows, self.begin_block(way));
+        while block.y != last_y {
             offset += step;
             let ahead = read(offset);
             let row =
@@ -171,14 +171,14 @@ impl<S: Simd, const WITH_PATH: bool> Walk<'_, S, WITH_PATH> {
             {
                 break;
             }
-            stage.step_into(extent(next), down);
+            block.step_into(extent(next), down);
             (behind, free, span) = (free, ahead, next);
         }
-        let (rows, corners) = stage.end(way, extent(span));
+        let (rows, corners) = block.end(way, extent(span));
         self.work +=
-            (rows + 1) * (WIDE_ROW_COSTS + (last - first) as usize / COLUMNS_SCANNED_PER_UNIT);
+            (rows + 1) * (WIDE_ROW_WORK + (last - first) as usize / COLUMNS_SCANNED_PER_UNIT);
         self.store.corners.count += corners;
         // It may have stopped only because the span's ends have left the words.
-        if rows > 0 { Next::Stage } else { Next::AnyRow }
+        if rows > 0 { Next::Block } else { Next::AnyRow }
     }
 }
