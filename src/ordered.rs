@@ -8,7 +8,8 @@ use std::task::{Context, Poll, Waker, ready};
 use tokio::sync::watch;
 use tokio_stream::Stream;
 
-/// The two ends of a queue of tasks. A task is a future of work that is already under way elsewhere.
+/// Makes a queue of tasks, and returns its two ends. A task is a future for work that is already
+/// running elsewhere.
 pub(crate) fn ordered<F>() -> (Starter<F>, Results<F>) {
     let queue =
         Arc::new(Mutex::new(Queue { tasks: VecDeque::new(), waiting: None, is_closed: false }));
@@ -20,7 +21,7 @@ pub(crate) fn ordered<F>() -> (Starter<F>, Results<F>) {
 /// `Starter::room` bounds it, by a number that may change.
 struct Queue<F> {
     tasks: VecDeque<F>,
-    /// Whoever waits for a result while there is no task.
+    /// The consumer's waker, while it waits on an empty queue.
     waiting: Option<Waker>,
     /// Whether either end has been dropped.
     is_closed: bool,
@@ -54,8 +55,9 @@ impl<F> Starter<F> {
         });
     }
 
-    /// Adds the task that `start` begins. That must see to it that whoever is waiting is woken by the
-    /// time the task ends, which spares waking them only to learn of it.
+    /// Adds the task that `start` begins. `start` is given the consumer's waker, if it is waiting,
+    /// and must arrange for it to be woken by the time the task ends. That saves waking the
+    /// consumer just to poll the task.
     pub fn start(&mut self, start: impl FnOnce(Option<&Waker>) -> F) {
         self.started += 1;
         let mut queue = lock(&self.queue);

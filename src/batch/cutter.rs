@@ -1,4 +1,5 @@
-//! Cuts a batch into pieces by weight: for search threads, and for workers.
+//! Cuts a batch into pieces of a given weight, each to be solved by one search thread or one
+//! worker.
 
 use super::groups::{Groups, groupable_board};
 use super::piece::{EarlyAnswers, Piece, Regrouping};
@@ -10,17 +11,19 @@ use tokio::sync::oneshot;
 /// A search of a whole board takes about as long as this many ordinary searches of it.
 const SEARCHES_PER_SHARED_SEARCH: usize = 32;
 
-/// Gives a batch's pieces in order. Each answers the next rows. A piece that comes to a shared board
-/// also searches as many of that board's later rows as fit, and leaves their answers for later pieces.
+/// Returns a batch's pieces in order. Each piece answers the next rows of the batch. A piece that
+/// reaches a shared board also searches as many of that board's later rows as fit, and passes their
+/// answers on to the later pieces.
 pub(crate) struct Cutter {
     batch: Batch,
     next_row: usize,
-    /// With where the piece before will leave the answers that were found early.
+    /// The groups, if the batch is grouped, and the channel on which the latest piece will pass on
+    /// the answers that were found early.
     groups: Option<(Groups, oneshot::Receiver<EarlyAnswers>)>,
 }
 
 impl Cutter {
-    /// What a piece holds for each query that it searches out of order.
+    /// The memory that a piece takes for each query that it searches out of order.
     pub const BYTES_PER_REGROUPED_QUERY: usize = 176;
 
     /// The memory that cutting takes for each row, if rows share a board.
@@ -40,7 +43,7 @@ impl Cutter {
         Self { batch, next_row: 0, groups }
     }
 
-    /// All of a batch as one piece that is searched in the order of its rows.
+    /// The whole batch as one piece, with no grouping.
     pub fn whole(batch: Batch) -> Piece {
         Self { batch, next_row: 0, groups: None }.next(&Capacity::UNLIMITED)
     }
@@ -60,7 +63,8 @@ impl Cutter {
             return Piece::new(batch, first_row..*next_row, load.weight, None);
         };
 
-        // Rows that cannot be searched early are searched last, and in order of their boards.
+        // Rows that cannot be grouped (`own_rows`) are searched after the grouped ones, sorted by
+        // board.
         let (mut searched_rows, mut own_rows) = (Vec::new(), Vec::new());
         for segment in segments {
             let rows = first_row + load.rows..first_row + load.rows + segment.len();
@@ -97,11 +101,12 @@ struct Load<'a> {
     batch: &'a Batch,
     capacity: &'a Capacity,
     weight: Weight,
-    /// The rows that it answers.
+    /// How many rows the piece answers.
     rows: usize,
     /// The shared boards that `weight` includes.
     boards: foldhash::HashSet<BoardId>,
-    /// The first query's shared board, and how many more queries on it are taken whatever they weigh.
+    /// The first query's shared board, and how many more queries on that board must be taken even
+    /// if the piece is full. See `Capacity::board_bytes_per_query`.
     first: Option<(Option<BoardId>, usize)>,
 }
 
@@ -116,7 +121,7 @@ impl<'a> Load<'a> {
     fn add_rows(&mut self, segment: &Segment) -> usize {
         let each = self.batch.weigh_row(segment);
         let added = if segment.board_id().is_none() && self.rows > 0 {
-            // The usual case, which has no board to count and no minimum.
+            // The usual case, with no shared board to count and no minimum number of rows.
             let added = self.capacity.room(&self.weight, &each, segment.len());
             self.weight.add(&each, added);
             added
@@ -127,8 +132,8 @@ impl<'a> Load<'a> {
         added
     }
 
-    /// Adds one search that answers so many `queries` like the segment's, if it fits. Their answers are
-    /// weighed by the pieces that give them.
+    /// Adds one search that answers this many `queries` of the segment, if it fits. The size of
+    /// their answers is counted by the pieces that return them.
     fn add_search(&mut self, segment: &Segment, each: &Weight, queries: usize) -> bool {
         let search = Weight {
             bytes_in: queries * each.bytes_in,
@@ -144,7 +149,7 @@ impl<'a> Load<'a> {
         self.rows == 0 || self.weight.bytes_out + each.bytes_out <= self.capacity.bytes_out
     }
 
-    /// Adds a row that is searched apart from its answer, if that fits.
+    /// Adds the answer of a row whose search is counted elsewhere, if it fits.
     fn add_answer(&mut self, each: &Weight) -> bool {
         let fits = self.has_room_for_answer(each);
         self.weight.bytes_out += if fits { each.bytes_out } else { 0 };
@@ -152,8 +157,8 @@ impl<'a> Load<'a> {
         fits
     }
 
-    /// Adds up to `most` items of one weight, each with so many `queries` on the segment's board.
-    /// Returns how many.
+    /// Adds up to `most` items that each weigh `each` and stand for this many `queries` on the
+    /// segment's board. Returns how many it added.
     fn add(&mut self, segment: &Segment, each: &Weight, most: usize, queries: usize) -> usize {
         // An attempt is sent with its own copy of the board, which `each` includes.
         let puzzles = segment.puzzles.ok().filter(|puzzles| puzzles.attempt.is_none());

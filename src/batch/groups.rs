@@ -1,4 +1,5 @@
-//! Groups a batch's queries by board, and those on one board by goal, wherever they stand in it.
+//! Groups a batch's queries by board, and the queries on one board by goal, even if they are far
+//! apart in the batch.
 
 use super::{Batch, Segment};
 use crate::search::{BoardId, least_sharing};
@@ -6,12 +7,12 @@ use crate::search::{BoardId, least_sharing};
 /// Grouping a row costs about as much as sending or comparing this many bytes of a board again.
 const BOARD_BYTES_PER_GROUPED_ROW: usize = 64;
 
-/// The queries that can be searched ahead of their turn. Those with a path or an attempt cannot, since
-/// their answers are too large to keep until then.
+/// The queries that can be searched before their turn. Those with a path or an attempt cannot,
+/// since their answers are too large to keep until then.
 pub(super) struct Groups {
-    /// By `BoardId`.
+    /// Indexed by `BoardId`.
     boards: Vec<BoardRows>,
-    /// By row: whether it has been taken for a search.
+    /// For each row, whether a piece has taken it to search.
     is_taken: Vec<bool>,
 }
 
@@ -25,8 +26,9 @@ struct BoardRows {
 
 #[derive(Clone, Copy)]
 struct Member {
-    /// The first of the rows that one search answers: those with its goal, if there are enough of them.
-    /// Before `group_by_goal`, it is the goal's cell number.
+    /// Identifies the search that answers this row, by that search's first row. Rows with one goal
+    /// share a search if there are enough of them. Until `group_by_goal` has run, this holds the
+    /// goal's cell number.
     search: u32,
     row: u32,
 }
@@ -38,15 +40,16 @@ pub(super) fn groupable_board(segment: &Segment) -> Option<BoardId> {
 }
 
 impl Groups {
-    /// The most that they, and the answers that wait for their turn, take for each row of a batch.
+    /// An upper bound on the memory for each row of a batch: for the groups, and for an answer that
+    /// waits for its turn.
     pub const BYTES_PER_ROW: usize = 32;
 
-    /// False only if `find` gives `None`.
+    /// A cheap check. If it returns false, `find` would return `None`.
     pub fn may_be_needed(batch: &Batch) -> bool {
         Reasons::of(batch) != Reasons::default()
     }
 
-    /// `None` when searching the rows in their own order is as good.
+    /// Groups a batch, or returns `None` if searching the rows in their own order is as fast.
     pub fn find(batch: &Batch) -> Option<Self> {
         let reasons = Some(Reasons::of(batch)).filter(|reasons| *reasons != Reasons::default())?;
         let mut boards = vec![BoardRows::default(); batch.store.boards.len()];
@@ -75,8 +78,8 @@ impl Groups {
         self.is_taken[row]
     }
 
-    /// Takes a board's next searches in order, for as long as `fits` says so of each one's number of
-    /// queries. Their rows are added to `taken`.
+    /// Takes a board's next searches in order, while `fits` accepts each one's number of queries.
+    /// Their rows are added to `taken`.
     pub fn take_while(
         &mut self,
         id: BoardId,
@@ -99,7 +102,7 @@ impl BoardRows {
             .sort_unstable_by_key(|member| u64::from(member.search) << 32 | u64::from(member.row));
     }
 
-    /// Sets each member's `search`, and returns whether any share one.
+    /// Sets each member's `search`, and returns whether any rows share a search.
     fn group_by_goal(&mut self) -> bool {
         if self.rows.len() >= self.least_in_group {
             self.sort();
@@ -117,7 +120,7 @@ impl BoardRows {
 /// Why a batch may be worth grouping, as far as its segments show.
 #[derive(Default, PartialEq)]
 struct Reasons {
-    /// Boards come again after others, often enough to repay grouping.
+    /// Boards recur between other boards, often enough that grouping pays.
     is_scattered: bool,
     /// A board has so many queries that some might share a search.
     has_many_on_a_board: bool,

@@ -1,18 +1,19 @@
-//! The one type that carries puzzles from any door to the search, and the one rule for cutting it.
+//! `Batch`, the one type that carries puzzles from any front end to the search, and the code that
+//! cuts it into pieces. A *row* of a batch is one puzzle, valid or not.
 //!
-//! 1. A door (the command, Python, the Rust client or gRPC) fills a `BatchBuilder`. That checks
-//!    each puzzle, keeps an invalid one in its place, and gives a board that rows share one
-//!    identity. Consecutive rows that are alike make one `Segment`.
-//! 2. `Cutter` groups the queries by board and by goal, and cuts pieces by their `Weight`: about a
-//!    millisecond for a search thread, and about 512 KiB for a worker.
-//! 3. A piece is searched by `Solver::solve` on the pool, or on a worker, where the same steps
-//!    begin again.
-//! 4. `Piece::answers` puts back the refusals and the answers that earlier pieces found. `ordered`
-//!    gives the pieces' answers in order, and its bound holds the door's reading back.
-//! 5. The door writes them out.
+//! 1. A front end (the command, Python, the Rust client or gRPC) fills a `BatchBuilder`. That
+//!    checks each puzzle, keeps an invalid one in its place, and gives a `BoardId` to each board
+//!    that rows may share. Consecutive rows that are alike make one `Segment`.
+//! 2. `Cutter` groups the queries by board and by goal, and cuts the batch into `Piece`s by their
+//!    `Weight`: about a millisecond of work for a search thread, or about 512 KiB for a worker.
+//! 3. `Solver::solve` searches a piece on the pool. Or the piece is sent to a worker, where these
+//!    steps begin again.
+//! 4. `Piece::answers` adds the errors of invalid rows, and the answers that earlier pieces found.
+//!    `ordered` returns the pieces' answers in order, and its bound slows the front end's reading.
+//! 5. The front end writes the answers out.
 //!
-//! All of a job's or a stream's work belongs to one value. Dropping it drops the queued pieces,
-//! stops the running ones and returns their memory.
+//! One future or stream owns all of a job's or a call's work. Dropping it drops the queued pieces,
+//! stops the running ones and frees their memory.
 
 mod builder;
 mod cutter;
@@ -53,10 +54,11 @@ pub struct Batch {
 /// What the segments refer to.
 #[derive(Default)]
 struct Store {
-    /// Bytes that are viewed where they lie. An offset past their end is into `copied`.
+    /// Bytes that the batch borrows, such as a request's. An offset past their end points into
+    /// `copied`.
     viewed: Bytes,
     copied: Vec<u8>,
-    /// The boards that rows may share. The other boards are among the bytes above.
+    /// The boards that rows may share. All other boards are in `viewed` or `copied`.
     boards: BoardIndex<Bytes>,
     /// The ids that are not among the viewed bytes.
     copied_ids: Vec<u8>,
@@ -69,7 +71,8 @@ struct Table {
     segments: Vec<Segment>,
     /// The offset and length of each row's id. It ends after the last row that has one.
     ids: Vec<(u32, u32)>,
-    /// The rows whose boards have an identity, or more. If those are no more than the boards, none repeats.
+    /// An upper bound on the rows that have a `BoardId`. If it is no more than the number of
+    /// boards, no board repeats.
     shared_rows: usize,
 }
 
@@ -83,7 +86,7 @@ impl Store {
         }
     }
 
-    /// The bytes that begin with the first puzzle's bitmap, and how far each next one is.
+    /// The bytes from the first puzzle's bitmap on, and the step from each bitmap to the next.
     #[inline(always)]
     fn bitmaps(&self, walls: Walls) -> (&[u8], usize) {
         match walls {
@@ -126,7 +129,7 @@ impl Store {
 }
 
 impl Batch {
-    /// Its rows, valid or not.
+    /// How many rows it has, valid or not.
     pub fn len(&self) -> usize {
         self.rows.len()
     }
@@ -145,7 +148,7 @@ impl Batch {
         })
     }
 
-    /// What a row asks, or why it is invalid.
+    /// A row's query, or its error if it is invalid.
     pub fn get(&self, row: usize) -> Result<Query<'_>, &Invalid> {
         self.first_of(&self.segment_at(row))
     }
@@ -196,7 +199,7 @@ impl Batch {
         Some(self.store.queries(segment.puzzles.ok()?, segment.len()))
     }
 
-    /// As `queries_of`, but faster for the usual segment, whose rows differ only in their walls.
+    /// Like `queries_of`, but faster for the usual segment, whose rows differ only in their walls.
     #[inline(always)]
     pub(crate) fn append_queries<'a>(&'a self, segment: &Segment, queries: &mut Vec<Query<'a>>) {
         let Ok(puzzles) = &segment.puzzles else { return };
@@ -213,7 +216,7 @@ impl Batch {
         }
     }
 
-    /// The board that a segment's rows share, if it has an identity.
+    /// The board that a segment's rows share, if they have a `BoardId`.
     pub(crate) fn shared_board(&self, segment: &Segment) -> Option<&SharedBoard<Bytes>> {
         Some(self.store.boards.get(segment.board_id()?))
     }

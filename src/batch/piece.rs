@@ -1,4 +1,5 @@
-//! One cut of a batch: what is searched for it, and how that becomes its rows' answers.
+//! A piece of a batch: the puzzles to search for it, and how their results become its rows'
+//! answers.
 
 use super::weight::Weight;
 use super::{Batch, Segment};
@@ -11,7 +12,8 @@ use tokio::sync::oneshot;
 pub(crate) struct Piece {
     /// The rows that it answers.
     pub rows: Batch,
-    /// Valid puzzles only. In a batch that is grouped, these are not the same rows, nor in their order.
+    /// The valid puzzles to search. If the batch is grouped, they may be other rows than `rows`, in
+    /// another order.
     pub to_search: Batch,
     pub weight: Weight,
     /// Where its rows begin in the batch that was cut.
@@ -27,11 +29,12 @@ pub(super) struct Regrouping {
     pub to_next: oneshot::Sender<EarlyAnswers>,
 }
 
-/// A batch's answers that wait for their turn, by row. Each piece adds its own, takes those of its rows,
-/// and hands the rest on.
+/// Answers that were found before their turn, indexed by row. Each piece adds those that it found,
+/// takes those of its own rows, and passes the rest to the next piece.
 pub(super) struct EarlyAnswers {
     move_counts: Vec<i32>,
-    /// Those that are more than a move count: with a path or a verdict, or refused by a worker.
+    /// Answers that are more than a move count: those with a path or a verdict, and errors from a
+    /// worker.
     others: foldhash::HashMap<usize, Result<Solution, Invalid>>,
 }
 
@@ -80,7 +83,8 @@ impl Piece {
         Self { rows, to_search, weight, first_row, regrouping }
     }
 
-    /// The answers to its rows, given those to `to_search`. If these end early, so do they.
+    /// The answers to the piece's rows, given the answers to `to_search`. If `searched` is
+    /// incomplete, so is the result.
     pub async fn answers(mut self, searched: Answers) -> Answers {
         let Some(Regrouping { searched_rows, from_previous, to_next }) = self.regrouping.take()
         else {
@@ -90,7 +94,7 @@ impl Piece {
             let mut searched = searched.into_iter();
             return self.with_refusals(|_| searched.next());
         };
-        // With no word from the piece before, the job has failed and nothing reads on.
+        // If the previous piece was dropped, the job has failed and nobody will read these answers.
         let Ok(mut early) = from_previous.await else { return Answers::default() };
         for (row, answer) in searched_rows.into_iter().zip(searched) {
             early.insert(row as usize, answer);
@@ -102,7 +106,8 @@ impl Piece {
         answers
     }
 
-    /// Its rows' answers, up to the first valid row for which `answer_to` has none.
+    /// The answers to the piece's rows, with the errors of invalid rows filled in. It stops at the
+    /// first valid row for which `answer_to` returns `None`.
     fn with_refusals(
         &self,
         mut answer_to: impl FnMut(usize) -> Option<Result<Solution, Invalid>>,

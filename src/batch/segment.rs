@@ -1,17 +1,18 @@
-//! Consecutive rows of a batch that one small value describes.
+//! A compact description of consecutive rows of a batch.
 
 use crate::puzzle::{Cell, GOAL_BYTES, Pose, START_BYTES};
 use crate::search::BoardId;
 use std::ops::Range;
 
-/// Rows that differ only in what is `Listed`. A whole stack of valid puzzles can be one segment.
+/// Rows that differ only in their `Listed` parts. A whole stack of valid puzzles can be one
+/// segment.
 #[derive(Clone, Copy)]
 pub(crate) struct Segment {
     pub(super) first_row: u32,
     pub(super) count: u32,
-    /// No id of the segment is longer.
+    /// An upper bound on the length of the rows' ids.
     pub(super) id_bytes: u32,
-    /// An error is the index of the refusal that all the rows share.
+    /// For invalid rows, this is the index in `Store::refusals` of the error that they share.
     pub(super) puzzles: Result<Puzzles, u32>,
 }
 
@@ -67,7 +68,7 @@ impl Segment {
         self.puzzles.ok().map(|puzzles| puzzles.with_path)
     }
 
-    /// The identity of its rows' board, if that has one. Rows with the same id have the same board.
+    /// The id of its rows' board, if that is shared. Rows with the same id have the same board.
     #[inline]
     pub fn board_id(&self) -> Option<BoardId> {
         match self.puzzles {

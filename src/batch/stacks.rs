@@ -4,7 +4,7 @@ use super::weight::{BATCH_BYTES, BATCH_BYTES_ON_SHARED_BOARDS};
 use super::{Batch, BatchBuilder, End, Puzzles, Segment};
 use crate::puzzle::{BoardLimits, Cell, GOAL_BYTES, Pose, START_BYTES, Stack};
 
-/// More than a stack request takes beside its arrays.
+/// An upper bound on the bytes of a stack request, not counting its arrays.
 const STACK_OVERHEAD: usize = 40;
 const ENDS_BYTES: usize = START_BYTES + GOAL_BYTES;
 
@@ -17,7 +17,8 @@ pub fn rows_per_batch(board_bytes: usize, shares_board: bool) -> usize {
 }
 
 impl Stack {
-    /// A worker's limits on boards are left to the worker.
+    /// Cuts the stack into batches. The size of its boards is not checked here, since each worker
+    /// has its own limits.
     pub(crate) fn into_batches(self) -> impl Iterator<Item = Batch> {
         let (count, board_bytes) = (self.count as usize, self.board_bytes() as usize);
         let length = rows_per_batch(board_bytes, self.walls.len() == board_bytes);
@@ -34,8 +35,9 @@ impl Stack {
 }
 
 impl Batch {
-    /// The first rows as one stack: at least one, and as many as fit. `usual_bytes` bounds boards that
-    /// are not shared. The batch must hold only valid puzzles, and no attempt.
+    /// Packs the first rows into one stack: at least one, and as many as fit in `most_puzzles` and
+    /// `most_bytes`. A stack with a board for each puzzle also stays within `usual_bytes`. The
+    /// batch must hold only valid puzzles, and no attempt.
     pub(crate) fn leading_stack(
         &self,
         most_puzzles: usize,
@@ -43,7 +45,7 @@ impl Batch {
         usual_bytes: usize,
     ) -> Stack {
         let puzzles_of = |segment: &Segment| segment.puzzles.expect("only valid puzzles are sent");
-        // A board that only one row here has is listed with its neighbours.
+        // A shared board that only one row here uses is sent like an unshared one.
         let shared_board = |segment: &Segment, next: Option<&Segment>| {
             let is_repeated =
                 segment.len() > 1 || next.is_some_and(|next| next.board_id() == segment.board_id());

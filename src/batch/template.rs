@@ -9,7 +9,7 @@ const BLOCK_BYTES: usize = 256;
 /// or whole encoded puzzles in a request.
 pub(crate) struct Template {
     record_bytes: usize,
-    /// Both are repeated to fill a block.
+    /// `mask` and `expected` are both repeated to fill a block.
     mask: Vec<u8>,
     expected: Vec<u8>,
 }
@@ -18,16 +18,16 @@ impl Template {
     /// A longer record, such as one with a long id, is decoded faster on its own.
     pub const MOST_RECORD_BYTES: usize = crate::search::LARGEST_SMALL_BOARD_BYTES;
 
-    /// The bits that are 0 in any board of this size that has these cells free: theirs, and the
-    /// padding of each row.
+    /// A mask of the bits that must be 0 in a valid bitmap of this size: those of the `free` cells,
+    /// and each row's padding.
     pub fn mask_for(board: &Board<&[u8]>, free: &[Cell]) -> Vec<u8> {
         let mut may_be_walls = Board::filled(board.height(), board.width(), true);
         free.iter().for_each(|&cell| may_be_walls.set_wall(cell, false));
         may_be_walls.bitmap().iter().map(|byte| !byte).collect()
     }
 
-    /// Likewise for text rows, in a mask that begins at their first cell. It leaves the characters to
-    /// the packer, and only asks that the `free` ones be even.
+    /// The same for text rows, in a mask that begins at their first cell. The packer checks the
+    /// characters, so this only requires that the `free` cells are even bytes, as `0` and `.` are.
     pub fn mask_text(text: crate::puzzle::CellLayout, free: &[Cell], mask: &mut [u8]) {
         mask.chunks_mut(text.row_step).take(text.height).for_each(|row| row[..text.width].fill(0));
         free.iter()

@@ -6,44 +6,49 @@ use crate::search::scratch_bytes;
 
 /// Work is counted in cells. Any puzzle costs about this many, however small it is.
 pub(super) const WORK_PER_PUZZLE: usize = 256;
-/// The most that an encoded answer takes beside its id, its path and its words.
+/// An upper bound on an encoded answer's bytes, not counting its id, its path and its error
+/// message.
 const ANSWER_BYTES: usize = 40;
 /// The most that a verdict adds to that.
 const VERDICT_BYTES: usize = 280;
 
-/// Finding a board's bound on its paths costs about as much as a few queries on it.
+/// Computing a board's bound on path length costs about as much as a few queries on it, so it is
+/// done only for batches with this many rows for each board.
 const ROWS_PER_BOARD_TO_BOUND_PATHS: usize = 16;
 
-/// A door gathers about this much into a batch, and a worker is sent this much at a time.
+/// A front end gathers about this much into a batch, and a worker is sent this much at a time.
 pub const BATCH_BYTES: usize = 512 << 10;
-/// Queries that share boards are gathered for longer, since those on one board may be far apart.
+/// A batch whose queries share boards may grow to this size, since queries on one board may be far
+/// apart.
 pub(super) const BATCH_BYTES_ON_SHARED_BOARDS: usize = 24 << 20;
-/// A batch stops waiting for a board to be repeated after this much of new ones.
+/// A batch stops growing once this many bytes of new boards have come with no repeat.
 pub(super) const MOST_UNREPEATED_BYTES: usize = 2 << 20;
-/// What a door keeps for a row, from where it came from to its answer.
+/// About how much memory a front end keeps for each row, such as its place in the input and its
+/// answer.
 pub(super) const GATHERED_BYTES_PER_ROW: usize = 160;
 
-/// The most that some puzzles may take.
+/// Upper bounds on what some puzzles cost.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Weight {
-    /// To send them to a worker.
+    /// The bytes to send them to a worker.
     pub bytes_in: usize,
-    /// To search them, in cells.
+    /// The work to search them, in cells.
     pub work: usize,
-    /// To answer them, with every path as long as a path can be.
+    /// The bytes of their answers, if every path is as long as a path can be.
     pub bytes_out: usize,
     /// The scratch memory of the largest search among them.
     pub search_bytes: usize,
 }
 
-/// What one piece may weigh. It takes one puzzle in any case, and all that share its search.
+/// Limits on a piece's weight. A piece always takes at least one puzzle, with all others that share
+/// its search.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Capacity {
     pub bytes_in: usize,
     pub work: usize,
     pub bytes_out: usize,
-    /// A shared board is sent again with each piece. So a piece goes on past the limits above until
-    /// it has one query for every this many bytes of its first board.
+    /// A shared board is sent again with each piece. To make that worthwhile, a piece may pass the
+    /// limits above until it has one query for every this many bytes of its first board.
     pub board_bytes_per_query: usize,
 }
 
@@ -81,8 +86,8 @@ impl Weight {
 }
 
 impl Batch {
-    /// A path has fewer moves than its board has `cells`. A map's own bound is dozens of times less, and
-    /// so many more of its queries fit in a piece.
+    /// An upper bound on a path's moves. Any path has fewer moves than its board has `cells`. A
+    /// map's own bound is dozens of times lower, so that many more of its queries fit in a piece.
     fn most_moves(&self, segment: &Segment, cells: usize) -> usize {
         let is_worth_counting =
             self.len() >= ROWS_PER_BOARD_TO_BOUND_PATHS * self.store.boards.len();
@@ -119,7 +124,7 @@ impl Batch {
         if let Some(index) = puzzles.attempt {
             let moves = self.store.attempts[index as usize].moves.len();
             weight.bytes_in += moves;
-            // It may take a second search, from where it ends.
+            // Grading may need a second search, from the pose where the attempt ends.
             weight.work += cells + moves;
             weight.bytes_out += VERDICT_BYTES;
         }

@@ -1,4 +1,4 @@
-//! Lets a plain thread wait for the engine, with no runtime.
+//! Lets an ordinary thread wait for a future, with no runtime.
 
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};

@@ -8,12 +8,14 @@ use tokio::sync::mpsc;
 use tokio_stream::Stream;
 use tokio_stream::wrappers::ReceiverStream;
 
-/// A batch that is not full waits this long for each byte that it holds. So a source that gives a
-/// megabyte a second fills its batches, and a line typed by hand waits a fraction of a millisecond.
+/// A batch that is not full waits for more puzzles, this long for each byte that it already holds.
+/// So a source that gives a megabyte a second fills its batches, and a line typed by hand waits a
+/// fraction of a millisecond.
 const WAIT_PER_BYTE: Duration = Duration::from_micros(1);
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
-/// The reading thread's end, and the job's. `T` is whatever else the door gathers with a batch.
+/// Returns a `Gatherer` for the reading thread, and the stream of batches for the job. `T` is any
+/// data that the front end collects along with a batch.
 pub fn gather<T: Default + Send + 'static>() -> (Gatherer<T>, impl Stream<Item = (Batch, T)>) {
     let (batches, receiver) = mpsc::channel(1);
     let shared = Shared { open: Mutex::default(), changed: Condvar::new(), batches };
@@ -24,15 +26,15 @@ pub fn gather<T: Default + Send + 'static>() -> (Gatherer<T>, impl Stream<Item =
 /// Dropping it sends the last batch, and ends the job's input.
 pub struct Gatherer<T: Default> {
     shared: Arc<Shared<T>>,
-    /// The open batch, while the source cannot pause. No timer needs it then, which spares a lock
-    /// for each puzzle.
+    /// The batch being filled, while the source cannot pause. The timer does not need it then, so
+    /// keeping it here saves a lock for each puzzle.
     own: Option<Open<T>>,
     has_timer: bool,
 }
 
 struct Shared<T> {
     open: Mutex<Open<T>>,
-    /// When a batch is begun, and at the end.
+    /// Notified when a batch is begun, and when the input ends.
     changed: Condvar,
     batches: mpsc::Sender<(Batch, T)>,
 }
@@ -62,7 +64,7 @@ impl<T: Default> Shared<T> {
         let mut shared = self.open();
         let open = own.unwrap_or(&mut shared);
         if open.began.is_some() {
-            // With the lock held, so that the timer cannot send a later batch first.
+            // The lock is held while sending, so that the timer cannot send a later batch first.
             let _ = wait(self.batches.send(open.take()), None);
         }
     }
@@ -79,7 +81,7 @@ impl<T: Default> Shared<T> {
                         room.send(open.take());
                         continue;
                     }
-                    // The job has a batch to go on with.
+                    // The job still has a batch waiting, so this one can go on filling.
                     Err(_) => LONGEST_WAIT / 20,
                 },
                 Some(left) => left,

@@ -7,7 +7,7 @@ use crate::search::GraphCache;
 use std::sync::Arc;
 use tokio_stream::Stream;
 
-/// One job's use of a pool.
+/// The backend of one job, which runs its pieces on a pool.
 pub struct Local {
     pool: Arc<Pool>,
     graphs: Arc<GraphCache>,
@@ -26,7 +26,8 @@ impl Local {
         Job::new(Self { caller: pool.caller(), pool, graphs, sizer }, batches)
     }
 
-    /// Solves a batch on this thread, unless that takes longer than `patience`.
+    /// Solves a batch on this thread. It gives up and returns `None` if that takes longer than
+    /// `patience`.
     pub fn try_in_place(
         batch: Batch,
         graphs: &Arc<GraphCache>,

@@ -1,5 +1,6 @@
-//! The engine behind the command, the Rust client and Python: batches in, and their answers out in
-//! order. A backend decides where the pieces are searched.
+//! The engine behind the command, the Rust client and Python. A `Job` takes batches, and returns
+//! their answers in order. Its `Backend` decides where the pieces are searched: in this process, or
+//! on workers.
 
 #[cfg(feature = "_front_ends")]
 mod blocking;
@@ -52,13 +53,13 @@ pub(crate) trait Backend: Send + Sync + 'static {
 
 /// The next rows of a job, and their answers.
 pub struct Answered<T> {
-    /// As many as there are answers.
+    /// The rows that were answered.
     pub rows: Batch,
     /// Their answers.
     pub answers: Answers,
-    /// What came with their batch, if they are its first rows.
+    /// The tag that came with their batch, if these are its first rows.
     pub tag: Option<T>,
-    /// Why no more will follow.
+    /// The error that ends the job after these answers.
     pub error: Option<JobError>,
 }
 
@@ -72,7 +73,7 @@ pub struct Job<T> {
 }
 
 impl<T: Send + 'static> Job<T> {
-    /// Each batch has a tag, which the door may use for whatever else it knows of those rows.
+    /// Each batch comes with a tag, in which the front end can keep its own data about those rows.
     pub(crate) fn new(
         backend: impl Backend,
         batches: impl Stream<Item = (Batch, T)> + Send + 'static,
@@ -89,7 +90,7 @@ async fn feed<T: Send + 'static>(
     mut pieces: Starter<Boxed<Answered<T>>>,
 ) {
     let (mut batches, mut expiry) = (pin!(batches), backend.expiry());
-    // Room comes first, so that nothing is read that would only have to wait.
+    // Wait for room before reading, so that no input is read only to sit in memory.
     while pieces.room(|| backend.depth()).await {
         let next = tokio::select! {
             biased;

@@ -25,7 +25,8 @@ impl BusyClock {
         self.set_threads(self.threads - 1);
     }
 
-    /// The threads that are busy now, and the total time, with tasks that are still running.
+    /// How many threads are busy now, and the total busy time, including tasks that are still
+    /// running.
     pub fn read(&self) -> (usize, Duration) {
         (self.threads as usize, self.total_at(Instant::now()))
     }

@@ -11,15 +11,18 @@ use std::time::{Duration, Instant};
 
 /// Few enough to stay in the cache, and enough to keep the lanes full.
 const QUERIES_AT_ONCE: usize = 512;
-/// The bounds of a piece's work: half a millisecond of mazes, and some twenty milliseconds.
+/// The least and the most work in a piece, in cells. The least is half a millisecond of mazes, and
+/// the most takes about 20 ms on them.
 const WORK_PER_PIECE: Range<usize> = 1 << 17..1 << 23;
-/// A new stream begins with no more, in case its boards are harder than the last one's.
+/// A new stream's first pieces have at most this much work, in case its boards are harder than the
+/// last stream's.
 const MOST_WORK_AT_FIRST: usize = 1 << 21;
-/// A piece's answers make one response, which the contract keeps under this.
+/// A piece's answers make one response, and the contract promises that a response stays under this
+/// size.
 pub(crate) const BYTES_OUT_PER_PIECE: usize = 1 << 20;
 
 impl Solver {
-    /// The answers to a batch's valid puzzles. From now on, this solver uses `graphs`.
+    /// Solves a batch's valid puzzles. The solver also keeps `graphs` as its cache from now on.
     pub(crate) fn solve(
         &mut self,
         batch: &Batch,
@@ -42,7 +45,8 @@ impl Solver {
             while segment.len() > 0 {
                 let board = segment.board_id();
                 let mut is_on_latest = board.is_some() && board == latest_board;
-                // Queries that could share a search must not be parted.
+                // Solve the gathered queries, unless that would split a group that could share a
+                // search.
                 if let Some([.., last]) = queries.get(QUERIES_AT_ONCE - 1..)
                     && !(is_on_latest
                         && batch.first_of(&segment).is_ok_and(|next| shares_a_search(last, &next)))
@@ -70,12 +74,13 @@ impl Solver {
     }
 }
 
-/// How much work one stream's pieces should hold. Boards of one size differ a hundredfold in time,
-/// so it follows what the latest piece took.
+/// Decides how much work to put in each of a stream's pieces, so that a piece takes about one turn.
+/// Boards of one size can differ a hundredfold in time, so it adapts to the time that the latest
+/// piece took.
 pub(crate) struct Sizer {
     work: AtomicUsize,
-    /// The latest of any stream on the connection. A short stream would be over before it had
-    /// learned its own.
+    /// The latest value of any stream on the same connection. New streams start from it, since a
+    /// short stream would end before it had learned its own.
     connection_work: Arc<AtomicUsize>,
 }
 
@@ -106,7 +111,8 @@ impl Sizer {
         if work == 0 {
             return;
         }
-        // Growing by steps keeps one easy piece from putting a whole request on one thread.
+        // The size at most doubles, so that one easy piece cannot put a whole request on one
+        // thread.
         let fitting = work as f64 * TIME_PER_TURN.div_duration_f64(took);
         let next = (fitting as usize).min(2 * self.capacity().work);
         self.work.store(next, Relaxed);

@@ -20,7 +20,8 @@ fn address_space_left() -> Option<u64> {
     None
 }
 
-/// Fails if there is no room for so many more threads. True if the room is limited at all.
+/// Fails if the address space has no room for this many more threads. Returns whether it is limited
+/// at all.
 fn check_room(threads: usize) -> io::Result<bool> {
     match address_space_left() {
         Some(left) if left < threads as u64 * STACK_BYTES + SPARE_BYTES => {
@@ -30,12 +31,13 @@ fn check_room(threads: usize) -> io::Result<bool> {
     }
 }
 
-/// As `std::thread::spawn`, with a name.
+/// Like `std::thread::spawn`, but the thread has a name, and a refusal is an error.
 pub fn start_thread<T: Send + 'static>(
     name: &str,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> io::Result<thread::JoinHandle<T>> {
-    // A thread takes more address space as it begins, which the next check must see.
+    // A thread takes more address space as it starts. Wait for that, so that the next check sees
+    // it.
     let (running, is_running) = check_room(1)?.then(mpsc::channel::<()>).unzip();
     let thread = thread::Builder::new().name(name.into()).spawn(move || {
         drop(running);
@@ -45,9 +47,10 @@ pub fn start_thread<T: Send + 'static>(
     Ok(thread)
 }
 
-/// Runs another crate's `start`, which would panic if it were refused its thread.
+/// Runs another crate's `start`, which spawns a thread and panics if it cannot, and turns that
+/// panic into an error.
 pub fn starting_a_thread<T>(start: impl FnOnce() -> T) -> io::Result<T> {
-    // Trying one first nearly always spares the user the panic's message.
+    // A trial thread nearly always fails first, which spares the user the panic's message.
     let _ = start_thread("trial", || ())?.join();
     let started = std::panic::catch_unwind(std::panic::AssertUnwindSafe(start));
     started.map_err(|_| io::Error::other("cannot start a thread"))
@@ -59,7 +62,8 @@ pub fn io_runtime(threads: usize, name: &str) -> io::Result<tokio::runtime::Runt
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     builder.worker_threads(threads).thread_name(name).enable_all();
     let runtime = starting_a_thread(|| builder.build())??;
-    // tokio says nothing when a thread after its first is refused. The next one then is too.
+    // tokio ignores a failure to start any thread but its first. A trial thread then fails too, and
+    // reveals it.
     if threads > 1 {
         starting_a_thread(|| ())?;
     }

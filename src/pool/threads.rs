@@ -1,5 +1,5 @@
-//! The search threads. They are apart from tokio's, so that no search ever holds up a thread that
-//! does I/O. A task is a future, and gives its thread back whenever it waits.
+//! The search threads. They are separate from tokio's, so that no search ever holds up a thread
+//! that does I/O. A task is a future, and gives its thread back whenever it waits.
 
 use super::busy::BusyClock;
 use super::start::start_thread;
@@ -20,7 +20,9 @@ use std::time::Instant;
 
 thread_local! {
     static SOLVER: Cell<Option<Solver>> = const { Cell::new(None) };
-    /// Set while a thread runs a task that prepares others. It will take one of those itself.
+    /// Set while this thread runs a *preparing* task: one that decodes requests and spawns the
+    /// tasks that search them. The thread will run one of those itself, so no other thread is woken
+    /// for the first.
     static PREPARING_SINCE: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
@@ -28,15 +30,16 @@ fn has_time_to_prepare() -> bool {
     PREPARING_SINCE.get().is_some_and(|began| began.elapsed() < TIME_PER_TURN)
 }
 
-/// For a task that prepares others, between its steps: once it has had its turn, other callers get
-/// theirs. If its ticket has been dropped, it ends here.
+/// A preparing task calls this between its steps. Once its turn is used up it yields to other
+/// callers. If it has been cancelled, it ends here.
 pub(crate) async fn yield_if_turn_is_over() {
     if !has_time_to_prepare() {
         tokio::task::yield_now().await;
     }
 }
 
-/// Lends this thread's solver. One that a panic left half written is not used again.
+/// Runs `work` with this thread's solver. If `work` panics, the solver is dropped, since it may be
+/// half updated.
 pub fn with_solver<T>(work: impl FnOnce(&mut Solver) -> T) -> T {
     let mut solver = SOLVER.take().unwrap_or_default();
     let result = work(&mut solver);
@@ -89,7 +92,7 @@ struct QueuedTask {
 #[derive(Default)]
 struct Queue {
     turns: Turns<QueuedTask>,
-    /// The last is woken first, since its caches are the warmest.
+    /// A stack: the thread that became idle last is woken first, since its caches are the warmest.
     idle_threads: Vec<Thread>,
     busy: BusyClock,
     is_closed: bool,
@@ -114,7 +117,8 @@ impl Shared {
         }
         let goes_first = task.prepares_others;
         queue.turns.push(caller, task, goes_first);
-        // Waking a thread costs as much as some hundreds of small boards.
+        // Waking a thread costs as much as solving a few hundred small boards, so avoid it if this
+        // thread is about to be free.
         let needs_a_thread = queue.turns.len() > usize::from(PREPARING_SINCE.get().is_some());
         if let Some(idle) = queue.idle_threads.pop_if(|_| needs_a_thread) {
             drop(queue);
@@ -136,7 +140,7 @@ impl Shared {
                 thread::park();
                 queue = self.queue();
                 queue.busy.add_thread();
-                // It may have woken by itself.
+                // `park` can return spuriously, which leaves this thread in the list.
                 queue.idle_threads.retain(|idle| idle.id() != this.id());
             }
         }
@@ -150,10 +154,10 @@ impl Shared {
             let QueuedTask { runnable, prepares_others, mut span } = task;
             span.change_to(Activity::Running);
             PREPARING_SINCE.set(prepares_others.then(Instant::now));
-            // A task that panics is closed, which is how its ticket hears of it.
+            // A task that panics is closed, and its `Ticket` then resolves to `Failed`.
             let _ = catch_unwind(AssertUnwindSafe(|| runnable.run()));
-            // Preparing tasks and running the first of them are one turn, so that a small call waits
-            // for other callers once.
+            // A preparing task and the first task that it spawns count as one turn, so that a small
+            // call waits for other callers only once.
             same_turn = (same_turn != Some(caller) && has_time_to_prepare()).then_some(caller);
         }
     }
@@ -166,13 +170,13 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// One for each core.
+    /// The default number of threads: one for each core.
     pub fn usual_threads() -> usize {
         thread::available_parallelism().map_or(1, NonZeroUsize::get)
     }
 
-    /// Starts the threads, as many as usual unless told otherwise. They are not tokio's blocking
-    /// threads, since tokio goes on in silence with fewer when the system refuses some.
+    /// Starts the threads, by default one for each core. They are not tokio's blocking threads,
+    /// since tokio silently goes on with fewer when the system refuses some.
     pub fn new(threads: Option<NonZeroUsize>) -> io::Result<Self> {
         let threads = threads.map_or_else(Self::usual_threads, NonZeroUsize::get);
         let pool = Self { shared: Arc::default(), threads };
@@ -187,12 +191,12 @@ impl Pool {
         Ok(pool)
     }
 
-    /// A new place among those who take turns.
+    /// Registers a caller. Callers take turns on the threads.
     pub fn caller(&self) -> Caller {
         self.caller_with(Arc::default())
     }
 
-    /// As `caller`, with its tasks' time noted in `timeline`.
+    /// Like `caller`, and records the time of its tasks in `timeline`.
     pub(crate) fn caller_with(&self, timeline: Arc<Timeline>) -> Caller {
         let id = self.shared.callers_made.fetch_add(1, Relaxed);
         Caller { shared: Arc::clone(&self.shared), id, timeline }
@@ -207,7 +211,7 @@ impl Pool {
         self.shared.queue().busy.read()
     }
 
-    /// How many tasks one caller must have under way to keep every thread fed.
+    /// How many tasks one caller must have under way to keep every thread busy.
     pub fn depth(&self) -> usize {
         2 * self.threads + 2
     }
@@ -224,7 +228,7 @@ impl Drop for Pool {
     }
 }
 
-/// One caller's place in the pool. Its queue has no bound: `ordered` sets one.
+/// A handle for queueing one caller's tasks. The queue has no bound here; `ordered` supplies one.
 #[derive(Clone)]
 pub struct Caller {
     shared: Arc<Shared>,
@@ -253,7 +257,7 @@ impl Caller {
         self.queue(task, false, waiting)
     }
 
-    /// Queues a task that prepares and spawns the caller's others, and so goes ahead of them.
+    /// Queues a preparing task, which goes ahead of this caller's other tasks.
     pub(crate) fn spawn_preparing<F>(&self, task: F) -> Ticket<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
@@ -277,7 +281,7 @@ impl Caller {
         };
         let (runnable, mut result) = async_task::spawn(task(Stop(Arc::clone(&stop.0))), schedule);
         if let Some(waker) = waiting {
-            // It has not been queued yet, so this only leaves the waker.
+            // The task has not been scheduled yet, so this poll only registers the waker.
             let _ = Pin::new(&mut result).poll(&mut Context::from_waker(waker));
         }
         runnable.schedule();

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-/// A caller may be at several of these at once. Each moment counts for the first that applies, so
-/// the totals never add up to more than the time that has passed.
+/// A caller may be doing several of these at once. Each moment is counted for the first that
+/// applies, so the totals never add up to more than the time that has passed.
 #[derive(Clone, Copy)]
 pub(crate) enum Activity {
     /// A search thread is running one of its tasks.
@@ -22,7 +22,7 @@ pub(crate) struct Timeline(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// The spans that are open, by activity.
+    /// How many intervals of each activity are open.
     open: [usize; ACTIVITIES],
     /// The activity that counts now, and since when.
     current: Option<(usize, Instant)>,
@@ -39,7 +39,7 @@ impl Timeline {
         Span { timeline: Arc::clone(self), activity }
     }
 
-    /// The time so far by activity, spans that are still open included.
+    /// The time so far for each activity, including intervals that are still open.
     pub fn totals(&self) -> [Duration; ACTIVITIES] {
         let State { current, mut totals, .. } = *self.state();
         if let Some((activity, since)) = current {
@@ -62,7 +62,7 @@ impl Timeline {
     }
 }
 
-/// An activity that lasts until this is dropped.
+/// An interval of some activity, which lasts until this is dropped.
 pub(crate) struct Span {
     timeline: Arc<Timeline>,
     activity: Activity,

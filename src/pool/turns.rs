@@ -1,9 +1,10 @@
-//! Whose task runs next.
+//! Decides whose task runs next.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-/// Long enough that waking a thread costs little beside it; short enough to share fairly.
+/// A turn is long compared with the cost of waking a thread, and short enough to share threads
+/// fairly.
 pub(super) const TIME_PER_TURN: Duration = Duration::from_millis(1);
 
 /// Callers take turns, a task each. Every other turn goes to a caller that had nothing queued, so a

@@ -6,7 +6,7 @@ use super::{Cell, Move, Pose, Puzzle, quoted};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Attempt {
     pub(crate) moves: Vec<Option<Move>>,
-    /// How the first unknown move was written. No later one can be reached.
+    /// The text of the first unknown move. Replay stops there, so later ones are not needed.
     pub(crate) unknown: Option<Box<str>>,
 }
 
@@ -95,8 +95,9 @@ impl Fault {
 }
 
 impl<S: AsRef<[u8]>> Puzzle<S> {
-    /// Grades an attempt, given the puzzle's least moves; `None` when `stop` cuts it short. Unless
-    /// the attempt ends on the goal, `moves_left` is still the start's: the end's takes a search.
+    /// Grades an attempt, given the puzzle's least moves. Returns `None` if `stop` interrupts it.
+    /// Unless the attempt ends on the goal, `moves_left` is still counted from the start, and the
+    /// caller must search again to correct it.
     pub(crate) fn grade(
         &self,
         attempt: &Attempt,

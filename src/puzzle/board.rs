@@ -11,7 +11,7 @@ pub struct BoardLimits {
     pub side: u64,
 }
 
-/// The highest, until a caller sets lower ones.
+/// The default is `HIGHEST`: no limit beyond what the search needs.
 impl Default for BoardLimits {
     fn default() -> Self {
         Self::HIGHEST
@@ -19,7 +19,7 @@ impl Default for BoardLimits {
 }
 
 impl BoardLimits {
-    /// Those that the contract names.
+    /// A worker's default limits, which the contract names.
     pub const DEFAULT: Self = Self { cells: 1 << 24, side: 1 << 16 };
 
     /// For the command and Python, when they search in their own process.
@@ -28,13 +28,13 @@ impl BoardLimits {
     /// The search numbers cells, padding included, in 32 bits.
     pub const HIGHEST: Self = Self { cells: 1 << 30, side: 1 << 24 };
 
-    /// False for an empty board too.
+    /// Whether a board of this size is within the limits, and not empty.
     #[inline]
     pub fn allows(self, height: u64, width: u64) -> bool {
         height.max(width) <= self.side && (1..=self.cells).contains(&(height * width))
     }
 
-    /// As `allows`, with the reason.
+    /// Like `allows`, but returns an error that gives the reason.
     #[inline]
     pub fn check(self, height: u64, width: u64) -> Result<(), Invalid> {
         if self.allows(height, width) { Ok(()) } else { Err(self.refusal(height, width)) }
@@ -82,13 +82,13 @@ impl Board {
 }
 
 impl<S> Board<S> {
-    /// For a caller that has just made the bitmap, or has checked it.
+    /// Makes a board with no checks, for a caller that has just made the bitmap or has checked it.
     #[inline(always)]
     pub(crate) fn from_sound_bitmap(height: u32, width: u32, walls: S) -> Self {
         Self { height, width, walls }
     }
 
-    /// The same board, with the same bitmap kept in another way.
+    /// The same board, with `walls` as its storage. They must hold the same bitmap.
     #[inline(always)]
     pub(crate) fn with_storage<T>(&self, walls: T) -> Board<T> {
         Board { height: self.height, width: self.width, walls }
@@ -173,7 +173,7 @@ impl<S: AsRef<[u8]>> Board<S> {
         self.contains(cell) && self.bitmap()[self.byte_of(cell)] >> (cell.col % 8) & 1 == 0
     }
 
-    /// The one test of whether two boards are the same. A bitmap is not compared with itself.
+    /// Whether two boards are equal. It is quick when both are views of the same bytes.
     #[inline]
     pub(crate) fn has_same_cells(&self, other: &Board<&[u8]>) -> bool {
         (self.height, self.width) == (other.height, other.width)
@@ -206,7 +206,7 @@ impl<S: AsRef<[u8]>> Board<S> {
         self.width.div_ceil(8) as usize
     }
 
-    /// Eight bytes of the bitmap from `offset` on. Past its end, all is wall.
+    /// Eight bytes of the bitmap from `offset` on. Bytes past its end read as walls.
     #[inline(always)]
     pub(crate) fn walls_from(&self, offset: usize) -> u64 {
         #[inline(never)]
@@ -250,7 +250,8 @@ impl<S: AsRef<[u8]>> Board<S> {
         let (height, width) = (self.height as usize, self.width as usize);
         let (row_bytes, turned_row_bytes) = (self.row_bytes(), height.div_ceil(8));
         let mut walls = vec![0; width * turned_row_bytes + 8];
-        // The last rows go first, since their words may spill into the places of the first.
+        // The last block of rows goes first, since its 8-byte writes may spill into the start of
+        // the next output row.
         for top in (0..height).step_by(64).rev() {
             for left in (0..width).step_by(64) {
                 let mut block = [0; 64];
@@ -269,7 +270,8 @@ impl<S: AsRef<[u8]>> Board<S> {
     }
 }
 
-/// 64 rows of 64 cells. It swaps two opposite quarters of each square of side 64, then 32, and so on.
+/// Transposes 64×64 cells. It swaps two opposite quarters of each square of side 64, then 32, and
+/// so on.
 fn transpose_block(rows: &mut [u64; 64]) {
     #[inline(always)]
     fn swap_quarters<const HALF: usize>(rows: &mut [u64; 64]) {

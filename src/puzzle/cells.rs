@@ -1,18 +1,19 @@
 //! The one routine that checks cells and packs them into bitmaps, a SIMD vector at a time. The
-//! worker, the file readers and Python all hand it bytes where they lie, and say how those are laid out.
+//! worker, the file readers and Python all pass it their bytes without copying, with a `CellLayout`
+//! that describes them.
 
 use super::board::{Board, BoardLimits};
 use crate::cpu::{self, dispatch};
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, u8x64};
 
-/// Without AVX-512, one such vector is two or four of the processor's.
+/// Without AVX-512, a vector of this size is two or four of the processor's own.
 const VECTOR_BYTES: usize = 64;
 
 /// Which bytes are cells, and which of those are walls.
 #[derive(Clone, Copy, Debug)]
 pub struct Alphabet {
-    /// A byte is a cell if these of its bits are as in `free`, or if it is one of the `signs`.
+    /// A byte is a cell if its `checked_bits` equal `free`, or if it is one of the `signs`.
     checked_bits: u8,
     free: u8,
     signs: [u8; 2],
@@ -21,7 +22,7 @@ pub struct Alphabet {
 }
 
 impl Alphabet {
-    /// `0` or `.` is free, and `1` or `#` is a wall. Both of those are odd.
+    /// `0` or `.` is free, and `1` or `#` is a wall. The bytes of both walls are odd.
     pub const TEXT: Self = Self { checked_bits: !1, free: b'0', signs: *b".#", wall_bits: 1 };
     /// The numbers 0 and 1.
     pub const NUMBERS: Self = Self { checked_bits: !1, free: 0, signs: [0; 2], wall_bits: 1 };
@@ -36,15 +37,15 @@ impl Alphabet {
         (byte & self.checked_bits == self.free) | (byte == self.signs[0]) | (byte == self.signs[1])
     }
 
-    /// For the bytes from `at` on: a bit for each wall, and a bit for each that is no cell. There must be a
-    /// vector's worth in all.
+    /// Classifies a vector of bytes from `at` on. Returns a bit for each wall, and a bit for each
+    /// byte that is not a cell. `bytes` must be at least one vector long.
     #[inline(always)]
     fn classify_at<S: Simd>(self, simd: S, bytes: &[u8], at: usize) -> [u64; 2] {
         let last = bytes.len() - VECTOR_BYTES;
         if at <= last {
             return self.classify(u8x64::from_slice(simd, &bytes[at..][..VECTOR_BYTES]));
         }
-        // Near the end, the load begins early.
+        // Near the end of `bytes`, load the last whole vector and shift the result.
         let [walls, misfits] = self.classify(u8x64::from_slice(simd, &bytes[last..]));
         [walls >> (at - last), misfits >> (at - last)]
     }
@@ -80,8 +81,8 @@ impl CellLayout {
         Self { alphabet, height, width, row_step: width, cell_step: 1 }
     }
 
-    /// Packs the board that `bytes` begin with, in place of what `walls` holds. Its size must be within
-    /// the highest limits. `None` if a byte is no cell.
+    /// Packs the board at the start of `bytes` into `walls`, replacing its contents. The size must
+    /// be within `BoardLimits::HIGHEST`. Returns `None` if a byte is not a cell.
     #[inline]
     pub fn pack<'a>(self, bytes: &[u8], walls: &'a mut Vec<u8>) -> Option<Board<&'a [u8]>> {
         debug_assert!(BoardLimits::HIGHEST.allows(self.height as u64, self.width as u64));
@@ -91,7 +92,7 @@ impl CellLayout {
             .then(|| Board::from_sound_bitmap(self.height as u32, self.width as u32, &walls[..]))
     }
 
-    /// As `pack`, into a bitmap of its own.
+    /// Like `pack`, but into a new bitmap.
     #[inline]
     pub fn pack_owned(self, bytes: &[u8]) -> Option<Board> {
         let mut walls = Vec::new();
@@ -100,7 +101,7 @@ impl CellLayout {
     }
 
     /// Appends the bitmaps of `count` boards that begin `board_step` bytes apart. It stops before a
-    /// board that has a byte that is no cell, and returns how many it has appended.
+    /// board with a byte that is not a cell, and returns how many it appended.
     #[inline]
     pub fn append(
         self,
@@ -135,7 +136,8 @@ impl CellLayout {
         packed
     }
 
-    /// The row and the column of the first byte that is no cell, in a board that could not be packed.
+    /// The row and column of the first byte that is not a cell, in a board that could not be
+    /// packed.
     #[cold]
     pub fn first_misfit(self, bytes: &[u8]) -> (usize, usize) {
         let mut places =
@@ -185,7 +187,8 @@ impl Boards<'_> {
         let full_vectors = if ROWS == 1 { (width - 1) / per_vector } else { 0 };
         let last_cells = width - full_vectors * per_vector;
         let last_bytes = last_cells.div_ceil(8);
-        // The bits of a vector that stand for cells: of a full one, of a row's last, and of several rows.
+        // Masks of the bytes that are cells: in a full vector, in a row's last vector, and in a
+        // group of rows.
         let cell_bits = |cells| const { repeated(1, STEP) } & u64::MAX >> (64 - cells * STEP);
         let (in_full, in_last) = (cell_bits(per_vector), cell_bits(last_cells));
         let in_rows = |rows| (0..rows).fold(0, |bits, row| bits | in_last << (row * row_step));
@@ -269,8 +272,8 @@ fn squeeze<const STEP: usize>(mut bits: u64) -> u64 {
     bits
 }
 
-/// Writes a byte for each value of a wider type: 0 for either of the `zeros`, 1 for `one`, and 2 for any other.
-/// A float has two zeros, unless `==` takes them for one.
+/// Converts values of a wider type to bytes: 0 for either of the `zeros`, 1 for `one`, and 2 for
+/// anything else. There are two zeros for floats that are compared by their bits.
 pub fn narrow<T: Copy + PartialEq>(values: &[T], zeros: [T; 2], one: T, cells: &mut [u8]) {
     dispatch!(cpu::best(), _simd => {
         for (cell, &value) in cells.iter_mut().zip(values) {

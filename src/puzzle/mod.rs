@@ -26,9 +26,9 @@ pub use task::{Answer, Outcome, Task};
 pub(crate) use task::{MAX_ID_BYTES, check_id};
 pub use {cells::narrow, rows::is_cell};
 
-/// Stands in an array of move counts where the goal cannot be reached.
+/// In an array of move counts, this means that the goal cannot be reached.
 pub const UNREACHABLE: i32 = -1;
-/// Stands there for a puzzle that was refused, or a pose that does not fit.
+/// In an array of move counts, this means an invalid puzzle, or a pose that does not fit.
 pub const INVALID: i32 = -2;
 
 /// A board, a start on two free cells of it, and a goal inside it.
@@ -43,13 +43,13 @@ pub struct Puzzle<S = Vec<u8>> {
 pub(crate) type PuzzleRef<'a> = Puzzle<&'a [u8]>;
 
 impl<S> Puzzle<S> {
-    /// For a caller that has checked the start and the goal.
+    /// Makes a puzzle with no checks, for a caller that has checked the start and the goal.
     #[inline(always)]
     pub(crate) fn from_checked(board: Board<S>, start: Pose, goal: Cell) -> Self {
         Self { board, start, goal }
     }
 
-    /// The same puzzle, with the same bitmap kept in another way.
+    /// The same puzzle, with `walls` as its board's storage. They must hold the same bitmap.
     #[inline(always)]
     pub(crate) fn with_storage<T>(&self, walls: T) -> Puzzle<T> {
         Puzzle { board: self.board.with_storage(walls), start: self.start, goal: self.goal }

@@ -4,7 +4,7 @@ use super::Invalid;
 use super::board::{Board, BoardLimits};
 use super::cells::{Alphabet, CellLayout};
 
-/// Rows are packed once they have this many cells, since a call for each short one would cost more.
+/// Rows are buffered until they have this many cells, since packing each short row alone is slower.
 const CELLS_AT_ONCE: usize = 4 << 10;
 
 impl Board {
@@ -34,12 +34,12 @@ pub struct RowPacker {
 }
 
 impl RowPacker {
-    /// With no rows yet.
+    /// A packer with no rows yet.
     pub fn new(limits: BoardLimits) -> Self {
         Self { limits, ..Self::default() }
     }
 
-    /// For a board whose size is known, and within the limits.
+    /// A packer for a board whose size is known, and is within the limits.
     pub fn for_size(limits: BoardLimits, height: usize, width: usize) -> Self {
         Self { walls: Vec::with_capacity(height * width.div_ceil(8) + 8), ..Self::new(limits) }
     }
@@ -92,7 +92,7 @@ impl RowPacker {
         if width != self.width {
             return Err(Invalid::ragged(row, width, self.width));
         }
-        // An endless source of rows must end somewhere.
+        // This stops an endless source of rows.
         if row as u64 == BoardLimits::HIGHEST.side {
             let side = self.limits.side;
             return Err(Invalid::too_large(format!(

@@ -113,7 +113,7 @@ impl<S: AsRef<[u8]>> Stack<S> {
     }
 }
 
-/// The numbers of an array's item: three of a start, or two of a goal.
+/// Reads item `index` of a stack's array: three numbers for a start, or two for a goal.
 #[inline(always)]
 pub(crate) fn numbers_at<const N: usize>(array: &[u8], index: usize) -> Option<[u32; N]> {
     let items = array.as_chunks::<4>().0.as_chunks::<N>().0;

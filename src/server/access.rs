@@ -16,7 +16,7 @@ pub(crate) struct Access {
 }
 
 impl Access {
-    /// Neither TLS nor a token, for good.
+    /// Settings with neither TLS nor a token, which never change.
     pub(super) fn open() -> watch::Receiver<Self> {
         watch::channel(Self { tls: None, tokens: None, last_reload_failed: false }).1
     }
@@ -56,7 +56,7 @@ impl tonic::service::Interceptor for Guard {
 pub(crate) struct Tls {
     pub acceptor: TlsAcceptor,
     pub clients: Arc<dyn ClientCertVerifier>,
-    /// Of the certificate in the worker's chain that expires first.
+    /// The dates of the certificate in the worker's chain that expires first.
     pub dates: CertificateDates,
 }
 
@@ -107,7 +107,7 @@ impl Tokens {
         Ok(Self(lines.into_iter().map(|(_, line)| line.into()).collect()))
     }
 
-    /// The one that a client sends.
+    /// The first token, which is the one that a client sends.
     pub fn reveal_first(&self) -> &str {
         &self.0[0]
     }

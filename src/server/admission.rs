@@ -1,5 +1,5 @@
-//! The I/O thread's part in taking requests: it reserves each message's memory, reads its bytes, and
-//! hands them to the pool. It never looks inside one.
+//! Reads a call's requests on an I/O thread. It reserves memory for each message, reads its bytes,
+//! and passes them to the pool. It never looks inside a message.
 
 use super::budget::Grant;
 use super::grpc::{Incoming, ReadError, Reader, undecodable};
@@ -14,7 +14,7 @@ use tonic::Status;
 
 /// Messages that have already arrived go to the pool together, up to about this much.
 const GATHERED_BYTES: usize = 128 << 10;
-/// However short a message is, keeping it takes about this much.
+/// A shorter message is counted as this long, which is about what keeping any message costs.
 const LEAST_MESSAGE_BYTES: usize = 512;
 
 /// A message, with the memory that is reserved for it.
@@ -46,15 +46,16 @@ impl Gathered {
         }
     }
 
-    /// Sends the messages on if `step` has to wait, be it for the client or for memory: their
-    /// answers must not be delayed, and they may hold the memory in question.
+    /// Awaits `step`. If it is not ready at once, the gathered messages are sent on first: their
+    /// answers must not be delayed, and they may hold the very memory that `step` is waiting for.
     ///
     /// The caller pins `step`, since moving it here would cost a short message a tenth of its time.
     async fn send_before_waiting<T>(&mut self, mut step: Pin<&mut impl Future<Output = T>>) -> T {
         let at_hand = step.as_mut().poll(&mut Context::from_waker(Waker::noop()));
         match at_hand {
             Poll::Ready(result) => result,
-            // Both at once: a step that is not polled could keep memory that the pool waits for.
+            // Poll both together. Otherwise `step` could hold memory that the pool needs before it
+            // can take the messages.
             Poll::Pending => tokio::join!(self.send(), step).1,
         }
     }
@@ -83,7 +84,7 @@ impl Admission<'_> {
     async fn gather(self, reader: &mut Reader, gathered: &mut Gathered) -> Result<(), Status> {
         let is_unary = self.call.method == Method::Solve;
         while gathered.send_before_waiting(pin!(self.has_message(reader))).await? {
-            // Nothing is read that would only have to wait for the pool.
+            // Wait until the pool can take more, so that no message is read only to sit in memory.
             if gathered.intake.capacity() == 0 {
                 let _ = gathered.intake.reserve().await;
             }
@@ -104,7 +105,7 @@ impl Admission<'_> {
         }
     }
 
-    /// The message that has begun.
+    /// Reads the message that has begun to arrive, after reserving memory for it.
     async fn message(self, reader: &mut Reader) -> Result<Arrival, Status> {
         let Shared { limits, metrics, .. } = self.shared;
         let failed = |error| match error {
@@ -133,8 +134,8 @@ impl Admission<'_> {
         Ok((message, grant))
     }
 
-    /// For a stream that is between messages: counts it as idle once it is owed nothing, and
-    /// resolves if that lasts too long.
+    /// Runs while a stream is between messages. Once all of its answers have been sent, it counts
+    /// the stream as idle, and resolves if that lasts longer than `--idle-timeout`.
     async fn idle_timeout(self) -> Status {
         let Shared { limits, metrics, .. } = self.shared;
         // A puzzle holds its message's memory until it is solved, and then its answer's until that is sent.

@@ -3,7 +3,7 @@
 use crate::wire::{RequestLimits, WorkerInfo};
 use std::time::Duration;
 
-/// Reads a count from whoever set up the log.
+/// Asks the logger how many lines it has dropped.
 pub(crate) type DroppedLogLines = Box<dyn Fn() -> u64 + Send + Sync>;
 
 pub(crate) struct Config {
@@ -35,7 +35,7 @@ pub(crate) struct Limits {
     pub connections: usize,
     pub in_flight_bytes: usize,
     pub stream_bytes: usize,
-    /// No stream's HTTP/2 window is larger. Only `--max-memory` lowers it.
+    /// The largest HTTP/2 window of any stream. Only `--max-memory` lowers it.
     pub widest_window: u32,
     pub stall_timeout: Duration,
     pub idle_timeout: Option<Duration>,

@@ -17,11 +17,12 @@ use tokio::time::{Sleep, sleep, timeout};
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 use tokio_util::task::AbortOnDropHandle;
 
-/// A connection past the limit is kept this long, so that its calls can be told so.
+/// A connection past `--max-connections` is kept this long, so that its calls can be refused with a
+/// reason.
 const OVER_LIMIT_LIFETIME: Duration = Duration::from_secs(1);
 /// A connection that was sent GOAWAY is cut once it has had no call for this long.
 const TIME_TO_LEAVE: Duration = Duration::from_secs(1);
-/// A connection that does not send HTTP/2's preface in time gives up its place.
+/// A connection that does not send HTTP/2's preface within this time is closed.
 const PREFACE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a connection that the worker has ended waits for its client to end it too.
 const LINGER: Duration = Duration::from_millis(500);
@@ -37,7 +38,7 @@ pub(super) struct Peer {
     /// Set when a reload has refused its client certificate.
     pub is_distrusted: AtomicBool,
     pub work_per_piece: Arc<AtomicUsize>,
-    /// Made at its first call to the solver.
+    /// The connection's memory allowances, which are made at its first call to the solver.
     pub allowances: OnceLock<Allowances>,
     pub pings: Arc<Pings>,
     pub held: Held,
@@ -60,7 +61,7 @@ impl Peer {
         OpenCall(Arc::clone(self))
     }
 
-    /// Whether its client has sent as much as begins HTTP/2 or TLS.
+    /// Whether the client has sent enough bytes to have begun HTTP/2 or TLS.
     pub fn has_begun(&self) -> bool {
         self.has_begun.is_cancelled()
     }
@@ -70,7 +71,8 @@ impl Peer {
         self.closing.cancel();
     }
 
-    /// Counts the connection while it is idle, and resolves when it should be sent away.
+    /// Resolves when the connection should be sent GOAWAY. Meanwhile it keeps the metric of idle
+    /// connections up to date.
     async fn expiry(&self, shared: &Shared) {
         let unwanted = async {
             if self.over_limit {
@@ -120,7 +122,8 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    /// `place` is its place under the limit on connections, or among those that are over it.
+    /// `place` is its permit under `--max-connections`, or under the limit on overflow connections
+    /// if it is `over_limit`.
     pub fn new(
         socket: Box<dyn Socket>,
         address: String,
@@ -134,7 +137,7 @@ impl Connection {
         let _expiry = AbortOnDropHandle::new(tokio::spawn(async move {
             watched.expiry(&shared).await;
             watched.leaving.cancel();
-            // A call that crossed the GOAWAY is seen through.
+            // A call may have been sent before the client saw the GOAWAY. Let it finish.
             let mut calls = watched.calls.subscribe();
             while timeout(TIME_TO_LEAVE, calls.changed()).await.is_ok() || *calls.borrow() > 0 {}
             watched.close();
@@ -165,8 +168,8 @@ impl Connection {
         }
     }
 
-    /// The kernel takes some bytes even for a client that has gone. So only a write that has had to
-    /// wait shows that the link carries anything.
+    /// The kernel buffers some bytes even for a client that has gone. So a write shows that the
+    /// link is alive only if it first had to wait.
     fn note_write<T>(&mut self, written: Poll<T>) -> Poll<T> {
         if std::mem::replace(&mut self.is_blocked, written.is_pending()) && written.is_ready() {
             self.peer.pings.note_progress();

@@ -1,9 +1,10 @@
-//! Inflates and decodes a stream's messages on the pool, and gives their batches in order. Memory is
-//! reserved before each step.
+//! Decompresses and decodes a stream's messages on the pool, and returns their batches in order.
+//! Memory is reserved before each step.
 //!
-//! When requests queue up, other threads decode them ahead of their turn. Such a request keeps its
-//! memory until the earlier ones are answered, so they must never wait for that memory. It therefore
-//! comes from a budget of its own, and only when it is at hand. What does not fit waits for its turn.
+//! When requests queue up, other threads decode them ahead of their turn. Such a request holds its
+//! memory until the earlier ones are answered, so the earlier ones must never have to wait for that
+//! memory. It therefore comes from a separate budget, and only if it is free at once. Otherwise the
+//! request waits for its turn.
 
 use super::admission::Arrival;
 use super::budget::{Grant, RECOMMENDED_BYTES};
@@ -23,12 +24,13 @@ use tonic::Status;
 /// A stream's first message is expected to inflate to this many times its length.
 const FIRST_INFLATED_PER_BYTE: usize = 8;
 const LEAST_INFLATED_BYTES: usize = 64 << 10;
-/// Fewer bytes are decoded sooner than another thread could be woken for them.
+/// Shorter requests are decoded in turn, since that is quicker than waking another thread.
 const LEAST_BYTES_AHEAD: usize = 32 << 10;
-/// So are plain requests that decode to less than this, as large or like bitmaps do.
+/// Uncompressed requests are also decoded in turn if the last batch took less memory than this.
+/// That is so for large or uniform bitmaps, which need almost no decoding.
 const LEAST_DECODED_AHEAD: usize = 8 << 10;
 
-/// The memory of a batch: that of the messages which it views, and its own.
+/// The grants that a batch needs: those of the messages that it borrows from, and its own.
 pub(super) type BatchGrants = (Arc<Vec<Grant>>, Option<Grant>);
 
 /// Messages that are decoded together, and their memory.
@@ -52,7 +54,8 @@ struct Begun {
 
 enum Queued {
     Waiting(Requests),
-    /// With the first batch and its bytes. The requests come back if they could not be inflated in their room.
+    /// Being decoded on another thread. The result has the first batch and its memory. It is the
+    /// requests themselves if they did not inflate within the memory that was reserved.
     Ahead(Ticket<Result<(Begun, Batch, usize), Requests>>),
 }
 
@@ -63,9 +66,9 @@ pub(super) struct Decoding {
     arrivals: mpsc::Receiver<Vec<Arrival>>,
     current: Option<Begun>,
     queue: VecDeque<Queued>,
-    /// A little more than the latest compressed message grew by.
+    /// The expected compression ratio: a little more than that of the latest compressed message.
     inflated_per_byte: usize,
-    /// What the latest batch took.
+    /// The memory that the latest batch took.
     decoded_bytes: usize,
 }
 
@@ -97,7 +100,8 @@ impl Decoding {
                 ended.decoder.finish().map_err(|refusal| self.refuse(refusal))?;
             }
             if let Some(Begun { decoder, grants, .. }) = &mut self.current {
-                // A smaller batch is better than waiting for other streams' clients.
+                // Make a smaller batch rather than wait for memory that other streams' clients
+                // hold.
                 let share = &self.call.shares.decoded;
                 let room = decoder.room_wanted().min(decoder.least_room() + share.bytes_at_hand());
                 let mut grant = share.take(room).await;
@@ -131,7 +135,8 @@ impl Decoding {
         self.current = Some(begun);
     }
 
-    /// The requests whose turn it is. If others wait behind them, a thread each begins on them all.
+    /// The next requests in order. If several are queued, it first starts decoding one on each
+    /// thread.
     async fn next_queued(&mut self) -> Option<Queued> {
         if self.queue.is_empty() {
             let arrivals = self.arrivals.recv().await?;
@@ -156,7 +161,7 @@ impl Decoding {
         self.queue.pop_front()
     }
 
-    /// Plain messages in a row are decoded together.
+    /// Queues messages. Consecutive uncompressed ones are decoded together.
     fn enqueue(&mut self, arrivals: Vec<Arrival>) {
         let mut arrivals = arrivals.into_iter().peekable();
         while let Some((first, grant)) = arrivals.next() {
@@ -175,7 +180,8 @@ impl Decoding {
         compressed.saturating_mul(self.inflated_per_byte).min(self.shared.limits.message_bytes)
     }
 
-    /// Starts a task for requests that are worth one, if their memory is at hand.
+    /// Starts decoding requests on another thread, if they are large enough and their memory is
+    /// free now.
     fn begin_ahead(&self, requests: Requests) -> Queued {
         let (length, inflated_room) = match &requests.messages {
             Messages::Plain(messages) => (messages.iter().map(Incoming::len).sum(), 0),
@@ -231,13 +237,15 @@ impl Decoding {
         Ok(Begun { decoder, grants: Arc::new(grants), inflation })
     }
 
-    /// A message need not state its inflated length. To wait for more room while holding some could
-    /// deadlock, so one that outgrows the guess gives its room back and begins again.
+    /// Inflates a message whose inflated length is unknown. Waiting for more memory while holding
+    /// some could deadlock, so if the message outgrows the guess, this returns its memory and
+    /// starts again with more.
     async fn inflate_in_turn(&self, compressed: &[u8]) -> Result<(Bytes, Grant), Status> {
         let limit = self.shared.limits.message_bytes;
         let share = &self.call.shares.inflated;
         let guess = self.expected_length(compressed.len()).max(LEAST_INFLATED_BYTES).min(limit);
-        // A guess that is too high must not put a small request in the queue with large ones.
+        // If the guess would have to wait, try a small size first, so that a small request does not
+        // queue behind large ones.
         let free = share.most_at_once();
         let small = free.min(RECOMMENDED_BYTES);
         let mut room = if free < guess && compressed.len() < small { small } else { guess };
@@ -273,7 +281,7 @@ impl Decoding {
     }
 }
 
-/// `None` if it needs more than `room` bytes.
+/// Inflates a message, or returns `None` if the result is longer than `room`.
 fn inflate(call: &Call, compressed: &[u8], room: usize) -> Result<Option<Bytes>, Status> {
     let unnamed = || undecodable("it is compressed, but grpc-encoding is not set");
     let encoding = call.options.request_encoding.ok_or_else(unnamed)?;

@@ -1,9 +1,11 @@
-//! The one figure that bounds a worker's memory.
+//! Computes the bound on a worker's memory that its first log line shows.
 //!
-//! It takes every part at its worst at once, so real loads stay far below it. It leaves out the
-//! windows that calls to health and reflection fill, since those are not under `--max-streams`;
-//! what the allocator has yet to give back; the rest of a read buffer of h2's that an unread frame
-//! keeps alive; and the kernel's socket buffers.
+//! It assumes the worst case of every part at once, so real loads stay far below it. It leaves out:
+//!
+//! - the HTTP/2 windows of health and reflection calls, which `--max-streams` does not count;
+//! - freed memory that the allocator has not yet returned;
+//! - the rest of any h2 read buffer that an unread frame keeps alive;
+//! - the kernel's socket buffers.
 
 use super::config::Limits;
 use super::stages::{StagePlan, plan_stages};
@@ -12,9 +14,10 @@ use super::transport::{LONGEST_FRAME, Windows};
 const MIB: u64 = 1 << 20;
 /// The program, its runtime and its log.
 const BASE_BYTES: u64 = 32 * MIB;
-/// A search thread's lanes, its stack and the piece in hand.
+/// A search thread's lanes, its stack and its current piece.
 const THREAD_BYTES: u64 = 4 * MIB;
-/// What h2 has yet to send on a stream, and on an ended one that has given it its place.
+/// The frames that h2 has yet to send on an open stream, and on an ended stream whose slot it took
+/// over.
 const STREAM_BYTES: u64 = MIB / 2;
 /// h2 reads a frame whole. The rest is for writing, and for TLS.
 const CONNECTION_BYTES: u64 = LONGEST_FRAME as u64 + MIB / 8;
@@ -22,7 +25,7 @@ const CONNECTION_BYTES: u64 = LONGEST_FRAME as u64 + MIB / 8;
 pub(super) fn most_mib(limits: &Limits, threads: usize) -> u64 {
     let [threads, streams, connections] =
         [threads, limits.streams, limits.connections].map(|count| count as u64);
-    // The largest work may not fit in its stage, and is let in all the same.
+    // The largest grants may exceed their stage's budget, and are allowed all the same.
     let excess =
         |stage: &StagePlan| stage.size.most_bytes().saturating_sub(stage.size.bytes) as u64;
     let excess: u64 = plan_stages(limits).iter().map(excess).sum();

@@ -52,7 +52,8 @@ impl Intake {
                 return Err(client_gone());
             }
             let mut capacity = call.sizer.capacity();
-            // A larger piece would wait for other streams' clients, who may never read.
+            // Keep the answers within the memory that is free now. More would wait for other
+            // streams' clients, which may never read.
             capacity.bytes_out = capacity.bytes_out.min(call.shares.answers.bytes_at_hand());
             let piece = cutter.next(&capacity);
             let answers_grant = call.shares.answers.take_for_answers(piece.weight.bytes_out).await;

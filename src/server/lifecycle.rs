@@ -32,7 +32,7 @@ use tower::{Service, ServiceExt};
 const HEALTH_NAMES: [&str; 2] = ["", SERVICE_NAME];
 /// Health and reflection requests hold a name and nothing more.
 const SMALL_REQUEST_BYTES: usize = 16 << 10;
-/// How long the last statuses get to leave, once no stream is owed anything.
+/// How long a drain waits for the last statuses to be sent, once every stream has ended.
 const CLOSING_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// Bounds a service's requests, and takes them in the solver's encodings: a client sets one for its
@@ -200,7 +200,8 @@ impl Server {
     }
 }
 
-/// One of tonic's own services, and its name. tonic's router would cost the build of axum.
+/// One of tonic's own services, and its name. tonic's router is not used, since it would add axum
+/// to the build.
 type Named = (&'static str, BoxCloneSyncService<Request<Body>, Response<Body>, Infallible>);
 
 fn named<S, B>(service: S) -> Named

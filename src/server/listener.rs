@@ -11,7 +11,8 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
-/// Connections past the limit that are kept for a moment, to be told so. Any more are closed.
+/// How many connections past the limit are kept briefly, so that they can be told why. Any more are
+/// closed at once.
 const OVERFLOW: usize = 64;
 /// Left to itself, the kernel queues megabytes of answers for a slow link. Everything else on the
 /// connection would wait behind them: WINDOW_UPDATE, pings, and other streams' answers.

@@ -18,7 +18,7 @@ use tonic::Code;
 type Label = [(&'static str, &'static str); 1];
 type Seconds = Counter<f64, AtomicU64>;
 
-/// A limit that something was refused for.
+/// A limit for which a request, a puzzle or a connection was refused.
 #[derive(Clone, Copy)]
 pub(super) enum Limit {
     Board,
@@ -62,7 +62,7 @@ pub(super) struct Tally {
     pub solved: u64,
     pub unreachable: u64,
     pub invalid: u64,
-    /// Of the invalid, those past the limit on boards, and on ids.
+    /// How many of the invalid puzzles had too large a board, and too long an id.
     large_boards: u64,
     long_ids: u64,
 }
@@ -156,7 +156,7 @@ pub(super) struct Metrics {
     resident_bytes: Gauge,
 }
 
-/// A new metric, which `registry` also holds.
+/// Makes a metric, and registers it.
 fn registered<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
     let metric = M::default();
     registry.register(name, help, metric.clone());
@@ -175,8 +175,8 @@ fn counters<const N: usize>(
     values.map(|value| family.get_or_create_owned(&[(label, value)]))
 }
 
-/// Edges from 2^`least` to 2^`most` seconds, two to each doubling, so that a p99 is read to within
-/// a half at worst. All are exact in binary, which keeps the released edges' labels as they were.
+/// Bucket edges from 2^`least` to 2^`most` seconds, two for each doubling, so that a p99 is at most
+/// 50% off. All are exact in binary, which keeps the labels of released edges unchanged.
 fn buckets(least: i32, most: i32) -> impl Iterator<Item = f64> {
     let doublings = (least..most).flat_map(|power| [1.0, 1.5].map(|step| step * 2f64.powi(power)));
     doublings.chain([2f64.powi(most)])
@@ -194,7 +194,8 @@ impl Metrics {
         let cpu_seconds = registered(&mut root, "process_cpu_seconds", "User and system CPU time");
         let resident_bytes =
             registered(&mut root, "process_resident_memory_bytes", "Resident memory");
-        // A worker makes its metrics within milliseconds of its start.
+        // The metrics are made within milliseconds of the process's start, so this time serves as
+        // that.
         let started = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
         root.register(
             "process_start_time_seconds",

@@ -1,4 +1,8 @@
-//! The worker. `stream` follows a call from start to end.
+//! The worker. docs/architecture.md follows one request through it.
+//!
+//! `listener` and `transport` handle connections. `service` admits a call, and `stream` runs it:
+//! `admission` reads its messages, `decoding` turns them into batches, and `intake` starts the
+//! searches. `budget` and `stages` bound the memory of all that.
 
 mod access;
 mod admission;

@@ -15,8 +15,8 @@ use tokio::time::timeout;
 
 const CONNECTIONS: usize = 64;
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(5);
-/// A worker that finds its port taken asks for this. Only a draining one heeds it, so until then a
-/// drain can still be watched.
+/// A new worker that finds its metrics port taken posts to this path. Only a draining worker gives
+/// the port up, so a drain can be watched until its successor starts.
 const HAND_OVER: &str = "/hand-over";
 const HAND_OVER_TIMEOUT: Duration = Duration::from_secs(1);
 

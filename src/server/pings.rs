@@ -1,7 +1,7 @@
-//! Round trips to a connection's client, which show how far behind its link is.
+//! Pings a connection's client, to learn how far behind its link is.
 //!
-//! hyper offers no way to ping, so the connection writes these PINGs itself, and keeps their answers
-//! from h2.
+//! hyper offers no way to ping. So `short_frames` writes these PING frames itself, and takes their
+//! answers out before h2 sees them.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
@@ -59,7 +59,8 @@ impl Pings {
         self.state().backlog
     }
 
-    /// The payload of a ping to send now. Otherwise `connection` is woken when there is one.
+    /// The payload of a ping to send now, if one is wanted. Otherwise `connection` is woken when
+    /// one is.
     pub fn next_to_send(&self, connection: &Waker) -> Option<[u8; PAYLOAD_BYTES]> {
         let mut state = self.state();
         state.connection.get_or_insert_with(|| connection.clone()).clone_from(connection);
@@ -71,7 +72,7 @@ impl Pings {
         })
     }
 
-    /// Takes the answer to a ping. False if it is none of ours.
+    /// Records the answer to a ping. Returns false if the ping was h2's, not ours.
     pub fn take_answer(&self, payload: &[u8]) -> bool {
         let Some(number) = payload.strip_prefix(&TAG) else { return false };
         let number = number.iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
@@ -85,7 +86,7 @@ impl Pings {
         true
     }
 
-    /// Notes that bytes came in, or that bytes went out which had had to wait.
+    /// Notes that bytes came in, or that a blocked write went through.
     pub fn note_progress(&self) {
         if let Some(backlog) = &mut self.state().backlog {
             backlog.last_progress = Some(Instant::now());

@@ -1,4 +1,4 @@
-//! What a call leaves behind: its line in the log, and its counts in the metrics.
+//! Records a call: its line in the log, and its counts in the metrics.
 
 use super::connection::Peer;
 use super::method::Method;

@@ -76,7 +76,7 @@ impl SolverService {
         Ok(response)
     }
 
-    /// A place under the limit on streams.
+    /// Takes a slot under `--max-streams`, or refuses the call.
     fn admit(&self, peer: &Peer) -> Result<OwnedSemaphorePermit, Status> {
         let Shared { limits, metrics, stream_slots, .. } = &*self.shared;
         if self.shared.is_draining() {

@@ -13,13 +13,14 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 const LEAST_UNREAD_ENDINGS: usize = 16;
-/// So many clients can each open as many connections as they are invited to.
+/// A worker invites each client to open several connections, but few enough that this many clients
+/// fit in `--max-connections`.
 const CLIENTS_AT_FULL_WIDTH: usize = 32;
 
 pub(super) struct Shared {
     pub limits: Limits,
     pub access: watch::Receiver<Access>,
-    /// What each streaming call is told of this worker.
+    /// The `blockmove-*` response headers, which tell a client this worker's limits.
     pub info_headers: http::HeaderMap,
     pub pool: Pool,
     pub budgets: Budgets,
@@ -42,7 +43,7 @@ impl Shared {
         Self::new(Limits::DEFAULT, Access::open(), pool, None)
     }
 
-    /// On a connection of its own.
+    /// The shares of a stream on a new connection.
     #[cfg(test)]
     pub fn shares_of_a_stream(&self) -> super::stages::Shares {
         self.budgets.shares(&self.budgets.allowances(), &Arc::default())

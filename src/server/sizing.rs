@@ -8,14 +8,15 @@ use super::footprint;
 use anyhow::{Result, bail};
 
 const MIB: usize = 1 << 20;
-/// One search thread, eight streams, and requests of 2 MiB.
+/// The smallest scale, which gives one search thread, eight streams, and requests of 2 MiB.
 const LEAST_SCALE: usize = 32;
-/// Given limits may be small, and the others then take up the room, up to this scale for each MiB.
+/// If the given limits are small, the others grow to use the spare memory, up to this scale for
+/// each MiB.
 const MOST_SCALE_PER_MIB: usize = 8;
-/// What a client may send on a new stream before it has heard of any other window.
+/// HTTP/2's initial window, which a client may fill before it has heard of any other.
 const LEAST_WINDOW: usize = 64 << 10;
 
-/// The limits that memory depends on, as far as the operator gave them.
+/// The limits that affect memory. Each is `None` unless the operator set its flag.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Given {
     pub workers: Option<usize>,
@@ -47,7 +48,7 @@ pub(crate) struct Sizes {
 }
 
 impl Sizes {
-    /// These, with whatever was given in their place.
+    /// These sizes, with each given limit in place of its default.
     pub fn with(mut self, given: Given) -> Self {
         let limits = &mut self.limits;
         self.workers = given.workers.unwrap_or(self.workers);
@@ -61,8 +62,8 @@ impl Sizes {
         self
     }
 
-    /// As [`Sizes::with`], but the others are chosen to fit in `bytes`. Threads, boards and requests
-    /// are never given more than they have now.
+    /// Like [`Sizes::with`], but the limits that were not given are chosen to fit in `bytes`. The
+    /// threads, the board size and the request size are never raised above their present values.
     pub fn fitted_to(self, bytes: usize, given: Given) -> Result<Self> {
         let most_mib = bytes / MIB;
         if self.scaled(LEAST_SCALE, given).most_mib() > most_mib {
@@ -101,7 +102,7 @@ impl Sizes {
         footprint::most_mib(&self.limits, self.workers).try_into().unwrap_or(usize::MAX)
     }
 
-    /// Names the flags that cost the most, until the rest would fit.
+    /// The error message. It names the costliest flags, as many as must go for the rest to fit.
     fn why_too_small(self, most_mib: usize, mut given: Given) -> String {
         let least_with = |given| self.scaled(LEAST_SCALE, given).most_mib();
         let (needed, least) = (least_with(given), least_with(Given::default()));

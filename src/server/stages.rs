@@ -1,8 +1,8 @@
-//! How `--max-in-flight-bytes` is divided among the stages of a stream.
+//! Divides `--max-in-flight-bytes` among the stages that a request goes through.
 //!
-//! Memory is reserved before it is spent: a message at its length prefix, and room for a path before
-//! the search. Work takes from the stages in the order they are listed and never waits for an earlier
-//! one, so no two streams can wait for each other.
+//! Memory is reserved before it is used: for a message when its length prefix arrives, and for a
+//! path before its search. Work takes from the stages in the order in which they are listed, and
+//! never waits for an earlier stage. So two streams can never wait for each other.
 
 use super::budget::{Allowance, Budget, Share, Size};
 use super::config::Limits;
@@ -13,12 +13,14 @@ use crate::wire::{Decoder, MOST_ROWS};
 use prometheus_client::metrics::histogram::Histogram;
 use std::sync::Arc;
 
-/// `--max-in-flight-bytes` is divided in this many parts. Those that no stage has are for caches.
+/// `--max-in-flight-bytes` is divided into this many parts. The stages get 29, the threads' scratch
+/// memory 1, and the cache of graphs 2.
 const PARTS: usize = 32;
-/// What boards of the usual sizes need. With less, each of them would wait for the budget.
+/// The least scratch memory that a thread keeps. Boards of the usual sizes need this much, and with
+/// less each would wait for the budget.
 const LEAST_KEPT_BYTES: usize = 256 << 10;
 
-/// What a worker's limits allow one stage.
+/// The size of one stage's budget.
 pub(super) struct StagePlan {
     /// Its label in the metrics.
     pub name: &'static str,
@@ -27,11 +29,11 @@ pub(super) struct StagePlan {
     stream_bytes: usize,
 }
 
-/// In the order of the fields of [`Shares`].
+/// The stages, in the order of the fields of [`Shares`].
 pub(super) fn plan_stages(limits: &Limits) -> [StagePlan; 6] {
     let Limits { message_bytes, stream_bytes, request, .. } = *limits;
     let (cells, side) = (request.board.cells as usize, request.board.side as usize);
-    // An attempt is copied out of its message, and a batch has room for more beside it.
+    // The largest batch has a copy of an attempt as long as a message, and the usual room besides.
     let batch = message_bytes.max(MOST_ROWS * Cutter::BYTES_PER_ROW) + Decoder::MOST_USUAL_ROOM;
     let answers = cells + request.id_bytes.min(message_bytes) + BYTES_OUT_PER_PIECE;
     // Rows are searched in blocks of 32, so the widest board with over 32 rows takes the most.
@@ -45,13 +47,14 @@ pub(super) fn plan_stages(limits: &Limits) -> [StagePlan; 6] {
     };
     [
         stage("requests", 5, stream_bytes / 4, message_bytes, true),
-        // Nobody waits for this one, so it does not matter who holds it.
+        // No stream ever waits for this stage, so it does not matter that a slow client can hold
+        // it.
         stage("read_ahead", 1, stream_bytes / 8, 0, false),
         stage("decompressed", 2, stream_bytes / 4, message_bytes, true),
         stage("decoded", 2, stream_bytes / 16, batch, true),
         stage("answers", 7, stream_bytes / 2, answers, true),
-        // Enough, by default, for two of the largest boards with paths. One stream may have it
-        // all, since it is let go as soon as a search ends, whatever the client does.
+        // By default this is enough for two of the largest boards with paths. One stream may have
+        // all of it, since it is returned as soon as a search ends, whatever the client does.
         stage("search", 12, usize::MAX, search, false),
     ]
 }
@@ -60,7 +63,7 @@ pub(super) struct Budgets {
     pub stages: [(StagePlan, Arc<Budget>); 6],
     /// The scratch memory that each search thread may keep between pieces. It is set aside at the start.
     pub kept_per_thread: usize,
-    /// Its bytes are set aside too.
+    /// The cache of graphs, whose memory is also set aside at the start.
     pub graphs: Arc<GraphCache>,
 }
 
@@ -69,12 +72,12 @@ pub(super) type Allowances = [Arc<Allowance>; 6];
 
 /// One stream's access to the budgets.
 pub(super) struct Shares {
-    /// Messages as they arrive. Their bitmaps are searched where they lie.
+    /// Messages as they arrive. Their bitmaps are searched in place.
     pub messages: Share,
     /// Requests that are inflated and decoded before their turn.
     pub ahead: Share,
     pub inflated: Share,
-    /// The fields of puzzles.
+    /// The batches that are decoded from the messages.
     pub decoded: Share,
     /// Answers, from before their search until their client takes them.
     pub answers: Share,
@@ -100,7 +103,7 @@ impl Budgets {
         self.stages.each_ref().map(|(_, budget)| budget.allowance())
     }
 
-    /// The stream's waits for other streams are noted in `timeline`.
+    /// The shares for a new stream. Its waits for other streams are recorded in `timeline`.
     pub fn shares(&self, connection: &Allowances, timeline: &Arc<Timeline>) -> Shares {
         let [messages, ahead, inflated, decoded, answers, search] = std::array::from_fn(|stage| {
             Share::new(&connection[stage], self.stages[stage].0.stream_bytes, timeline)

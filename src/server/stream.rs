@@ -21,13 +21,14 @@ use tokio_stream::StreamExt;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use tonic::{Code, Status};
 
-/// A stream can end in the middle of a response. Up to this much of the rest is queued at once,
-/// outside the memory budget, so that the client gets a whole message and then the status.
+/// A stream can end in the middle of a response. If at most this much of the response is left, it
+/// is queued at once, outside the memory budget, so that the client gets a whole message and then
+/// the status.
 const MOST_QUEUED_WITH_STATUS: usize = 256 << 10;
-/// A longer rest keeps its memory this long after its client has stopped writing, in case the
-/// client then begins to read.
+/// If more is left, it keeps its memory for this long after the client has stopped writing, in case
+/// the client then begins to read.
 const GRACE_TO_READ: Duration = Duration::from_secs(1);
-/// How often it checks meanwhile whether other streams need that memory.
+/// How often to check, during that wait, whether other streams need the memory.
 const CONTENTION_CHECK: Duration = Duration::from_millis(100);
 
 pub(super) struct Stream {
@@ -39,7 +40,7 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    /// `slot` is its place under the limit on streams.
+    /// Runs the call to its end. `slot` is its permit under `--max-streams`.
     pub async fn run(
         mut self,
         slot: OwnedSemaphorePermit,
@@ -49,10 +50,10 @@ impl Stream {
         let (status, tally) = self.answer_until_ended().await;
         self.record.end(&self.shared.metrics, &status, tally);
 
-        // h2 keeps the frames that a client has not read for as long as the connection lasts. So that
-        // such a stream does not keep another out, it gives up its slot, and takes one of a bounded
-        // number of places for unread endings. When none is left it keeps its slot, and its
-        // connection is closed unless the client reads within one more stall timeout.
+        // h2 keeps the frames that a client has not read for as long as the connection lasts. An
+        // ended stream should not keep a new one out, so it swaps its slot for one of the
+        // `unread_endings`. If none is free it keeps its slot, and its connection is closed unless
+        // the client reads within one more stall timeout.
         let place = Arc::clone(&self.shared.unread_endings).try_acquire_owned().ok();
         let has_no_place = place.is_none() && self.writer.has_unsent_frames();
         self.writer.hold_until_sent(if has_no_place {

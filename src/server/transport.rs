@@ -1,8 +1,9 @@
-//! Runs tonic's server on each connection. One for each is the only way to give a connection its
-//! own window, and to send GOAWAY to just that one.
+//! Runs a tonic server for each connection. That is the only way to give a connection its own
+//! window size, and to send GOAWAY to just that connection.
 //!
-//! A connection's age has no limit, because tonic's cuts streams off without GOAWAY when it has a
-//! grace period. Clients that use short streams rebalance through a proxy without one.
+//! A connection's age has no limit, because tonic's `max_connection_age` cuts streams off without
+//! GOAWAY when it has a grace period. Clients that use short streams rebalance through a proxy
+//! anyway.
 
 use super::access::{Access, Tls};
 use super::config::{Config, Limits};
@@ -27,10 +28,11 @@ use tower::Service;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) const LONGEST_FRAME: u32 = 512 << 10;
 
-/// Requests may fill their stream's window unread, and lie outside the memory budget meanwhile.
+/// The sizes of a connection's HTTP/2 windows. Unread requests can fill a stream's window, and the
+/// memory budget does not count them.
 #[derive(Clone, Copy)]
 pub(super) struct Windows {
-    /// What a connection's streams share.
+    /// The sum of the windows of a connection's streams.
     shared: u32,
     most_for_one: u32,
 }
@@ -46,8 +48,9 @@ impl Windows {
         self.most_for_one.min(limits.widest_window).min(self.shared / limits.streams_per_connection)
     }
 
-    /// Stalled streams never fill it. h2 drops a connection whose short frames cost it half of this,
-    /// which bounds those that cannot be joined, such as padded ones.
+    /// The connection's window, which is large enough that stalled streams never fill it. h2 drops
+    /// a connection whose short frames cost it half of this. That bounds the frames that cannot be
+    /// joined, such as padded ones.
     fn of_connection(self) -> u32 {
         2 * self.shared
     }
@@ -133,8 +136,9 @@ impl Transport {
     }
 }
 
-/// The connection's plain text, and its client's certificates. `None` if the handshake fails, which
-/// is counted and logged. TLS ends here, not in tonic, since frames are joined in plain text.
+/// Does the TLS handshake, if any, and returns the decrypted socket and the client's certificates.
+/// A failed handshake is counted and logged, and gives `None`. TLS ends here, not in tonic, since
+/// `short_frames` needs the decrypted bytes.
 async fn plain_text(
     connection: Connection,
     tls: Option<Tls>,
@@ -150,7 +154,7 @@ async fn plain_text(
         Ok(Err(error)) => error,
         Err(elapsed) => elapsed.into(),
     };
-    // A balancer's check of the port sends nothing, and is no handshake.
+    // A load balancer's port check sends nothing, and should not count as a failed handshake.
     if peer.has_begun() || error.kind() == io::ErrorKind::InvalidData {
         metrics.tls_handshake_failures.inc();
         tracing::info!(peer = %peer.address, error = error.to_string(), "TLS handshake failed");

@@ -158,7 +158,7 @@ fn compare_fields(ours: PuzzleFields, theirs: proto::Puzzle) {
     assert_eq!(ours.attempt(), attempt.map(read));
 }
 
-/// A row must be what its puzzle gives alone, though the decoder takes like ones together.
+/// A row must equal its puzzle decoded alone, although the decoder takes similar puzzles together.
 fn compare_row(fields: PuzzleFields, batch: &Batch, row: usize) {
     let (mut packed, attempt) = (Vec::new(), fields.attempt());
     let alone = check_id(fields.id.len(), LIMITS.id_bytes)

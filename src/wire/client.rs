@@ -64,7 +64,8 @@ impl From<proto::Verdict> for Verdict {
 }
 
 impl proto::Answer {
-    /// `with_path` tells an empty path from none.
+    /// `with_path` says whether a path was asked for, since protobuf cannot tell an empty path from
+    /// none.
     pub(crate) fn into_result(
         self,
         with_path: bool,

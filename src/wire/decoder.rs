@@ -1,5 +1,5 @@
-//! Decodes the requests in one buffer a batch at a time. Each batch stays within the room that it is
-//! given, and the next goes on where it stopped.
+//! Decodes the requests in one buffer, a batch at a time. Each batch stays within the memory
+//! (`room`) that it is given, and the next batch goes on where it stopped.
 
 use super::requests::{Filling, Refusal, RequestLimits};
 use crate::batch::Batch;
@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 /// Most requests take less than this many times their bytes once they are decoded.
 const DECODED_PER_BYTE: usize = 4;
-/// The least that is guessed.
+/// The least that [`Decoder::usual_room`] returns.
 const LEAST_USUAL_ROOM: usize = 4 << 10;
 
 #[derive(Clone, Copy)]
@@ -23,10 +23,10 @@ pub(crate) struct Decoder {
     kind: RequestKind,
     limits: RequestLimits,
     buffer: Bytes,
-    /// Where what is still to be read begins, and its length in each request.
+    /// Where the unread bytes begin, and how many of them belong to each remaining request.
     offset: usize,
     lengths: VecDeque<usize>,
-    /// The rows of the first of those requests that earlier batches have.
+    /// How many rows of the first remaining request were in earlier batches.
     taken: usize,
     least_room: usize,
     /// The room of the latest batch, which was too little if any request is left.
@@ -35,7 +35,7 @@ pub(crate) struct Decoder {
 }
 
 impl Decoder {
-    /// The most that [`Decoder::usual_room`] guesses.
+    /// The most that [`Decoder::usual_room`] returns.
     pub const MOST_USUAL_ROOM: usize = 4 << 20;
 
     /// The requests lie back to back in `buffer`, and have these `lengths`.
@@ -59,12 +59,12 @@ impl Decoder {
         }
     }
 
-    /// Room that usually holds all the puzzles in so many bytes.
+    /// An amount of memory that usually holds all the puzzles in a request of this many bytes.
     pub fn usual_room(bytes: usize) -> usize {
         bytes.saturating_mul(DECODED_PER_BYTE).clamp(LEAST_USUAL_ROOM, Self::MOST_USUAL_ROOM)
     }
 
-    /// What the next puzzles were found to need. With less, the next batch may be empty.
+    /// The memory that the next puzzles are known to need. With less, the next batch may be empty.
     pub fn least_room(&self) -> usize {
         self.least_room
     }
@@ -109,7 +109,7 @@ impl Decoder {
         filling.finish(rows)
     }
 
-    /// Why it ended early, if it did.
+    /// Returns the refusal that ended decoding early, if there was one.
     pub fn finish(self) -> Result<(), Refusal> {
         self.refusal.map_or(Ok(()), Err)
     }

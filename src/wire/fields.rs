@@ -69,8 +69,8 @@ impl<'a> Fields<'a> {
         })
     }
 
-    /// Skips the next fields for as long as they begin with `header`, the key and the length of a field
-    /// of `bytes` in all. Returns how many.
+    /// Skips the following fields while they begin with `header`, which is a key and a length. Each
+    /// such field has `bytes` in all. Returns how many it skipped.
     #[inline(always)]
     pub fn skip_repeats(&mut self, header: &[u8], bytes: usize) -> usize {
         let mut count = 0;

@@ -21,7 +21,7 @@ pub(crate) struct WorkerInfo {
     pub board: BoardLimits,
     /// How many connections a client needs to reach all of its I/O threads.
     pub connections: usize,
-    /// Tells it from the other workers behind one address.
+    /// A random number that distinguishes it from other workers behind the same address.
     pub instance: u32,
 }
 

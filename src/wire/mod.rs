@@ -1,8 +1,8 @@
-//! The wire contract: generated types, and their conversion to and from the domain.
+//! The wire contract: the generated types, and the worker's own decoder and encoder.
 //!
-//! The worker reads requests and writes answers in place, without the generated types: prost
-//! would allocate for every puzzle and row, which costs more than a small board's search, and
-//! would spend that memory before any limit could be checked.
+//! The worker reads requests and writes answers in place, without the generated types. prost would
+//! allocate for every puzzle and every row, which costs more than a small board's search, and it
+//! would use that memory before any limit could be checked.
 
 #[cfg(feature = "internals")]
 mod against_prost;

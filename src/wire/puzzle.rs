@@ -1,4 +1,4 @@
-//! Reads one encoded `Puzzle` where it lies, and checks it.
+//! Reads one encoded `Puzzle` in place, and checks it.
 
 use super::Undecodable;
 use super::fields::{Fields, Value};
@@ -19,8 +19,9 @@ pub(super) struct PuzzleFields<'a> {
     pub with_path: bool,
     pub row_count: usize,
     row_cells: usize,
-    /// If its rows are all of one length and lie together, as encoders write them: their width, the
-    /// bytes from each to the next, and its bytes from the first cell on.
+    /// Set if all rows have one length and are adjacent, as encoders write them. It holds their
+    /// width, the step in bytes from each row to the next, and the puzzle's bytes from the first
+    /// cell on.
     even_rows: Option<(usize, usize, &'a [u8])>,
     pub attempt_moves: Option<usize>,
 }
@@ -57,7 +58,8 @@ impl<'a> PuzzleFields<'a> {
         Ok(read)
     }
 
-    /// The most that its rows and its attempt take once they are unpacked, with a copy of each.
+    /// An upper bound on the memory for its packed rows and its attempt, allowing for one copy of
+    /// each.
     #[inline(always)]
     pub fn unpacked_bytes(&self) -> usize {
         2 * (self.row_cells.div_ceil(8)
@@ -97,7 +99,7 @@ impl<'a> PuzzleFields<'a> {
         }
     }
 
-    /// How its rows are laid out, if they are even, and its bytes from the first cell on.
+    /// The layout of its text rows and the bytes from their first cell on, if `even_rows` is set.
     #[inline(always)]
     pub fn text(&self) -> Option<(CellLayout, &'a [u8])> {
         let (width, row_step, cells) = self.even_rows?;
@@ -105,17 +107,20 @@ impl<'a> PuzzleFields<'a> {
         Some((CellLayout { row_step, ..layout }, cells))
     }
 
-    /// For rows that have a fault to be named, or that have other fields between them. Returns their width.
+    /// The slow way to pack text rows, for when they have an error to report or other fields
+    /// between them. Returns their width.
     #[cold]
     fn pack_each_row(self, packed: &mut Vec<u8>, limits: BoardLimits) -> Result<usize, Invalid> {
         *packed = Vec::new();
         let mut rows = self.repeated(puzzle::ROWS).peekable();
         let (height, width) = (self.row_count, rows.peek().map_or(0, |row| row.len()));
-        // An empty first row is better named by the packer, unless there are too many rows.
+        // If the first row is empty, let the packer report that, unless there are also too many
+        // rows.
         if width > 0 || height as u64 > limits.side {
             limits.check(height as u64, width as u64)?;
         }
-        // Sized by the cells that are there, which ragged rows could not overstate.
+        // The width is taken from the cells that are really there, so ragged rows cannot cause a
+        // huge allocation.
         let mut packer = RowPacker::for_size(limits, height, self.row_cells / height);
         rows.try_for_each(|row| packer.push_text(row))?;
         *packed = packer.finish()?.into_storage();

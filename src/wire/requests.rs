@@ -1,4 +1,5 @@
-//! Adds requests of either streaming call to a batch that views their bytes, as far as they fit.
+//! Adds the puzzles of requests to a batch that borrows their bytes, until the batch's memory is
+//! full.
 
 use super::Undecodable;
 use super::fields::{Fields, put_header};
@@ -9,20 +10,23 @@ use crate::puzzle::{BoardLimits, Invalid, MAX_ID_BYTES, Puzzle, PuzzleRef, Stack
 use crate::search::{LEAST_SHARED_BYTES, Query};
 use bytes::Bytes;
 
-/// A stack of a few bytes can have any number of rows. No batch has more than this, which is more
-/// than a request may have by default, so that its queries can share their searches.
+/// The most rows in a batch. A limit is needed since a stack of a few bytes can have any number of
+/// rows. It is above the default `--max-puzzles`, so that all of a request's queries can share
+/// searches.
 pub(crate) const MOST_ROWS: usize = 1 << 17;
-/// More than any one row takes beside its board and its attempt: its segment, its id, its refusal
-/// and its entry among the shared boards.
+/// An upper bound on a row's memory, not counting its board and its attempt: its segment, its id,
+/// its error and its entry among the shared boards.
 const MOST_BYTES_PER_ROW: usize = 1 << 10;
-/// After this many puzzles of one length, the rest are compared with the latest, not decoded.
+/// After this many puzzles of one encoded length, the following ones are compared with a `Template`
+/// of the latest, instead of being decoded.
 const ALIKE_BEFORE_TEMPLATE: usize = 3;
-/// When that finds none, it is tried again after this many more.
+/// If the template matches few of them, it is tried again only after this many more.
 const ALIKE_BEFORE_RETRY: usize = 64;
 /// Text rows are compared and then packed in steps of this many bytes, which stay in the fastest cache.
 const TEXT_BYTES_AT_ONCE: usize = 4 * Template::MOST_RECORD_BYTES;
 
-/// Past `puzzles` a request is refused, and past the others one puzzle is invalid.
+/// A request with more than `puzzles` is refused. A puzzle past one of the other limits is just
+/// invalid.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RequestLimits {
     pub puzzles: usize,
@@ -57,7 +61,7 @@ impl From<Undecodable> for Refusal {
 pub(super) struct Rest {
     /// How many bytes at its end are still to be read.
     pub bytes: usize,
-    /// With this much room, an empty batch takes some of it.
+    /// The least memory with which a new batch can take some of it.
     pub least_room: usize,
 }
 
@@ -66,12 +70,13 @@ pub(super) struct Filling {
     builder: BatchBuilder,
     limits: RequestLimits,
     room: usize,
-    /// What each row may come to take because of a later one: by its id, or by sharing its board.
+    /// Memory that each row may turn out to need because of a later row, which has an id or shares
+    /// its board.
     later_bytes: usize,
 }
 
 impl Filling {
-    /// The batch and its cutting take no more than `room` bytes.
+    /// The batch, with what its cutter needs, will take no more than `room` bytes.
     pub fn new(buffer: Bytes, limits: RequestLimits, room: usize) -> Self {
         Self { builder: BatchBuilder::viewing(buffer), limits, room, later_bytes: 0 }
     }
@@ -80,27 +85,27 @@ impl Filling {
         self.builder.rows()
     }
 
-    /// The batch of its first rows, and the memory that it takes.
+    /// Returns a batch of the first `rows`, and the memory that it takes.
     pub fn finish(self, rows: usize) -> (Batch, usize) {
         let (memory, batch) = (self.builder.memory(), self.builder.finish().slice(0..rows));
         let cutting = Cutter::memory_for(&batch);
         (batch, memory + cutting)
     }
 
-    /// What must stay free for so many more rows.
+    /// The memory that must stay free once this many more rows are added.
     #[inline(always)]
     fn set_aside(&self, rows: usize) -> usize {
         (self.rows() + rows) * self.later_bytes + MOST_BYTES_PER_ROW
     }
 
-    /// The room that would be left with so many more rows, if they fit.
+    /// The memory that would be left after this many more rows, or `None` if they do not fit.
     #[inline(always)]
     fn spare(&self, rows: usize) -> Option<usize> {
         let spare = self.room.checked_sub(self.builder.memory() + self.set_aside(rows));
         spare.filter(|_| self.rows() + rows <= MOST_ROWS)
     }
 
-    /// Adds a `SolveStacksRequest`, but for the rows that earlier batches have `taken`.
+    /// Adds a `SolveStacksRequest`, skipping the rows that earlier batches have `taken`.
     pub fn add_stack(&mut self, message: &[u8], taken: usize) -> Result<Option<Rest>, Refusal> {
         let stack = decode_stack(message)?;
         if stack.count as usize > self.limits.puzzles {
@@ -112,7 +117,8 @@ impl Filling {
         if has_one_board || stack.board_bytes() >= LEAST_SHARED_BYTES as u64 {
             self.later_bytes = Cutter::BYTES_PER_ROW;
         }
-        // It rather waits for the next batch than parts queries that could share a search.
+        // If the rows do not all fit, leave them for the next batch, so as not to split queries
+        // that could share a search.
         let count = left.min(MOST_ROWS);
         if count > 0 && self.spare(count).is_some() {
             let (part, most) =
@@ -182,8 +188,8 @@ impl Filling {
         }
     }
 
-    /// Adds the puzzles at the start of `rest` that are valid, and are encoded as `record` is but
-    /// for their walls and an ASCII id. Returns how many.
+    /// Adds the valid puzzles at the start of `rest` whose encoding differs from `record` only in
+    /// the walls and in an ASCII id. Returns how many.
     #[inline(never)]
     fn add_alike(
         &mut self,
@@ -233,8 +239,8 @@ impl Filling {
     }
 }
 
-/// No puzzle of a refused request is answered. So before its first rows go on without the rest, that
-/// is checked to be decodable, and to hold at most so many puzzles.
+/// Checks that the rest of a request can be decoded, and has at most `most` puzzles. This is done
+/// before its first rows are solved, since no puzzle of a refused request may be answered.
 #[cold]
 fn check_rest(rest: &[u8], mut most: usize) -> Result<(), Refusal> {
     let mut fields = Fields(rest);

@@ -81,7 +81,7 @@ fn encode_stack_response(
     out
 }
 
-/// As [`encode_answer`] for the usual answer, which has neither a path nor a verdict, but sooner.
+/// A faster [`encode_answer`] for the usual answer, which has neither a path nor a verdict.
 #[inline(always)]
 fn encode_move_count(out: &mut Vec<u8>, index: u64, id: &[u8], count: i32) {
     let (Ok(short_index @ 1..), ..100) = (u32::try_from(index), id.len()) else {

@@ -9,9 +9,11 @@ use crate::search::{BoardId, Query};
 use bytes::Bytes;
 use std::sync::Arc;
 
-/// More than a shared board takes beside its bitmap, in the index and while the batch is cut.
+/// An upper bound on the memory of a shared board, not counting its bitmap: its entry in the index,
+/// and what the cutter keeps for it.
 const BYTES_PER_SHARED_BOARD: usize = 320;
-/// Ids of one segment differ in length by less than this, so that one long id does not weigh for all.
+/// Id lengths are rounded up to a multiple of this, and a segment has rows of one such length. So
+/// one long id does not make every row seem heavy.
 const ID_BYTES_STEP: usize = 64;
 
 /// Gathers the rows of a [`Batch`], which must stay under 4 GiB and 2³² rows.
@@ -20,18 +22,19 @@ pub struct BatchBuilder {
     store: Store,
     table: Table,
     rows: u32,
-    /// Of the shared boards, the attempts and the refusals.
+    /// The memory of the shared boards, the attempts and the errors.
     heap_bytes: usize,
 }
 
-/// Where `part` lies among the viewed bytes, if it does.
+/// The offset of `part` within `viewed`, if it is a slice of it.
 #[inline(always)]
 fn offset_in(viewed: &[u8], part: &[u8]) -> Option<u32> {
     let offset = part.as_ptr().addr().wrapping_sub(viewed.as_ptr().addr());
     (offset < viewed.len()).then_some(offset as u32)
 }
 
-/// Where `part` lies among the viewed bytes; or else where a copy of it is put.
+/// Returns an offset at which the batch can find `part`. It is copied unless it is a slice of
+/// `viewed`.
 #[inline(always)]
 fn place(viewed: &[u8], copied: &mut Vec<u8>, part: &[u8]) -> u32 {
     offset_in(viewed, part).unwrap_or_else(|| {
@@ -41,10 +44,10 @@ fn place(viewed: &[u8], copied: &mut Vec<u8>, part: &[u8]) -> u32 {
 }
 
 impl BatchBuilder {
-    /// What each row takes once it, or a later one, has an id.
+    /// The memory for each row's id. Rows before one that has an id take this much too.
     pub(crate) const BYTES_PER_ID: usize = size_of::<(u32, u32)>();
 
-    /// Whatever is added from within `bytes` is viewed there, not copied.
+    /// A builder whose batch borrows from `bytes`: any slice of them that is added is not copied.
     pub(crate) fn viewing(bytes: Bytes) -> Self {
         Self { store: Store { viewed: bytes, ..Store::default() }, ..Self::default() }
     }
@@ -54,7 +57,7 @@ impl BatchBuilder {
         self.rows as usize
     }
 
-    /// The bytes that it has filled.
+    /// The memory that the batch takes so far.
     pub(crate) fn memory(&self) -> usize {
         let (Store { copied, copied_ids, .. }, Table { segments, ids, .. }) =
             (&self.store, &self.table);
@@ -65,13 +68,13 @@ impl BatchBuilder {
             + self.heap_bytes
     }
 
-    /// About what its rows take on their way through the command or a client.
+    /// An estimate of the memory that its rows take on their way through the command or a client.
     pub(crate) fn gathered_bytes(&self) -> usize {
         self.memory() + self.rows() * super::weight::GATHERED_BYTES_PER_ROW
     }
 
-    /// Whether a door that gathers puzzles one at a time should begin another batch. A batch grows
-    /// larger while its rows repeat boards, since only rows of one batch can be grouped.
+    /// Whether a front end that adds puzzles one at a time should begin another batch. A batch may
+    /// grow larger while its rows repeat boards, since only rows of the same batch can be grouped.
     pub fn is_full(&self) -> bool {
         use super::weight::{BATCH_BYTES, BATCH_BYTES_ON_SHARED_BOARDS, MOST_UNREPEATED_BYTES};
         let may_repeat = || {
@@ -90,7 +93,7 @@ impl BatchBuilder {
         self.store.boards.looks_up_all(board_bytes)
     }
 
-    /// Adds a query, or the reason that a puzzle is none.
+    /// Adds a query, or an invalid puzzle's error.
     #[inline]
     pub fn push(&mut self, id: &[u8], query: Result<Query, Invalid>) {
         self.push_with(id, query, |builder, board| {
@@ -104,7 +107,8 @@ impl BatchBuilder {
         });
     }
 
-    /// As `push`, for a query that may borrow `shared`'s board. That spares reading its cells.
+    /// Like `push`, for a query whose board may be `shared`. The board's cells then need not be
+    /// read.
     #[inline]
     pub fn push_on(
         &mut self,
@@ -151,7 +155,8 @@ impl BatchBuilder {
         self.add_segment(1, id.len(), Ok(puzzles));
     }
 
-    /// A board's identity in this batch. A new board is viewed if it can be, and otherwise copied.
+    /// The board's id in this batch. A new board is borrowed from the request if possible, and
+    /// otherwise copied.
     #[inline(never)]
     fn identify(&mut self, board: Board<&[u8]>) -> BoardId {
         let (Store { viewed, boards, .. }, bitmap) = (&mut self.store, board.bitmap());
@@ -167,8 +172,9 @@ impl BatchBuilder {
         })
     }
 
-    /// Adds `count` more of the puzzle that was pushed last, with other walls and ids. The caller has
-    /// checked them. The bitmaps lie `walls_step` apart, and each id `id_step` after the viewed one before it.
+    /// Adds `count` puzzles that differ from the last one only in their walls and ids. The caller
+    /// has checked them. Their bitmaps are `walls_step` bytes apart, and their ids are `id_step`
+    /// bytes apart in the viewed bytes.
     pub(crate) fn repeat_last(
         &mut self,
         count: usize,
@@ -209,7 +215,8 @@ impl BatchBuilder {
         if let Some(last) = self.table.segments.last_mut()
             && (last.id_bytes, last.puzzles.map(is_viewed)) == (id_bytes, puzzles.map(is_viewed))
         {
-            // A segment of one has no step yet, and takes whichever leads to the next.
+            // A segment of one row has no step yet, so it takes whichever step leads to the next
+            // row.
             if let (Ok(earlier), Ok(later)) = (&mut last.puzzles, &mut puzzles)
                 && let Walls::Listed { offset, step } = &mut earlier.walls
                 && let Walls::Listed { offset: later_offset, step: later_step } = &mut later.walls

@@ -8,12 +8,13 @@ use crate::puzzle::{
 };
 use std::ops::Range;
 
-/// With listed ends, boards are checked this many at a time, since those past a bad end are checked again.
+/// When each puzzle has its own start or goal, boards are checked only this many at a time, since
+/// those after a bad start or goal are checked again.
 const BOARDS_CHECKED_AT_ONCE: usize = 64;
 
 impl BatchBuilder {
-    /// The stack's lengths must have been checked. After its first row, the rest are left out once `may_go_on`
-    /// says so.
+    /// Adds a stack whose lengths have been checked. It always adds the first row, and stops early
+    /// once `may_go_on` returns false.
     pub(crate) fn push_stack(
         &mut self,
         stack: &Stack<&[u8]>,
@@ -52,7 +53,7 @@ impl BatchBuilder {
                     continue;
                 }
             };
-            // This row is valid. The rows after it join its segment for as long as they are too.
+            // This row is valid. The valid rows that follow it join its segment.
             let (walls, end) = if let Some((_, id)) = one_board {
                 (
                     Walls::Shared(id),
@@ -97,14 +98,15 @@ fn bitmap_of<'a>(stack: &Stack<&'a [u8]>, row: usize) -> &'a [u8] {
     if stack.walls.len() == bytes { stack.walls } else { &stack.walls[row * bytes..][..bytes] }
 }
 
-/// The first of `rows` that has a bad start or goal, or else their end. Their bitmaps must be valid.
+/// The first of `rows` that has a bad start or goal, or `rows.end` if none does. Their bitmaps must
+/// be valid.
 #[inline(always)]
 fn end_of_valid_ends(stack: &Stack<&[u8]>, mut rows: Range<usize>) -> usize {
     let board = |row| Board::from_sound_bitmap(stack.height, stack.width, bitmap_of(stack, row));
     rows.find(|&row| with_ends(stack, board(row), row).is_err()).unwrap_or(rows.end)
 }
 
-/// A stack's puzzle, given its board.
+/// The puzzle at `row` of a stack, given its board.
 #[inline(always)]
 fn with_ends<'a>(
     stack: &Stack<&[u8]>,

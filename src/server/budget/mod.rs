@@ -1,12 +1,16 @@
-//! Bounds the bytes that work in flight may hold: for each stream, for each connection, and in all.
+//! Bounds the memory of work in flight: for each stream, for each connection, and for the whole
+//! worker.
 //!
-//! A [`Budget`] has two parts, and a grant comes from whichever can give it first.
+//! A [`Budget`] is a number of bytes that all streams share. A connection may use its `Allowance`
+//! of it, and a stream its [`Share`]. Before a stream uses memory it takes a [`Grant`], which
+//! returns the bytes when it is dropped. A grant comes from whichever of the budget's two parts can
+//! give it first:
 //!
-//! - **The general part** is first come, first served. But a stream queues there only for bytes that
-//!   its connection has allowed it, and a connection's allowance leaves room for the largest grant.
-//!   So one connection can never make another wait, and many connections take turns.
-//! - **The reserve** is for small grants, and serves the smallest first. It lets a small request pass
-//!   larger ones, even those of its own connection, which may be a proxy's.
+//! - **The general part** is first come, first served. A stream queues there only for bytes that
+//!   fit in its connection's allowance, and an allowance leaves room for the largest grant. So one
+//!   connection alone can never make another wait, and many connections take turns.
+//! - **The reserve** is for small grants, and serves the smallest first. It lets a small request
+//!   overtake larger ones, even those on its own connection, which may be a proxy's.
 
 mod reserve;
 mod share;
@@ -24,7 +28,7 @@ use tokio::sync::Semaphore;
 
 /// Permits count units of this many bytes, so that a `u32` covers any budget.
 const UNIT: usize = 256;
-/// The most that the manual recommends for a request. The reserve can grant this much, unless its
+/// The largest request size that the manual recommends. The reserve can grant this much, unless its
 /// budget is tiny.
 pub(super) const RECOMMENDED_BYTES: usize = 1 << 20;
 
@@ -33,12 +37,13 @@ pub(super) const RECOMMENDED_BYTES: usize = 1 << 20;
 pub(super) struct Size {
     pub bytes: usize,
     pub largest_grant: usize,
-    /// Whether a slow client can keep a grant. If not, one connection may have the whole budget.
+    /// Whether a slow client can delay a grant's return. If not, one connection may have the whole
+    /// budget.
     pub is_held_by_clients: bool,
 }
 
 impl Size {
-    /// The units of the general part, an even number, and of the reserve.
+    /// The sizes in units of the general part, which is even, and of the reserve.
     fn units(self) -> (usize, usize) {
         let units = (self.bytes / UNIT).clamp(2, u32::MAX as usize);
         let least = (Reserve::FREE_PER_UNIT * RECOMMENDED_BYTES / UNIT).min(units / 3);
@@ -46,12 +51,13 @@ impl Size {
         (general, units - general)
     }
 
-    /// So many of the largest grants can be held at once, however small the budget is.
+    /// How many of the largest grants can be held at once, however small the budget is.
     fn largest_at_once(self) -> usize {
         if self.is_held_by_clients { 2 } else { 1 }
     }
 
-    /// The most that its grants really hold. That passes `bytes` if the largest do not fit.
+    /// The most memory that its grants can really hold. That exceeds `bytes` if the largest grants
+    /// do not fit.
     pub fn most_bytes(self) -> usize {
         let (general, reserve) = self.units();
         reserve * UNIT + (general * UNIT).max(self.largest_at_once() * self.largest_grant)
@@ -63,7 +69,8 @@ pub(super) struct Budget {
     bytes: usize,
     general: Semaphore,
     general_units: usize,
-    /// No grant counts for more, so that even the largest always gets its turn.
+    /// A larger grant is counted as this many units, so that even the largest can always be granted
+    /// in the end.
     most_units: usize,
     /// What one connection may hold of the general part, or queue for.
     connection_units: usize,
@@ -79,7 +86,7 @@ pub(super) struct Allowance {
 }
 
 impl Budget {
-    /// `waits` is told the seconds of each wait for other streams.
+    /// `waits` records how many seconds each wait for other streams took.
     pub fn new(size: Size, waits: Histogram) -> Self {
         let (general_units, reserve_units) = size.units();
         let (most_units, connection_units) = if size.is_held_by_clients {
@@ -100,7 +107,7 @@ impl Budget {
         }
     }
 
-    /// For a new connection.
+    /// The allowance for a new connection.
     pub fn allowance(self: &Arc<Self>) -> Arc<Allowance> {
         let units = Semaphore::new(self.connection_units);
         Arc::new(Allowance { budget: Arc::clone(self), units })
@@ -114,13 +121,13 @@ impl Budget {
         self.bytes - (self.general.available_permits() + self.reserve.free()) * UNIT
     }
 
-    /// How many streams are waiting for others to let go.
+    /// How many streams are waiting for other streams to return memory.
     pub fn waiting(&self) -> usize {
         self.waiting.load(Relaxed)
     }
 }
 
-/// A wait for other streams. It ends when this is dropped, whether or not it was granted.
+/// Counts a stream as waiting for other streams, until this is dropped.
 struct Wait<'a> {
     budget: &'a Budget,
     began: Instant,

@@ -1,7 +1,7 @@
 //! The part of a budget that is kept for small grants.
 //!
-//! A grant takes at most a third of what is free. So however many grants are never given back, they
-//! leave room for one of two thirds their size.
+//! A grant takes at most a third of what is free. So even if slow clients never return their
+//! grants, there is still room for one that is two thirds the size of theirs.
 
 use std::collections::BTreeMap;
 use std::future::poll_fn;
@@ -16,17 +16,17 @@ pub(super) struct Reserve {
     next_number: AtomicUsize,
 }
 
-/// By their units, and then in order of arrival.
+/// Ordered by the units that each wants, and then by arrival.
 type Waiters = BTreeMap<(usize, usize), Waker>;
 
-/// A place among the waiters.
+/// An entry in `Waiters`, which is removed when this is dropped.
 struct Place<'a> {
     reserve: &'a Reserve,
     key: (usize, usize),
 }
 
 impl Reserve {
-    /// What must be free for each unit of a grant.
+    /// A grant is given only if this many times its size is free.
     pub const FREE_PER_UNIT: usize = 3;
 
     pub fn new(units: usize) -> Self {
@@ -62,7 +62,8 @@ impl Reserve {
         });
     }
 
-    /// Wakes only the smallest waiter, if it fits. That one wakes the next as it leaves its place.
+    /// Applies `change`, and wakes the smallest waiter if it now fits. That waiter wakes the next
+    /// one as it leaves.
     fn change_and_wake(&self, change: impl FnOnce(&mut Waiters)) {
         let mut waiters = self.waiters();
         change(&mut waiters);

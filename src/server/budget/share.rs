@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 
-/// Work that can be cut to size takes this fraction of what is left of the reserve. An eighth of the
-/// reserve is then still free once 512 streams each hold a grant from it.
+/// When memory is short, a piece is cut to what is left of the reserve divided by this. An eighth
+/// of the reserve is then still free once 512 streams each hold a grant from it.
 const SMALL_PIECE_FRACTION: usize = 256;
 
 pub(in crate::server) struct Share {
@@ -19,15 +19,16 @@ pub(in crate::server) struct Share {
 /// What one stream holds, in units.
 struct Holdings {
     connection: Arc<Allowance>,
-    /// What is left of its own share.
+    /// What is left of the stream's own share.
     own: Semaphore,
     /// A stream holds one grant from the reserve at a time.
     reserve_turn: Semaphore,
     held: AtomicUsize,
-    /// Of that, in grants that have been shrunk: their work is done, and only waits to be taken.
+    /// The part of `held` that is in shrunk grants, whose work is done and only waits to be
+    /// consumed.
     finished: AtomicUsize,
-    /// When a grant is shrunk, when a shrunk one is dropped, and when nothing is held any more.
-    /// Most grants are a message's, and drop without the cost of this.
+    /// Notified when a grant is shrunk, when a shrunk one is dropped, and when `held` reaches 0.
+    /// Other drops, which are most of them, skip the cost of notifying.
     changed: Notify,
 }
 
@@ -51,7 +52,8 @@ impl Holdings {
 }
 
 impl Allowance {
-    /// Takes from the general part, first in the connection's turn and then in the budget's.
+    /// Takes units from the general part. It queues first within the connection, and then among all
+    /// connections.
     async fn take(&self, units: usize) {
         let allowed = acquire(&self.units, units).await;
         acquire(&self.budget.general, units).await.forget();
@@ -76,8 +78,8 @@ impl Allowance {
 }
 
 impl Share {
-    /// Access for a stream of `connection`, which can hold at most `bytes` at once. Its waits for
-    /// other streams are noted in `timeline`.
+    /// A share for a stream of `connection`, which can hold at most `bytes` at once. Its waits for
+    /// other streams are recorded in `timeline`.
     pub fn new(connection: &Arc<Allowance>, bytes: usize, timeline: &Arc<Timeline>) -> Self {
         let own_units = (bytes / UNIT).clamp(1, connection.budget.connection_units);
         let holdings = Holdings {
@@ -100,7 +102,8 @@ impl Share {
     pub async fn take(&self, bytes: usize) -> Grant {
         let Holdings { connection, own, .. } = &*self.holdings;
         let units = bytes.div_ceil(UNIT).min(self.budget().most_units);
-        // A wait for the stream's own share is back-pressure, and is not counted.
+        // Waiting for the stream's own share is ordinary back-pressure, so the metrics do not count
+        // it.
         let own = acquire(own, units.min(self.own_units)).await;
         let part = match connection.try_take(units) {
             Some(()) => Part::General,
@@ -131,7 +134,7 @@ impl Share {
         }
     }
 
-    /// As [`Share::take`], but only if all of `bytes` can be had at once from the general part.
+    /// Like [`Share::take`], but it never waits, and takes only from the general part.
     pub fn try_take(&self, bytes: usize) -> Option<Grant> {
         let units = bytes.div_ceil(UNIT);
         let own = try_acquire(&self.holdings.own, units)?;
@@ -139,9 +142,9 @@ impl Share {
         Some(self.grant(own, units, Part::General))
     }
 
-    /// As [`Share::take`], for memory that stays held until a client takes the results. A stream
-    /// gets no further ahead of a slow client, and while the budget is over half spent, it works
-    /// on one large piece at a time. So slow clients leave room for the others.
+    /// Like [`Share::take`], for memory that is held until the client has read the answers. It also
+    /// waits while the stream has many unsent answers. And while the budget is over half spent, a
+    /// stream gets one large piece at a time. So slow clients leave room for the others.
     pub async fn take_for_answers(&self, bytes: usize) -> Grant {
         let Budget { general, general_units, .. } = self.budget();
         let has_plenty = || general.available_permits() >= bytes.div_ceil(UNIT) + general_units / 2;
@@ -157,7 +160,8 @@ impl Share {
         self.holdings.connection.free().max(self.budget().reserve.most()) * UNIT
     }
 
-    /// The size to cut work to, so that it neither waits for other streams nor uses up the reserve.
+    /// How large a piece may be, so that it neither waits for other streams nor uses up the
+    /// reserve.
     pub fn bytes_at_hand(&self) -> usize {
         let small = self.budget().reserve.free() / SMALL_PIECE_FRACTION;
         self.holdings.connection.free().max(small) * UNIT
@@ -181,7 +185,8 @@ fn try_acquire(semaphore: &Semaphore, units: usize) -> Option<SemaphorePermit<'_
 }
 
 async fn acquire(semaphore: &Semaphore, units: usize) -> SemaphorePermit<'_> {
-    // Waiting may yield even when the permits are free, which would send a batch off early.
+    // Try first. Awaiting may yield even when the permits are free, and a yield here would send the
+    // batch off early.
     match try_acquire(semaphore, units) {
         Some(permit) => permit,
         None => semaphore.acquire_many(units as u32).await.expect("it is never closed"),
@@ -193,7 +198,8 @@ pub(in crate::server) struct Grant {
     holdings: Arc<Holdings>,
     part: Part,
     units: usize,
-    /// Fewer than `units` if it is larger than its stream's share.
+    /// The units taken from the stream's share. They are fewer than `units` if the grant is larger
+    /// than the share.
     own_units: usize,
     is_finished: bool,
 }

@@ -29,7 +29,7 @@ pub fn refuse_other_protocols<B>(request: &Request<B>) -> Option<Response<Body>>
     Some(response)
 }
 
-/// The answer to a call that ends before it begins.
+/// The response to a call that is refused before it begins.
 pub fn status_response(status: Status) -> Response<Body> {
     let mut response = status.into_http();
     response.headers_mut().insert(compression::ACCEPT_ENCODING, compression::SUPPORTED);
@@ -38,7 +38,7 @@ pub fn status_response(status: Status) -> Response<Body> {
 
 #[derive(Clone, Copy)]
 pub struct CallOptions {
-    /// For the whole call. tonic applies it only until the response's headers are sent.
+    /// The deadline of the whole call. tonic applies it only until the response's headers are sent.
     pub timeout: Option<Duration>,
     pub request_encoding: Option<Encoding>,
     pub response_encoding: Option<Encoding>,

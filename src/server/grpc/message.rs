@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use std::collections::VecDeque;
 
 pub const PREFIX_BYTES: usize = 5;
-/// What h2 writes of one stream before the next has its turn. A longer frame would leave only after
-/// several turns, and on a slow link its reader would seem to have stalled.
+/// The most that h2 writes of one stream before the next has its turn. A longer frame would take
+/// several turns to leave, and on a slow link its reader would seem to have stalled.
 const FRAME_BYTES: usize = 16 << 10;
 
 /// What comes before a message.
@@ -36,12 +36,12 @@ impl Prefix {
     }
 }
 
-/// A message as it arrived, in the parts of the frames that held it.
+/// A received message, kept as slices of the frames that carried it.
 #[derive(Default)]
 pub struct Incoming {
     pub is_compressed: bool,
     parts: SmallVec<[Bytes; 1]>,
-    /// Copies of the latest short parts. Each would keep one of h2's buffers alive.
+    /// Short parts are copied here, since a slice of each would keep one of h2's buffers alive.
     short_parts: Vec<u8>,
     length: usize,
 }
@@ -97,7 +97,8 @@ pub struct Outgoing {
 }
 
 impl Outgoing {
-    /// Compresses `message`, which takes a while. It goes as it is if that fails.
+    /// Frames `message`, and compresses it if there is an `encoding`, which is slow. It is sent
+    /// uncompressed if compression fails.
     pub fn new(message: Vec<u8>, encoding: Option<Encoding>) -> Self {
         let deflated = encoding.and_then(|encoding| encoding.deflate(&message).ok());
         let (compressed, body) = (deflated.is_some(), deflated.unwrap_or(message));
@@ -107,7 +108,7 @@ impl Outgoing {
         Self { frames: [[&prefix, first].concat()].into_iter().chain(later).collect() }
     }
 
-    /// Its bytes on the wire that are still to be taken, the prefix included.
+    /// How many of its bytes are still to be sent, including the prefix.
     pub fn len(&self) -> usize {
         self.frames.iter().map(Vec::len).sum()
     }

@@ -11,8 +11,8 @@ use tokio::time::timeout;
 use tonic::Status;
 use tonic::body::Body;
 
-/// The slowest that a message may arrive, after the stall timeout's grace. Otherwise a trickle
-/// could hold its reservation for ever.
+/// The slowest rate at which a message may arrive, once the stall timeout has passed. Otherwise a
+/// trickle could hold its reserved memory for ever.
 const SLOWEST_BYTES_PER_SECOND: usize = 16 << 10;
 
 pub enum ReadError {

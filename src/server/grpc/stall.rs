@@ -13,7 +13,8 @@ use tokio::time::{Instant, Sleep, sleep_until};
 
 /// A wait sends a ping after this long, or after an eighth of the stall timeout if that is less.
 const LONGEST_BEFORE_PING: Duration = Duration::from_secs(1);
-/// A client that answers no ping for this many stall timeouts is excused no more, whatever it sends.
+/// After this many stall timeouts with no answer to a ping, the clock runs again, whatever else the
+/// client sends.
 const TIMEOUTS_TO_ANSWER: u32 = 10;
 
 /// The client did nothing in the time allowed.
@@ -22,7 +23,8 @@ pub struct Stalled;
 pub struct StallClock {
     timeout: Duration,
     pings: Arc<Pings>,
-    /// Each new timer of tokio's costs two system calls, but putting one off costs none.
+    /// The timer is reused, since each new tokio timer costs two system calls and postponing one
+    /// costs none.
     first_sleep: Option<Pin<Box<Sleep>>>,
     /// For how long the clock has been stopped, in all.
     excused: Duration,
@@ -37,7 +39,7 @@ impl StallClock {
         self.timeout
     }
 
-    /// The time on this clock, which is behind by every wait that was excused.
+    /// The time on this clock: the real time, less all the time for which the clock was stopped.
     pub fn now(&self) -> Instant {
         Instant::now() - self.excused
     }
@@ -56,7 +58,7 @@ impl StallClock {
 
     async fn run_out(&mut self, stopped_at: &mut Option<Instant>) {
         let before_ping = LONGEST_BEFORE_PING.min(self.timeout / 8);
-        // The clock stops then even if the worker itself is held up, and pings late.
+        // The clock stops at this time even if the worker is held up, and sends the ping late.
         let ping_at = *stopped_at.insert(Instant::now() + before_ping);
         let sleep = self.first_sleep.get_or_insert_with(|| Box::pin(sleep_until(ping_at)));
         sleep.as_mut().reset(ping_at);
@@ -75,7 +77,8 @@ impl StallClock {
         tokio::time::sleep(left).await;
     }
 
-    /// Resolves when an unanswered ping is no longer an excuse, but not before `earliest`.
+    /// Resolves when the clock should run again although the ping is unanswered, but not before
+    /// `earliest`.
     async fn excuse_ends(&self, earliest: Instant) {
         sleep_until(earliest).await;
         while let Some(backlog) = self.pings.backlog() {

@@ -20,7 +20,8 @@ const FRAMES_IN_FLIGHT: u32 = 8;
 pub struct Writer {
     frames: mpsc::UnboundedSender<Frame<Bytes>>,
     room: Arc<Semaphore>,
-    /// Shared with every frame, and so dropped with the last of them.
+    /// The permit given to `hold_until_sent`. Every frame shares this, so it is released with the
+    /// last frame.
     held: Arc<OnceLock<OwnedSemaphorePermit>>,
     sending: Option<Sending>,
     clock: StallClock,
@@ -46,15 +47,15 @@ impl AsRef<[u8]> for InFlight {
 
 impl Writer {
     pub fn new(clock: StallClock) -> (Self, Body) {
-        // Bounded by the permits, and by `end`, which is called once.
+        // This channel is bounded in effect: by the permits, and by `end`, which is called once.
         let (frames, receiver) = mpsc::unbounded_channel();
         let room = Arc::new(Semaphore::new(FRAMES_IN_FLIGHT as usize));
         let writer = Self { frames, room, held: Arc::default(), sending: None, clock };
         (writer, Body::new(ResponseBody(receiver)))
     }
 
-    /// Sends a message, and then drops `grant`. If this is cut short, what is unsent stays for
-    /// [`Writer::resume`].
+    /// Sends a message, and then drops `grant`. If this future is dropped, [`Writer::resume`] can
+    /// send the rest.
     pub async fn send(&mut self, message: Outgoing, grant: Arc<Grant>) -> Result<(), Stalled> {
         self.sending = Some(Sending { message, is_begun: false, _grant: grant });
         self.resume().await
@@ -88,7 +89,7 @@ impl Writer {
         }
     }
 
-    /// What is still to send of a message that has been begun.
+    /// The unsent bytes of a message that has been partly sent.
     pub fn unfinished_bytes(&self) -> usize {
         let begun = self.sending.as_ref().filter(|sending| sending.is_begun);
         begun.map_or(0, |sending| sending.message.len())
@@ -103,7 +104,8 @@ impl Writer {
         Ok(())
     }
 
-    /// Queues the status, after the rest of a begun message if that is at most `most` bytes.
+    /// Queues the status. The rest of a partly sent message is queued first, if it has at most
+    /// `most` bytes.
     pub fn end(&mut self, status: &Status, most: usize) {
         while (1..=most).contains(&self.unfinished_bytes()) {
             self.push(None);

@@ -15,7 +15,7 @@ struct AskingBody {
     stream: u32,
 }
 
-/// Makes a request's short frames wait until its body asks for them.
+/// Wraps a request's body, so that its short frames are held until the body is read.
 pub fn hold_until_asked(request: http::Request<Body>) -> http::Request<Body> {
     let peer = Peer::of(request.extensions());
     let Some(stream) = peer.stream_names.stream_of(request.headers()) else { return request };

@@ -6,19 +6,19 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 
-/// A frame this long costs h2 little beside its bytes, and passes as it is.
+/// A frame at least this long passes unchanged, since h2's overhead on it is small.
 pub const LONG_BYTES: usize = ALWAYS_ALLOWED_BYTES;
-/// So does one of this length that its reader is waiting for, which spares copying it.
+/// A frame at least this long also passes if its reader is waiting for it, which saves a copy.
 pub const LEAST_AWAITED_BYTES: usize = 1 << 10;
 
-/// The bytes that wait on one connection. It and the bodies of its requests share this.
+/// The held bytes of one connection. The connection and the bodies of its requests share this.
 #[derive(Default)]
 pub struct Held(Mutex<Streams>);
 
 #[derive(Default)]
 pub struct Streams {
     pub by_id: BTreeMap<u32, Stream>,
-    /// Those whose bytes are wanted now.
+    /// The streams whose held bytes should go to h2 now.
     due: Vec<u32>,
     pub connection: Option<Waker>,
 }
@@ -26,9 +26,9 @@ pub struct Streams {
 #[derive(Default)]
 pub struct Stream {
     pub bytes: Vec<u8>,
-    /// Without one, nothing would ever ask for its bytes.
+    /// Whether a request body is reading this stream. If not, its bytes are never held for long.
     has_reader: bool,
-    /// Whether its reader has yet to ask for more since it was last given some.
+    /// Whether its reader has been given bytes, and has not asked for more since.
     is_busy: bool,
 }
 
@@ -51,7 +51,8 @@ impl Streams {
                 && self.by_id.get_mut(&head.stream).is_some_and(is_awaited)
     }
 
-    /// Keeps a DATA frame's bytes, unless it ends its stream. No joined frame passes `LONG_BYTES`.
+    /// Holds a DATA frame's bytes, or releases them at once if it ends its stream. No joined frame
+    /// is longer than `LONG_BYTES`.
     pub fn hold(&mut self, head: Head, payload: &[u8], out: &mut BytesMut) {
         let mut stream = self.by_id.entry(head.stream).or_default();
         if stream.bytes.len() + payload.len() > LONG_BYTES {
@@ -68,7 +69,8 @@ impl Streams {
         }
     }
 
-    /// Writes the bytes that are due, and those that a frame must not overtake.
+    /// Writes the held bytes that are due, and those that the frame with this `head` must not
+    /// overtake.
     pub fn release_before(&mut self, head: Head, out: &mut BytesMut) {
         self.release_due(out);
         match head.kind {
@@ -91,7 +93,7 @@ impl Streams {
         self.release_due(out);
     }
 
-    /// Writes a stream's bytes as one frame, unless that would say nothing.
+    /// Writes a stream's held bytes as one frame, unless it would have neither bytes nor flags.
     fn release(&mut self, id: u32, flags: u8, out: &mut BytesMut) {
         let bytes = match self.by_id.get_mut(&id) {
             Some(stream) if stream.has_reader => {

@@ -1,12 +1,14 @@
-//! The header that tells a request which stream it is, since hyper does not.
+//! A header that is added to each request to give its HTTP/2 stream number, which hyper does not
+//! expose.
 
 use std::hash::{BuildHasher, RandomState};
 
 pub const HEADER: &str = "blockmove-stream";
-/// The most that it adds to a frame.
+/// The most bytes that the header adds to a frame.
 pub const MOST_BYTES: usize = 3 + HEADER.len() + 20;
 
-/// Mixes a connection's own secret into each stream's number, so that a client cannot write the header.
+/// Mixes a secret of the connection into each stream number, so that a client cannot forge the
+/// header.
 pub struct StreamNames {
     secret: u64,
 }
@@ -18,7 +20,8 @@ impl Default for StreamNames {
 }
 
 impl StreamNames {
-    /// A plain literal, which leaves HPACK's table as the client knows it.
+    /// Encodes the header as an HPACK literal without indexing, so that the client's and h2's
+    /// tables stay in step.
     pub fn header_for(&self, stream: u32) -> Vec<u8> {
         let value = (u64::from(stream) ^ self.secret).to_string();
         [&[0, HEADER.len() as u8], HEADER.as_bytes(), &[value.len() as u8], value.as_bytes()]

@@ -1,4 +1,5 @@
-//! Decides, for each frame that a client sends, whether it waits, is added to, or passes as it is.
+//! Parses the frames that a client sends. Each is held, is given the stream header, or passes
+//! unchanged.
 
 use super::frame::*;
 use super::held::Streams;
@@ -9,9 +10,9 @@ use std::borrow::Cow;
 
 #[derive(Default)]
 pub struct Parser {
-    /// For h2, before anything else.
+    /// Bytes for h2, which it must read before anything else from the socket.
     pub out: BytesMut,
-    /// What has come of a head, or of the payload of `reading`.
+    /// The bytes received so far of a frame's head, or of the payload of `reading`.
     partial: Vec<u8>,
     /// A frame that is read whole before it is dealt with. Such frames are short.
     reading: Option<Head>,
@@ -22,7 +23,8 @@ pub struct Parser {
 }
 
 impl Parser {
-    /// Takes frames from `input`, until it ends or a payload is to pass. Returns that one's length.
+    /// Takes frames from `input`, until it ends or a payload is to pass unchanged. Returns the
+    /// length of that payload, or 0.
     pub fn parse(&mut self, input: &mut &[u8], streams: &mut Streams, peer: &Peer) -> usize {
         loop {
             if let Some(head) = self.reading {
@@ -91,7 +93,7 @@ impl Parser {
         head.put(&mut self.out);
     }
 
-    /// Writes the last frame of a request's headers, with one more that names its stream.
+    /// Writes the last frame of a request's headers, with the stream header added.
     fn put_named(&mut self, head: Head, payload: &[u8], streams: &mut Streams, peer: &Peer) {
         let (end, added) = match head.end_of_headers(payload) {
             Some(end) => (end, peer.stream_names.header_for(head.stream)),

@@ -13,9 +13,10 @@ use tonic::transport::server::Connected;
 
 const READ_BYTES: usize = 16 << 10;
 
-/// A connection in plain text, as h2 reads it.
+/// Wraps a connection, after TLS, so that h2 reads joined frames from it.
 pub(in crate::server) struct Joined {
-    /// Limited to the rest of a payload that passes, which is read straight into h2's buffer.
+    /// The limit is the rest of a payload that passes unchanged, which is read straight into h2's
+    /// buffer.
     socket: Take<BufReader<Box<dyn Socket>>>,
     peer: Arc<Peer>,
     parser: Parser,
