@@ -55,7 +55,7 @@ impl Cutter {
     /// The next piece, which is empty only when no row is left.
     pub fn next(&mut self, capacity: &Capacity) -> Piece {
         let Self { batch, next_row, groups } = self;
-        let (mut load, first_row) = (Load::new(batch, capacity), *next_row);
+        let (mut load, first_row) = (PieceContents::new(batch, capacity), *next_row);
         let mut segments = batch.segments_of(first_row..batch.len());
         let Some((groups, latest)) = groups else {
             segments.all(|segment| load.add_rows(&segment) == segment.len());
@@ -97,7 +97,7 @@ impl Cutter {
 }
 
 /// What has been put into a piece so far.
-struct Load<'a> {
+struct PieceContents<'a> {
     batch: &'a Batch,
     capacity: &'a Capacity,
     weight: Weight,
@@ -110,7 +110,7 @@ struct Load<'a> {
     first: Option<(Option<BoardId>, usize)>,
 }
 
-impl<'a> Load<'a> {
+impl<'a> PieceContents<'a> {
     fn new(batch: &'a Batch, capacity: &'a Capacity) -> Self {
         let (weight, boards) = Default::default();
         Self { batch, capacity, weight, rows: 0, boards, first: None }

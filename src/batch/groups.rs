@@ -46,12 +46,13 @@ impl Groups {
 
     /// A cheap check. If it returns false, `find` would return `None`.
     pub fn may_be_needed(batch: &Batch) -> bool {
-        Reasons::of(batch) != Reasons::default()
+        ReasonsToGroup::of(batch) != ReasonsToGroup::default()
     }
 
     /// Groups a batch, or returns `None` if searching the rows in their own order is as fast.
     pub fn find(batch: &Batch) -> Option<Self> {
-        let reasons = Some(Reasons::of(batch)).filter(|reasons| *reasons != Reasons::default())?;
+        let reasons = Some(ReasonsToGroup::of(batch))
+            .filter(|reasons| *reasons != ReasonsToGroup::default())?;
         let mut boards = vec![BoardRows::default(); batch.store.boards.len()];
         let mut first_row = 0;
         for segment in batch.segments() {
@@ -119,14 +120,14 @@ impl BoardRows {
 
 /// Why a batch may be worth grouping, as far as its segments show.
 #[derive(Default, PartialEq)]
-struct Reasons {
+struct ReasonsToGroup {
     /// Boards recur between other boards, often enough that grouping pays.
     is_scattered: bool,
     /// A board has so many queries that some might share a search.
     has_many_on_a_board: bool,
 }
 
-impl Reasons {
+impl ReasonsToGroup {
     fn of(batch: &Batch) -> Self {
         let (boards, mut reasons) = (&batch.store.boards, Self::default());
         if batch.table.shared_rows <= boards.len() {

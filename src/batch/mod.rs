@@ -38,7 +38,7 @@ pub(crate) use weight::Capacity;
 use crate::puzzle::{Attempt, Board, Cell, Invalid, Pose, Puzzle, numbers_at};
 use crate::search::{BoardIndex, Query, SharedBoard};
 use bytes::Bytes;
-use segment::{End, Puzzles, Walls};
+use segment::{Puzzles, StartOrGoal, Walls};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -103,21 +103,21 @@ impl Store {
         let attempt = puzzles.attempt.map(|index| &self.attempts[index as usize]);
         (0..count).map(move |index| {
             let start = match puzzles.start {
-                End::Same(start) => start,
-                End::Listed(offset) => {
+                StartOrGoal::Same(start) => start,
+                StartOrGoal::Listed(offset) => {
                     let [row, col, vertical] = self.listed(offset, index);
                     Pose::new(row, col, vertical == 1)
                 }
             };
             let goal = match puzzles.goal {
-                End::Same(goal) => goal,
-                End::Listed(offset) => {
+                StartOrGoal::Same(goal) => goal,
+                StartOrGoal::Listed(offset) => {
                     let [row, col] = self.listed(offset, index);
                     Cell::new(row, col)
                 }
             };
             let walls = &walls[index * step..][..board_bytes];
-            let board = Board::from_sound_bitmap(height, width, walls);
+            let board = Board::from_checked_bitmap(height, width, walls);
             Query { puzzle: Puzzle::from_checked(board, start, goal), with_path, attempt }
         })
     }
@@ -204,7 +204,7 @@ impl Batch {
     pub(crate) fn append_queries<'a>(&'a self, segment: &Segment, queries: &mut Vec<Query<'a>>) {
         let Ok(puzzles) = &segment.puzzles else { return };
         match (puzzles.start, puzzles.goal, self.first_of(segment)) {
-            (End::Same(_), End::Same(_), Ok(first)) => {
+            (StartOrGoal::Same(_), StartOrGoal::Same(_), Ok(first)) => {
                 let ((walls, step), bytes) =
                     (self.store.bitmaps(puzzles.walls), puzzles.board_bytes());
                 let puzzle = |index| first.puzzle.with_storage(&walls[index * step..][..bytes]);

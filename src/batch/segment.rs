@@ -21,8 +21,8 @@ pub(super) struct Puzzles {
     pub height: u32,
     pub width: u32,
     pub walls: Walls,
-    pub start: End<Pose>,
-    pub goal: End<Cell>,
+    pub start: StartOrGoal<Pose>,
+    pub goal: StartOrGoal<Cell>,
     pub with_path: bool,
     pub attempt: Option<u32>,
 }
@@ -46,13 +46,13 @@ pub(super) enum Walls {
 
 /// The start or the goal of a segment's puzzles.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum End<T> {
+pub(super) enum StartOrGoal<T> {
     Same(T),
     /// The offset of an array that has one for each puzzle, laid out as in a stack.
     Listed(u32),
 }
 
-impl<T> End<T> {
+impl<T> StartOrGoal<T> {
     fn skipping(self, bytes: usize) -> Self {
         if let Self::Listed(offset) = self { Self::Listed(offset + bytes as u32) } else { self }
     }

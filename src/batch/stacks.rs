@@ -1,18 +1,18 @@
 //! Batches from a caller's stacks, and stacks from a batch for a worker.
 
 use super::weight::{BATCH_BYTES, BATCH_BYTES_ON_SHARED_BOARDS};
-use super::{Batch, BatchBuilder, End, Puzzles, Segment};
+use super::{Batch, BatchBuilder, Puzzles, Segment, StartOrGoal};
 use crate::puzzle::{BoardLimits, Cell, GOAL_BYTES, Pose, START_BYTES, Stack};
 
 /// An upper bound on the bytes of a stack request, not counting its arrays.
 const STACK_OVERHEAD: usize = 40;
-const ENDS_BYTES: usize = START_BYTES + GOAL_BYTES;
+const START_AND_GOAL_BYTES: usize = START_BYTES + GOAL_BYTES;
 
 /// How many puzzles of an array make a batch, given the bytes of a board.
 pub fn rows_per_batch(board_bytes: usize, shares_board: bool) -> usize {
     match shares_board {
-        true => BATCH_BYTES_ON_SHARED_BOARDS / ENDS_BYTES,
-        false => (BATCH_BYTES / board_bytes.saturating_add(ENDS_BYTES)).max(1),
+        true => BATCH_BYTES_ON_SHARED_BOARDS / START_AND_GOAL_BYTES,
+        false => (BATCH_BYTES / board_bytes.saturating_add(START_AND_GOAL_BYTES)).max(1),
     }
 }
 
@@ -57,10 +57,10 @@ impl Batch {
         let is_shared = shared.is_some();
         let board_bytes = first.board_bytes();
         let fitting = match is_shared {
-            true => most_bytes.saturating_sub(STACK_OVERHEAD + board_bytes) / ENDS_BYTES,
+            true => most_bytes.saturating_sub(STACK_OVERHEAD + board_bytes) / START_AND_GOAL_BYTES,
             false => {
                 most_bytes.min(usual_bytes).saturating_sub(STACK_OVERHEAD)
-                    / (board_bytes + ENDS_BYTES)
+                    / (board_bytes + START_AND_GOAL_BYTES)
             }
         };
         let (most, mut count) = (fitting.clamp(1, most_puzzles), segments[0].len());
@@ -91,7 +91,7 @@ impl Batch {
         }
         let corner = Cell::corner(first.height, first.width);
         let starts = match first.start {
-            End::Same(start)
+            StartOrGoal::Same(start)
                 if segments.iter().all(|segment| puzzles_of(segment).start == first.start) =>
             {
                 Vec::from_iter((start != Pose::default()).then_some(start))
@@ -99,7 +99,7 @@ impl Batch {
             _ => rows.queries().map(|query| query.puzzle.start()).collect(),
         };
         let goals = match first.goal {
-            End::Same(goal)
+            StartOrGoal::Same(goal)
                 if segments.iter().all(|segment| puzzles_of(segment).goal == first.goal) =>
             {
                 Vec::from_iter((goal != corner).then_some(goal))

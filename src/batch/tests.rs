@@ -19,29 +19,33 @@ pub(crate) fn any_rows() -> impl Strategy<Value = Vec<Row>> {
         0..12u32,
         any::<u32>(),
     );
-    let rows =
-        |(side, count, (boards, shares_ends), kind, seed): (u32, u32, (u32, bool), u32, u32)| {
-            let board =
-                move |index: u32| Family::Scatter(0.2).board(side, side, seed.into(), index.into());
-            let boards: Vec<_> = (0..boards.min(count)).map(board).collect();
-            (0..count).map(move |index| {
-                let mixed =
-                    if shares_ends { 0 } else { (seed ^ index).wrapping_mul(0x9E37_79B9) >> 8 };
-                let start = Pose::new(mixed % side, mixed / 7 % side, mixed % 2 == 1);
-                let board = boards[index as usize % boards.len()].clone();
-                let mut task = Task::from(Puzzle::new(
-                    board,
-                    Some(start),
-                    Some(Cell::new(mixed % 3, side - 1)),
-                )?);
-                task.with_path = kind == 0 || kind == 2 && index % 5 == 0;
-                task.attempt =
-                    (kind == 1 && index % 2 == 0).then(|| [Move::Down].into_iter().collect());
-                task.id =
-                    if kind % 3 == 0 { "x".repeat(index as usize * 3) } else { String::new() };
-                Ok(task)
-            })
-        };
+    let rows = |(side, count, (boards, shares_start_and_goal), kind, seed): (
+        u32,
+        u32,
+        (u32, bool),
+        u32,
+        u32,
+    )| {
+        let board =
+            move |index: u32| Family::Scatter(0.2).board(side, side, seed.into(), index.into());
+        let boards: Vec<_> = (0..boards.min(count)).map(board).collect();
+        (0..count).map(move |index| {
+            let mixed = if shares_start_and_goal {
+                0
+            } else {
+                (seed ^ index).wrapping_mul(0x9E37_79B9) >> 8
+            };
+            let start = Pose::new(mixed % side, mixed / 7 % side, mixed % 2 == 1);
+            let board = boards[index as usize % boards.len()].clone();
+            let mut task =
+                Task::from(Puzzle::new(board, Some(start), Some(Cell::new(mixed % 3, side - 1)))?);
+            task.with_path = kind == 0 || kind == 2 && index % 5 == 0;
+            task.attempt =
+                (kind == 1 && index % 2 == 0).then(|| [Move::Down].into_iter().collect());
+            task.id = if kind % 3 == 0 { "x".repeat(index as usize * 3) } else { String::new() };
+            Ok(task)
+        })
+    };
     vec(stretch, 0..5).prop_map(move |stretches| stretches.into_iter().flat_map(rows).collect())
 }
 
@@ -131,7 +135,7 @@ proptest! {
             let stack = unsent.leading_stack(most, bytes, 5000);
             let length = stack.walls.len() + stack.starts.len() + stack.goals.len();
             prop_assert!(stack.count == 1 || stack.count as usize <= most && length <= bytes);
-            received.push_stack(&stack.part(0..stack.count as usize), BoardLimits::DEFAULT, |_| true);
+            received.push_stack(&stack.part(0..stack.count as usize), BoardLimits::WORKER, |_| true);
             unsent = unsent.slice(stack.count as usize..unsent.len());
         }
         let received = received.finish();

@@ -1,6 +1,6 @@
 //! What puzzles cost, as far as that can be known before they are solved.
 
-use super::{Batch, End, Segment};
+use super::{Batch, Segment, StartOrGoal};
 use crate::puzzle::{GOAL_BYTES, START_BYTES};
 use crate::search::scratch_bytes;
 
@@ -108,10 +108,13 @@ impl Batch {
         };
         let (height, width) = (puzzles.height as usize, puzzles.width as usize);
         let (cells, board_bytes) = (height * width, puzzles.board_bytes());
-        let shares_ends = segment.len() > 1
-            && matches!((puzzles.start, puzzles.goal), (End::Same(_), End::Same(_)));
+        let shares_start_and_goal = segment.len() > 1
+            && matches!(
+                (puzzles.start, puzzles.goal),
+                (StartOrGoal::Same(_), StartOrGoal::Same(_))
+            );
         let mut weight = Weight {
-            bytes_in: if shares_ends { 1 } else { START_BYTES + GOAL_BYTES },
+            bytes_in: if shares_start_and_goal { 1 } else { START_BYTES + GOAL_BYTES },
             work: WORK_PER_PUZZLE + cells,
             bytes_out: bytes_out
                 + if puzzles.with_path { self.most_moves(segment, cells) } else { 0 },

@@ -2,7 +2,7 @@
 
 use crate::pool::Pool;
 use crate::puzzle::{BoardLimits, MAX_ID_BYTES};
-use crate::server::{Given, Limits, Sizes};
+use crate::server::{GivenLimits, Limits, Sizes};
 use crate::wire::RequestLimits;
 use anyhow::Result;
 use clap::value_parser;
@@ -20,11 +20,11 @@ pub(super) struct LimitArgs {
     /// are not given. The first log line shows them
     #[arg(long, env = "BLOCKMOVE_MAX_MEMORY", value_name = "SIZE", value_parser = parse_size)]
     max_memory: Option<usize>,
-    #[arg(help = sized("Cells in a board", BoardLimits::DEFAULT.cells))]
+    #[arg(help = sized("Cells in a board", BoardLimits::WORKER.cells))]
     #[arg(long, env = "BLOCKMOVE_MAX_CELLS", value_name = "N", value_parser = value_parser!(u64).range(1..=BoardLimits::HIGHEST.cells))]
     max_cells: Option<u64>,
     /// A board's height or width
-    #[arg(long, env = "BLOCKMOVE_MAX_SIDE", default_value_t = BoardLimits::DEFAULT.side, value_name = "N", value_parser = value_parser!(u64).range(1..=BoardLimits::HIGHEST.side))]
+    #[arg(long, env = "BLOCKMOVE_MAX_SIDE", default_value_t = BoardLimits::WORKER.side, value_name = "N", value_parser = value_parser!(u64).range(1..=BoardLimits::HIGHEST.side))]
     max_side: u64,
     /// An id
     #[arg(long, env = "BLOCKMOVE_MAX_ID_BYTES", default_value_t = MAX_ID_BYTES, value_name = "SIZE", value_parser = parse_size)]
@@ -61,7 +61,7 @@ pub(super) struct LimitArgs {
 
 impl LimitArgs {
     pub fn sizes(&self, workers: Option<NonZeroUsize>) -> Result<Sizes> {
-        let board = BoardLimits { side: self.max_side, ..BoardLimits::DEFAULT };
+        let board = BoardLimits { side: self.max_side, ..BoardLimits::WORKER };
         let puzzles = self.max_puzzles as usize;
         let limits = Limits {
             request: RequestLimits { puzzles, board, id_bytes: self.max_id_bytes },
@@ -71,7 +71,7 @@ impl LimitArgs {
             ..Limits::DEFAULT
         };
         let count = |count: Option<u32>| count.map(|count| count as usize);
-        let given = Given {
+        let given = GivenLimits {
             workers: workers.map(NonZeroUsize::get),
             cells: self.max_cells.map(|cells| cells as usize),
             message_bytes: self.max_message_bytes.map(|bytes| bytes.min(LONGEST_MESSAGE)),

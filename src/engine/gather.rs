@@ -19,7 +19,7 @@ const LONGEST_WAIT: Duration = Duration::from_millis(100);
 pub fn gather<T: Default + Send + 'static>() -> (Gatherer<T>, impl Stream<Item = (Batch, T)>) {
     let (batches, receiver) = mpsc::channel(1);
     let shared = Shared { open: Mutex::default(), changed: Condvar::new(), batches };
-    let own = Some(Open::default());
+    let own = Some(OpenBatch::default());
     (Gatherer { shared: Arc::new(shared), own, has_timer: false }, ReceiverStream::new(receiver))
 }
 
@@ -28,19 +28,19 @@ pub struct Gatherer<T: Default> {
     shared: Arc<Shared<T>>,
     /// The batch being filled, while the source cannot pause. The timer does not need it then, so
     /// keeping it here saves a lock for each puzzle.
-    own: Option<Open<T>>,
+    own: Option<OpenBatch<T>>,
     has_timer: bool,
 }
 
 struct Shared<T> {
-    open: Mutex<Open<T>>,
+    open: Mutex<OpenBatch<T>>,
     /// Notified when a batch is begun, and when the input ends.
     changed: Condvar,
     batches: mpsc::Sender<(Batch, T)>,
 }
 
 #[derive(Default)]
-struct Open<T> {
+struct OpenBatch<T> {
     builder: BatchBuilder,
     tag: T,
     /// When the batch was begun, if it has been.
@@ -48,7 +48,7 @@ struct Open<T> {
     has_ended: bool,
 }
 
-impl<T: Default> Open<T> {
+impl<T: Default> OpenBatch<T> {
     fn take(&mut self) -> (Batch, T) {
         self.began = None;
         (std::mem::take(&mut self.builder).finish(), std::mem::take(&mut self.tag))
@@ -56,11 +56,11 @@ impl<T: Default> Open<T> {
 }
 
 impl<T: Default> Shared<T> {
-    fn open(&self) -> MutexGuard<'_, Open<T>> {
+    fn open(&self) -> MutexGuard<'_, OpenBatch<T>> {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn flush(&self, own: Option<&mut Open<T>>) {
+    fn flush(&self, own: Option<&mut OpenBatch<T>>) {
         let mut shared = self.open();
         let open = own.unwrap_or(&mut shared);
         if open.began.is_some() {
@@ -98,7 +98,7 @@ impl<T: Default + Send + 'static> Gatherer<T> {
     pub fn set_may_pause(&mut self, may_pause: bool) -> std::io::Result<()> {
         let mut shared = self.shared.open();
         let open = self.own.take().unwrap_or_else(|| std::mem::take(&mut shared));
-        *(if may_pause { &mut *shared } else { self.own.insert(Open::default()) }) = open;
+        *(if may_pause { &mut *shared } else { self.own.insert(OpenBatch::default()) }) = open;
         drop(shared);
         self.shared.changed.notify_one();
         if may_pause && !std::mem::replace(&mut self.has_timer, true) {

@@ -2,7 +2,7 @@
 
 use super::{Backend, Boxed, Job, JobError, Progress};
 use crate::batch::{Batch, Capacity, Piece};
-use crate::pool::{Caller, Pool, Sizer};
+use crate::pool::{Caller, PieceSizer, Pool};
 use crate::search::GraphCache;
 use std::sync::Arc;
 use tokio_stream::Stream;
@@ -12,7 +12,7 @@ pub struct Local {
     pool: Arc<Pool>,
     graphs: Arc<GraphCache>,
     caller: Caller,
-    sizer: Arc<Sizer>,
+    sizer: Arc<PieceSizer>,
 }
 
 impl Local {
@@ -22,7 +22,7 @@ impl Local {
         graphs: Arc<GraphCache>,
         batches: impl Stream<Item = (Batch, T)> + Send + 'static,
     ) -> Job<T> {
-        let sizer = Arc::new(Sizer::new(Arc::default()));
+        let sizer = Arc::new(PieceSizer::new(Arc::default()));
         Job::new(Self { caller: pool.caller(), pool, graphs, sizer }, batches)
     }
 
@@ -57,12 +57,12 @@ impl Backend for Local {
 
     fn start(&self, piece: Piece) -> Boxed<Progress> {
         let (sizer, graphs) = (Arc::clone(&self.sizer), Arc::clone(&self.graphs));
-        let ticket = self.caller.spawn(|stop| async move {
+        let handle = self.caller.spawn(|stop| async move {
             let searched = sizer.search(&piece, &graphs, &stop)?;
             Ok::<_, JobError>(piece.answers(searched).await)
         });
         Box::pin(async {
-            match ticket.await.unwrap_or_else(|failed| Err(failed.into())) {
+            match handle.await.unwrap_or_else(|failed| Err(failed.into())) {
                 Ok(answers) => (answers, None),
                 Err(error) => (Default::default(), Some(error)),
             }

@@ -114,7 +114,7 @@ impl Boards<'_, '_> {
             self.walls.clear();
             let sound = layout.append(cells, cells.len() / area, area, &mut self.walls);
             for walls in self.walls.chunks(height * width.div_ceil(8)) {
-                let board = Board::from_sound_bitmap(height as u32, width as u32, walls);
+                let board = Board::from_checked_bitmap(height as u32, width as u32, walls);
                 (self.sink)(Finding::Record(&mut Record::lending(
                     Place::Element(self.index),
                     Ok(board),
@@ -123,7 +123,7 @@ impl Boards<'_, '_> {
             }
             cells = &cells[sound * area..];
             if let Some(board) = cells.split_off(..area) {
-                let (row, col) = layout.first_misfit(board);
+                let (row, col) = layout.first_bad_cell(board);
                 self.refuse(not_a_cell(row, col, "another value"))?;
             }
         }

@@ -38,7 +38,7 @@ impl std::str::FromStr for Sizes {
             "give a side, such as 100; a height and a width, such as 50x80; or a range from least to most, such as 6..20",
         )?;
         for (height, width) in [(heights.start(), widths.start()), (heights.end(), widths.end())] {
-            BoardLimits::DEFAULT
+            BoardLimits::WORKER
                 .check((*height).into(), (*width).into())
                 .map_err(|invalid| invalid.message)?;
         }

@@ -1,6 +1,6 @@
 //! Runs a series of tasks on the pool, and gives their results in order.
 
-use super::threads::{Caller, Failed, Stop, Ticket};
+use super::threads::{Caller, Failed, Stop, TaskHandle};
 use crate::ordered::{Results, Starter, ordered};
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -10,8 +10,8 @@ struct Map<I, T> {
     caller: Caller,
     depth: usize,
     /// `None` once the last task has been started.
-    unstarted: Option<(I, Starter<Ticket<T>>)>,
-    results: Results<Ticket<T>>,
+    unstarted: Option<(I, Starter<TaskHandle<T>>)>,
+    results: Results<TaskHandle<T>>,
 }
 
 impl Caller {

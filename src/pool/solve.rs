@@ -77,14 +77,14 @@ impl Solver {
 /// Decides how much work to put in each of a stream's pieces, so that a piece takes about one turn.
 /// Boards of one size can differ a hundredfold in time, so it adapts to the time that the latest
 /// piece took.
-pub(crate) struct Sizer {
+pub(crate) struct PieceSizer {
     work: AtomicUsize,
     /// The latest value of any stream on the same connection. New streams start from it, since a
     /// short stream would end before it had learned its own.
     connection_work: Arc<AtomicUsize>,
 }
 
-impl Sizer {
+impl PieceSizer {
     pub fn new(connection_work: Arc<AtomicUsize>) -> Self {
         Self { work: connection_work.load(Relaxed).min(MOST_WORK_AT_FIRST).into(), connection_work }
     }
@@ -127,7 +127,7 @@ mod tests {
     #[test]
     fn a_stream_begins_near_where_its_connection_left_off() {
         let connection = Arc::default();
-        let next_stream = || Sizer::new(Arc::clone(&connection));
+        let next_stream = || PieceSizer::new(Arc::clone(&connection));
         let easy = next_stream();
         assert_eq!(easy.capacity().work, WORK_PER_PIECE.start);
         (0..20).for_each(|_| easy.record(easy.capacity().work, TIME_PER_TURN / 10));

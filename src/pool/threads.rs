@@ -3,7 +3,7 @@
 
 use super::busy::BusyClock;
 use super::start::start_thread;
-use super::timeline::{Activity, Span, Timeline};
+use super::timeline::{Activity, Interval, Timeline};
 use super::turns::{TIME_PER_TURN, Turns};
 use crate::search::Solver;
 use async_task::{FallibleTask, Runnable};
@@ -64,12 +64,12 @@ impl Stop {
 }
 
 /// Resolves to a task's result. Dropping it cancels the task, even in the middle of a search.
-pub struct Ticket<T> {
+pub struct TaskHandle<T> {
     result: FallibleTask<T>,
     stop: Stop,
 }
 
-impl<T> Future for Ticket<T> {
+impl<T> Future for TaskHandle<T> {
     type Output = Result<T, Failed>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Self::Output> {
@@ -77,7 +77,7 @@ impl<T> Future for Ticket<T> {
     }
 }
 
-impl<T> Drop for Ticket<T> {
+impl<T> Drop for TaskHandle<T> {
     fn drop(&mut self) {
         self.stop.0.store(true, Relaxed);
     }
@@ -86,7 +86,7 @@ impl<T> Drop for Ticket<T> {
 struct QueuedTask {
     runnable: Runnable,
     prepares_others: bool,
-    span: Span,
+    interval: Interval,
 }
 
 #[derive(Default)]
@@ -151,10 +151,10 @@ impl Shared {
         self.queue().busy.add_thread();
         let mut same_turn = None;
         while let Some((caller, task)) = self.pop(same_turn) {
-            let QueuedTask { runnable, prepares_others, mut span } = task;
-            span.change_to(Activity::Running);
+            let QueuedTask { runnable, prepares_others, mut interval } = task;
+            interval.change_to(Activity::Running);
             PREPARING_SINCE.set(prepares_others.then(Instant::now));
-            // A task that panics is closed, and its `Ticket` then resolves to `Failed`.
+            // A task that panics is closed, and its `TaskHandle` then resolves to `Failed`.
             let _ = catch_unwind(AssertUnwindSafe(|| runnable.run()));
             // A preparing task and the first task that it spawns count as one turn, so that a small
             // call waits for other callers only once.
@@ -238,19 +238,19 @@ pub struct Caller {
 
 impl Caller {
     /// Queues a task.
-    pub fn spawn<F>(&self, task: impl FnOnce(Stop) -> F) -> Ticket<F::Output>
+    pub fn spawn<F>(&self, task: impl FnOnce(Stop) -> F) -> TaskHandle<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
         self.queue(task, false, None)
     }
 
-    /// Queues a task that wakes `waiting` when it ends, even if its ticket has not been polled by then.
+    /// Queues a task that wakes `waiting` when it ends, even if its handle has not been polled by then.
     pub(crate) fn spawn_waking<F>(
         &self,
         waiting: Option<&Waker>,
         task: impl FnOnce(Stop) -> F,
-    ) -> Ticket<F::Output>
+    ) -> TaskHandle<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
@@ -258,7 +258,7 @@ impl Caller {
     }
 
     /// Queues a preparing task, which goes ahead of this caller's other tasks.
-    pub(crate) fn spawn_preparing<F>(&self, task: F) -> Ticket<F::Output>
+    pub(crate) fn spawn_preparing<F>(&self, task: F) -> TaskHandle<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
@@ -270,14 +270,14 @@ impl Caller {
         task: impl FnOnce(Stop) -> F,
         prepares_others: bool,
         waiting: Option<&Waker>,
-    ) -> Ticket<F::Output>
+    ) -> TaskHandle<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
         let (Self { shared, id, timeline }, stop) = (self.clone(), Stop::default());
         let schedule = move |runnable| {
-            let span = timeline.begin(Activity::Queued);
-            shared.push(id, QueuedTask { runnable, prepares_others, span })
+            let interval = timeline.begin(Activity::Queued);
+            shared.push(id, QueuedTask { runnable, prepares_others, interval })
         };
         let (runnable, mut result) = async_task::spawn(task(Stop(Arc::clone(&stop.0))), schedule);
         if let Some(waker) = waiting {
@@ -285,7 +285,7 @@ impl Caller {
             let _ = Pin::new(&mut result).poll(&mut Context::from_waker(waker));
         }
         runnable.schedule();
-        Ticket { result: result.fallible(), stop }
+        TaskHandle { result: result.fallible(), stop }
     }
 }
 
@@ -299,7 +299,7 @@ mod tests {
     async fn a_panic_costs_no_thread() {
         let pool = Pool::new(NonZeroUsize::new(1)).unwrap();
         let caller = pool.caller();
-        let panicked: Ticket<()> = caller.spawn(|_| async { panic!("on purpose") });
+        let panicked: TaskHandle<()> = caller.spawn(|_| async { panic!("on purpose") });
         assert!(panicked.await.is_err());
         assert_eq!(caller.spawn(|_| async { 7 }).await, Ok(7));
     }
@@ -317,13 +317,13 @@ mod tests {
                     own.spawn(|_| async move { all_running.wait().is_leader() })
                 })
             };
-            let tickets = match round % 2 {
+            let handles = match round % 2 {
                 0 => spawn_all.await,
                 _ => caller.spawn_preparing(spawn_all).await.unwrap(),
             };
             let mut leaders = 0;
-            for ticket in tickets {
-                let ended = tokio::time::timeout(Duration::from_secs(120), ticket).await;
+            for handle in handles {
+                let ended = tokio::time::timeout(Duration::from_secs(120), handle).await;
                 leaders += usize::from(ended.expect("a thread stayed idle").unwrap());
             }
             assert_eq!(leaders, 1);
@@ -347,7 +347,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn dropping_a_ticket_stops_a_running_task_and_drops_a_queued_one() {
+    async fn dropping_a_handle_stops_a_running_task_and_drops_a_queued_one() {
         let pool = Pool::new(NonZeroUsize::new(1)).unwrap();
         let caller = pool.caller();
         let ((started, has_started), (ran, has_run)) = (oneshot::channel(), oneshot::channel());

@@ -34,9 +34,9 @@ impl Timeline {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn begin(self: &Arc<Self>, activity: Activity) -> Span {
+    pub fn begin(self: &Arc<Self>, activity: Activity) -> Interval {
         self.change(|open| open[activity as usize] += 1);
-        Span { timeline: Arc::clone(self), activity }
+        Interval { timeline: Arc::clone(self), activity }
     }
 
     /// The time so far for each activity, including intervals that are still open.
@@ -51,7 +51,7 @@ impl Timeline {
     fn change(&self, change: impl FnOnce(&mut [usize; ACTIVITIES])) {
         let State { open, current, totals } = &mut *self.state();
         change(open);
-        let first = open.iter().position(|&spans| spans > 0);
+        let first = open.iter().position(|&intervals| intervals > 0);
         if first != current.map(|(activity, _)| activity) {
             let now = Instant::now();
             if let Some((activity, since)) = *current {
@@ -63,12 +63,12 @@ impl Timeline {
 }
 
 /// An interval of some activity, which lasts until this is dropped.
-pub(crate) struct Span {
+pub(crate) struct Interval {
     timeline: Arc<Timeline>,
     activity: Activity,
 }
 
-impl Span {
+impl Interval {
     pub fn change_to(&mut self, next: Activity) {
         let ended = std::mem::replace(&mut self.activity, next);
         self.timeline.change(|open| {
@@ -78,7 +78,7 @@ impl Span {
     }
 }
 
-impl Drop for Span {
+impl Drop for Interval {
     fn drop(&mut self) {
         self.timeline.change(|open| open[self.activity as usize] -= 1);
     }

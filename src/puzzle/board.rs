@@ -20,10 +20,10 @@ impl Default for BoardLimits {
 
 impl BoardLimits {
     /// A worker's default limits, which the contract names.
-    pub const DEFAULT: Self = Self { cells: 1 << 24, side: 1 << 16 };
+    pub const WORKER: Self = Self { cells: 1 << 24, side: 1 << 16 };
 
     /// For the command and Python, when they search in their own process.
-    pub const LOCAL: Self = Self { cells: 1 << 26, ..Self::DEFAULT };
+    pub const LOCAL: Self = Self { cells: 1 << 26, ..Self::WORKER };
 
     /// The search numbers cells, padding included, in 32 bits.
     pub const HIGHEST: Self = Self { cells: 1 << 30, side: 1 << 24 };
@@ -84,7 +84,7 @@ impl Board {
 impl<S> Board<S> {
     /// Makes a board with no checks, for a caller that has just made the bitmap or has checked it.
     #[inline(always)]
-    pub(crate) fn from_sound_bitmap(height: u32, width: u32, walls: S) -> Self {
+    pub(crate) fn from_checked_bitmap(height: u32, width: u32, walls: S) -> Self {
         Self { height, width, walls }
     }
 

@@ -46,8 +46,8 @@ impl Alphabet {
             return self.classify(u8x64::from_slice(simd, &bytes[at..][..VECTOR_BYTES]));
         }
         // Near the end of `bytes`, load the last whole vector and shift the result.
-        let [walls, misfits] = self.classify(u8x64::from_slice(simd, &bytes[last..]));
-        [walls >> (at - last), misfits >> (at - last)]
+        let [walls, bad_cells] = self.classify(u8x64::from_slice(simd, &bytes[last..]));
+        [walls >> (at - last), bad_cells >> (at - last)]
     }
 
     #[inline(always)]
@@ -87,9 +87,9 @@ impl CellLayout {
     pub fn pack<'a>(self, bytes: &[u8], walls: &'a mut Vec<u8>) -> Option<Board<&'a [u8]>> {
         debug_assert!(BoardLimits::HIGHEST.allows(self.height as u64, self.width as u64));
         walls.clear();
-        let is_sound = self.append(bytes, 1, 0, walls) == 1;
-        is_sound
-            .then(|| Board::from_sound_bitmap(self.height as u32, self.width as u32, &walls[..]))
+        let is_valid = self.append(bytes, 1, 0, walls) == 1;
+        is_valid
+            .then(|| Board::from_checked_bitmap(self.height as u32, self.width as u32, &walls[..]))
     }
 
     /// Like `pack`, but into a new bitmap.
@@ -97,7 +97,7 @@ impl CellLayout {
     pub fn pack_owned(self, bytes: &[u8]) -> Option<Board> {
         let mut walls = Vec::new();
         self.pack(bytes, &mut walls)?;
-        Some(Board::from_sound_bitmap(self.height as u32, self.width as u32, walls))
+        Some(Board::from_checked_bitmap(self.height as u32, self.width as u32, walls))
     }
 
     /// Appends the bitmaps of `count` boards that begin `board_step` bytes apart. It stops before a
@@ -139,7 +139,7 @@ impl CellLayout {
     /// The row and column of the first byte that is not a cell, in a board that could not be
     /// packed.
     #[cold]
-    pub fn first_misfit(self, bytes: &[u8]) -> (usize, usize) {
+    pub fn first_bad_cell(self, bytes: &[u8]) -> (usize, usize) {
         let mut places =
             (0..self.height).flat_map(|row| (0..self.width).map(move |col| (row, col)));
         let byte = |(row, col)| bytes[row * self.row_step + col * self.cell_step];
@@ -200,20 +200,20 @@ impl Boards<'_> {
                 ($rows:expr, $inside:expr) => {
                     let mut from = row_start;
                     for _ in 0..full_vectors {
-                        let [walls, misfits] = alphabet.classify_at(simd, bytes, from);
+                        let [walls, bad_cells] = alphabet.classify_at(simd, bytes, from);
                         out[to..to + 8]
                             .copy_from_slice(&squeeze::<STEP>(walls & in_full).to_le_bytes());
-                        faults |= misfits & in_full;
+                        faults |= bad_cells & in_full;
                         (from, to) = (from + per_vector * STEP, to + per_vector / 8);
                     }
-                    let ([mut walls, misfits], mut word) =
+                    let ([mut walls, bad_cells], mut word) =
                         (alphabet.classify_at(simd, bytes, from), 0);
                     for row in 0..ROWS {
                         word |= squeeze::<STEP>(walls & in_last) << (row * 8 * last_bytes);
                         walls >>= row_step % 64;
                     }
                     out[to..to + 8].copy_from_slice(&word.to_le_bytes());
-                    (faults, to) = (faults | misfits & $inside, to + $rows * last_bytes);
+                    (faults, to) = (faults | bad_cells & $inside, to + $rows * last_bytes);
                 };
             }
             for _ in 0..height / ROWS {

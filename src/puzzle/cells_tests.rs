@@ -37,7 +37,7 @@ fn every_width_packs_as_a_plain_loop_does_and_a_bad_cell_is_found_anywhere() {
     let mut below = |count: usize| random.next_u32() as usize % count;
     for (alphabet, free, walls) in alphabets() {
         let is_misfit = |byte: &u8| !free.contains(byte) && !walls.contains(byte);
-        let misfits = Vec::from_iter((0..=255).filter(is_misfit));
+        let bad_cells = Vec::from_iter((0..=255).filter(is_misfit));
         for (width, cell_step) in (1..=200).flat_map(|width| (1..=4).map(move |step| (width, step)))
         {
             // Narrow rows are packed up to four at a time.
@@ -64,11 +64,11 @@ fn every_width_packs_as_a_plain_loop_does_and_a_bad_cell_is_found_anywhere() {
                 }
             };
             check(&bytes, count);
-            for (index, &place) in places.iter().enumerate().filter(|_| !misfits.is_empty()) {
-                let cell = std::mem::replace(&mut bytes[place], misfits[below(misfits.len())]);
+            for (index, &place) in places.iter().enumerate().filter(|_| !bad_cells.is_empty()) {
+                let cell = std::mem::replace(&mut bytes[place], bad_cells[below(bad_cells.len())]);
                 let board = index / (height * width);
                 check(&bytes, board);
-                let fault = layout.first_misfit(&bytes[board * board_step..]);
+                let fault = layout.first_bad_cell(&bytes[board * board_step..]);
                 assert_eq!(fault, (index / width % height, index % width));
                 bytes[place] = cell;
             }

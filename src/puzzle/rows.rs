@@ -122,14 +122,14 @@ impl RowPacker {
         }
         self.limits.check(self.height as u64, self.width as u64)?;
         self.pack();
-        Ok(Board::from_sound_bitmap(self.height as u32, self.width as u32, self.walls))
+        Ok(Board::from_checked_bitmap(self.height as u32, self.width as u32, self.walls))
     }
 }
 
 #[inline]
 pub(crate) fn all_cells(text: &[u8]) -> bool {
     // No early exit, so that it is vectorised.
-    text.iter().fold(0, |misfits, &byte| misfits | u8::from(!is_cell(byte))) == 0
+    text.iter().fold(0, |bad_cells, &byte| bad_cells | u8::from(!is_cell(byte))) == 0
 }
 
 /// Whether a character stands for a free cell or a wall.

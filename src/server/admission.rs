@@ -4,7 +4,7 @@
 use super::budget::Grant;
 use super::grpc::{Incoming, ReadError, Reader, undecodable};
 use super::method::{Call, Method};
-use super::metrics::{Counted, Limit};
+use super::metrics::{GaugeGuard, Limit};
 use super::record::CallRecord;
 use super::shared::Shared;
 use std::pin::{Pin, pin};
@@ -18,17 +18,17 @@ const GATHERED_BYTES: usize = 128 << 10;
 const LEAST_MESSAGE_BYTES: usize = 512;
 
 /// A message, with the memory that is reserved for it.
-pub(super) type Arrival = (Incoming, Grant);
+pub(super) type ReservedMessage = (Incoming, Grant);
 
 /// The messages that have been read, on their way to the pool.
 struct Gathered {
-    intake: mpsc::Sender<Vec<Arrival>>,
-    arrivals: Vec<Arrival>,
+    intake: mpsc::Sender<Vec<ReservedMessage>>,
+    arrivals: Vec<ReservedMessage>,
     bytes: usize,
 }
 
 impl Gathered {
-    async fn push(&mut self, arrival: Arrival) {
+    async fn push(&mut self, arrival: ReservedMessage) {
         let length = arrival.0.len().max(LEAST_MESSAGE_BYTES);
         if length > GATHERED_BYTES {
             self.send().await;
@@ -73,7 +73,7 @@ impl Admission<'_> {
     pub async fn run(
         self,
         reader: &mut Reader,
-        intake: mpsc::Sender<Vec<Arrival>>,
+        intake: mpsc::Sender<Vec<ReservedMessage>>,
     ) -> Result<(), Status> {
         let mut gathered = Gathered { intake, arrivals: Vec::new(), bytes: 0 };
         let ended = self.gather(reader, &mut gathered).await;
@@ -106,7 +106,7 @@ impl Admission<'_> {
     }
 
     /// Reads the message that has begun to arrive, after reserving memory for it.
-    async fn message(self, reader: &mut Reader) -> Result<Arrival, Status> {
+    async fn message(self, reader: &mut Reader) -> Result<ReservedMessage, Status> {
         let Shared { limits, metrics, .. } = self.shared;
         let failed = |error| match error {
             ReadError::Failed(status) => status,
@@ -143,7 +143,7 @@ impl Admission<'_> {
         for share in [&shares.messages, &shares.inflated, &shares.answers] {
             share.released().await;
         }
-        let _idle = Counted::new(&metrics.idle_streams);
+        let _idle = GaugeGuard::new(&metrics.idle_streams);
         let Some(timeout) = limits.idle_timeout else { return std::future::pending().await };
         tokio::time::sleep(timeout).await;
         metrics.refuse(Limit::IdleTimeout);

@@ -1,9 +1,9 @@
 //! One accepted connection: what its calls know of it, and when the worker closes it.
 
-use super::metrics::{Counted, Limit};
+use super::metrics::{GaugeGuard, Limit};
 use super::pings::Pings;
 use super::shared::Shared;
-use super::short_frames::{Held, PREFACE_BYTES, StreamNames};
+use super::short_frames::{HeldFrames, PREFACE_BYTES, StreamNames};
 use super::stages::Allowances;
 use std::io;
 use std::pin::Pin;
@@ -41,7 +41,7 @@ pub(super) struct Peer {
     /// The connection's memory allowances, which are made at its first call to the solver.
     pub allowances: OnceLock<Allowances>,
     pub pings: Arc<Pings>,
-    pub held: Held,
+    pub held: HeldFrames,
     pub stream_names: StreamNames,
     calls: watch::Sender<usize>,
     has_begun: CancellationToken,
@@ -85,7 +85,7 @@ impl Peer {
             let mut calls = self.calls.subscribe();
             loop {
                 let _ = calls.wait_for(|&calls| calls == 0).await;
-                let _idle = Counted::new(&shared.metrics.idle_connections);
+                let _idle = GaugeGuard::new(&shared.metrics.idle_connections);
                 if timeout(shared.limits.idle_timeout.unwrap_or(Duration::MAX), calls.changed())
                     .await
                     .is_err()
@@ -118,7 +118,7 @@ pub(super) struct Connection {
     is_blocked: bool,
     lingering: Option<Pin<Box<Sleep>>>,
     _expiry: AbortOnDropHandle<()>,
-    _place: (OwnedSemaphorePermit, Counted),
+    _place: (OwnedSemaphorePermit, GaugeGuard),
 }
 
 impl Connection {
@@ -132,7 +132,7 @@ impl Connection {
         shared: &Arc<Shared>,
     ) -> Self {
         let peer = Arc::new(Peer { address, over_limit, ..Peer::default() });
-        let _place = (place, Counted::new(&shared.metrics.open_connections));
+        let _place = (place, GaugeGuard::new(&shared.metrics.open_connections));
         let (watched, shared) = (Arc::clone(&peer), Arc::clone(shared));
         let _expiry = AbortOnDropHandle::new(tokio::spawn(async move {
             watched.expiry(&shared).await;

@@ -6,14 +6,14 @@
 //! memory. It therefore comes from a separate budget, and only if it is free at once. Otherwise the
 //! request waits for its turn.
 
-use super::admission::Arrival;
+use super::admission::ReservedMessage;
 use super::budget::{Grant, RECOMMENDED_BYTES};
 use super::grpc::{Incoming, undecodable};
 use super::method::{Call, Method};
 use super::metrics::Limit;
 use super::shared::Shared;
 use crate::batch::Batch;
-use crate::pool::{Caller, Ticket, yield_if_turn_is_over};
+use crate::pool::{Caller, TaskHandle, yield_if_turn_is_over};
 use crate::wire::{self, Decoder, Refusal, RequestKind, RequestLimits};
 use bytes::Bytes;
 use std::collections::VecDeque;
@@ -45,7 +45,7 @@ enum Messages {
 }
 
 /// Requests whose decoding has begun.
-struct Begun {
+struct PartlyDecoded {
     decoder: Decoder,
     grants: Arc<Vec<Grant>>,
     /// Their length before and after inflating, if they were compressed.
@@ -56,15 +56,15 @@ enum Queued {
     Waiting(Requests),
     /// Being decoded on another thread. The result has the first batch and its memory. It is the
     /// requests themselves if they did not inflate within the memory that was reserved.
-    Ahead(Ticket<Result<(Begun, Batch, usize), Requests>>),
+    Ahead(TaskHandle<Result<(PartlyDecoded, Batch, usize), Requests>>),
 }
 
 pub(super) struct Decoding {
     shared: Arc<Shared>,
     call: Arc<Call>,
     caller: Caller,
-    arrivals: mpsc::Receiver<Vec<Arrival>>,
-    current: Option<Begun>,
+    arrivals: mpsc::Receiver<Vec<ReservedMessage>>,
+    current: Option<PartlyDecoded>,
     queue: VecDeque<Queued>,
     /// The expected compression ratio: a little more than that of the latest compressed message.
     inflated_per_byte: usize,
@@ -77,7 +77,7 @@ impl Decoding {
         shared: Arc<Shared>,
         call: Arc<Call>,
         caller: Caller,
-        arrivals: mpsc::Receiver<Vec<Arrival>>,
+        arrivals: mpsc::Receiver<Vec<ReservedMessage>>,
     ) -> Self {
         let (current, queue, inflated_per_byte) = (None, VecDeque::new(), FIRST_INFLATED_PER_BYTE);
         Self {
@@ -96,14 +96,17 @@ impl Decoding {
     pub async fn next(&mut self) -> Result<Option<(Batch, BatchGrants)>, Status> {
         loop {
             yield_if_turn_is_over().await;
-            if let Some(ended) = self.current.take_if(|begun| begun.decoder.is_done()) {
+            if let Some(ended) =
+                self.current.take_if(|partly_decoded| partly_decoded.decoder.is_done())
+            {
                 ended.decoder.finish().map_err(|refusal| self.refuse(refusal))?;
             }
-            if let Some(Begun { decoder, grants, .. }) = &mut self.current {
+            if let Some(PartlyDecoded { decoder, grants, .. }) = &mut self.current {
                 // Make a smaller batch rather than wait for memory that other streams' clients
                 // hold.
                 let share = &self.call.shares.decoded;
-                let room = decoder.room_wanted().min(decoder.least_room() + share.bytes_at_hand());
+                let room =
+                    decoder.room_wanted().min(decoder.least_room() + share.available_bytes());
                 let mut grant = share.take(room).await;
                 let (batch, memory) = decoder.next_batch(room);
                 grant.shrink_to(memory);
@@ -115,24 +118,24 @@ impl Decoding {
                 Some(Queued::Waiting(requests)) => requests,
                 Some(Queued::Ahead(task)) => match task.await? {
                     Err(requests) => requests,
-                    Ok((begun, batch, memory)) => {
+                    Ok((partly_decoded, batch, memory)) => {
                         self.decoded_bytes = memory;
-                        let grants = (Arc::clone(&begun.grants), None);
-                        self.go_on_with(begun);
+                        let grants = (Arc::clone(&partly_decoded.grants), None);
+                        self.go_on_with(partly_decoded);
                         return Ok(Some((batch, grants)));
                     }
                 },
             };
-            let begun = self.begin_in_turn(requests).await?;
-            self.go_on_with(begun);
+            let partly_decoded = self.begin_in_turn(requests).await?;
+            self.go_on_with(partly_decoded);
         }
     }
 
-    fn go_on_with(&mut self, begun: Begun) {
-        if let Some((compressed, inflated)) = begun.inflation {
+    fn go_on_with(&mut self, partly_decoded: PartlyDecoded) {
+        if let Some((compressed, inflated)) = partly_decoded.inflation {
             self.inflated_per_byte = 1 + (inflated + inflated / 4) / compressed.max(1);
         }
-        self.current = Some(begun);
+        self.current = Some(partly_decoded);
     }
 
     /// The next requests in order. If several are queued, it first starts decoding one on each
@@ -162,7 +165,7 @@ impl Decoding {
     }
 
     /// Queues messages. Consecutive uncompressed ones are decoded together.
-    fn enqueue(&mut self, arrivals: Vec<Arrival>) {
+    fn enqueue(&mut self, arrivals: Vec<ReservedMessage>) {
         let mut arrivals = arrivals.into_iter().peekable();
         while let Some((first, grant)) = arrivals.next() {
             let requests = if first.is_compressed {
@@ -215,11 +218,11 @@ impl Decoding {
             let (batch, memory) = decoder.next_batch(room);
             grant.shrink_to(inflation.map_or(0, |(_, inflated)| inflated) + memory);
             grants.push(grant);
-            Ok((Begun { decoder, grants: Arc::new(grants), inflation }, batch, memory))
+            Ok((PartlyDecoded { decoder, grants: Arc::new(grants), inflation }, batch, memory))
         }))
     }
 
-    async fn begin_in_turn(&self, requests: Requests) -> Result<Begun, Status> {
+    async fn begin_in_turn(&self, requests: Requests) -> Result<PartlyDecoded, Status> {
         let (mut messages, grants, inflation) = match requests.messages {
             Messages::Plain(messages) => (messages, requests.grants, None),
             Messages::Compressed(message) => {
@@ -234,7 +237,7 @@ impl Decoding {
             messages = vec![merged.into()];
         }
         let decoder = decoder_of(self.call.method, messages, self.shared.limits.request);
-        Ok(Begun { decoder, grants: Arc::new(grants), inflation })
+        Ok(PartlyDecoded { decoder, grants: Arc::new(grants), inflation })
     }
 
     /// Inflates a message whose inflated length is unknown. Waiting for more memory while holding
@@ -300,7 +303,7 @@ fn decoder_of(method: Method, messages: Vec<Incoming>, limits: RequestLimits) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pool::Sizer;
+    use crate::pool::PieceSizer;
     use crate::server::grpc::CallOptions;
     use crate::wire::proto;
     use prost::Message;
@@ -328,7 +331,7 @@ mod tests {
         let call = Arc::new(Call {
             method: Method::SolveBatch,
             options: CallOptions::parse(&http::HeaderMap::new()).unwrap(),
-            sizer: Sizer::new(Arc::default()),
+            sizer: PieceSizer::new(Arc::default()),
             shares: shared.shares_of_a_stream(),
         });
         let ((sender, arrivals), all_decoding) =

@@ -8,7 +8,7 @@
 //! - the kernel's socket buffers.
 
 use super::config::Limits;
-use super::stages::{StagePlan, plan_stages};
+use super::stages::{BudgetStage, budget_stages};
 use super::transport::{LONGEST_FRAME, Windows};
 
 const MIB: u64 = 1 << 20;
@@ -27,8 +27,8 @@ pub(super) fn most_mib(limits: &Limits, threads: usize) -> u64 {
         [threads, limits.streams, limits.connections].map(|count| count as u64);
     // The largest grants may exceed their stage's budget, and are allowed all the same.
     let excess =
-        |stage: &StagePlan| stage.size.most_bytes().saturating_sub(stage.size.bytes) as u64;
-    let excess: u64 = plan_stages(limits).iter().map(excess).sum();
+        |stage: &BudgetStage| stage.size.most_bytes().saturating_sub(stage.size.bytes) as u64;
+    let excess: u64 = budget_stages(limits).iter().map(excess).sum();
     let budget = (limits.in_flight_bytes as u64).saturating_add(excess);
     // A thread holds a second copy of what it works on while it joins, inflates or encodes that.
     let largest = (limits.message_bytes as u64).max(2 * limits.request.board.cells);

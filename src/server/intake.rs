@@ -8,7 +8,7 @@ use super::metrics::Tally;
 use super::shared::Shared;
 use crate::batch::{Batch, Cutter, Piece};
 use crate::ordered::Starter;
-use crate::pool::{Caller, Stop, Ticket, with_solver};
+use crate::pool::{Caller, Stop, TaskHandle, with_solver};
 use crate::search::Stopped;
 use crate::wire;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ pub(super) struct Reply {
     pub grant: Grant,
 }
 
-pub(super) type PendingReply = Ticket<Result<Reply, Stopped>>;
+pub(super) type PendingReply = TaskHandle<Result<Reply, Stopped>>;
 
 pub(super) struct Intake {
     pub shared: Arc<Shared>,
@@ -54,11 +54,12 @@ impl Intake {
             let mut capacity = call.sizer.capacity();
             // Keep the answers within the memory that is free now. More would wait for other
             // streams' clients, which may never read.
-            capacity.bytes_out = capacity.bytes_out.min(call.shares.answers.bytes_at_hand());
+            capacity.bytes_out = capacity.bytes_out.min(call.shares.answers.available_bytes());
             let piece = cutter.next(&capacity);
-            let answers_grant = call.shares.answers.take_for_answers(piece.weight.bytes_out).await;
+            let answers_grant =
+                call.shares.answers.reserve_for_answers(piece.weight.bytes_out).await;
             let search_grant = match piece.weight.search_bytes {
-                bytes if bytes <= shared.budgets.kept_per_thread => None,
+                bytes if bytes <= shared.budgets.scratch_per_thread => None,
                 bytes => Some(call.shares.search.take(bytes).await),
             };
             let first_index = *next_index;
@@ -105,7 +106,7 @@ impl ReservedPiece {
         } = self;
         let (began, rows) = (Instant::now(), piece.rows.clone());
         let searched = call.sizer.search(&piece, &shared.budgets.graphs, &stop);
-        with_solver(|solver| solver.keep_at_most(shared.budgets.kept_per_thread));
+        with_solver(|solver| solver.keep_at_most(shared.budgets.scratch_per_thread));
         drop(search_grant);
         shared.metrics.piece_solved(began - queued, began.elapsed());
 

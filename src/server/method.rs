@@ -2,7 +2,7 @@
 
 use super::grpc::CallOptions;
 use super::stages::Shares;
-use crate::pool::Sizer;
+use crate::pool::PieceSizer;
 use crate::wire::proto::solver_service_server::SERVICE_NAME;
 use tonic::Status;
 
@@ -37,6 +37,6 @@ impl Method {
 pub(super) struct Call {
     pub method: Method,
     pub options: CallOptions,
-    pub sizer: Sizer,
+    pub sizer: PieceSizer,
     pub shares: Shares,
 }

@@ -34,5 +34,5 @@ pub(crate) use {
     config::{Config, Limits},
     lifecycle::Server,
     listener::Listener,
-    sizing::{Given, Sizes},
+    sizing::{GivenLimits, Sizes},
 };

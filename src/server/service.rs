@@ -8,7 +8,7 @@ use super::metrics::{Limit, Tally};
 use super::record::{CallRecord, REQUEST_ID};
 use super::shared::Shared;
 use super::stream::Stream;
-use crate::pool::Sizer;
+use crate::pool::PieceSizer;
 use http::{HeaderValue, Request, Response, header};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -55,7 +55,7 @@ impl SolverService {
         let call = Arc::new(Call {
             method: method?,
             options: CallOptions::parse(headers)?,
-            sizer: Sizer::new(Arc::clone(&record.peer.work_per_piece)),
+            sizer: PieceSizer::new(Arc::clone(&record.peer.work_per_piece)),
             shares: shared.budgets.shares(allowances, &record.timeline),
         });
         let slot = self.admit(&record.peer)?;

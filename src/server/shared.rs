@@ -12,10 +12,10 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-const LEAST_UNREAD_ENDINGS: usize = 16;
+const LEAST_UNSENT_TRAILER_SLOTS: usize = 16;
 /// A worker invites each client to open several connections, but few enough that this many clients
 /// fit in `--max-connections`.
-const CLIENTS_AT_FULL_WIDTH: usize = 32;
+const CLIENTS_WITH_ALL_CONNECTIONS: usize = 32;
 
 pub(super) struct Shared {
     pub limits: Limits,
@@ -29,7 +29,7 @@ pub(super) struct Shared {
     /// A permit for each stream that may be open.
     pub stream_slots: Arc<Semaphore>,
     /// A permit for each stream that has ended, but whose last frames its client has not read.
-    pub unread_endings: Arc<Semaphore>,
+    pub unsent_trailer_slots: Arc<Semaphore>,
     /// The streams that a drain waits for. Closed once it has begun.
     pub streams: TaskTracker,
     /// Cancelled when the drain's time is up.
@@ -60,7 +60,7 @@ impl Shared {
             max_puzzles: limits.request.puzzles,
             max_message_bytes: limits.message_bytes,
             board: limits.request.board,
-            connections: io_threads.min(limits.connections / CLIENTS_AT_FULL_WIDTH).max(1),
+            connections: io_threads.min(limits.connections / CLIENTS_WITH_ALL_CONNECTIONS).max(1),
             instance: RandomState::new().hash_one(()) as u32,
         };
         let metrics = Metrics::new(&limits, access.borrow().tls.is_some());
@@ -73,7 +73,9 @@ impl Shared {
             metrics,
             dropped_log_lines,
             stream_slots: Arc::new(Semaphore::new(limits.streams)),
-            unread_endings: Arc::new(Semaphore::new(limits.streams.max(LEAST_UNREAD_ENDINGS))),
+            unsent_trailer_slots: Arc::new(Semaphore::new(
+                limits.streams.max(LEAST_UNSENT_TRAILER_SLOTS),
+            )),
             streams: TaskTracker::new(),
             drain_expired: CancellationToken::new(),
         }

@@ -18,7 +18,7 @@ const LEAST_WINDOW: usize = 64 << 10;
 
 /// The limits that affect memory. Each is `None` unless the operator set its flag.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Given {
+pub(crate) struct GivenLimits {
     pub workers: Option<usize>,
     pub cells: Option<usize>,
     pub message_bytes: Option<usize>,
@@ -28,7 +28,7 @@ pub(crate) struct Given {
     pub in_flight_bytes: Option<usize>,
 }
 
-type Field = fn(&mut Given) -> &mut Option<usize>;
+type Field = fn(&mut GivenLimits) -> &mut Option<usize>;
 
 const FLAGS: [(&str, Field); 7] = [
     ("--workers", |given| &mut given.workers),
@@ -49,7 +49,7 @@ pub(crate) struct Sizes {
 
 impl Sizes {
     /// These sizes, with each given limit in place of its default.
-    pub fn with(mut self, given: Given) -> Self {
+    pub fn with(mut self, given: GivenLimits) -> Self {
         let limits = &mut self.limits;
         self.workers = given.workers.unwrap_or(self.workers);
         limits.request.board.cells = given.cells.map_or(limits.request.board.cells, |n| n as u64);
@@ -64,7 +64,7 @@ impl Sizes {
 
     /// Like [`Sizes::with`], but the limits that were not given are chosen to fit in `bytes`. The
     /// threads, the board size and the request size are never raised above their present values.
-    pub fn fitted_to(self, bytes: usize, given: Given) -> Result<Self> {
+    pub fn fitted_to(self, bytes: usize, given: GivenLimits) -> Result<Self> {
         let most_mib = bytes / MIB;
         if self.scaled(LEAST_SCALE, given).most_mib() > most_mib {
             bail!(self.why_too_small(most_mib, given));
@@ -82,7 +82,7 @@ impl Sizes {
         Ok(self.scaled(fitting, given))
     }
 
-    fn scaled(self, scale: usize, given: Given) -> Self {
+    fn scaled(self, scale: usize, given: GivenLimits) -> Self {
         let Self { workers, mut limits } = self;
         let request_bytes = ((2 * MIB) << (scale / 128).min(10)).min(limits.message_bytes);
         limits.request.board.cells = limits.request.board.cells.min(request_bytes as u64 / 2);
@@ -103,9 +103,9 @@ impl Sizes {
     }
 
     /// The error message. It names the costliest flags, as many as must go for the rest to fit.
-    fn why_too_small(self, most_mib: usize, mut given: Given) -> String {
+    fn why_too_small(self, most_mib: usize, mut given: GivenLimits) -> String {
         let least_with = |given| self.scaled(LEAST_SCALE, given).most_mib();
-        let (needed, least) = (least_with(given), least_with(Given::default()));
+        let (needed, least) = (least_with(given), least_with(GivenLimits::default()));
         if least > most_mib {
             return format!(
                 "--max-memory allows {most_mib} MiB, but a worker needs at least {least} MiB"
@@ -148,7 +148,7 @@ mod tests {
             streams in option::of(1..32usize),
             in_flight_bytes in option::of(MIB..64 * MIB),
         ) {
-            let given = Given { workers, streams, in_flight_bytes, ..Given::default() };
+            let given = GivenLimits { workers, streams, in_flight_bytes, ..GivenLimits::default() };
             let usual = Sizes { workers: cores, limits: Limits::DEFAULT };
             let sizes = usual.fitted_to(mib * MIB + 1000, given).unwrap();
             prop_assert!((mib.div_ceil(2)..=mib).contains(&sizes.most_mib()), "{}", sizes.most_mib());

@@ -21,7 +21,7 @@ const PARTS: usize = 32;
 const LEAST_KEPT_BYTES: usize = 256 << 10;
 
 /// The size of one stage's budget.
-pub(super) struct StagePlan {
+pub(super) struct BudgetStage {
     /// Its label in the metrics.
     pub name: &'static str,
     pub size: Size,
@@ -30,7 +30,7 @@ pub(super) struct StagePlan {
 }
 
 /// The stages, in the order of the fields of [`Shares`].
-pub(super) fn plan_stages(limits: &Limits) -> [StagePlan; 6] {
+pub(super) fn budget_stages(limits: &Limits) -> [BudgetStage; 6] {
     let Limits { message_bytes, stream_bytes, request, .. } = *limits;
     let (cells, side) = (request.board.cells as usize, request.board.side as usize);
     // The largest batch has a copy of an attempt as long as a message, and the usual room besides.
@@ -43,7 +43,7 @@ pub(super) fn plan_stages(limits: &Limits) -> [StagePlan; 6] {
 
     let stage = |name, parts: usize, stream_bytes, largest_grant, is_held_by_clients| {
         let bytes = parts * (limits.in_flight_bytes / PARTS);
-        StagePlan { name, size: Size { bytes, largest_grant, is_held_by_clients }, stream_bytes }
+        BudgetStage { name, size: Size { bytes, largest_grant, is_held_by_clients }, stream_bytes }
     };
     [
         stage("requests", 5, stream_bytes / 4, message_bytes, true),
@@ -60,9 +60,9 @@ pub(super) fn plan_stages(limits: &Limits) -> [StagePlan; 6] {
 }
 
 pub(super) struct Budgets {
-    pub stages: [(StagePlan, Arc<Budget>); 6],
+    pub stages: [(BudgetStage, Arc<Budget>); 6],
     /// The scratch memory that each search thread may keep between pieces. It is set aside at the start.
-    pub kept_per_thread: usize,
+    pub scratch_per_thread: usize,
     /// The cache of graphs, whose memory is also set aside at the start.
     pub graphs: Arc<GraphCache>,
 }
@@ -90,11 +90,11 @@ impl Budgets {
     pub fn new(limits: &Limits, threads: usize, waits: impl Fn(&'static str) -> Histogram) -> Self {
         let part = limits.in_flight_bytes / PARTS;
         Self {
-            stages: plan_stages(limits).map(|plan| {
+            stages: budget_stages(limits).map(|plan| {
                 let budget = Arc::new(Budget::new(plan.size, waits(plan.name)));
                 (plan, budget)
             }),
-            kept_per_thread: (part / threads).clamp(LEAST_KEPT_BYTES, KEPT_BYTES),
+            scratch_per_thread: (part / threads).clamp(LEAST_KEPT_BYTES, KEPT_BYTES),
             graphs: Arc::new(GraphCache::new(2 * part)),
         }
     }

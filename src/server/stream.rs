@@ -52,9 +52,9 @@ impl Stream {
 
         // h2 keeps the frames that a client has not read for as long as the connection lasts. An
         // ended stream should not keep a new one out, so it swaps its slot for one of the
-        // `unread_endings`. If none is free it keeps its slot, and its connection is closed unless
+        // `unsent_trailer_slots`. If none is free it keeps its slot, and its connection is closed unless
         // the client reads within one more stall timeout.
-        let place = Arc::clone(&self.shared.unread_endings).try_acquire_owned().ok();
+        let place = Arc::clone(&self.shared.unsent_trailer_slots).try_acquire_owned().ok();
         let has_no_place = place.is_none() && self.writer.has_unsent_frames();
         self.writer.hold_until_sent(if has_no_place {
             Some(slot)

@@ -10,7 +10,7 @@ use super::config::{Config, Limits};
 use super::connection::{Connection, Socket};
 use super::metrics::Metrics;
 use super::shared::Shared;
-use super::short_frames::Joined;
+use super::short_frames::JoiningSocket;
 use rustls::pki_types::CertificateDer;
 use std::convert::Infallible;
 use std::io;
@@ -112,7 +112,7 @@ impl Transport {
             else {
                 return;
             };
-            let joined = Ok::<_, Infallible>(Joined::new(socket, Arc::clone(&peer)));
+            let joined = Ok::<_, Infallible>(JoiningSocket::new(socket, Arc::clone(&peer)));
             // tonic would take the end of this stream for the signal to shut down.
             let incoming = tokio_stream::once(joined).chain(tokio_stream::pending());
             let go_away = async {

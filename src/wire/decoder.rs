@@ -1,7 +1,7 @@
 //! Decodes the requests in one buffer, a batch at a time. Each batch stays within the memory
 //! (`room`) that it is given, and the next batch goes on where it stopped.
 
-use super::requests::{Filling, Refusal, RequestLimits};
+use super::requests::{BatchFiller, Refusal, RequestLimits};
 use crate::batch::Batch;
 use bytes::Bytes;
 use std::collections::VecDeque;
@@ -82,21 +82,21 @@ impl Decoder {
     /// The next puzzles that fit in `room` bytes, and the bytes that they take. No batch has a puzzle
     /// of a refused request, or of any after it.
     pub fn next_batch(&mut self, room: usize) -> (Batch, usize) {
-        let (mut filling, mut rows) = (Filling::new(self.buffer.clone(), self.limits, room), 0);
+        let (mut filler, mut rows) = (BatchFiller::new(self.buffer.clone(), self.limits, room), 0);
         self.latest_room = room;
         while let Some(length) = self.lengths.pop_front() {
             let message = &self.buffer[self.offset..][..length];
             let added = match self.kind {
-                RequestKind::Puzzles => filling.add_puzzles(message, self.taken),
-                RequestKind::Stack => filling.add_stack(message, self.taken),
+                RequestKind::Puzzles => filler.add_puzzles(message, self.taken),
+                RequestKind::Stack => filler.add_stack(message, self.taken),
             };
             match added {
                 Ok(None) => (self.offset, self.taken) = (self.offset + length, 0),
                 Ok(Some(rest)) => {
                     self.offset += length - rest.bytes;
                     self.lengths.push_front(rest.bytes);
-                    self.taken += filling.rows() - rows;
-                    (self.least_room, rows) = (rest.least_room, filling.rows());
+                    self.taken += filler.rows() - rows;
+                    (self.least_room, rows) = (rest.least_room, filler.rows());
                     break;
                 }
                 Err(refusal) => {
@@ -104,9 +104,9 @@ impl Decoder {
                     break;
                 }
             }
-            rows = filling.rows();
+            rows = filler.rows();
         }
-        filling.finish(rows)
+        filler.finish(rows)
     }
 
     /// Returns the refusal that ended decoding early, if there was one.

@@ -30,7 +30,7 @@ impl WorkerInfo {
     pub const DEFAULT: Self = Self {
         max_puzzles: 100_000,
         max_message_bytes: 32 << 20,
-        board: BoardLimits::DEFAULT,
+        board: BoardLimits::WORKER,
         connections: 1,
         instance: 0,
     };

@@ -90,7 +90,7 @@ impl<'a> PuzzleFields<'a> {
                     }
                     _ => self.pack_each_row(packed, limits)?,
                 };
-                Ok(Board::from_sound_bitmap(self.row_count as u32, width as u32, packed))
+                Ok(Board::from_checked_bitmap(self.row_count as u32, width as u32, packed))
             }
             (Some(_), _) => {
                 Err(Invalid::malformed("the puzzle has both rows and a bitmap: give one"))

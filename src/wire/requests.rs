@@ -37,7 +37,7 @@ pub(crate) struct RequestLimits {
 impl RequestLimits {
     pub const DEFAULT: Self = Self {
         puzzles: super::WorkerInfo::DEFAULT.max_puzzles,
-        board: BoardLimits::DEFAULT,
+        board: BoardLimits::WORKER,
         id_bytes: MAX_ID_BYTES,
     };
 }
@@ -66,7 +66,7 @@ pub(super) struct Rest {
 }
 
 /// A batch that is being filled from requests that lie in one buffer.
-pub(super) struct Filling {
+pub(super) struct BatchFiller {
     builder: BatchBuilder,
     limits: RequestLimits,
     room: usize,
@@ -75,7 +75,7 @@ pub(super) struct Filling {
     later_bytes: usize,
 }
 
-impl Filling {
+impl BatchFiller {
     /// The batch, with what its cutter needs, will take no more than `room` bytes.
     pub fn new(buffer: Bytes, limits: RequestLimits, room: usize) -> Self {
         Self { builder: BatchBuilder::viewing(buffer), limits, room, later_bytes: 0 }

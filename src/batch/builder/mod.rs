@@ -2,7 +2,7 @@
 
 mod stack;
 
-use super::{Batch, End, Puzzles, Segment, Store, Table, Walls};
+use super::{Batch, Puzzles, Segment, StartOrGoal, Store, Table, Walls};
 use crate::puzzle::{Board, Invalid};
 use crate::search::SharedBoard;
 use crate::search::{BoardId, Query};
@@ -150,7 +150,7 @@ impl BatchBuilder {
             self.store.attempts.len() as u32 - 1
         });
         let (height, width) = (puzzle.board().height(), puzzle.board().width());
-        let (start, goal) = (End::Same(puzzle.start()), End::Same(puzzle.goal()));
+        let (start, goal) = (StartOrGoal::Same(puzzle.start()), StartOrGoal::Same(puzzle.goal()));
         let puzzles = Puzzles { height, width, walls, start, goal, with_path, attempt };
         self.add_segment(1, id.len(), Ok(puzzles));
     }

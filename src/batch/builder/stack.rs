@@ -1,7 +1,7 @@
 //! Adds a whole stack to a batch, without describing its puzzles one by one.
 
 use super::{BatchBuilder, place};
-use crate::batch::segment::{End, Puzzles, Walls};
+use crate::batch::segment::{Puzzles, StartOrGoal, Walls};
 use crate::batch::template::Template;
 use crate::puzzle::{
     Board, BoardLimits, Cell, GOAL_BYTES, Invalid, Pose, Puzzle, START_BYTES, Stack, numbers_at,
@@ -41,11 +41,11 @@ impl BatchBuilder {
         };
         let (starts, goals) =
             (place_list(stack.starts, START_BYTES), place_list(stack.goals, GOAL_BYTES));
-        let lists_ends = starts.or(goals).is_some();
+        let lists_start_or_goal = starts.or(goals).is_some();
         let (mut row, mut template) = (0, None);
         while row < count && (row == 0 || may_go_on(self)) {
             let board = one_board.map_or_else(|| checked_board(row), |(board, _)| Ok(board));
-            let puzzle = match board.and_then(|board| with_ends(stack, board, row)) {
+            let puzzle = match board.and_then(|board| puzzle_at(stack, board, row)) {
                 Ok(puzzle) => puzzle,
                 Err(invalid) => {
                     self.refuse(1, 0, invalid);
@@ -57,13 +57,20 @@ impl BatchBuilder {
             let (walls, end) = if let Some((_, id)) = one_board {
                 (
                     Walls::Shared(id),
-                    if lists_ends { end_of_valid_ends(stack, row + 1..count) } else { count },
+                    if lists_start_or_goal {
+                        first_bad_start_or_goal(stack, row + 1..count)
+                    } else {
+                        count
+                    },
                 )
             } else if self.looks_up_all(board_bytes) {
                 (Walls::Shared(self.identify(*puzzle.board())), row + 1)
             } else {
-                let mut end =
-                    if lists_ends { count.min(row + BOARDS_CHECKED_AT_ONCE) } else { count };
+                let mut end = if lists_start_or_goal {
+                    count.min(row + BOARDS_CHECKED_AT_ONCE)
+                } else {
+                    count
+                };
                 if end > row + 1 {
                     let template = template.get_or_insert_with(|| {
                         let free = if starts.is_some() { &[][..] } else { &puzzle.start().cells() };
@@ -75,16 +82,22 @@ impl BatchBuilder {
                     let later = &stack.walls[(row + 1) * board_bytes..end * board_bytes];
                     end = row + 1 + template.count_matching(later);
                 }
-                let end = if lists_ends { end_of_valid_ends(stack, row + 1..end) } else { end };
+                let end = if lists_start_or_goal {
+                    first_bad_start_or_goal(stack, row + 1..end)
+                } else {
+                    end
+                };
                 let bitmaps = &stack.walls[row * board_bytes..end * board_bytes];
                 let offset = place(&self.store.viewed, &mut self.store.copied, bitmaps);
                 (Walls::Listed { offset, step: board_bytes as u32 }, end)
             };
             let item = |list: u32, item_bytes: usize| list + (row * item_bytes) as u32;
-            let start = starts
-                .map_or(End::Same(puzzle.start()), |list| End::Listed(item(list, START_BYTES)));
-            let goal =
-                goals.map_or(End::Same(puzzle.goal()), |list| End::Listed(item(list, GOAL_BYTES)));
+            let start = starts.map_or(StartOrGoal::Same(puzzle.start()), |list| {
+                StartOrGoal::Listed(item(list, START_BYTES))
+            });
+            let goal = goals.map_or(StartOrGoal::Same(puzzle.goal()), |list| {
+                StartOrGoal::Listed(item(list, GOAL_BYTES))
+            });
             let puzzles = Puzzles { height, width, walls, start, goal, with_path, attempt: None };
             self.add_segment(end - row, 0, Ok(puzzles));
             row = end;
@@ -101,14 +114,14 @@ fn bitmap_of<'a>(stack: &Stack<&'a [u8]>, row: usize) -> &'a [u8] {
 /// The first of `rows` that has a bad start or goal, or `rows.end` if none does. Their bitmaps must
 /// be valid.
 #[inline(always)]
-fn end_of_valid_ends(stack: &Stack<&[u8]>, mut rows: Range<usize>) -> usize {
-    let board = |row| Board::from_sound_bitmap(stack.height, stack.width, bitmap_of(stack, row));
-    rows.find(|&row| with_ends(stack, board(row), row).is_err()).unwrap_or(rows.end)
+fn first_bad_start_or_goal(stack: &Stack<&[u8]>, mut rows: Range<usize>) -> usize {
+    let board = |row| Board::from_checked_bitmap(stack.height, stack.width, bitmap_of(stack, row));
+    rows.find(|&row| puzzle_at(stack, board(row), row).is_err()).unwrap_or(rows.end)
 }
 
 /// The puzzle at `row` of a stack, given its board.
 #[inline(always)]
-fn with_ends<'a>(
+fn puzzle_at<'a>(
     stack: &Stack<&[u8]>,
     board: Board<&'a [u8]>,
     row: usize,

@@ -150,7 +150,7 @@ impl Block {
             let how = "may be a header that counts the columns; it was read as cells";
             notes.push(format!("line {line} {how}"));
         }
-        let board = Board::from_sound_bitmap(self.height as u32, self.width as u32, self.walls);
+        let board = Board::from_checked_bitmap(self.height as u32, self.width as u32, self.walls);
         if skip == 0 {
             return Ok(board);
         }

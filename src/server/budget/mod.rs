@@ -74,7 +74,7 @@ pub(super) struct Budget {
     most_units: usize,
     /// What one connection may hold of the general part, or queue for.
     connection_units: usize,
-    reserve: Reserve,
+    small_request_reserve: Reserve,
     waiting: AtomicUsize,
     waits: Histogram,
 }
@@ -101,7 +101,7 @@ impl Budget {
             general_units,
             most_units,
             connection_units,
-            reserve: Reserve::new(reserve_units),
+            small_request_reserve: Reserve::new(reserve_units),
             waiting: AtomicUsize::new(0),
             waits,
         }
@@ -118,7 +118,7 @@ impl Budget {
     }
 
     pub fn bytes_in_use(&self) -> usize {
-        self.bytes - (self.general.available_permits() + self.reserve.free()) * UNIT
+        self.bytes - (self.general.available_permits() + self.small_request_reserve.free()) * UNIT
     }
 
     /// How many streams are waiting for other streams to return memory.

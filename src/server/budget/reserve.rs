@@ -20,7 +20,7 @@ pub(super) struct Reserve {
 type Waiters = BTreeMap<(usize, usize), Waker>;
 
 /// An entry in `Waiters`, which is removed when this is dropped.
-struct Place<'a> {
+struct Waiter<'a> {
     reserve: &'a Reserve,
     key: (usize, usize),
 }
@@ -43,14 +43,14 @@ impl Reserve {
     }
 
     pub async fn take(&self, units: usize) {
-        let place = Place { reserve: self, key: (units, self.next_number.fetch_add(1, Relaxed)) };
+        let waiter = Waiter { reserve: self, key: (units, self.next_number.fetch_add(1, Relaxed)) };
         poll_fn(|cx| {
             let mut waiters = self.waiters();
             if units <= self.most() {
                 self.free.fetch_sub(units, Relaxed);
                 return Poll::Ready(());
             }
-            waiters.insert(place.key, cx.waker().clone());
+            waiters.insert(waiter.key, cx.waker().clone());
             Poll::Pending
         })
         .await;
@@ -79,7 +79,7 @@ impl Reserve {
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for Waiter<'_> {
     fn drop(&mut self) {
         self.reserve.change_and_wake(|waiters| drop(waiters.remove(&self.key)));
     }

@@ -8,7 +8,7 @@ use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 
 /// When memory is short, a piece is cut to what is left of the reserve divided by this. An eighth
 /// of the reserve is then still free once 512 streams each hold a grant from it.
-const SMALL_PIECE_FRACTION: usize = 256;
+const SMALL_PIECE_DIVISOR: usize = 256;
 
 pub(in crate::server) struct Share {
     holdings: Arc<Holdings>,
@@ -117,7 +117,7 @@ impl Share {
         let Holdings { connection, reserve_turn, .. } = &*self.holdings;
         let from_reserve = async {
             let turn = acquire(reserve_turn, 1).await;
-            self.budget().reserve.take(units).await;
+            self.budget().small_request_reserve.take(units).await;
             turn.forget();
         };
         // This is never polled if the reserve gives at once.
@@ -145,7 +145,7 @@ impl Share {
     /// Like [`Share::take`], for memory that is held until the client has read the answers. It also
     /// waits while the stream has many unsent answers. And while the budget is over half spent, a
     /// stream gets one large piece at a time. So slow clients leave room for the others.
-    pub async fn take_for_answers(&self, bytes: usize) -> Grant {
+    pub async fn reserve_for_answers(&self, bytes: usize) -> Grant {
         let Budget { general, general_units, .. } = self.budget();
         let has_plenty = || general.available_permits() >= bytes.div_ceil(UNIT) + general_units / 2;
         let may_take = |held, finished| {
@@ -157,13 +157,13 @@ impl Share {
 
     /// The largest grant that would not wait for other streams now.
     pub fn most_at_once(&self) -> usize {
-        self.holdings.connection.free().max(self.budget().reserve.most()) * UNIT
+        self.holdings.connection.free().max(self.budget().small_request_reserve.most()) * UNIT
     }
 
     /// How large a piece may be, so that it neither waits for other streams nor uses up the
     /// reserve.
-    pub fn bytes_at_hand(&self) -> usize {
-        let small = self.budget().reserve.free() / SMALL_PIECE_FRACTION;
+    pub fn available_bytes(&self) -> usize {
+        let small = self.budget().small_request_reserve.free() / SMALL_PIECE_DIVISOR;
         self.holdings.connection.free().max(small) * UNIT
     }
 
@@ -220,7 +220,7 @@ impl Grant {
         (self.units, self.own_units) = (self.units - freed, self.own_units - own_freed);
         match self.part {
             Part::General => connection.give_back(freed),
-            Part::Reserve => connection.budget.reserve.give_back(freed),
+            Part::Reserve => connection.budget.small_request_reserve.give_back(freed),
         }
         own.add_permits(own_freed);
         if self.is_finished {

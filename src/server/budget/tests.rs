@@ -136,7 +136,10 @@ impl Load {
     async fn never_fits(self, bytes: usize) {
         sleep(Duration::from_millis(500)).await;
         for _ in 0..200 {
-            assert!(bytes > self.budget.reserve.most() * UNIT, "a waiter was not woken");
+            assert!(
+                bytes > self.budget.small_request_reserve.most() * UNIT,
+                "a waiter was not woken"
+            );
             sleep(Duration::from_secs(1)).await;
         }
     }
@@ -199,7 +202,7 @@ async fn what_is_at_hand_is_granted_at_once_however_many_never_let_go() {
         let (budget, mut hoard) = (budget_of(for_requests(bytes)), Vec::new());
         for _ in 0..crate::server::config::Limits::DEFAULT.streams {
             let share = stream_on(&budget.allowance());
-            let grant = at_once(share.take(share.bytes_at_hand().max(1))).await;
+            let grant = at_once(share.take(share.available_bytes().max(1))).await;
             hoard.push(grant.expect("a caller had to wait"));
         }
         assert!(budget.bytes_in_use() > bytes / 6 * 5);
@@ -223,6 +226,6 @@ async fn by_default_one_stream_searches_two_of_the_largest_boards_at_once_with_p
     let search = || at_once(shares.search.take(crate::search::scratch_bytes(4096, 4096, true)));
     let grants = [search().await, search().await, search().await];
     assert_eq!(grants.each_ref().map(Option::is_some), [true, true, false]);
-    let answer = || at_once(shares.answers.take_for_answers(4096 * 4096 + 100));
+    let answer = || at_once(shares.answers.reserve_for_answers(4096 * 4096 + 100));
     assert!([answer().await, answer().await].iter().all(Option::is_some));
 }

@@ -13,7 +13,7 @@ pub const LEAST_AWAITED_BYTES: usize = 1 << 10;
 
 /// The held bytes of one connection. The connection and the bodies of its requests share this.
 #[derive(Default)]
-pub struct Held(Mutex<Streams>);
+pub struct HeldFrames(Mutex<Streams>);
 
 #[derive(Default)]
 pub struct Streams {
@@ -32,7 +32,7 @@ pub struct Stream {
     is_busy: bool,
 }
 
-impl Held {
+impl HeldFrames {
     pub fn streams(&self) -> MutexGuard<'_, Streams> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

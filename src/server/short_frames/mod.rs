@@ -21,6 +21,6 @@ mod tests;
 
 pub(super) use body::hold_until_asked;
 pub(super) use frame::PREFACE_BYTES;
-pub(super) use held::Held;
+pub(super) use held::HeldFrames;
 pub(super) use name::StreamNames;
-pub(super) use socket::Joined;
+pub(super) use socket::JoiningSocket;

@@ -14,7 +14,7 @@ use tonic::transport::server::Connected;
 const READ_BYTES: usize = 16 << 10;
 
 /// Wraps a connection, after TLS, so that h2 reads joined frames from it.
-pub(in crate::server) struct Joined {
+pub(in crate::server) struct JoiningSocket {
     /// The limit is the rest of a payload that passes unchanged, which is read straight into h2's
     /// buffer.
     socket: Take<BufReader<Box<dyn Socket>>>,
@@ -24,7 +24,7 @@ pub(in crate::server) struct Joined {
     ping: BytesMut,
 }
 
-impl Joined {
+impl JoiningSocket {
     pub fn new(socket: Box<dyn Socket>, peer: Arc<Peer>) -> Self {
         let socket = BufReader::with_capacity(READ_BYTES, socket).take(PREFACE_BYTES as u64);
         Self { socket, peer, parser: Parser::default(), ping: BytesMut::new() }
@@ -46,7 +46,7 @@ impl Joined {
     }
 }
 
-impl AsyncRead for Joined {
+impl AsyncRead for JoiningSocket {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -83,7 +83,7 @@ impl AsyncRead for Joined {
     }
 }
 
-impl AsyncWrite for Joined {
+impl AsyncWrite for JoiningSocket {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -121,7 +121,7 @@ impl AsyncWrite for Joined {
     }
 }
 
-impl Connected for Joined {
+impl Connected for JoiningSocket {
     type ConnectInfo = Arc<Peer>;
 
     fn connect_info(&self) -> Arc<Peer> {

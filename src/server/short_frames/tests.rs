@@ -3,7 +3,7 @@
 
 use super::frame::*;
 use super::held::{LEAST_AWAITED_BYTES, LONG_BYTES};
-use super::{Joined, name};
+use super::{JoiningSocket, name};
 use crate::server::connection::{Peer, Socket};
 use bytes::{BufMut, Bytes, BytesMut};
 use proptest::collection::vec;
@@ -203,7 +203,7 @@ fn serve(mut sent: &[u8], parts: &[(usize, u32)], peer: Option<Arc<Peer>>) -> Ou
     let (mut client, socket) = tokio::io::duplex(1 << 24);
     write(&mut client, &[PREFACE, &[0, 0, 0, SETTINGS, 0, 0, 0, 0, 0]].concat());
     let socket: Box<dyn Socket> = match &peer {
-        Some(peer) => Box::new(Joined::new(Box::new(socket), Arc::clone(peer))),
+        Some(peer) => Box::new(JoiningSocket::new(Box::new(socket), Arc::clone(peer))),
         None => Box::new(socket),
     };
     let handshake = h2::server::Builder::new()
@@ -274,7 +274,8 @@ proptest! {
 #[test]
 fn a_reader_that_never_asks_gets_long_frames_however_slowly_short_ones_come() {
     let ((mut client, socket), peer) = (tokio::io::duplex(1 << 24), Arc::<Peer>::default());
-    let (mut joined, mut received) = (Joined::new(Box::new(socket), Arc::clone(&peer)), Vec::new());
+    let (mut joined, mut received) =
+        (JoiningSocket::new(Box::new(socket), Arc::clone(&peer)), Vec::new());
     peer.held.streams().ask(1, true);
     let mut sent = BytesMut::from(PREFACE);
     for _ in 0..10_000 {
