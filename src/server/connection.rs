@@ -1,9 +1,8 @@
 //! One accepted connection: what its calls know of it, and when the worker closes it.
 
 use super::metrics::{GaugeGuard, Limit};
-use super::pings::Pings;
 use super::shared::Shared;
-use super::short_frames::{HeldFrames, PREFACE_BYTES, StreamNames};
+use super::short_frames::{FrameState, PREFACE_BYTES};
 use super::stages::Allowances;
 use std::io;
 use std::pin::Pin;
@@ -40,9 +39,7 @@ pub(super) struct Peer {
     pub work_per_piece: Arc<AtomicUsize>,
     /// The connection's memory allowances, which are made at its first call to the solver.
     pub allowances: OnceLock<Allowances>,
-    pub pings: Arc<Pings>,
-    pub held: HeldFrames,
-    pub stream_names: StreamNames,
+    pub frames: Arc<FrameState>,
     calls: watch::Sender<usize>,
     has_begun: CancellationToken,
     /// Cancelled to send GOAWAY, and once the connection has gone.
@@ -172,7 +169,7 @@ impl Connection {
     /// link is alive only if it first had to wait.
     fn note_write<T>(&mut self, written: Poll<T>) -> Poll<T> {
         if std::mem::replace(&mut self.is_blocked, written.is_pending()) && written.is_ready() {
-            self.peer.pings.note_progress();
+            self.peer.frames.pings.note_progress();
         }
         written
     }
@@ -192,7 +189,7 @@ impl AsyncRead for Connection {
     ) -> Poll<io::Result<()>> {
         let before = buffer.filled().len();
         ready!(self.poll_socket(cx, |socket, cx| socket.poll_read(cx, buffer)))?;
-        self.peer.pings.note_progress();
+        self.peer.frames.pings.note_progress();
         if self.bytes_read < PREFACE_BYTES {
             self.bytes_read += buffer.filled().len() - before;
             if self.bytes_read >= PREFACE_BYTES {

@@ -2,6 +2,7 @@
 
 use super::access::{Access, Guard};
 use super::config::Config;
+use super::connection::Peer;
 use super::listener::Listener;
 use super::method::Method;
 use super::service::SolverService;
@@ -222,7 +223,8 @@ async fn route(
     if let Some(refusal) = grpc::refuse_other_protocols(&request) {
         return Ok(refusal);
     }
-    let request = short_frames::hold_until_asked(request);
+    let frames = Arc::clone(&Peer::of(request.extensions()).frames);
+    let request = short_frames::hold_until_asked(request, frames);
     if let Some(method) = Method::of_path(request.uri().path()) {
         return Ok(solver.respond(method, request));
     }

@@ -59,7 +59,8 @@ impl SolverService {
             shares: shared.budgets.shares(allowances, &record.timeline),
         });
         let slot = self.admit(&record.peer)?;
-        let clock = || StallClock::new(shared.limits.stall_timeout, Arc::clone(&record.peer.pings));
+        let clock =
+            || StallClock::new(shared.limits.stall_timeout, Arc::clone(&record.peer.frames.pings));
         let (writer, body) = Writer::new(clock());
         let mut response = call.options.response(body);
         if call.method != Method::Solve {

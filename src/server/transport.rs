@@ -112,7 +112,11 @@ impl Transport {
             else {
                 return;
             };
-            let joined = Ok::<_, Infallible>(JoiningSocket::new(socket, Arc::clone(&peer)));
+            let joined = Ok::<_, Infallible>(JoiningSocket::new(
+                socket,
+                Arc::clone(&peer.frames),
+                Arc::clone(&peer),
+            ));
             // tonic would take the end of this stream for the signal to shut down.
             let incoming = tokio_stream::once(joined).chain(tokio_stream::pending());
             let go_away = async {

@@ -1,6 +1,6 @@
 //! Tells a connection when a request's reader wants more.
 
-use crate::server::connection::Peer;
+use super::state::FrameState;
 use bytes::Bytes;
 use http_body::Frame;
 use std::pin::Pin;
@@ -11,16 +11,18 @@ use tonic::body::Body;
 /// A request's body, which asks for its stream's short frames when it has nothing else to give.
 struct AskingBody {
     body: Body,
-    peer: Arc<Peer>,
+    state: Arc<FrameState>,
     stream: u32,
 }
 
 /// Wraps a request's body, so that its short frames are held until the body is read.
-pub fn hold_until_asked(request: http::Request<Body>) -> http::Request<Body> {
-    let peer = Peer::of(request.extensions());
-    let Some(stream) = peer.stream_names.stream_of(request.headers()) else { return request };
-    peer.held.streams().ask(stream, true);
-    request.map(|body| Body::new(AskingBody { body, peer, stream }))
+pub fn hold_until_asked(
+    request: http::Request<Body>,
+    state: Arc<FrameState>,
+) -> http::Request<Body> {
+    let Some(stream) = state.stream_names.stream_of(request.headers()) else { return request };
+    state.held.streams().ask(stream, true);
+    request.map(|body| Body::new(AskingBody { body, state, stream }))
 }
 
 impl http_body::Body for AskingBody {
@@ -33,7 +35,7 @@ impl http_body::Body for AskingBody {
     ) -> Poll<Option<Result<Frame<Bytes>, tonic::Status>>> {
         let frame = Pin::new(&mut self.body).poll_frame(cx);
         if frame.is_pending() {
-            self.peer.held.streams().ask(self.stream, true);
+            self.state.held.streams().ask(self.stream, true);
         }
         frame
     }
@@ -41,6 +43,6 @@ impl http_body::Body for AskingBody {
 
 impl Drop for AskingBody {
     fn drop(&mut self) {
-        self.peer.held.streams().ask(self.stream, false);
+        self.state.held.streams().ask(self.stream, false);
     }
 }

@@ -16,11 +16,11 @@ mod held;
 mod name;
 mod parser;
 mod socket;
+mod state;
 #[cfg(test)]
 mod tests;
 
 pub(super) use body::hold_until_asked;
 pub(super) use frame::PREFACE_BYTES;
-pub(super) use held::HeldFrames;
-pub(super) use name::StreamNames;
 pub(super) use socket::JoiningSocket;
+pub(super) use state::FrameState;

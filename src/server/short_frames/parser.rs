@@ -3,7 +3,7 @@
 
 use super::frame::*;
 use super::held::Streams;
-use crate::server::connection::Peer;
+use super::state::FrameState;
 use crate::server::pings;
 use bytes::BytesMut;
 use std::borrow::Cow;
@@ -25,19 +25,24 @@ pub struct Parser {
 impl Parser {
     /// Takes frames from `input`, until it ends or a payload is to pass unchanged. Returns the
     /// length of that payload, or 0.
-    pub fn parse(&mut self, input: &mut &[u8], streams: &mut Streams, peer: &Peer) -> usize {
+    pub(super) fn parse(
+        &mut self,
+        input: &mut &[u8],
+        streams: &mut Streams,
+        state: &FrameState,
+    ) -> usize {
         loop {
             if let Some(head) = self.reading {
                 let Some(payload) = self.take(input, head.length) else { return 0 };
                 self.reading = None;
                 match head.kind {
                     DATA => streams.hold(head, &payload, &mut self.out),
-                    PING if peer.pings.take_answer(&payload) => {}
+                    PING if state.pings.take_answer(&payload) => {}
                     PING => {
                         self.put_head(head, streams);
                         self.out.extend_from_slice(&payload);
                     }
-                    _ => self.put_named(head, &payload, streams, peer),
+                    _ => self.put_named(head, &payload, streams, state),
                 }
             }
             let Some(head) = self.take(input, HEAD_BYTES) else { return 0 };
@@ -94,9 +99,9 @@ impl Parser {
     }
 
     /// Writes the last frame of a request's headers, with the stream header added.
-    fn put_named(&mut self, head: Head, payload: &[u8], streams: &mut Streams, peer: &Peer) {
+    fn put_named(&mut self, head: Head, payload: &[u8], streams: &mut Streams, state: &FrameState) {
         let (end, added) = match head.end_of_headers(payload) {
-            Some(end) => (end, peer.stream_names.header_for(head.stream)),
+            Some(end) => (end, state.stream_names.header_for(head.stream)),
             None => (0, Vec::new()),
         };
         self.put_head(Head { length: head.length + added.len(), ..head }, streams);

@@ -2,7 +2,7 @@
 
 use super::frame::{Head, PING, PREFACE_BYTES};
 use super::parser::Parser;
-use crate::server::connection::{Peer, Socket};
+use super::state::FrameState;
 use bytes::{Buf, BytesMut};
 use std::io;
 use std::pin::Pin;
@@ -14,24 +14,26 @@ use tonic::transport::server::Connected;
 const READ_BYTES: usize = 16 << 10;
 
 /// Wraps a connection, after TLS, so that h2 reads joined frames from it.
-pub(in crate::server) struct JoiningSocket {
+pub(in crate::server) struct JoiningSocket<S, I> {
     /// The limit is the rest of a payload that passes unchanged, which is read straight into h2's
     /// buffer.
-    socket: Take<BufReader<Box<dyn Socket>>>,
-    peer: Arc<Peer>,
+    socket: Take<BufReader<S>>,
+    state: Arc<FrameState>,
+    /// tonic attaches this to each request.
+    connect_info: I,
     parser: Parser,
     /// What is still to be written of a ping.
     ping: BytesMut,
 }
 
-impl JoiningSocket {
-    pub fn new(socket: Box<dyn Socket>, peer: Arc<Peer>) -> Self {
+impl<S: AsyncRead + AsyncWrite + Unpin, I> JoiningSocket<S, I> {
+    pub fn new(socket: S, state: Arc<FrameState>, connect_info: I) -> Self {
         let socket = BufReader::with_capacity(READ_BYTES, socket).take(PREFACE_BYTES as u64);
-        Self { socket, peer, parser: Parser::default(), ping: BytesMut::new() }
+        Self { socket, state, connect_info, parser: Parser::default(), ping: BytesMut::new() }
     }
 
-    fn writer(&mut self) -> Pin<&mut dyn Socket> {
-        Pin::new(&mut **self.socket.get_mut().get_mut())
+    fn writer(&mut self) -> Pin<&mut S> {
+        Pin::new(self.socket.get_mut().get_mut())
     }
 
     fn poll_finish_ping(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -46,21 +48,21 @@ impl JoiningSocket {
     }
 }
 
-impl AsyncRead for JoiningSocket {
+impl<S: AsyncRead + Unpin, I: Unpin> AsyncRead for JoiningSocket<S, I> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let Self { socket, peer, parser, .. } = &mut *self;
+        let Self { socket, state, parser, .. } = &mut *self;
         while parser.out.is_empty() {
             if socket.limit() > 0 {
                 return Pin::new(socket).poll_read(cx, buffer);
             }
             let read = Pin::new(socket.get_mut()).poll_fill_buf(cx)?;
             let mut input = if let Poll::Ready(input) = read { input } else { &[] };
-            let streams = &mut *peer.held.streams();
-            let (length, passing) = (input.len(), parser.parse(&mut input, streams, peer));
+            let streams = &mut *state.held.streams();
+            let (length, passing) = (input.len(), parser.parse(&mut input, streams, state));
             if passing == 0 && !parser.is_among_headers {
                 match read {
                     Poll::Ready([]) => streams.release_all(&mut parser.out),
@@ -83,7 +85,7 @@ impl AsyncRead for JoiningSocket {
     }
 }
 
-impl AsyncWrite for JoiningSocket {
+impl<S: AsyncRead + AsyncWrite + Unpin, I: Unpin> AsyncWrite for JoiningSocket<S, I> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -108,7 +110,7 @@ impl AsyncWrite for JoiningSocket {
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         // h2 flushes whenever it is woken, and only between frames, so a ping can go here.
-        if let Some(payload) = self.peer.pings.next_to_send(cx.waker()) {
+        if let Some(payload) = self.state.pings.next_to_send(cx.waker()) {
             Head { length: payload.len(), kind: PING, flags: 0, stream: 0 }.put(&mut self.ping);
             self.ping.extend_from_slice(&payload);
         }
@@ -121,10 +123,10 @@ impl AsyncWrite for JoiningSocket {
     }
 }
 
-impl Connected for JoiningSocket {
-    type ConnectInfo = Arc<Peer>;
+impl<S, I: Clone + Send + Sync + 'static> Connected for JoiningSocket<S, I> {
+    type ConnectInfo = I;
 
-    fn connect_info(&self) -> Arc<Peer> {
-        Arc::clone(&self.peer)
+    fn connect_info(&self) -> I {
+        self.connect_info.clone()
     }
 }

@@ -3,8 +3,9 @@
 
 use super::frame::*;
 use super::held::{LEAST_AWAITED_BYTES, LONG_BYTES};
+use super::state::FrameState;
 use super::{JoiningSocket, name};
-use crate::server::connection::{Peer, Socket};
+use crate::server::connection::Socket;
 use bytes::{BufMut, Bytes, BytesMut};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -156,7 +157,7 @@ struct Request {
 struct Server {
     connection: h2::server::Connection<Box<dyn Socket>, Bytes>,
     /// Only with the joiner.
-    peer: Option<Arc<Peer>>,
+    state: Option<Arc<FrameState>>,
     bodies: BTreeMap<u32, (h2::RecvStream, h2::server::SendResponse<Bytes>, bool)>,
     outcome: Outcome,
     has_ended: bool,
@@ -169,11 +170,11 @@ impl Server {
         {
             let Some(Ok((request, response))) = next else { return self.has_ended = true };
             let (id, headers) = (u32::from(response.stream_id()), request.headers());
-            let named = self.peer.as_ref().and_then(|peer| peer.stream_names.stream_of(headers));
-            if let Some(peer) = &self.peer {
+            let named = self.state.as_ref().and_then(|state| state.stream_names.stream_of(headers));
+            if let Some(state) = &self.state {
                 let needs_a_name = !request.body().is_end_stream() && !headers.contains_key("x");
                 assert!(named == Some(id) || named.is_none() && !needs_a_name);
-                named.into_iter().for_each(|id| peer.held.streams().ask(id, true));
+                named.into_iter().for_each(|id| state.held.streams().ask(id, true));
             }
             self.bodies.insert(id, (request.into_body(), response, named.is_some()));
             self.outcome.requests.insert(id, Request::default());
@@ -192,18 +193,18 @@ impl Server {
                 Poll::Pending => break,
             }
         }
-        if let Some(peer) = self.peer.as_ref().filter(|_| *is_named) {
-            peer.held.streams().ask(id, request.ending.is_none());
+        if let Some(state) = self.state.as_ref().filter(|_| *is_named) {
+            state.held.streams().ask(id, request.ending.is_none());
         }
     }
 }
 
 /// `parts` has the length of each write, and the stream that is read after it.
-fn serve(mut sent: &[u8], parts: &[(usize, u32)], peer: Option<Arc<Peer>>) -> Outcome {
+fn serve(mut sent: &[u8], parts: &[(usize, u32)], state: Option<Arc<FrameState>>) -> Outcome {
     let (mut client, socket) = tokio::io::duplex(1 << 24);
     write(&mut client, &[PREFACE, &[0, 0, 0, SETTINGS, 0, 0, 0, 0, 0]].concat());
-    let socket: Box<dyn Socket> = match &peer {
-        Some(peer) => Box::new(JoiningSocket::new(Box::new(socket), Arc::clone(peer))),
+    let socket: Box<dyn Socket> = match &state {
+        Some(state) => Box::new(JoiningSocket::new(socket, Arc::clone(state), ())),
         None => Box::new(socket),
     };
     let handshake = h2::server::Builder::new()
@@ -213,7 +214,7 @@ fn serve(mut sent: &[u8], parts: &[(usize, u32)], peer: Option<Arc<Peer>>) -> Ou
         .handshake(socket);
     let Poll::Ready(Ok(connection)) = pin!(handshake).poll(&mut context()) else { panic!() };
     let (bodies, outcome) = Default::default();
-    let mut server = Server { connection, peer, bodies, outcome, has_ended: false };
+    let mut server = Server { connection, state, bodies, outcome, has_ended: false };
     for &(length, reader) in parts.iter().cycle() {
         let Some(part) = sent.split_off(..length.min(sent.len()).max(1)) else { break };
         write(&mut client, part);
@@ -273,10 +274,10 @@ proptest! {
 
 #[test]
 fn a_reader_that_never_asks_gets_long_frames_however_slowly_short_ones_come() {
-    let ((mut client, socket), peer) = (tokio::io::duplex(1 << 24), Arc::<Peer>::default());
+    let ((mut client, socket), state) = (tokio::io::duplex(1 << 24), Arc::<FrameState>::default());
     let (mut joined, mut received) =
-        (JoiningSocket::new(Box::new(socket), Arc::clone(&peer)), Vec::new());
-    peer.held.streams().ask(1, true);
+        (JoiningSocket::new(socket, Arc::clone(&state), ()), Vec::new());
+    state.held.streams().ask(1, true);
     let mut sent = BytesMut::from(PREFACE);
     for _ in 0..10_000 {
         put(&mut sent, DATA, 0, 1, &[7; 20]);
@@ -286,10 +287,10 @@ fn a_reader_that_never_asks_gets_long_frames_however_slowly_short_ones_come() {
         write(&mut client, part);
         read(&mut joined, &mut received);
     }
-    peer.held.streams().ask(1, false);
+    state.held.streams().ask(1, false);
     read(&mut joined, &mut received);
     let frames = frames_in(&received[PREFACE_BYTES..]);
     let lengths = frames.iter().filter(|(head, _)| head.kind == DATA).map(|(head, _)| head.length);
     assert_eq!((lengths.clone().count(), lengths.sum()), (2 + 200_000 / LONG_BYTES, 200_000));
-    assert!(peer.held.streams().by_id.is_empty());
+    assert!(state.held.streams().by_id.is_empty());
 }
