@@ -20,12 +20,12 @@ pub const MOVES: [Move; 8] = Move::ALL;
 /// The contract, as a protobuf `FileDescriptorSet`.
 pub const DESCRIPTORS: &[u8] = crate::wire::DESCRIPTORS;
 
-/// A refusal of something that cannot be read.
+/// The error for something that cannot be read.
 pub fn malformed(message: impl Into<String>) -> Invalid {
     Invalid::malformed(message)
 }
 
-/// A refusal for any reason.
+/// An error with any reason.
 pub fn invalid(reason: Reason, message: String) -> Invalid {
     Invalid::new(reason, message)
 }
@@ -78,7 +78,7 @@ pub fn push_stack(builder: &mut BatchBuilder, stack: &Stack) {
     builder.push_stack(&stack.part(0..stack.count as usize), BoardLimits::HIGHEST, |_| true);
 }
 
-/// Writes the least moves from every pose, unless the goal is off the board.
+/// Writes the move count from every pose. The inner error is for a goal that is off the board.
 pub fn fill_distances(
     solver: &mut Solver,
     board: Board<&[u8]>,
@@ -97,7 +97,8 @@ pub fn push_move_number(attempt: &mut Attempt, number: i32) {
     attempt.push_number(number);
 }
 
-/// An attempt's moves by name. An unknown one is as it was written, or `?` past the first.
+/// The names of an attempt's moves. The first unknown move is given as it was written, and later
+/// ones as `?`.
 pub fn attempt_words(attempt: &Attempt) -> Vec<String> {
     let mut unknown = attempt.unknown.as_deref().map(|quoted| quoted.trim_matches('"'));
     let word = |step: &Option<Move>| {

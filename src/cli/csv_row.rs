@@ -1,14 +1,15 @@
-//! Writes a row of CSV a field at a time. A field ends with its comma, so that any can be left empty.
+//! Writes a row of CSV, a field at a time. Each field is written with its trailing comma.
 
 use crate::draw::printable;
 
-/// They begin a terminal's escape sequences, and a CSV file may well be printed.
+/// These characters begin a terminal's escape sequences. They are always escaped, since a CSV file
+/// may be printed.
 const ESCAPES: [char; 4] = ['\u{1b}', '\u{90}', '\u{9b}', '\u{9d}'];
 
 /// A row being written.
 pub(super) struct CsvRow<'a> {
     pub out: &'a mut Vec<u8>,
-    /// Every control character is then escaped.
+    /// For a terminal, every control character is escaped.
     pub is_for_terminal: bool,
 }
 
@@ -37,8 +38,8 @@ impl CsvRow<'_> {
         self.text(&printable(message.unwrap_or_default()))
     }
 
-    /// The user's own text. It is written as given, so that it can be joined on, unless a
-    /// spreadsheet or a terminal would run it.
+    /// The user's own text. It is written unchanged, so that it can serve as a join key, unless a
+    /// spreadsheet or a terminal would execute it.
     pub fn text(&mut self, text: &str) -> &mut Self {
         let is_quoted = text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r'));
         self.out.extend(is_quoted.then_some(b'"'));

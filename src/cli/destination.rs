@@ -1,5 +1,5 @@
-//! The file of `--output`, or standard output. A file is not opened if writing it would destroy an
-//! input or another run's output.
+//! Opens the file of `--output`, or standard output. It refuses a file if writing it would destroy
+//! an input or another run's output.
 
 use super::extension::{Compression, compression};
 use crate::formats::is_map;
@@ -13,10 +13,10 @@ use std::path::{Path, PathBuf};
 /// gzip's usual level, 6, takes three times as long over boards and answers, and saves a tenth.
 const GZIP_LEVEL: flate2::Compression = flate2::Compression::new(4);
 
-/// Where a command writes. It has not succeeded until `finish` has.
+/// Where a command writes. Nothing is known to be stored until `finish` succeeds.
 pub(super) struct Output {
     out: BufWriter<Encoder>,
-    /// The same, if it is a regular file.
+    /// The file behind `out`, if that is a regular file, so that it can be synced.
     file: Option<File>,
 }
 
@@ -33,7 +33,7 @@ impl Output {
         Self { out: BufWriter::with_capacity(64 << 10, encoder), file }
     }
 
-    /// It writes at the file's own offset.
+    /// Writes from the file's current offset.
     pub fn to_file(file: File, compression: Option<Compression>) -> io::Result<Self> {
         let out = file.try_clone()?;
         let encoder = match compression {
@@ -103,7 +103,7 @@ impl Write for Encoder {
     }
 }
 
-/// A run that fails leaves what it wrote readable.
+/// Ends the compressed stream even if the run fails, so that what was written can be read.
 impl Drop for Encoder {
     fn drop(&mut self) {
         let _ = self.end();
@@ -115,12 +115,13 @@ pub(super) fn named_file(output: Option<&Path>) -> Option<&Path> {
     output.filter(|&path| path != "-")
 }
 
-/// The same, if it is a regular file and is not compressed, so that a run can go back in it.
+/// The file that `--output` names, if it is regular and uncompressed, so that a run can seek in it.
 pub(super) fn plain_file(output: Option<&Path>) -> Option<&Path> {
     named_file(output).filter(|path| path.is_file() && compression(path).is_none())
 }
 
-/// The named file, emptied; or standard output. Among the `inputs`, `-` is standard input.
+/// Opens and empties the named file, or else standard output. Among the `inputs`, `-` is standard
+/// input.
 pub(super) fn open_output(output: Option<&Path>, inputs: &[PathBuf]) -> Result<Output> {
     let Some(path) = named_file(output) else {
         let file = Handle::stdout().and_then(|handle| handle.as_file().try_clone());
@@ -136,7 +137,7 @@ pub(super) fn open_output(output: Option<&Path>, inputs: &[PathBuf]) -> Result<O
     empty().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// The file as it is, to be read and then written on.
+/// Opens the file without emptying it, to be read and then appended to.
 pub(super) fn open_to_resume(path: &Path, inputs: &[PathBuf]) -> Result<File> {
     ensure!(path.is_file() || !path.exists(), "it is not a regular file");
     ensure!(
@@ -152,7 +153,7 @@ fn open_checked(path: &Path, mut options: fs::OpenOptions, inputs: &[PathBuf]) -
     if !file.metadata()?.is_file() {
         return Ok(file);
     }
-    // Compared once it exists, or a run could go on to read its own output.
+    // Compare after creating the file. Otherwise a run could go on to read its own new output.
     let own = Handle::from_file(file.try_clone()?)?;
     if let Some(input) = inputs.iter().find(|input| handle(input).as_ref() == Some(&own)) {
         if is_new {
@@ -160,7 +161,8 @@ fn open_checked(path: &Path, mut options: fs::OpenOptions, inputs: &[PathBuf]) -
         }
         bail!("it is also an input, {}", super::inputs::display_name(input));
     }
-    // Which maps a scenario names is known only once all of it has been read.
+    // Any map is refused, since which maps a scenario needs is known only once all of it has been
+    // read.
     ensure!(inputs.is_empty() || !is_map(path), "it is a map, which a scenario may need as input");
     // Some file systems have no locks, which is no reason to stop.
     ensure!(!matches!(file.try_lock(), Err(TryLockError::WouldBlock)), "another run is writing it");

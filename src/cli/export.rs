@@ -1,5 +1,5 @@
-//! Writes generated boards. A range's bytes depend only on its boards and their numbers, so threads
-//! can write ranges in any order and the pieces be joined.
+//! Writes generated boards. The bytes for a range of boards depend only on those boards and their
+//! numbers, so threads can encode ranges in any order.
 
 use super::json::Json;
 use crate::generate::{Drawn, Settings};
@@ -48,7 +48,7 @@ impl Export {
         if self.layout == Layout::Ghz { b"]\n" } else { b"" }
     }
 
-    /// For stacks, the puzzles must be one request's.
+    /// Encodes some puzzles. For stacks, they must be exactly the puzzles of one request.
     pub fn write(&self, drawn: &[Drawn]) -> Vec<u8> {
         let mut out = Vec::new();
         match drawn {

@@ -1,9 +1,9 @@
-//! What the name of an `--output` says of its format and its compression.
+//! Chooses the format and the compression of an `--output` from its name.
 
 use anyhow::{Result, bail, ensure};
 use std::path::Path;
 
-/// Readers go by these, so a file must not have one unless it is in that format.
+/// Programs trust these extensions, so a file must not have one unless it is in that format.
 const FORMATS: &str = "arrow avro bmp csv db doc docx duckdb feather gif h5 hdf5 htm html ipc jpeg \
                        jpg json jsonl mat mp4 msgpack ndjson npy npz ods orc parquet pb pdf pickle \
                        pkl png pq pt safetensors sqlite svg tfrecord tif tiff toml tsv webm webp xls \
@@ -28,11 +28,11 @@ pub(super) fn compression(path: &Path) -> Option<Compression> {
     }
 }
 
-/// The format that was `given` by a flag, or else the one that the name asks for. `written` has the
-/// extensions of all that the command writes.
+/// The format that a flag has `given`, or else the one that the file's name asks for. `written`
+/// lists the extensions that this command can write.
 ///
 /// # Errors
-/// When the name promises what the file would not hold.
+/// When the name promises a format that the file would not have.
 pub(super) fn format<F: Copy>(
     output: Option<&Path>,
     given: Option<F>,

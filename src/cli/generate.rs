@@ -158,7 +158,8 @@ pub(super) fn run(args: &GenerateArgs) -> Result<Ending> {
 
     let pool = Pool::new(args.workers).context(TOO_MANY_THREADS)?;
     let (mut out, plan) = (open_output(args.output.as_deref(), &[])?, Arc::new((recipe, export)));
-    // An array's header gives the count before the boards, and a pipe cannot go back to mend it.
+    // A `.npy` header holds the count of boards. With `--unique` the count may fall short, and a
+    // pipe cannot seek back to correct it, so the boards are generated twice.
     let file = plain_file(args.output.as_deref());
     let (is_array, mut promised) = (plan.1.layout == Layout::Npy, count);
     if is_array && unique && file.is_none() {
@@ -213,7 +214,8 @@ fn export(args: &GenerateArgs, settings: Settings) -> Result<Export> {
     Ok(Export { layout, settings, per_request, as_stacks: args.stacks })
 }
 
-/// Returns how many it wrote; and any warning, or why it gave up.
+/// Returns how many boards it wrote, and then either a possible warning or the reason that it gave
+/// up.
 fn write_boards(
     pool: &Pool,
     plan: &Arc<(Recipe, Export)>,

@@ -17,7 +17,8 @@ use std::path::PathBuf;
 /// A request is closed at about this size, well within a worker's limit and ghz's. A board that a
 /// whole stack shares does not count.
 const REQUEST_BYTES: usize = 1 << 20;
-/// Puzzles wait to become stacks until they take this much, which is more than any one board.
+/// Puzzles are gathered into stacks until they take this much memory, which is more than any one
+/// board.
 const MOST_GATHERED_BYTES: usize = 16 << 20;
 
 /// Write your own boards as requests, for ghz's --data-file
@@ -147,7 +148,7 @@ impl<W: Write> Requests<W> {
     }
 }
 
-/// It leaves the id out, since ghz would run `{{…}}` in one as a template.
+/// The id is left out, since ghz would run any `{{…}}` in it as a template.
 fn write_puzzle(json: &mut Json, Query { puzzle, with_path, attempt }: &Query) {
     json.raw("{").bitmap(puzzle.board()).ends(puzzle.start(), puzzle.goal()).path_flag(*with_path);
     if let Some(attempt) = attempt {

@@ -14,13 +14,13 @@ use std::sync::Arc;
 
 #[derive(Clone, clap::Args)]
 pub(super) struct InputArgs {
-    /// Files of boards; none, or -, for standard input
+    /// Files of boards. With none, or with -, standard input is read
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Solve every record on this file's one board. The FILEs then hold only queries: id, start, goal, attempt
     #[arg(long, value_name = "FILE")]
     board: Option<PathBuf>,
-    /// Read the input as this, instead of going by its content
+    /// Read the input in this format, instead of detecting the format from its content
     #[arg(long, value_name = "FORMAT")]
     input_format: Option<Format>,
     /// Start every puzzle here: the robot's top or left cell, from 0, then v if it is vertical
@@ -48,7 +48,7 @@ fn parse_pose(text: &str) -> Result<Pose, &'static str> {
 
 /// What an input holds.
 pub(super) enum Found<'a, 'b> {
-    /// With the input's name.
+    /// A record, with the name of its input.
     Record(&'a Arc<str>, &'a mut Record<'b>),
     Warning(String),
 }
@@ -58,7 +58,7 @@ impl InputArgs {
         if self.files.is_empty() { vec!["-".into()] } else { self.files.clone() }
     }
 
-    /// With the file of `--board`.
+    /// The inputs, and the file of `--board`.
     pub fn all_paths(&self) -> Vec<PathBuf> {
         self.paths().into_iter().chain(self.board.clone()).collect()
     }
@@ -88,8 +88,8 @@ impl InputArgs {
         Ok(reader)
     }
 
-    /// Hands `visit` all that one input holds, and `inspect` its bytes as they are read. An empty
-    /// input among others is only a warning, since Spark and the like leave such files.
+    /// Reads one input. `visit` gets each record and warning, and `inspect` gets the raw bytes. An
+    /// empty input among others is only a warning, since tools such as Spark leave such files.
     pub fn read(
         &self,
         reader: &mut Reader,
@@ -117,7 +117,7 @@ impl InputArgs {
         }
     }
 
-    /// As `read`, but it prints the warnings itself.
+    /// Like `read`, but it prints the warnings itself.
     pub fn each_record(
         &self,
         reader: &mut Reader,
@@ -138,7 +138,8 @@ impl InputArgs {
         )
     }
 
-    /// After all inputs were read. A single one with no record has given its own error.
+    /// Fails if none of several inputs had a record. A single input has already given its own
+    /// error.
     pub fn ensure_any_record(&self, reader: &Reader) -> anyhow::Result<()> {
         ensure!(reader.has_records || self.files.len() < 2, "no board was found in any input");
         Ok(())

@@ -17,7 +17,7 @@ impl Json<'_> {
 
     #[inline(always)]
     pub fn number(&mut self, number: impl Into<u64>) -> &mut Self {
-        // Most are sides and counts, and a copy of a fixed length needs no call.
+        // Most numbers are one or two digits, which can be written without a call.
         match number.into() {
             digit @ ..10 => self.0.push(b'0' + digit as u8),
             two @ 10..100 => {
@@ -32,7 +32,8 @@ impl Json<'_> {
         self.pose_quoted_with("\"", pose)
     }
 
-    /// Inside a CSV field, each quote is doubled.
+    /// Writes a pose with this `quote` around its keys. Inside a CSV field, that is a doubled
+    /// quote.
     #[inline(always)]
     pub fn pose_quoted_with(&mut self, quote: &str, pose: Pose) -> &mut Self {
         self.raw("{").raw(quote).raw("row").raw(quote).raw(":").number(pose.row);
@@ -90,7 +91,7 @@ impl Json<'_> {
         self.value(&serde_json::Value::from(text).to_string())
     }
 
-    /// A value that is JSON already.
+    /// Writes a value that is already JSON.
     pub fn value(&mut self, json: &str) -> &mut Self {
         if json.bytes().fold(true, |is_plain, byte| is_plain & (byte < 0x7F)) {
             return self.raw(json);

@@ -26,7 +26,7 @@ const JSON_KEYS: [&str; 15] = [
     "note",
 ];
 
-/// The names that were given, each once.
+/// The names given to `--keep`, without duplicates.
 pub(super) struct KeptNames {
     pub names: Vec<String>,
 }
@@ -37,7 +37,7 @@ impl KeptNames {
     pub fn new(given: &[String], format: AnswerFormat) -> Result<Self> {
         let mut names = Vec::<String>::new();
         for name in given.iter().map(|name| name.trim()) {
-            // Keeping a part of an end, such as `goal_row`, would leave that end unused.
+            // Keeping a column such as `goal_row` would stop it from being read as the goal.
             let is_end = name.starts_with("start_") || name.starts_with("goal_");
             let is_column = CSV_COLUMNS.contains(&name) && (is_end || format == AnswerFormat::Csv);
             ensure!(!name.is_empty(), "--keep has an empty name");
@@ -60,7 +60,7 @@ impl KeptNames {
         self.names.iter().enumerate().map(move |(index, name)| (&**name, field(index)))
     }
 
-    /// Each key comes after a comma.
+    /// Writes the kept fields as JSON keys, each after a comma.
     pub fn write_json(&self, fields: &[KeptField], json: &mut Json) {
         for (name, field) in self.with(fields) {
             let Some(KeptField { text, is_json, .. }) = field else { continue };

@@ -16,23 +16,23 @@ const LONGEST_MESSAGE: usize = i32::MAX as usize;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub(super) struct LimitArgs {
-    /// Fit the worker in this much memory, such as its container's limit, by choosing the limits that
-    /// are not given. The first log line shows them
+    /// Fit the worker in this much memory, such as its container's limit. Limits that you do not
+    /// set are chosen to fit, and the first log line shows them
     #[arg(long, env = "BLOCKMOVE_MAX_MEMORY", value_name = "SIZE", value_parser = parse_size)]
     max_memory: Option<usize>,
     #[arg(help = sized("Cells in a board", BoardLimits::WORKER.cells))]
     #[arg(long, env = "BLOCKMOVE_MAX_CELLS", value_name = "N", value_parser = value_parser!(u64).range(1..=BoardLimits::HIGHEST.cells))]
     max_cells: Option<u64>,
-    /// A board's height or width
+    /// The most rows or columns in a board
     #[arg(long, env = "BLOCKMOVE_MAX_SIDE", default_value_t = BoardLimits::WORKER.side, value_name = "N", value_parser = value_parser!(u64).range(1..=BoardLimits::HIGHEST.side))]
     max_side: u64,
-    /// An id
+    /// The longest id
     #[arg(long, env = "BLOCKMOVE_MAX_ID_BYTES", default_value_t = MAX_ID_BYTES, value_name = "SIZE", value_parser = parse_size)]
     max_id_bytes: usize,
     #[arg(help = sized("A request, before and after decompression", size_text(Limits::DEFAULT.message_bytes)))]
     #[arg(long, env = "BLOCKMOVE_MAX_MESSAGE_BYTES", value_name = "SIZE", value_parser = parse_size)]
     max_message_bytes: Option<usize>,
-    /// Puzzles in a request
+    /// The most puzzles in a request
     #[arg(long, env = "BLOCKMOVE_MAX_PUZZLES", default_value_t = RequestLimits::DEFAULT.puzzles as u32, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_puzzles: u32,
     #[arg(help = sized("Calls at once, on all connections", Limits::DEFAULT.streams))]
@@ -47,14 +47,14 @@ pub(super) struct LimitArgs {
     #[arg(help = sized("Messages, searches and answers in flight, on all streams", size_text(Limits::DEFAULT.in_flight_bytes)))]
     #[arg(long, env = "BLOCKMOVE_MAX_IN_FLIGHT_BYTES", value_name = "SIZE", value_parser = parse_size)]
     max_in_flight_bytes: Option<usize>,
-    /// Messages and answers in flight on one stream
+    /// The memory for one stream's messages and answers
     #[arg(long, env = "BLOCKMOVE_MAX_STREAM_BYTES", default_value = size_text(Limits::DEFAULT.stream_bytes), value_name = "SIZE", value_parser = parse_size)]
     max_stream_bytes: usize,
     /// End a stream whose client reads nothing, or stops in mid-message, for this long
     #[arg(long, env = "BLOCKMOVE_STALL_TIMEOUT", default_value = time_text(Limits::DEFAULT.stall_timeout), value_name = "TIME", value_parser = parse_period)]
     stall_timeout: Duration,
-    /// End a stream that is owed nothing and sends nothing, and close a connection with no stream,
-    /// after this long [default: never]
+    /// End a stream that has had all its answers and sends nothing, and close a connection with no
+    /// stream, after this long [default: never]
     #[arg(long, env = "BLOCKMOVE_IDLE_TIMEOUT", value_name = "TIME", value_parser = parse_period)]
     idle_timeout: Option<Duration>,
 }

@@ -8,7 +8,7 @@ use tracing_appender::non_blocking::{ErrorCounter, NonBlockingBuilder, WorkerGua
 
 /// Lines that may wait to be written. Each is some hundreds of bytes.
 const BUFFERED_LINES: usize = 4096;
-/// How long the last lines get to leave.
+/// How long to wait at exit for the last lines to be written.
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
@@ -55,7 +55,8 @@ impl Log {
         Self { dropped, flush }
     }
 
-    /// Flushing can block on a full pipe too, so it runs on a thread that is not waited for long.
+    /// Flushes the log. That can block on a full pipe, so it runs on another thread, with a
+    /// timeout.
     pub fn finish(self) {
         let (done, is_done) = std::sync::mpsc::channel::<()>();
         let _ = start_thread("flush", move || drop((self.flush, done)));

@@ -72,7 +72,7 @@ enum Ending {
     Unfinished = 2,
 }
 
-/// What is said when the system refuses a thread.
+/// The message for when the system refuses to start a thread.
 const TOO_MANY_THREADS: &str =
     "the system allows no more threads; lower --workers, or raise its limit on processes or memory";
 
@@ -106,7 +106,7 @@ fn completions(shell: clap_complete::Shell) -> Result<Ending> {
     Ok(Ending::Done)
 }
 
-/// A line on standard error, which may be closed.
+/// Writes a line to standard error, and ignores any failure, since that may be closed.
 fn tell(message: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&message.to_string()));
 }

@@ -11,7 +11,8 @@ use std::fmt;
 use std::io;
 use std::sync::Arc;
 
-/// With `--poses`, `poses` follows them, and then come the kept columns.
+/// The columns of an answer in CSV. After them come `poses`, with `--poses`, and then the kept
+/// columns.
 pub(super) const CSV_COLUMNS: [&str; 26] = [
     "index",
     "id",
@@ -59,7 +60,7 @@ pub(super) struct Origin<'a> {
     pub place: Place,
     /// Height and width, when the board could be read.
     pub size: Option<(u32, u32)>,
-    /// The start and the goal, when the input does not show them as they were used.
+    /// The start and the goal, if the answer should show them because the input does not.
     pub ends: Option<&'a (Pose, Cell)>,
     pub note: Option<&'a str>,
 }
@@ -91,14 +92,14 @@ pub(super) struct Entry<'a> {
     pub kept: &'a [KeptField],
 }
 
-/// How an answer begins, as far as that is the same in every run and release: up to its path, its
-/// messages and the name of its input.
+/// The first bytes of an answer, which are the same in every run and release. They stop before the
+/// path, the messages and the input's name. `--resume` compares them with an earlier output.
 pub(super) struct Opening {
     pub index: u64,
     pub text: Vec<u8>,
     /// The lines of the whole answer: 2 with a header, and otherwise 1.
     pub lines: usize,
-    /// A line end between quotes then ends no line.
+    /// In CSV, a line end between quotes does not end a row.
     pub is_csv: bool,
 }
 
@@ -108,7 +109,7 @@ pub(super) struct AnswerWriter {
     pub with_poses: bool,
     keep: KeptNames,
     is_for_terminal: bool,
-    /// The next answer's.
+    /// The index of the next answer.
     pub index: u64,
     out: Vec<u8>,
     /// The latest file's name, and the same as JSON without its closing quote.
@@ -183,7 +184,7 @@ impl AnswerWriter {
         self.flush_if_full(send)
     }
 
-    /// The next answer's opening. It writes nothing.
+    /// The opening that this entry would have as the next answer. Nothing is written.
     pub fn opening(&mut self, &Entry { ref origin, id, found, .. }: &Entry) -> Opening {
         let (start, end) = (self.out.len(), self.write_fields(origin, id, found));
         self.out.truncate(end);
@@ -302,7 +303,8 @@ impl AnswerWriter {
             json.ends(start, goal);
         }
         let opening_end = opening_end.unwrap_or(json.0.len());
-        // As `Origin` displays itself, which would take longer than all the rest.
+        // The same text as `Origin`'s `Display`, which would take longer than all the rest of the
+        // answer.
         json.raw(",\"source\":").0.extend_from_slice(&self.file.1);
         match origin.place {
             Place::Line(line) => json.raw(":").number(line).raw("\""),
@@ -311,7 +313,7 @@ impl AnswerWriter {
         if let Some(note) = origin.note {
             json.raw(",\"note\":").text(note);
         }
-        // With its comma, so that it does not end in the middle of a number.
+        // The opening includes the next comma, so that it does not end in the middle of a number.
         opening_end + 1
     }
 
@@ -373,7 +375,7 @@ pub(super) fn text_line(origin: &Origin, id: &str, found: Result<&Solution, &Inv
     format!("{}: {}", printable(&line), in_words(found))
 }
 
-/// As `--start` takes it.
+/// A pose in the form that `--start` takes.
 fn pose_as_flag(Pose { row, col, vertical }: Pose) -> String {
     format!("{row},{col},{}", if vertical { 'v' } else { 'h' })
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 use x509_parser::certificate::Validity;
 
-/// The text of a file that holds one or more sound certificates.
+/// Reads a file, and checks that it holds one or more valid certificates.
 pub(super) fn certificates(path: &Path) -> Result<Vec<u8>> {
     let read = || {
         let text = std::fs::read(path)?;

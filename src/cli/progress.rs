@@ -12,7 +12,7 @@ use std::io::{self, IsTerminal};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-/// Later warnings are still in their answers' `note`.
+/// At most this many warnings are printed. Later ones are still in their answers' `note`.
 const MOST_WARNINGS: u64 = 20;
 const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -70,8 +70,8 @@ impl Progress {
         Self { bar, began, shares_terminal, answers, warnings: 0, lines: None }
     }
 
-    /// Where there is no terminal for the bar, writes lines instead. They have a thread of their own,
-    /// so that they go on while the job is held up.
+    /// Starts writing progress lines, unless there is a terminal for the bar. A separate thread
+    /// writes them, so that they go on while the job is held up.
     pub fn write_lines(&mut self) -> io::Result<()> {
         if !self.bar.is_hidden() {
             return Ok(());
@@ -114,7 +114,7 @@ impl Progress {
         }
     }
 
-    /// Runs `write` with the bar out of its way.
+    /// Runs `write` with the bar hidden, if both use the terminal.
     pub fn while_writing<T>(&self, write: impl FnOnce() -> T) -> T {
         self.show_count();
         if self.shares_terminal { self.bar.suspend(write) } else { write() }

@@ -1,5 +1,5 @@
-//! `solve`'s reading thread: gathers records into batches, each with what its answers will say of
-//! where they came from.
+//! `solve`'s reading thread. It gathers records into batches, and notes where each record came
+//! from.
 
 use super::TOO_MANY_THREADS;
 use super::inputs::{self, Found, InputArgs};
@@ -15,16 +15,16 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-/// What the reader says between two records.
+/// A message from the reading thread, which takes its place in order between two records.
 pub(super) enum Remark {
     /// An input could not be read to its end.
     Unreadable(String),
     Warning(String),
-    /// The latest row was the last of this input.
+    /// The input has ended, and the previous row was its last record.
     Ended(WholeInput),
 }
 
-/// What goes with a batch to the writing thread.
+/// Where a batch's rows came from. It goes with the batch to the writing thread.
 #[derive(Default)]
 pub(super) struct Sources {
     details: Vec<Details>,
@@ -32,13 +32,14 @@ pub(super) struct Sources {
     /// The kept fields of all rows, and the memory that they take.
     kept: Vec<KeptField>,
     kept_bytes: usize,
-    /// It follows the last row.
+    /// A remark that follows the batch's last row.
     pub remark: Option<Remark>,
 }
 
-/// It is small, since on tiny boards handing it to another thread can cost more than the search.
+/// Where one row came from. It is kept small, since with tiny boards passing it to another thread
+/// can cost more than the search.
 struct RowSource {
-    /// Of its line, or of its element of an array.
+    /// The number of its line, or of its element in an array.
     number: u64,
     digest: u64,
     details: u32,
@@ -136,14 +137,14 @@ pub(super) struct Reading {
     pub args: InputArgs,
     pub reader: Reader,
     pub with_path: bool,
-    /// For an output that can be resumed. It also tells the records that an earlier run has answered.
+    /// Set if the output can be resumed. It also knows which records an earlier run has answered.
     pub digest: Option<PuzzleDigest>,
     pub gatherer: Gatherer<Sources>,
     pub progress: ProgressBar,
 }
 
 impl Reading {
-    /// Reads every input. One that cannot be read costs the others nothing.
+    /// Reads every input. An input that cannot be read does not affect the others.
     pub fn read_all(mut self) -> Result<()> {
         let mut unseen_names = Vec::from_iter(0..self.reader.keep.len());
         for path in self.args.paths() {
@@ -153,7 +154,8 @@ impl Reading {
             match answered.and_then(|(digest, context)| digest.pass_over(&path, context)) {
                 Some(checksum) => {
                     self.progress.inc(checksum.bytes);
-                    // It had an answer, so it was past `--skip`. The earlier run gave its warnings.
+                    // This input had an answer, so `--skip` is used up. The earlier run has printed
+                    // its warnings.
                     (self.reader.skip, self.reader.has_records) = (0, true);
                     unseen_names.clear();
                 }
@@ -181,7 +183,7 @@ impl Reading {
         unseen_names: &mut Vec<usize>,
     ) -> Result<()> {
         let Self { args, reader, with_path, digest, gatherer, progress } = self;
-        // Opening a named pipe waits too.
+        // This comes before opening, since opening a named pipe can wait too.
         gatherer.set_may_pause(path == "-" || !path.is_file()).context(TOO_MANY_THREADS)?;
         let mut whole =
             context.map(|context| WholeInput { context, checksum: Checksum::default() });
@@ -213,7 +215,8 @@ impl Reading {
             Err(error) => {
                 Some(Remark::Unreadable(format!("{}: {error}", inputs::display_name(path))))
             }
-            // A scenario's records also depend on its maps.
+            // A scenario is never recorded as a whole input, since its records also depend on its
+            // maps.
             Ok(()) => whole.filter(|_| has_new_rows && !reader.has_scenarios).map(Remark::Ended),
         };
         Ok(remark.map_or(Ok(()), |remark| add_remark(gatherer, remark))?)

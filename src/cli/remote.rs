@@ -88,7 +88,7 @@ impl RemoteArgs {
         if let Some(tokens) = read_tokens(self.token_file.as_deref())? {
             builder = builder.token(tokens.reveal_first());
         }
-        // A pipe could not be read again.
+        // Only a regular file can be read a second time.
         if let Some(path) = self.token_file.clone().filter(|path| path.is_file()) {
             let read_again = move || Some(read_tokens(Some(&path)).ok()??.reveal_first().into());
             builder = builder.token_source(Box::new(read_again));

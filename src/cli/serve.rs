@@ -14,7 +14,8 @@ use tokio::sync::{oneshot, watch};
 
 /// One I/O thread moves about as many bytes as this many search threads can solve.
 const SEARCH_THREADS_PER_IO_THREAD: usize = 3;
-/// Open files beside the connections: those being refused, scrapes, listeners and the runtimes' own.
+/// The file descriptors needed besides the connections: for refused connections, scrapes, listeners
+/// and the runtimes.
 const OTHER_OPEN_FILES: u64 = 160;
 
 /// Run the gRPC worker
@@ -82,7 +83,7 @@ fn serve(args: &ServeArgs, workers: usize, config: Config, access: Access) -> Re
     let io_threads = workers.div_ceil(SEARCH_THREADS_PER_IO_THREAD);
     let runtime = io_runtime(io_threads, "io").context(TOO_MANY_THREADS)?;
     let served = runtime.block_on(async {
-        // Caught before the address is announced, so that no signal can come too early.
+        // Install the handlers before announcing the address, so that no signal can come too early.
         let mut signals = Signals::to_stop().context("cannot catch signals")?;
         let reloads = Signals::to_reload().context("cannot catch signals")?;
         let (new_access, access) = watch::channel(access);
@@ -120,7 +121,7 @@ fn warn_of_too_few_files(most_open_files: std::io::Result<u64>, connections: usi
     }
 }
 
-/// At each signal, replaces the settings if every file is good.
+/// Reads the access files again at each signal, and uses them only if all are valid.
 async fn reload_access(mut signals: Signals, files: AccessArgs, access: watch::Sender<Access>) {
     loop {
         signals.next().await;

@@ -1,11 +1,11 @@
-//! The signals that a worker heeds.
+//! The signals that a worker handles.
 
 use std::io;
 use std::task::Poll;
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-/// One purpose's signals. They are caught from when this is made.
+/// A set of signals with one meaning. They are caught from the moment this is made.
 pub(super) struct Signals(Vec<Signal>);
 
 #[cfg(not(unix))]

@@ -52,7 +52,7 @@ pub(super) struct SolveArgs {
     /// Keep the answers in --output that belong to these puzzles and flags, and add the rest
     #[arg(long, requires = "output")]
     resume: bool,
-    /// Pass over the first N records, whatever they are. CSV then has no header
+    /// Skip the first N records, valid or not. CSV output then has no header
     #[arg(long, value_name = "N", default_value_t = 0)]
     skip: u64,
     /// How to write answers [default: csv for a .csv file, text on a terminal, otherwise jsonl]
@@ -97,7 +97,7 @@ impl SolveArgs {
         Ok(extension::format(self.output.as_deref(), self.format, &written)?.unwrap_or(usual))
     }
 
-    /// Where the answers go; and with `--resume`, the file as it is.
+    /// Opens the output. With `--resume`, it also returns the file, with its earlier contents.
     fn open_output(&self, format: AnswerFormat) -> Result<(Output, Option<(&Path, File)>)> {
         let inputs: Vec<_> =
             self.inputs.all_paths().into_iter().chain(self.remote.paths()).collect();
@@ -121,7 +121,7 @@ impl SolveArgs {
         Ok((open_output(path, &inputs)?, None))
     }
 
-    /// `None` when the output, which is open, cannot be resumed.
+    /// The journal for the opened output, or `None` if that cannot be resumed.
     fn journal(&self, format: AnswerFormat, keep: &[String]) -> Option<Journal> {
         let path = plain_file(self.output.as_deref()).filter(|_| format != AnswerFormat::Text)?;
         let mut flags = format!("--format {}", format.to_possible_value()?.get_name());

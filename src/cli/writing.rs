@@ -1,5 +1,5 @@
-//! `solve`'s writing thread: takes the job's answers in order, and writes each with what the reading
-//! thread said of its record.
+//! `solve`'s writing thread. It takes the job's answers in order, and writes each with the place
+//! that its record came from.
 
 use super::output::{AnswerWriter, Entry};
 use super::progress::Progress;
@@ -17,7 +17,7 @@ pub(super) struct Writing {
     out: AnswerOutput,
     progress: Progress,
     ending: Ending,
-    /// Those of the current batch, and how many of its rows are written.
+    /// The sources of the current batch, and how many of its rows have been written.
     sources: Sources,
     written: usize,
 }
@@ -42,7 +42,7 @@ impl Writing {
     pub fn write_all(&mut self, job: &mut Job<Sources>) -> Result<Option<JobError>> {
         loop {
             self.out.checkpoint_if_due();
-            // It wakes by itself, so that the answers before a pause get their checkpoint.
+            // The wait has a timeout, so that answers written before a pause get their checkpoint.
             let Some(next) = wait(job.next(), Some(Journal::INTERVAL)) else { continue };
             let Some(Answered { rows, answers, tag, error }) = next else { return Ok(None) };
             if let Some(sources) = tag {
@@ -92,7 +92,7 @@ impl Writing {
         Ok(())
     }
 
-    /// After the last answer.
+    /// Call this after the last answer.
     pub fn finish(mut self) -> Result<Ending> {
         self.out.finish()?;
         self.progress.finish();

@@ -11,16 +11,17 @@ use tokio::time::Instant;
 use tokio_stream::Stream;
 use tokio_util::task::AbortOnDropHandle;
 
-/// A piece is about a second of one core's work on mazes. Its paths are seldom a tenth as long as
-/// they could be, and those that are have `PATH_BYTES_HELD` to stop them.
+/// The size of a piece for a worker: about a second of one core's work on mazes. `bytes_out` can be
+/// generous, since paths are seldom a tenth as long as their bound, and `PATH_BYTES_HELD` limits
+/// those that are.
 const PIECE: Capacity = Capacity {
     bytes_in: BATCH_BYTES,
     work: 1 << 28,
     bytes_out: 48 << 20,
     board_bytes_per_query: 16 << 10,
 };
-/// A job's pieces share this much for the paths that the caller has not taken yet. One that has
-/// used its share ends its stream, and opens another for the rest when its turn comes.
+/// The memory that a job's pieces share for paths that the caller has not taken yet. A piece that
+/// has used its share ends its stream, and opens another for the rest when its turn comes.
 const PATH_BYTES_HELD: usize = 16 << 20;
 const LEAST_PATH_BYTES_PER_PIECE: usize = 512 << 10;
 
@@ -54,7 +55,8 @@ async fn out_of_time(deadline: Option<(Duration, Instant)>) -> ClientError {
 }
 
 impl Remote {
-    /// `failed` stands for the result of a task that panicked, or whose runtime has gone.
+    /// Runs a task on the runtime. `failed` makes the result if the task panics, or the runtime has
+    /// shut down.
     fn spawn<T: Send + 'static>(
         &self,
         task: impl Future<Output = T> + Send + 'static,

@@ -18,7 +18,7 @@ use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// How to compress requests. A worker answers in kind.
+/// How to compress requests. A worker compresses its responses in the same way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Compression {
@@ -175,7 +175,7 @@ impl ClientBuilder {
 
     fn target(&self, url: &str) -> anyhow::Result<Target> {
         let wants_tls = self.ca.is_some() || self.identity.is_some() || self.tls_name.is_some();
-        // gRPC's own way to write a name.
+        // gRPC's own syntax for a DNS name.
         let name = url
             .strip_prefix("dns:///")
             .or(url.strip_prefix("dns:").filter(|name| name.contains(':') && !name.contains('/')));
@@ -185,7 +185,8 @@ impl ClientBuilder {
             _ if wants_tls => format!("https://{url}"),
             _ => format!("http://{url}"),
         };
-        // h2 drops a connection whose unread short frames cost half its window, so that is large.
+        // The connection's window is as large as can be, since h2 drops a connection whose unread
+        // short frames cost half of it.
         let mut endpoint = Endpoint::from_shared(full.clone())?
             .initial_connection_window_size((1 << 31) - 1)
             .initial_stream_window_size(1 << 20)
@@ -213,7 +214,7 @@ impl ClientBuilder {
         let uri: http::Uri = full.parse()?;
         let usual_port = if full.starts_with("https") { 443 } else { 80 };
         let host = uri.host().context("it has no host")?;
-        // `Uri` takes a port that is no port for none at all.
+        // `Uri` treats an invalid port as a missing one, so the port is parsed here.
         let port = match uri
             .authority()
             .and_then(|authority| authority.as_str().rsplit_once(&format!("{host}:")))

@@ -19,14 +19,14 @@ use tonic::{Request, Response, Status, Streaming};
 const USUAL_REQUEST_BYTES: usize = 128 << 10;
 
 pub(super) struct CallSettings {
-    /// `None` also when the added metadata replaces it.
+    /// `None` if there is no token, or if the added metadata replaces it.
     pub token: Option<Arc<Token>>,
     pub added: MetadataMap,
     pub compression: Option<CompressionEncoding>,
 }
 
 impl CallSettings {
-    /// All that a call carries.
+    /// All the metadata that a call carries.
     pub fn metadata(&self) -> MetadataMap {
         let mut metadata = self.added.clone();
         if let Some(token) = &self.token {
@@ -36,16 +36,16 @@ impl CallSettings {
     }
 }
 
-/// What one request may hold. It holds one puzzle in any case.
+/// Limits on one request. A request always holds at least one puzzle.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct RequestSize {
     pub puzzles: usize,
     pub bytes: usize,
 }
 
-/// Takes what a call brings back.
+/// Receives the results of a call.
 pub(super) trait Receiver: Sync {
-    /// The worker has begun its response. `instance` is which one it is, if it says.
+    /// The worker has sent its response headers. `instance` identifies the worker, if it has said.
     fn accepted(&self, _instance: Option<u32>) {}
 
     /// The next answers. A break cancels the call.
@@ -54,12 +54,12 @@ pub(super) trait Receiver: Sync {
     }
 }
 
-/// Drops it all.
+/// A receiver that discards everything.
 impl Receiver for () {}
 
 pub(super) struct Call<'a> {
     pub settings: &'a CallSettings,
-    /// All valid. Their ids stay here, since answers come in order.
+    /// Valid puzzles only. Their ids are not sent, since answers come in order.
     pub puzzles: Batch,
     pub as_stacks: bool,
     pub size: RequestSize,
@@ -71,7 +71,7 @@ pub(super) fn request_bytes(puzzle: &proto::Puzzle) -> usize {
     1 + prost::length_delimiter_len(length) + length
 }
 
-/// A request for the first of some puzzles, and how many it holds.
+/// A request for as many of the first puzzles as fit, and how many that is.
 fn first_batch(puzzles: &Batch, size: RequestSize) -> (proto::SolveBatchRequest, usize) {
     let (mut request, mut bytes) = (proto::SolveBatchRequest::default(), 0);
     for puzzle in puzzles.queries().take(size.puzzles).map(proto::Puzzle::from) {
@@ -105,7 +105,8 @@ impl Call<'_> {
         }
     }
 
-    /// Hands `receive` the answers of each response as it comes, until that breaks.
+    /// Makes the call. `receive` gets the answers of each response as it comes, and can end the
+    /// call by returning `Break`.
     pub async fn run(
         &self,
         channel: Service,
@@ -196,7 +197,8 @@ fn read_batch(
         let Query { puzzle, with_path, attempt } =
             queries.next().filter(|_| answer.index == index).ok_or(OUT_OF_ORDER)?;
         let mut answer = answer.into_result(with_path)?;
-        // The wire has only numbers for moves, so an unknown word is quoted here.
+        // The wire carries moves as numbers, so the attempt is replayed here to quote an unknown
+        // move as it was written.
         if let Ok(Solution { verdict: Some(verdict), .. }) = &mut answer
             && let Some(replayed) = attempt.and_then(|attempt| puzzle.replay(attempt, &|| false))
         {

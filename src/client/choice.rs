@@ -1,21 +1,23 @@
-//! Which worker gets a call, and when a second one should try it too. These rules see only records
-//! of how the workers have fared.
+//! Decides which worker gets a call, and when a second worker should get a copy of it. These rules
+//! depend only on each worker's `Record`.
 
 use std::time::Duration;
 use tokio::time::Instant;
 
 /// Pieces differ too, so a worker counts as slower only when it takes this many times as long.
 const SLOWER_FROM: f64 = 2.0;
-/// A worker that is being passed over gets a copy of a piece this often, to see how it does now.
+/// A slow or failed worker gets a copy of a piece this often, as a probe of whether it has
+/// recovered.
 const PROBE_EVERY: Duration = Duration::from_millis(500);
-/// No call is copied to an idle worker before the first of these, or to any other before the second.
+/// How long a call must have taken before it is copied: to an idle worker, and to any other.
 const COPY_AFTER: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
-/// The bounds of the pause before a worker that has failed is tried again.
+/// The least and the most back-off before a worker that has failed is tried again.
 const PAUSE: [Duration; 2] = [Duration::from_millis(20), Duration::from_millis(500)];
 
-/// On a short link, this many streams keep one of a worker's I/O threads fed.
+/// On a link with a short round trip, this many streams keep one of a worker's I/O threads busy.
 const STREAMS_PER_CONNECTION: usize = 4;
-/// On a longer one, there are this many more for each step of its round trip: about 400 MB/s.
+/// A longer link gets this many more streams for each such step of its round trip, which is enough
+/// for about 400 MB/s.
 const STREAMS_PER_DELAY: (usize, Duration) = (8, Duration::from_millis(10));
 const MOST_STREAMS_PER_WORKER: usize = 64;
 
@@ -23,7 +25,7 @@ const MOST_STREAMS_PER_WORKER: usize = 64;
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Record {
     pub calls: usize,
-    /// Its seconds of work for a unit of weight, once it has finished a call.
+    /// Its seconds for each unit of a piece's weight, once it has finished a call.
     pub pace: Option<f64>,
     /// The shortest time that it has taken to accept a call.
     pub round_trip: Option<Duration>,
@@ -38,8 +40,9 @@ impl Record {
         self.failed = Some((self.failed.map_or(since, |(first, _)| first), now));
     }
 
-    /// When it may be tried again, if it has failed. The pause grows with the time that it has been
-    /// failing, whose last digits keep many clients from returning in step.
+    /// When it may be tried again, if it has failed. The back-off grows with the time that it has
+    /// been failing. The last digits of that time serve as jitter, so that many clients do not
+    /// retry together.
     pub fn retry_at(&self) -> Option<Instant> {
         let (first, last) = self.failed?;
         let jitter = 0.5 + f64::from((last - first).subsec_micros() % 500) / 1000.0;
@@ -52,8 +55,8 @@ impl Record {
         (STREAMS_PER_CONNECTION * connections + streams * steps).min(MOST_STREAMS_PER_WORKER)
     }
 
-    /// Whether this worker should get a copy of a call that has taken `elapsed` at another. A piece
-    /// that holds up the order soon leaves the other workers idle.
+    /// Whether this worker should get a copy of a call that has taken `elapsed` at the `late`
+    /// worker. Answers are returned in order, so one late piece soon leaves the other workers idle.
     pub fn would_overtake(
         &self,
         late: &Self,
@@ -64,7 +67,7 @@ impl Record {
         let turn =
             Duration::from_secs_f64(self.pace.unwrap_or(0.0) * weight * (self.calls + 1) as f64);
         match (self.failed, self.calls) {
-            // It may be well again, while the other is frozen.
+            // This worker may have recovered, while the late one is frozen.
             (Some((_, last)), calls) => {
                 calls == 0 && elapsed >= COPY_AFTER[1] && now - last >= PROBE_EVERY
             }
@@ -85,8 +88,8 @@ fn slowness(records: &[Record]) -> impl Fn(&Record) -> f64 {
     }
 }
 
-/// Of the workers that `suits`: the one that should finish a call soonest, and of equals the one
-/// unused for longest. If all have failed, the one that may be tried again first.
+/// Chooses among the workers that `suits` accepts: the one that should finish a call soonest, or on
+/// a tie the one unused for longest. If all have failed, it is the one that may be retried first.
 pub(super) fn best(records: &[Record], suits: impl Fn(usize) -> bool) -> Option<usize> {
     let slowness = slowness(records);
     let wait = |record: &Record| (record.calls + 1) as f64 * slowness(record);

@@ -1,5 +1,5 @@
-//! Sees one piece through: resends what a broken stream left unanswered, and sends a copy when a
-//! call is holding it up.
+//! Gets all the answers to one piece. It resends what a broken stream left unanswered, and sends a
+//! copy to another worker when a call is late.
 
 use super::call::{CallSettings, Receiver};
 use super::choice::{self, Record};
@@ -18,20 +18,20 @@ use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until};
 use tonic::Code;
 
-/// How often calls under way are looked at, to see whether a copy should be sent.
+/// How often the calls under way are checked, to see whether a copy should be sent.
 const COPY_CHECK: Duration = Duration::from_millis(25);
-/// Behind one address there may be a frozen worker and a healthy one. So a call is sent there
-/// again when it has not been accepted in this time, though a later one has.
+/// A load balancer may have both a frozen worker and a healthy one behind it. So a call is sent to
+/// the same address again if it has not been accepted in this time, while a later call has.
 const AGAIN_IF_NOT_ACCEPTED: Duration = Duration::from_millis(500);
-/// Also when it was accepted, but has had no answer for each of these in turn.
+/// A call that was accepted is sent again after each of these times with no answer.
 const AGAIN_IF_NOT_ANSWERED: [Duration; 3] =
     [Duration::from_secs(2), Duration::from_secs(10), Duration::from_secs(60)];
 const MOST_SENT_AGAIN: usize = 8;
-/// A puzzle that one worker finds too large waits no longer than this for another that is failing.
+/// A puzzle that is too large for one worker waits this long for another worker that is failing.
 const WAIT_FOR_A_LARGER_WORKER: Duration = Duration::from_secs(2);
-/// The bounds of the silence after which a call has failed.
+/// The least and the most silence after which a call has failed.
 const SILENCE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(30)];
-/// What a call costs beside its puzzles, as a weight.
+/// The fixed cost of a call, in units of weight.
 const WEIGHT_PER_CALL: f64 = 65536.0;
 /// This much work weighs as much as a byte that is sent.
 const WORK_PER_BYTE: usize = 512;
@@ -50,7 +50,7 @@ struct Delivery {
     dispatcher: Arc<Dispatcher>,
     settings: Arc<CallSettings>,
     puzzles: Batch,
-    /// What they weigh, as `Record::pace` counts it.
+    /// The puzzles' weight, in the units of `Record::pace`.
     weight: f64,
     most_path_bytes: usize,
     state: Mutex<State>,
@@ -70,15 +70,15 @@ struct Contender {
     delivery: Arc<Delivery>,
     worker: Arc<Worker>,
     began: Instant,
-    /// Set once the call is accepted, with the instance that took it if that says.
+    /// Set once the call is accepted, with the worker's instance number if it gave one.
     accepted_by: OnceLock<Option<u32>>,
     /// The row of its next answer.
     position: Mutex<usize>,
     task: OnceLock<AbortHandle>,
 }
 
-/// The answers to what a piece has to search. They end early beside an error, or once their paths
-/// pass `most_path_bytes`.
+/// Gets the answers to a piece's `to_search`. They are incomplete if there is an error, or if their
+/// paths have passed `most_path_bytes`.
 pub(super) async fn deliver(
     dispatcher: Arc<Dispatcher>,
     settings: Arc<CallSettings>,
@@ -182,7 +182,7 @@ impl Delivery {
         Ok(())
     }
 
-    /// Fails if trying again would be of no use.
+    /// Records a failure, or returns an error if retrying would be of no use.
     fn add_failure(
         &self,
         earlier: Option<Failures>,
@@ -194,7 +194,8 @@ impl Delivery {
             earlier.map_or((since, false), |earlier| (earlier.since, earlier.had_internal));
         match kind {
             Kind::Lost => {}
-            // A worker that is busy with our other pieces will come to this one.
+            // A worker that is busy with our other pieces will get to this one, so their answers
+            // count as progress.
             Kind::Unavailable => {
                 since = since.max(lock(&self.dispatcher.answered).unwrap_or(since))
             }
@@ -205,7 +206,8 @@ impl Delivery {
         Ok(Failures { since, had_internal, latest: ClientError::GaveUp { server, cause } })
     }
 
-    /// Whether nothing says that a worker will refuse a row, or will stay out of reach.
+    /// Whether a worker might solve this row: it is not known to refuse it, and has not been
+    /// failing for long.
     fn might_take(&self, worker: &Arc<Worker>, row: usize, state: &State) -> bool {
         let longest_wait = self.dispatcher.retry_for.min(WAIT_FOR_A_LARGER_WORKER);
         let is_gone =
@@ -219,7 +221,8 @@ impl Delivery {
             || self.puzzles.get(row).is_ok_and(|query| !worker.may_take(&query))
     }
 
-    /// Sends a copy of the piece to a worker that is being passed over. Nothing waits for it.
+    /// Sends a copy of the piece to a slow or failed worker, to see whether it has recovered.
+    /// Nothing waits for the result.
     fn probe(self: &Arc<Self>, silence: Duration) {
         let (workers, records) = self.dispatcher.fleet.workers();
         if let Some(index) = choice::due_for_probe(&records, Instant::now()) {
@@ -232,8 +235,8 @@ impl Delivery {
         }
     }
 
-    /// Makes a call, and copies of it while it is late, until one of them gets to its end or all
-    /// have failed. An error has the URL of the last to fail.
+    /// Makes a call, and sends copies while it is late, until one call finishes or all have failed.
+    /// An error has the URL of the last to fail.
     async fn race(
         self: &Arc<Self>,
         first: OpenCall,
@@ -280,7 +283,8 @@ impl Delivery {
                 }
                 () = sleep(COPY_CHECK) => {}
             }
-            // A copy that the same instance accepts shows that it is alive, and only slow.
+            // If the same worker accepts the copy, it is alive and only slow, so the copy is
+            // cancelled.
             if let [earlier @ .., latest] = &contenders[..]
                 && let instance @ Some(Some(_)) = latest.accepted_by.get()
                 && earlier.iter().any(|other| other.accepted_by.get() == instance)
@@ -320,7 +324,7 @@ impl Delivery {
         }
     }
 
-    /// A call to another worker, if one would overtake those that are being called.
+    /// Opens a call to another worker, if one is likely to finish before the present calls do.
     fn copy_elsewhere(&self, contenders: &[Arc<Contender>]) -> Option<OpenCall> {
         let (latest, row, now) = (contenders.last()?, self.next_row()?, Instant::now());
         let ((workers, records), late) = (self.dispatcher.fleet.workers(), latest.worker.record());
@@ -360,12 +364,14 @@ impl Receiver for Contender {
         if delivery.is_done(&state) {
             return ControlFlow::Break(());
         }
-        // A copy may have got further. Every worker gives the same answers.
+        // Skip the answers that another copy has already brought. Every worker gives the same
+        // answers.
         let known = state.answers.len() - *position;
         *position += new.len();
         let mut new = new.split_off(known);
 
-        // The puzzles have been checked, so one that is too large is so only for this worker.
+        // The puzzles have been checked, so "too large" means only too large for this worker.
+        // Another may take it.
         let mut too_large = new.invalid.iter().filter(|(_, why)| why.reason == Reason::TooLarge);
         let for_another = too_large.find_map(|&(row, _)| {
             let is_other_taker = |other: &Arc<Worker>| {

@@ -112,7 +112,8 @@ fn explain_tls(error: &rustls::Error) -> String {
     format!("{error}. {advice}")
 }
 
-/// Whether a server's certificate was refused for being an authority's. rustls has no variant for it.
+/// Whether a server's certificate was refused because it is a CA certificate. rustls has no error
+/// variant for that.
 pub(super) fn is_an_authoritys(error: &rustls::Error) -> bool {
     format!("{error:?}").contains("CaUsedAsEndEntity")
 }

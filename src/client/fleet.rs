@@ -34,9 +34,9 @@ pub(super) enum Place {
 pub(super) struct Fleet {
     pub targets: Vec<Target>,
     resolver: Resolver,
-    /// For each target.
+    /// The workers of each target, in the same order.
     workers: Mutex<Vec<Vec<Arc<Worker>>>>,
-    /// Held during a look-up. It has the time of the last, and why a name was not found.
+    /// Locked during a lookup. It holds the time of the last lookup, and any error from it.
     look_up: Arc<tokio::sync::Mutex<(Option<Instant>, Option<String>)>>,
 }
 
@@ -50,8 +50,8 @@ impl Fleet {
         Self { targets, resolver, workers, look_up: Arc::default() }
     }
 
-    /// Looks the names up again if it is time. It waits for that only while no worker is known,
-    /// and then fails if none was found.
+    /// Starts a new lookup of the names, if one is due. It waits for the result only while no
+    /// worker is known, and then fails if none was found.
     pub async fn refresh(self: &Arc<Self>, after_failure: bool) -> Result<(), String> {
         let is_empty = || lock(&self.workers).iter().all(Vec::is_empty);
         let pause = if after_failure { LOOK_UP_AFTER_FAILURE } else { LOOK_UP_EVERY };
@@ -109,7 +109,7 @@ impl Fleet {
         (workers, records)
     }
 
-    /// Enough to keep busy each worker that answers, and one for each URL at least.
+    /// How many streams keep every responding worker busy. Each URL counts for at least one worker.
     pub fn streams_wanted(&self) -> usize {
         let (workers, records) = self.workers();
         let answering = workers

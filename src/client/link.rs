@@ -1,5 +1,5 @@
-//! The socket under a worker's channel. It notes what comes back on it, which says whether the
-//! worker is alive, and what is listening when it is not a worker.
+//! The socket under a worker's channel. It notes what the other side sends, which shows whether the
+//! worker is alive, and what is listening if it is not a worker.
 
 use hyper_util::rt::TokioIo;
 use std::io;
@@ -53,7 +53,7 @@ impl Link {
         }
     }
 
-    /// Resolves to whether any server answered, if only to say that it has no such method. A proxy
+    /// Sends a health check. Resolves to whether any server answered, even with an error. A proxy
     /// may route by `metadata`.
     pub fn check_health(&self, metadata: MetadataMap) -> impl Future<Output = bool> + use<> {
         const EMPTY_MESSAGE: &str = "\0\0\0\0\0";

@@ -46,11 +46,13 @@ impl Client {
         pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[u8]>)>,
     ) -> Result<Self, ClientError> {
         let mut added = MetadataMap::new();
-        // More are past the limit in any case, and far more would overflow the map.
+        // More pairs than this would pass the size limit anyway, and far more would overflow the
+        // map.
         for (name, value) in pairs.into_iter().take(MOST_BYTES / BYTES_PER_HEADER) {
             let name = name.as_ref();
             append(&mut added, name, value.as_ref()).map_err(|error| {
-                // What follows a character that no name has may be the value.
+                // Quote only up to the first illegal character, since what follows it may be a
+                // secret value.
                 let name = name.split_inclusive(|c| !is_in_names(c)).next().unwrap_or_default();
                 ClientError::Settings(format!("cannot send the metadata {name:?}: {error}"))
             })?;

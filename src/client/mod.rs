@@ -1,8 +1,8 @@
-//! A client that loses nothing.
+//! The client: it spreads a job over workers, and retries until every puzzle has its answer.
 //!
 //! The engine cuts a job into pieces, and each piece is one short stream. That spreads them over
-//! workers and through load balancers, and lets a draining worker finish quickly. A piece is read
-//! whether or not the caller is reading, so a paused caller never stalls a worker.
+//! workers and through load balancers, and lets a draining worker finish quickly. A piece's answers
+//! are read whether or not the caller is reading, so a paused caller never stalls a worker.
 
 mod backend;
 mod builder;

@@ -153,7 +153,8 @@ impl Client {
     {
         let mut job = self.job(Handle::current(), batches.map(|batch| (batch, ())));
         let (sender, mut receiver) = mpsc::channel(1);
-        // Unconstrained, since tokio's cooperative yield would pass for a lull in the tasks.
+        // Unconstrained, since a cooperative yield by tokio would look like a pause in the input,
+        // and send the batch off early.
         let mut running =
             Some(AbortOnDropHandle::new(tokio::spawn(tokio::task::unconstrained(async move {
                 while let (Ok(room), Some(answered)) = (sender.reserve().await, job.next().await) {

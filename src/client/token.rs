@@ -25,7 +25,7 @@ impl Token {
         lock(&self.header).clone()
     }
 
-    /// Asks the source again. Returns whether the token is now another than the `refused` one.
+    /// Asks the source for the token again. Returns whether it now differs from the `refused` one.
     pub fn renew(&self, refused: &AsciiMetadataValue) -> bool {
         let mut current = lock(&self.header);
         if let Some(latest) = self.source.as_ref().and_then(|source| header(&source()?)) {

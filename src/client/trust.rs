@@ -1,5 +1,6 @@
-//! The one rule for trusting a worker: its certificate is signed by one that the client was given,
-//! or is that very one. rustls alone refuses the second when a plain `openssl req -x509` made it.
+//! Decides whether to trust a worker: its certificate must be signed by one that the client was
+//! given, or be that very certificate. rustls alone refuses the second case if a plain `openssl req
+//! -x509` made the certificate.
 
 use super::failure::is_an_authoritys;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -37,7 +38,8 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         match self.usual.verify_server_cert(own, chain, name, ocsp, now) {
-            // Its dates have been checked by then. If it lists any names, one must match.
+            // rustls has checked the dates before it gives this error. If the certificate lists any
+            // names, one must match.
             Err(error) if is_an_authoritys(&error) && self.trusted.contains(own) => {
                 match verify_server_name(&own.try_into()?, name) {
                     Err(Error::InvalidCertificate(CertificateError::NotValidForNameContext {

@@ -1,4 +1,5 @@
-//! One address of a worker or a balancer: a call to it, and what the calls so far have shown.
+//! One address of a worker or a load balancer: how to call it, and what earlier calls have shown
+//! about it.
 
 use super::call::{Call, CallSettings, Receiver, RequestSize, request_bytes};
 use super::choice::Record;
@@ -14,11 +15,11 @@ use tokio::time::{Instant, sleep, timeout};
 use tonic::transport::Endpoint;
 use tonic::{Code, Status};
 
-/// A call that is still open asks for a sign of life this often.
+/// While a call is open, a health check is sent this often.
 const CHECK_EVERY: Duration = Duration::from_millis(400);
-/// What a worker takes is forgotten after this long, in case it was replaced.
+/// A worker's limits are forgotten after this long, in case it has been replaced.
 const REMEMBER_FOR: Duration = Duration::from_secs(60);
-/// More than a request for one puzzle takes beside its board and its attempt.
+/// An upper bound on the bytes of a request for one puzzle, not counting its board and its attempt.
 const PUZZLE_OVERHEAD: usize = 80;
 
 pub(super) struct Worker {
@@ -34,15 +35,16 @@ struct State {
     calls_made: usize,
     record: Record,
     takes: Takes,
-    /// When `takes` was last added to.
+    /// When `takes` was last updated.
     learned: Instant,
-    /// When the latest call or check that was accepted had begun.
+    /// The start time of the latest call or health check that the worker accepted.
     accepted: Option<Instant>,
-    /// When the latest check began.
+    /// When the latest health check began.
     checked: Option<Instant>,
-    /// Likewise for a check on a connection of its own.
+    /// When the latest health check on a new connection began.
     checked_apart: Option<Instant>,
-    /// Whether two workers have answered at this address, or a call was left without a word.
+    /// Whether two different workers have answered at this address, or a call got no response at
+    /// all.
     may_be_balancer: bool,
 }
 
@@ -52,15 +54,15 @@ enum Silence {
     OfTheWorker,
 }
 
-/// What a worker is known to take.
+/// What a worker is known to accept.
 #[derive(Clone, Copy, PartialEq)]
 struct Takes {
     info: Option<WorkerInfo>,
     /// For a worker that does not state its limits, this is halved until its requests pass.
     size: RequestSize,
     stacks: bool,
-    /// False once a call has held up the others on its connection, as HAProxy lets one do while its
-    /// worker is frozen.
+    /// Whether calls may share a connection. This becomes false once one call has blocked the
+    /// others, as happens through HAProxy while a worker is frozen.
     shared_links: bool,
 }
 
@@ -138,7 +140,7 @@ impl Worker {
         self.takes().info.map_or(1, |info| info.connections)
     }
 
-    /// False when it has stated a limit that this puzzle is past.
+    /// False if this puzzle is past a limit that the worker has stated.
     pub fn may_take(&self, query: &Query) -> bool {
         let (takes, board) = (self.takes(), query.puzzle.board());
         takes.check_length(query).is_ok()
@@ -147,17 +149,20 @@ impl Worker {
                 .is_none_or(|info| info.board.allows(board.height().into(), board.width().into()))
     }
 
-    /// Whether it has accepted a call that began later than this. Then the link is not what is slow.
+    /// Whether it has accepted a call that began after `time`. If so, the network is not what is
+    /// slow.
     pub fn has_accepted_since(&self, time: Instant) -> bool {
         self.state().accepted > Some(time)
     }
 
-    /// It has left a call without a word, as a balancer does while one of its workers is frozen.
+    /// Notes that a call got no response, as happens at a load balancer while one of its workers is
+    /// frozen.
     pub fn note_ignored_call(&self) {
         self.state().may_be_balancer = true;
     }
 
-    /// A copy of one of its calls finished first. It is passed over until a probe succeeds.
+    /// Notes that a copy of one of its calls finished first. The worker is then avoided until a
+    /// probe succeeds.
     pub fn note_overtaken(&self) {
         self.state().record.note_failure(Instant::now(), Instant::now());
     }
@@ -168,7 +173,7 @@ impl Worker {
         OpenCall(Arc::clone(self))
     }
 
-    /// Calls take its connections in turn.
+    /// The connection for the next call, chosen round-robin.
     fn next_link(&self) -> Link {
         let connections = self.connections();
         let mut state = self.state();
@@ -180,8 +185,8 @@ impl Worker {
         state.links[state.calls_made % connections].clone()
     }
 
-    /// Resolves when nothing has come on a link for `longest`. Any bytes count, since on a slow link
-    /// the check waits behind the upload.
+    /// Resolves when nothing has arrived on a link for `longest`. Any bytes count as a sign of
+    /// life, since on a slow link the health check waits behind the upload.
     async fn silence(
         self: &Arc<Self>,
         link: &Link,
@@ -189,7 +194,8 @@ impl Worker {
         is_shared: bool,
         longest: Duration,
     ) -> Silence {
-        // Counted in steps, so that a pause of this whole process is not taken for the worker's.
+        // The time is counted in steps, so that a pause of this whole process is not blamed on the
+        // worker.
         let (mut silent_for, mut latest) = (Duration::ZERO, link.heard().latest);
         while silent_for < longest {
             let step = CHECK_EVERY.min(longest - silent_for);
@@ -214,7 +220,8 @@ impl Worker {
     /// Sends a health check on a new connection, to learn whether only the `silent` one is stuck.
     fn check_apart(self: &Arc<Self>, silent: &Link, settings: &CallSettings, longest: Duration) {
         let (began, mut state) = (Instant::now(), self.state());
-        // A worker itself blocks no connection, so its silence may just be a slow upload.
+        // Only a load balancer gets stuck on one connection. A worker's silence may just be a slow
+        // upload.
         let may_be_stuck = state.may_be_balancer || state.accepted.is_none();
         if may_be_stuck && state.checked_apart.is_none_or(|latest| began - latest >= CHECK_EVERY) {
             state.checked_apart = Some(began);
@@ -223,7 +230,8 @@ impl Worker {
                 Link::new(&self.endpoint, self.address.clone()).check_health(settings.metadata());
             tokio::spawn(async move {
                 let is_answered = timeout(longest, checking).await == Ok(true);
-                // A worker that has only paused answers on both.
+                // Wait a little, since a worker that had only paused will answer on both
+                // connections.
                 sleep(CHECK_EVERY / 2).await;
                 if is_answered && silent.heard().latest < Some(began) {
                     let mut state = worker.state();
@@ -260,7 +268,7 @@ impl Worker {
     }
 }
 
-/// Counts a call among its worker's until it is dropped.
+/// Counts as one of its worker's calls until it is dropped.
 pub(super) struct OpenCall(pub Arc<Worker>);
 
 impl Drop for OpenCall {
@@ -271,8 +279,9 @@ impl Drop for OpenCall {
 }
 
 impl OpenCall {
-    /// Sends some puzzles, as far as the worker's limits allow, and hands over their answers as they
-    /// come. `Ok` also when it has only learned how to send them.
+    /// Sends as many of the puzzles as the worker's limits allow, and gives their answers to
+    /// `receiver` as they come. It also returns `Ok` if it only learned that they must be sent
+    /// differently, and the caller then tries again.
     pub async fn solve(
         &self,
         settings: &CallSettings,
@@ -363,14 +372,15 @@ impl OpenCall {
 
     fn note_success(&self, before: &Record, began: Instant, weight: f64) {
         let record = &mut self.0.state().record;
-        // Calls to one worker share it, so each takes longer by the number of them.
+        // Concurrent calls share the worker, so divide the time by their number.
         let sharing = (before.calls + record.calls) as f64 / 2.0;
         let pace = began.elapsed().as_secs_f64() / sharing.max(1.0) / weight;
         let earlier = record.pace.filter(|_| before.failed.is_none()).unwrap_or(pace);
         (record.pace, record.failed) = (Some((earlier + pace) / 2.0), None);
     }
 
-    /// Whether a status only says to send the puzzles from `row` on in another way.
+    /// Returns true if the status only means that the puzzles from `row` on must be sent
+    /// differently, and records how.
     fn learn(&self, status: &Status, call: &Call, row: usize, receiver: &dyn Receiver) -> bool {
         let mut state = self.0.state();
         state.learned = Instant::now();
@@ -388,7 +398,8 @@ impl OpenCall {
                         takes.size.bytes = allowed.bytes.min(refused.bytes / 2)
                     }
                     (_, 2..) => takes.size.puzzles = allowed.puzzles.min(refused.puzzles / 2),
-                    // Only inflating it can take one puzzle past a limit with this status.
+                    // For a single puzzle, this status can be about its size only if it was
+                    // compressed.
                     (Code::ResourceExhausted, _) if call.settings.compression.is_none() => {
                         return false;
                     }
@@ -404,7 +415,7 @@ impl OpenCall {
     }
 }
 
-/// Answers the next puzzle as the worker would, if it could take the request.
+/// Gives the next puzzle an invalid answer on the worker's behalf, when it cannot even be sent.
 fn refuse(receiver: &dyn Receiver, invalid: Invalid) {
     let mut answers = Answers::default();
     answers.push(Err(invalid));

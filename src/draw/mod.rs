@@ -17,7 +17,7 @@ pub struct Scene<'a> {
     puzzle: PuzzleRef<'a>,
     /// A shortest path, or the moves of the attempt that can be made.
     moves: Vec<Move>,
-    /// Without its path.
+    /// The solution, with its path moved to `moves`.
     pub solution: Solution,
     /// Whether each move gets a frame of its own.
     in_steps: bool,

@@ -6,8 +6,8 @@ use crate::puzzle::{Cell, Move, Pose, PuzzleRef};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Write};
 
-/// The robot hangs from one of its cells: where that is at a moment, and which way the other
-/// cell lies, in degrees clockwise from the right.
+/// The robot's position at one moment of the animation: the cell that it is anchored on, and the
+/// direction of its other cell, in degrees clockwise from the right.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Keyframe {
     moves_made: usize,
@@ -15,8 +15,8 @@ struct Keyframe {
     angle: i64,
 }
 
-/// A turn must swing about the cell that stays put. When that is not the anchor, the robot is
-/// first hung from its other cell, in no time, which looks no different.
+/// A turn must rotate about the cell that stays put. If that is not the anchor, an extra keyframe
+/// first moves the anchor there, which does not change the picture.
 fn keyframes(puzzle: &PuzzleRef, path: &[Move]) -> Vec<Keyframe> {
     let start = puzzle.start();
     let mut now =

@@ -17,7 +17,7 @@ const AS_AN_ARRAY: &str =
     "load it in Python and give the array to blockmove.move_counts, or save that as .npy";
 const UNPACKED: &str = "unpack it into a pipe; only gzip and zstd are read as they are";
 
-/// Common files that are not text: how they begin, what they are, and the way in.
+/// Common binary formats: their magic bytes, their name, and how to convert them.
 const BINARY_KINDS: [(&[&[u8]], &str, &str); 9] = [
     (&[b"PAR1\x15", b"PARE\x15"], "a Parquet file", AS_A_TABLE),
     (&[b"ARROW1\0", b"FEA1\0", b"\xFF\xFF\xFF\xFF"], "an Arrow or Feather file", AS_A_TABLE),
@@ -52,11 +52,11 @@ pub(super) enum Content<'a> {
 /// The files that a reader may open: a scenario names maps, and some arrays take several passes.
 #[derive(Clone, Copy)]
 pub enum Files<'a> {
-    /// The input is this regular file.
+    /// The input is this regular file, and files beside it may be opened.
     Around(&'a Path),
-    /// The input is a pipe.
+    /// The input is a pipe, and files are looked for in the working directory.
     WorkingDirectory,
-    /// The input is made up, and must not get to open anything.
+    /// The input comes from a test or a fuzzer, and may open no file.
     None,
 }
 

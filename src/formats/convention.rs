@@ -11,7 +11,7 @@ const SAMPLE_BOARDS: u32 = 32;
 pub(super) struct Sample {
     boards: u32,
     blocked: u32,
-    /// Those with walls under both cells of the start, and under the goal.
+    /// The blocked boards that have walls under both cells of the start, and under the goal.
     fit_inverted: u32,
     is_judged: bool,
 }

@@ -56,13 +56,13 @@ pub(super) fn choose(input: &mut Input, forced: Option<Format>) -> io::Result<Ch
     let choice = match may_be_table.then(|| find_header(input)).flatten() {
         Some(header) => Choice::Table(Box::new(header)),
         None => match forced.or_else(|| std::iter::repeat_with(|| guess(input)).flatten().next()) {
-            // Later damage costs only its own line, so the rest need not be text.
+            // A damaged line of JSON Lines is just one bad record, so the rest need not be checked.
             Some(Format::Jsonl) => return Ok(Choice::Literal(Dialect::JsonLines)),
             Some(Format::Json) => Choice::Literal(Dialect::Json),
             Some(Format::Grid) => Choice::Grid,
             Some(Format::Map) => Choice::Map,
             Some(Format::Scen) => Choice::Scenario,
-            // With a given board, `Reader` says what a table of queries needs.
+            // With `--board`, `Reader` then reports what a table of queries needs.
             Some(Format::Table) if input.board.is_some() => Choice::Grid,
             Some(Format::Table) => return Err(unreadable(NO_HEADER)),
             _ if forced.is_some() => Choice::Literal(Dialect::AnyLists),
@@ -75,7 +75,7 @@ pub(super) fn choose(input: &mut Input, forced: Option<Format>) -> io::Result<Ch
     check_is_text(if is_source { input.buffered() } else { input.measured() }).map(|()| choice)
 }
 
-/// Looks for a table's header among the first lines. It stops at the first that could be a part
+/// Looks for a table's header among the first lines. It stops at the first line that could be part
 /// of a board, since that board's answer must not wait for a later line.
 fn find_header(input: &mut Input) -> Option<Header> {
     let (mut ahead, mut is_in_code) = (0, false);
@@ -163,7 +163,8 @@ fn first_word(line: &[u8]) -> Vec<u8> {
     word.map(u8::to_ascii_lowercase).collect()
 }
 
-/// `None` when it has only consumed many lines that every format skips.
+/// Guesses the format. Returns `None` if it only consumed many lines that every format skips, and
+/// must be called again.
 fn guess(input: &mut Input) -> Option<Format> {
     // An input that is one long line, as `json.dump` writes, need not be parsed twice to be called JSON.
     if let Some(Ok(length @ LOOK_AHEAD..)) = input.measure_line(0, LONGEST_FIRST_LINE)
@@ -220,7 +221,8 @@ fn guess(input: &mut Input) -> Option<Format> {
     skip_or_grid(preview, rows)
 }
 
-/// For when the lines looked at settle nothing. With no `rows` among them, they are consumed.
+/// The guess when the previewed lines settle nothing. If none of them could be a row, they are
+/// consumed.
 fn skip_or_grid(Preview { input, ahead }: Preview, rows: usize) -> Option<Format> {
     // A line that was too long to look at may be a row.
     if rows > 0 || ahead < LOOK_AHEAD || input.buffered().get(ahead - 1) != Some(&b'\n') {
@@ -230,7 +232,8 @@ fn skip_or_grid(Preview { input, ahead }: Preview, rows: usize) -> Option<Format
     None
 }
 
-/// A literal, a statement or a grid's row is not, and its answer must not wait for a later line.
+/// Whether a line may be the damaged remains of a record. A literal, a statement or a grid's row is
+/// not, and its answer must not wait for a later line.
 fn may_be_damaged(line: &[u8]) -> bool {
     let closes_more = line.ends_with(b"}") && !line.contains(&b'{');
     let has_words = !holds_literal(line) && line.iter().any(u8::is_ascii_alphabetic);

@@ -1,4 +1,4 @@
-//! Every guess about how bytes encode text. Readers see UTF-8, or something that agrees with ASCII.
+//! Handles text encodings. The readers see UTF-8, or another encoding that agrees with ASCII.
 
 use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;

@@ -1,5 +1,6 @@
-//! Boards as programs write them, with every cell and every row spaced alike. Their cells lie at
-//! fixed strides, so they are packed where they lie. Whatever is not even is left to be parsed.
+//! A fast path for boards as programs write them. A board is *even* if all its cells and rows are
+//! evenly spaced. Its cells then lie at fixed strides, and are packed in place. Anything else is
+//! left to the parser.
 
 use crate::cpu::{self, dispatch};
 use crate::puzzle::{Alphabet, Board, BoardLimits, CellLayout, is_cell};
@@ -10,7 +11,7 @@ use fearless_simd::u8x64;
 pub(super) struct EvenList<'a> {
     text: &'a [u8],
     may_span_lines: bool,
-    /// How much of the text it has taken.
+    /// How many bytes of the text it has consumed.
     pub length: usize,
     /// Whether the text ended before it was known to be even or not.
     pub needs_more: bool,
@@ -23,7 +24,8 @@ impl<'a> EvenList<'a> {
         Self { text, may_span_lines, length: 0, needs_more: false }
     }
 
-    /// Takes the list up to its closing bracket. Returns how its cells lie, and the text from the first on.
+    /// Consumes the list up to its closing bracket. Returns the layout of its cells, and the text
+    /// from the first cell on.
     #[inline(always)]
     pub fn measure(&mut self, opener: u8) -> Option<(CellLayout, &'a [u8])> {
         self.skip_spaces();
@@ -52,7 +54,7 @@ impl<'a> EvenList<'a> {
         Some((layout, &self.text[first..]))
     }
 
-    /// Takes the list, and packs it.
+    /// Consumes the list, and packs it.
     pub fn read(&mut self, opener: u8) -> Option<Board> {
         self.measure(opener).and_then(|(layout, cells)| layout.pack_owned(cells))
     }
@@ -115,8 +117,9 @@ pub(super) fn is_digit(byte: u8) -> bool {
     byte | 1 == b'1'
 }
 
-/// How far each byte of `text` repeats the one `step` before it. Cells may take each other's place: `.`
-/// and `#` if it begins with one of those, and otherwise 0 and 1, except after a decimal point.
+/// The length of the prefix of `text` in which each byte equals the one `step` before it, except
+/// that any cell may replace another. The cells are `.` and `#` if the text begins with one of
+/// those. Otherwise they are 0 and 1, but not after a decimal point.
 pub(super) fn repeating(text: &[u8], step: usize) -> usize {
     let [free, wall, point] = if matches!(text, [b'.' | b'#', ..]) { *b".#\0" } else { *b"01." };
     dispatch!(cpu::best(), simd => {
@@ -136,7 +139,7 @@ pub(super) fn repeating(text: &[u8], step: usize) -> usize {
     })
 }
 
-/// Past the end of the text, it has zeros.
+/// Loads a vector. Bytes past the end of the text are zero.
 #[inline(always)]
 fn load<S: Simd>(simd: S, text: &[u8], at: usize) -> u8x64<S> {
     if let Some(bytes) = text.get(at..at + 64) {

@@ -35,7 +35,7 @@ pub(super) fn has_own_board() -> Invalid {
     )
 }
 
-/// The refusal of a board for one of its cells.
+/// The error for a board with a value that is not a cell.
 pub fn not_a_cell(row: usize, col: usize, found: &str) -> Invalid {
     Invalid::malformed(format!(
         "row {row}, column {col} holds {found}; a cell is 0 (free) or 1 (a wall)"

@@ -7,10 +7,10 @@ use super::words::plain;
 use crate::puzzle::{Board, Cell, Invalid, Pose, Reason, quoted};
 use base64::prelude::*;
 
-/// The remedy for any end that is given by x and y.
+/// The advice for any start or goal that is given as x and y.
 pub(super) const X_AND_Y: &str = "x may be the row or the column, so rename x and y to row and col";
 
-/// A value unless it is null, and a warning about it.
+/// A value, or `None` for a null, and any warning about it.
 type Read<T> = Result<(Option<T>, Option<String>), Invalid>;
 
 /// Where each of the `wanted` fields is among `names`, and a warning about any other name. Fields
@@ -69,8 +69,8 @@ fn flatten<'v>(name: &'v [u8], value: &'v Value, found: &mut Vec<(&'v [u8], &'v 
     }
 }
 
-/// Each field, or `None` where it is left out. It is all `None` when every field is null, as data
-/// frames write no value.
+/// The wanted fields of a value, with `None` for any that is left out. The whole is `None` if every
+/// field is null, which is how dataframes write a missing value.
 fn fields<'v>(what: &str, wanted: &[&str], value: &'v Value) -> Read<[Option<&'v Value<'v>>; 3]> {
     if *value == Value::EmptyObject {
         return Ok((Some([None; 3]), None));
@@ -80,13 +80,14 @@ fn fields<'v>(what: &str, wanted: &[&str], value: &'v Value) -> Read<[Option<&'v
     if found.iter().all(|(_, value)| **value == Value::Null) {
         return Ok((None, None));
     }
-    // A null row or column is an unknown number. Any other null is as good as no key.
+    // A null row or column is kept, to be reported as an error. Any other null counts as a missing
+    // key.
     let is_axis =
         |name| Part::is_made_up(name) || matches!(Part::of_field(name), Some(Part::Axis(_)));
     found.retain(|(name, value)| **value != Value::Null || is_axis(name));
     let names: Vec<_> = found.iter().map(|&(name, _)| name).collect();
     let (positions, warning) = field_positions(what, wanted, &names)?;
-    // Such as `"vertcal": true`.
+    // A misspelt key such as `"vertcal": true` must not be ignored.
     let mut others = (0..found.len()).filter(|&at| !positions.contains(&Some(at)));
     let lacks_third = wanted.len() == 3 && positions[2].is_none();
     if lacks_third && others.any(|at| found[at].1.is_vertical().is_some()) {
@@ -109,7 +110,7 @@ pub(super) fn read_vertical(value: &Value) -> Result<bool, Invalid> {
     value.is_vertical().ok_or_else(|| Invalid::malformed(fault()))
 }
 
-/// A cell, and whether it is vertical if it is a start that says.
+/// Reads a start or a goal: its cell, and whether it is vertical if it says.
 pub(super) fn read_end(end: End, value: &Value) -> Read<(Cell, Option<bool>)> {
     let (Some([row, col, vertical]), warning) = fields(end.name(), end.fields(), value)? else {
         return Ok((None, None));

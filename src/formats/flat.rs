@@ -14,7 +14,7 @@ pub struct Sides {
 }
 
 impl Sides {
-    /// Takes any key, whatever its case and its separators.
+    /// Notes a key if it gives a height or a width, whatever its case and its separators.
     pub fn add(&mut self, written: &[u8], value: &Value) {
         let (number, items) = (value.number(), value.items());
         if number.is_none() && items.len() != 2 {

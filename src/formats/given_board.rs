@@ -34,7 +34,7 @@ impl Reader {
                     record.note.take().into_iter().for_each(&mut warn);
                 }
                 Finding::Warning(line, warning) => warn(format!("line {line}: {warning}")),
-                // That goes by the usual start and goal, which the queries replace.
+                // That check uses the default start and goal, which the queries replace.
                 Finding::OtherConvention => {}
             }
             Ok(())

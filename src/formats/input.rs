@@ -1,5 +1,5 @@
-//! Buffered text with one kind of line end, that reads no further ahead than it is asked to,
-//! so that a pipe's records are answered while it is still open.
+//! Buffered text, with every line end turned into LF. It reads no further ahead than it is asked
+//! to, so that a pipe's records are answered while the pipe is still open.
 
 use super::kept::KEPT_FIELD_BYTES;
 use crate::puzzle::{BoardLimits, Cell};
@@ -34,9 +34,9 @@ pub(super) struct Input<'a> {
     pub limits: BoardLimits,
     /// If it is set, the records are queries on this board, and have none of their own.
     pub board: Option<SharedBoard<Bytes>>,
-    /// As in `Reader`.
+    /// A copy of `Reader::keep`.
     pub keep: Arc<[String]>,
-    /// The cells that `Reader` gives every record for its start and its goal.
+    /// The cells of `Reader::start` and `Reader::goal`, which replace every record's own.
     pub ends: [Option<Cell>; 2],
     /// The text from this value of `consumed` on stays in the buffer, for `text_since`.
     pub retained_from: Option<u64>,
@@ -76,7 +76,8 @@ impl<'a> Input<'a> {
         self.buffered().get(..length).unwrap_or(self.buffered())
     }
 
-    /// What was consumed since `retained_from` was set, or later. `None` if that is too long to keep.
+    /// The text that was consumed since position `consumed`, which must not be before
+    /// `retained_from`. It is `None` if that was too long to keep.
     pub fn text_since(&self, consumed: u64) -> Option<&[u8]> {
         let length =
             Some(self.consumed - consumed).filter(|&bytes| bytes <= KEPT_FIELD_BYTES as u64);
@@ -91,7 +92,7 @@ impl<'a> Input<'a> {
         Some(self.buffer[self.start + ahead])
     }
 
-    /// Which ends `Reader` replaces.
+    /// Whether `Reader` replaces the start, and the goal.
     pub fn is_replaced(&self) -> [bool; 2] {
         self.ends.map(|end| end.is_some())
     }
@@ -113,7 +114,7 @@ impl<'a> Input<'a> {
         self.consumed += bytes as u64;
     }
 
-    /// Likewise, for bytes that may hold line ends.
+    /// Like `advance`, for bytes that may hold line ends.
     pub fn advance_lines(&mut self, bytes: usize) {
         self.line += memchr::memchr_iter(b'\n', &self.buffered()[..bytes]).count() as u64;
         self.advance(bytes);
@@ -176,7 +177,7 @@ impl<'a> Input<'a> {
             self.buffer.copy_within(dropped..self.end, 0);
             (self.start, self.end) = (retained, self.end - dropped);
             if self.buffer.len() > self.end + 64 * READ_BYTES {
-                // What one long line took is given back.
+                // Free the memory that one long line took.
                 self.buffer = self.buffer[..self.end].to_vec();
             }
         }

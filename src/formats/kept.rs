@@ -9,9 +9,9 @@ pub(super) const KEPT_FIELD_BYTES: usize = 16 << 20;
 /// A field of a record, under one of the names in `Reader::keep`.
 #[derive(Clone, Debug, Hash)]
 pub struct KeptField {
-    /// The position of its name there.
+    /// The position of its name in `Reader::keep`.
     pub name: usize,
-    /// Shared, since a key beside a list of records serves them all.
+    /// The text is shared, since a key beside a list of records is a default for all of them.
     pub text: Arc<str>,
     /// Whether the text is a JSON value on one line, rather than a plain string.
     pub is_json: bool,
@@ -30,7 +30,8 @@ impl KeptField {
         Ok(Self { name, text: text_of(text).into(), is_json: false })
     }
 
-    /// A value as a literal has it. One that is not JSON becomes a string, without its own quotes.
+    /// A field from a value in a literal. A value that is not valid JSON becomes a string, without
+    /// its own quotes.
     pub(super) fn of_literal(name: usize, written: Option<&[u8]>) -> Result<Self, Invalid> {
         let written = text_of(written.ok_or_else(too_long)?.trim_ascii());
         let is_json = serde_json::from_str::<&serde_json::value::RawValue>(&written).is_ok();

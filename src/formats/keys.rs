@@ -56,13 +56,14 @@ impl Key {
         matches!(self, Self::End(_) | Self::Attempt)
     }
 
-    /// Whether `--keep` leaves it its meaning. A kept field is never a start or a goal.
+    /// Whether the key is still read when `--keep` names it. A kept field is never a start or a
+    /// goal.
     pub fn is_read_when_kept(self) -> bool {
         !matches!(self, Self::End(_))
     }
 }
 
-/// The position of the name that a table's boards are under. A `rows` may only be a height.
+/// Which of a table's columns holds the boards. `rows` comes last, since it may only be a height.
 pub fn board_column_among(names: &[&[u8]]) -> Option<usize> {
     let named = |key| names.iter().position(|name| Key::named(name) == Some(key));
     [Key::Board, Key::Bitmap, Key::Rows].into_iter().find_map(named)
@@ -108,7 +109,7 @@ impl Draft {
     pub fn set(&mut self, key: Key, written: &[u8], value: &[u8]) {
         match (self.seen.contains(&key), key) {
             (false, _) => self.seen.push(key),
-            // `ends` refuses it, unless a flag replaces it.
+            // `ends` reports a repeated start or goal, unless a flag replaces it.
             (true, Key::End(_)) => {}
             (true, _) => return self.fail(given_twice(written)),
         }
@@ -158,7 +159,7 @@ impl Draft {
         }
     }
 
-    /// Gives `record` the ends of the keys so far.
+    /// Sets the record's start and goal from the keys so far.
     pub fn settle_ends(&mut self) {
         (self.record.start, self.record.goal, self.record.unread) = self.ends.ends();
     }
@@ -174,7 +175,8 @@ impl Draft {
         self.settle_ends();
         self.inner.iter().for_each(|inner| self.record.inherit(inner));
         self.sides.apply(&mut self.record);
-        // Where there is nothing but unknown keys, they hold what the record was meant to ask.
+        // A record with only unknown keys is no query, since they probably hold what it was meant
+        // to ask.
         let given_board = given.filter(|_| self.is_query() || self.unknown.is_empty());
         let Self { mut record, has_board, fault, unknown, .. } = self;
         let missing = |keys: &str| {

@@ -1,10 +1,10 @@
-//! Reads boards as people keep them. docs/formats.md is the reference.
+//! Reads boards from files and pipes, in every supported format. docs/formats.md is the reference.
 //!
 //! `container` opens an input, `detect` chooses a reader, and the reader yields records. A table's
-//! cell may hold a literal, and a literal's string may hold a grid, so `table` calls
-//! `literal::board_from_text`, and that calls `grid::board_from_text`. Readers share nothing else
-//! but the modules beside them, of which `ends` has the rule for starts and goals, and `numbers`
-//! the rule for the text between boards.
+//! field may hold a literal, and a literal's string may hold a grid. So `table` calls
+//! `literal::board_from_text`, which calls `grid::board_from_text`. The readers share the other
+//! modules here. Among those, `ends` has the rule for starts and goals, and `numbers` has the rule
+//! for the text between boards.
 
 mod container;
 mod convention;
@@ -64,15 +64,15 @@ const NO_QUERIES: &str = "no query was found in it; with --board, give JSON reco
 /// Reads inputs one after another, with the same settings.
 #[derive(Default)]
 pub struct Reader {
-    /// Instead of going by the content.
+    /// The format to read. With `None`, it is detected from the content.
     pub format: Option<Format>,
-    /// Replaces a record's own.
+    /// If set, this replaces every record's start.
     pub start: Option<Pose>,
-    /// Replaces a record's own.
+    /// If set, this replaces every record's goal.
     pub goal: Option<Cell>,
     /// Whether 1 is free and 0 is a wall.
     pub invert: bool,
-    /// How many records are still to be passed over.
+    /// How many records are still to be skipped.
     pub skip: u64,
     /// The names of the user's own fields. They are copied, and never taken for a start or a goal.
     pub keep: Arc<[String]>,
@@ -83,13 +83,14 @@ pub struct Reader {
     limits: BoardLimits,
     /// The record whose board all others are queries on. They inherit its settings.
     board: Option<Record<'static>>,
-    /// Whether it reads the file of such a board, whose ends only serve queries that have none.
+    /// Whether this reader is for the file of `--board`. A start or a goal in that file is only a
+    /// default for the queries.
     is_for_board: bool,
     first_boards: convention::Sample,
 }
 
 impl Reader {
-    /// It refuses boards that are past `limits`.
+    /// A reader that refuses boards past `limits`.
     pub fn new(limits: BoardLimits) -> Self {
         Self { limits, ..Self::default() }
     }
@@ -139,14 +140,15 @@ impl Reader {
         }
     }
 
-    /// All that decides the next input's records, beside its own bytes and a scenario's maps.
+    /// Everything that affects the next input's records, apart from its own bytes and a scenario's
+    /// maps.
     pub fn settings(&self) -> impl Hash {
         let Self { format, start, goal, invert, skip, keep, limits, board, .. } = self;
         (format, start, goal, invert, skip, keep, limits.cells, limits.side, board)
     }
 
-    /// Applies the settings to all that `read` yields. Only boards that `has_digits` can be
-    /// inverted: the others name their walls.
+    /// Applies the settings to each record that `read` yields. `--invert` applies only if the
+    /// format `has_digits`, since a map's letters say which cells are walls.
     fn pass_on(
         &mut self,
         has_digits: bool,

@@ -13,9 +13,10 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// Past this, the maps that were read are forgotten, and are read again when a query names them.
+/// When the cached maps take more than this, they are dropped, and are read again as needed.
 const KEPT_BYTES: usize = 128 << 20;
-/// What a name counts for there beside its map, so that maps that are not found are bounded too.
+/// What each entry of that cache counts for besides its map, so that entries for missing maps are
+/// bounded too.
 const BYTES_PER_NAME: usize = 2 * QUERY_BYTES;
 const QUERY_BYTES: usize = 8 << 10;
 
@@ -119,7 +120,8 @@ fn query(text: &str, place: Place, maps: &mut Maps) -> Result<Record<'static>, I
 
     let board = Bitmap::of_shared(maps.get(name.join(" "), size)?);
     let sides = [(0, 1), (1, 0), (0, -1), (-1, 0)].map(|(rows, cols)| start.offset(rows, cols));
-    // With no free side, the pose is left to be refused as any blocked start is.
+    // If no neighbour is free, any one will do, and the puzzle is then invalid for its blocked
+    // start.
     let second = sides
         .into_iter()
         .find(|&cell| board.is_free(cell))
@@ -139,7 +141,7 @@ fn query(text: &str, place: Place, maps: &mut Maps) -> Result<Record<'static>, I
 
 struct Maps<'a> {
     files: Files<'a>,
-    /// It stands for every map that is named.
+    /// The board of `--board`, which replaces every map that the scenario names.
     given: Option<SharedBoard<Bytes>>,
     loaded: HashMap<(String, Size), Result<SharedBoard<Bytes>, Invalid>>,
     bytes: usize,

@@ -17,7 +17,8 @@ const HEADER_BYTES: usize = 4096;
 const CELLS_PER_PASS: u64 = if cfg!(test) { 4 << 20 } else { 256 << 20 };
 /// Small boards are packed together, up to this much of the input.
 const BYTES_AT_ONCE: usize = 8 << 10;
-/// A header alone can promise any number of empty boards. More than this get one answer.
+/// A header alone can promise any number of empty boards. If it has more than this, they get just
+/// one invalid answer.
 const MOST_EMPTY_BOARDS: u64 = 1 << 16;
 /// Stands for any value but 0 and 1.
 const NOT_A_CELL: u8 = 2;
@@ -136,7 +137,7 @@ impl Boards<'_, '_> {
     }
 }
 
-/// `path` is the input's own, if it can be read again from there.
+/// `path` is the input's file, if the same bytes can be read again from it.
 pub(super) fn read(
     source: impl Read,
     path: Option<&Path>,
@@ -170,7 +171,7 @@ pub(super) fn read(
     }
 }
 
-/// Returns whether the source had that many.
+/// Skips this many bytes. Returns whether the source had that many.
 fn pass_over(source: &mut impl Read, bytes: u64) -> io::Result<bool> {
     Ok(io::copy(&mut source.take(bytes), &mut io::sink())? == bytes)
 }
@@ -288,8 +289,8 @@ fn read_fortran(
     Ok(())
 }
 
-/// Gathers `count` boards, and passes them on. `read` fills in one cell after another, for each of
-/// those boards in turn.
+/// Gathers `count` boards, and passes them on. `read` supplies the values in Fortran order: one
+/// cell of every board, and then the next cell.
 fn read_pass(
     array: &Array,
     count: u64,

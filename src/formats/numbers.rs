@@ -1,8 +1,8 @@
-//! Finds the numbers outside any board or record that could be a start, a goal or an edit.
+//! Finds numbers outside any board or record that could be a start, a goal or an edit to a board.
 //!
-//! Two whole numbers are together when they are inside one bracket, or have only commas, spaces
-//! and brackets between them. A board parts them, so it may have a label and an expected answer.
-//! A lone number matters only under a name such as `goal_x`.
+//! Two whole numbers are *together* if they are inside one bracket, or have only commas, spaces and
+//! brackets between them. Numbers on different sides of a board are never together, so a board may
+//! have a label and an expected answer. A single number matters only under a name such as `goal_x`.
 
 use super::ends::{End, Kind, Name, Size, Unread};
 use super::flat::Sides;
@@ -16,7 +16,7 @@ use std::ops::RangeBounds;
 const MEANINGS: &str = "a start, a goal or an edit";
 /// Past this many runs between two boards, further numbers join the last one.
 const MOST_RUNS: usize = 32;
-/// No more of a run's numbers are kept: it is already more than a size, a start and a goal.
+/// A run keeps no more numbers than this, which is already more than a size, a start and a goal.
 const LONGEST_RUN: usize = 7;
 
 /// Numbers that are together, or one alone.
@@ -25,15 +25,15 @@ struct Run {
     line: u64,
     position: u64,
     depth: usize,
-    /// The end that the words before it mean, and those words if they make a lone number matter.
+    /// What the words before the run mean, and those words if they make a single number matter.
     name: Option<Name>,
     words: Option<Vec<u8>>,
 }
 
-/// Follows some text, token by token.
+/// Scans some text for such numbers, a token at a time.
 #[derive(Default)]
 pub(super) struct Numbers {
-    /// Of the latest token. The reader sets them.
+    /// The line and the position of the latest token, which the reader sets.
     pub line: u64,
     pub position: u64,
     /// The brackets that are open.
@@ -50,14 +50,14 @@ pub(super) struct Numbers {
 }
 
 impl Numbers {
-    /// Whether a line has any that matter.
+    /// Whether a line has any numbers that could be a start, a goal or an edit.
     pub fn are_in(text: &[u8]) -> bool {
         let mut numbers = Self::default();
         numbers.read_title(0, &text[..text.len().min(1024)]);
         !numbers.take().is_empty()
     }
 
-    /// Follows a line of words around a grid or a table.
+    /// Scans a line of words around a grid or a table.
     pub fn read_title(&mut self, line: u64, text: &[u8]) {
         (self.line, self.depth, self.is_joining) = (line, 0, false);
         self.read_text(text);
@@ -67,7 +67,7 @@ impl Numbers {
         }
     }
 
-    /// Follows some text that is not parsed. In it, a name needs no `=`.
+    /// Scans text that is not parsed as code. There, a name needs no `=` before its value.
     pub fn read_text(&mut self, text: &[u8]) {
         let mut text = with_plain_signs(text);
         text.retain(|byte| !b"\"'!".contains(byte));
@@ -112,7 +112,7 @@ impl Numbers {
             return self.name(word);
         }
         let name = self.named();
-        // A start's row or column of 0 is the usual one.
+        // A start's row or column of 0 is the default, and changes nothing.
         let is_usual = |name: Name| (name.end, word) == (End::Start, b"0");
         let is_given = name.is_some_and(|name| name.is_given_by(&value) && !is_usual(name));
         let Some(number) = value.whole().or(is_given.then_some(1)) else { return self.name(word) };
@@ -145,13 +145,14 @@ impl Numbers {
         self.is_joining &= self.depth > 0;
     }
 
-    /// Takes any sign but a comma. Only `=` and `:` leave the words before them a name.
+    /// Handles any punctuation but a comma. Only after `=` and `:` do the preceding words still
+    /// name the next value.
     pub fn sign(&mut self, is_assignment: bool) {
         self.words.truncate(if is_assignment { usize::MAX } else { 0 });
         (self.is_assigned, self.is_joining) = (is_assignment, self.is_joining && self.depth > 0);
     }
 
-    /// Takes a semicolon or a line end, which in a list is only a sign.
+    /// Handles a semicolon or a line end. Inside a list, it does not separate the numbers.
     pub fn end_statement(&mut self) {
         self.is_joining &= self.lists & 1 == 1;
         self.forget_words();
@@ -170,18 +171,18 @@ impl Numbers {
         words.clone().skip(1).find_map(with_last).or_else(|| words.clone().find_map(Name::of))
     }
 
-    /// Takes back the numbers in brackets that turn out to be a board's, or a record's.
+    /// Discards the numbers in brackets that have turned out to belong to a board or a record.
     pub fn forget(&mut self, positions: impl RangeBounds<u64>) {
         self.runs.retain(|run| run.depth == 0 || !positions.contains(&run.position));
     }
 
-    /// Takes back the numbers that have just come.
+    /// Discards the latest run of numbers.
     pub fn forget_last(&mut self) {
         self.runs.pop_if(|_| self.is_joining);
     }
 
-    /// All that was found since the last call. A line may have a size and then a start, so each
-    /// pair counts alone.
+    /// Returns all that was found since the last call. A line may have a size and then a start, so
+    /// each pair is returned separately.
     pub fn take(&mut self) -> Vec<Unread> {
         let mut unread = Vec::new();
         for Run { numbers, line, name, words, .. } in self.runs.drain(..) {
@@ -194,7 +195,8 @@ impl Numbers {
             match (numbers.as_chunks(), name.zip(words)) {
                 (([], _), None) => {}
                 (([], _), Some((mut name, words))) => {
-                    // Its other half may be a 0, which is not kept.
+                    // A start's short name counts even alone, since its partner may have been a 0,
+                    // which is not kept.
                     name.is_short &= name.end == End::Goal;
                     unread.push(Unread::part(name, &words, &format!(" on line {line}")));
                 }
@@ -205,8 +207,9 @@ impl Numbers {
         unread
     }
 
-    /// For titles that come too late to refuse a board of this size: an invalid record, if they
-    /// would have. `is_replaced` says which ends a flag gives.
+    /// For titles that come after a board of this size was answered: returns an invalid record if
+    /// they would have made that board invalid. `is_replaced` says whether flags give the start and
+    /// the goal.
     pub fn too_late(&mut self, size: Size, is_replaced: [bool; 2]) -> Option<Record<'static>> {
         let unread = self.take();
         let fault = &Unread::refusing(&unread, size, [false; 2], is_replaced).first()?.fault;

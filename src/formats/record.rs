@@ -68,11 +68,12 @@ pub struct Record<'a> {
     pub board: Result<Board<Bitmap<'a>>, Invalid>,
     /// Empty when there is none.
     pub id: Cow<'a, str>,
-    /// `None` for the usual one.
+    /// `None` for the default start.
     pub start: Option<Pose>,
-    /// `None` for the usual one.
+    /// `None` for the default goal.
     pub goal: Option<Cell>,
-    /// What it has that could be a start or a goal, and is not read. `Reader` may refuse it for that.
+    /// Values that could be a start or a goal, but are not read. `Reader` may make the record
+    /// invalid for them.
     pub unread: Vec<Unread>,
     /// Whether it asks for a path.
     pub with_path: bool,
@@ -131,9 +132,9 @@ impl<'a> Record<'a> {
         Self::new(Place::Line(line), Err(Invalid::malformed(cause)))
     }
 
-    /// Takes the settings that it lacks from another record, such as the one around it.
+    /// Takes any settings that this record lacks from another, such as the record around it.
     pub(super) fn inherit(&mut self, other: &Record) {
-        // An end of its own counts even if it cannot be used.
+        // A start or a goal of its own is not replaced, even if it is invalid.
         let mut gives = self.has_ends();
         self.unread.iter().filter_map(Unread::named_end).for_each(|end| gives[end as usize] = true);
         self.start = self.start.or(other.start.filter(|_| !gives[0]));
@@ -154,7 +155,8 @@ impl<'a> Record<'a> {
         [self.start.is_some(), self.goal.is_some()]
     }
 
-    /// Makes it invalid for what could be an end, unless flags replace that.
+    /// Makes the record invalid if it has an unread value that could be its start or its goal,
+    /// unless a flag replaces that.
     #[cold]
     pub(super) fn refuse_unread(&mut self, is_replaced: [bool; 2]) {
         let Some(size) = self.size() else { return };
@@ -208,7 +210,7 @@ impl<'a> Record<'a> {
         self.board.as_ref().ok().map(|board| (board.height(), board.width()))
     }
 
-    /// What the record asks; or the id to answer it by, and why it is invalid.
+    /// The record's query. If it is invalid, the id for its answer and the error.
     #[inline(always)]
     pub fn query(&self) -> Result<Query<'_>, (&str, Invalid)> {
         check_id(self.id.len(), MAX_ID_BYTES).map_err(|invalid| ("", invalid))?;
@@ -222,7 +224,7 @@ impl<'a> Record<'a> {
     }
 }
 
-/// It covers all that the record's answer depends on.
+/// The hash covers everything that the record's answer depends on.
 impl Hash for Record<'_> {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {

@@ -5,7 +5,7 @@ use super::words::{cell_value, closes, is_null, number_in, opens, plain};
 use crate::puzzle::{Attempt, quoted};
 use std::borrow::Cow;
 
-/// No value that matters has more.
+/// No value that matters has more items than this.
 const MOST_ITEMS: usize = 1024;
 
 /// A value, whatever language it was written in.
@@ -13,7 +13,7 @@ const MOST_ITEMS: usize = 1024;
 pub enum Value<'a> {
     /// No value.
     Null,
-    /// One that was never text. Parsing leaves numbers as words.
+    /// A number that came from Python. Parsed text keeps its numbers as words.
     Number(f64),
     /// A word, a number or a string.
     Word(Cow<'a, [u8]>),
@@ -86,7 +86,7 @@ impl<'a> Value<'a> {
         self.number().filter(|number| number.fract() == 0.0).map(|number| number as i64)
     }
 
-    /// As a start's third item: `v`, `horizontal`, `true`, 0 and their like.
+    /// Reads the value as a start's orientation: `v`, `horizontal`, `true`, 0 and the like.
     pub(super) fn is_vertical(&self) -> Option<bool> {
         match (self, &*plain(self.word())) {
             (_, "h" | "horizontal") | (Self::Number(0.0), _) => Some(false),
@@ -95,7 +95,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// For a message.
+    /// The value as an error message shows it.
     pub(super) fn shown(&self) -> String {
         match self {
             Self::Null => "null".into(),

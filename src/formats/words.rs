@@ -35,7 +35,7 @@ pub(super) fn number_in(word: &[u8]) -> Option<f64> {
     }
 }
 
-/// A key without its case and separators.
+/// A key in lower case, without its separators.
 pub(super) fn plain(key: &[u8]) -> ArrayString<64> {
     let mut plain = ArrayString::new();
     for byte in key.iter().take(64).filter(|byte| !matches!(byte, b'_' | b'-' | b' ' | b'.')) {
@@ -103,8 +103,8 @@ pub(super) fn is_date_or_time(text: &[u8]) -> bool {
     }
 }
 
-/// Text that is only searched for numbers, with ASCII for full-width digits and signs, and a comma
-/// for each other separator.
+/// Prepares text that is only searched for numbers. Full-width digits and signs become ASCII, and
+/// other separators become commas.
 pub(super) fn with_plain_signs(text: &[u8]) -> Vec<u8> {
     let plain = |character| match character {
         ';' | '|' | '、' | '\u{a0}' | '\u{3000}' => b',',

@@ -4,7 +4,7 @@ use crate::puzzle::{Board, Cell};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-/// A kind of board. Each leaves the default start and goal free.
+/// A kind of board. Every kind leaves the default start and goal free.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Family {
     /// Each cell is a wall with this chance.

@@ -1,9 +1,10 @@
-//! Which puzzles to make, and how each is drawn. Stored seeds depend on the order of the draws.
+//! Which puzzles to make, and how each is drawn at random. Stored seeds depend on the order of the
+//! draws.
 //!
-//! Each try draws a height and a width evenly from their ranges, and then a board. With random
-//! ends, the goal is any free cell. The start is any pose that fits; or, under a filter, any pose
-//! whose distance from the goal is within the bounds. A balanced set takes the lengths in turn. A
-//! try that has no such start, or that repeats a puzzle, is dropped whole.
+//! Each try draws a height and a width uniformly from their ranges, and then a board. With
+//! `random_ends`, the goal is any free cell. The start is any pose that fits; or, under a filter,
+//! any pose whose distance from the goal is within the bounds. A balanced set takes the lengths in
+//! turn. A try that has no such start, or that repeats a puzzle, is dropped whole.
 
 use super::families::{Family, below, stream};
 use crate::puzzle::{Board, BoardLimits, Cell, Pose, Puzzle};
@@ -14,7 +15,7 @@ use std::ops::{Range, RangeInclusive};
 
 /// Tries for one puzzle stop once they have drawn about this many cells.
 const CELLS_TRIED: u64 = 1 << 29;
-/// A puzzle's later tries take their numbers from above any puzzle's own.
+/// The limit on puzzle numbers. Try `n` for puzzle `i` draws board number `n * MOST_PUZZLES + i`.
 const MOST_PUZZLES: u64 = 1 << 40;
 const CELLS_PER_TASK: u64 = 1 << 18;
 
@@ -160,7 +161,8 @@ impl Recipe {
         })
     }
 
-    /// The ranges of puzzles to draw, in order. Those before `skip` are there only to be told apart from.
+    /// The ranges of puzzles to draw, in order. With `unique`, the puzzles before `skip` are drawn
+    /// too, so that later ones do not repeat them.
     pub fn tasks(&self, length: Option<u64>) -> impl Iterator<Item = Range<u64>> + use<> {
         let Settings { skip, count, unique, ref sizes, .. } = self.settings;
         let length = length.unwrap_or((CELLS_PER_TASK / (sizes.most_cells() + 256)).max(1));
@@ -172,7 +174,7 @@ impl Recipe {
         cut(0..if unique { skip } else { 0 }).chain(cut(skip..skip + count))
     }
 
-    /// Draws puzzles that depend on no others, up to the first that cannot be had.
+    /// Draws each puzzle independently of the others, and stops at the first that cannot be made.
     pub fn draw(
         &self,
         indices: Range<u64>,
@@ -255,7 +257,7 @@ impl Recipe {
         Err(GaveUp { index, tries, cause })
     }
 
-    /// The error is the most moves that the board offered.
+    /// Makes one try. If it fails, the error is the longest solution that the board offered.
     fn try_one(
         &self,
         number: u64,
@@ -305,7 +307,8 @@ fn random_cell<T>(
     }
 }
 
-/// Any one of the poses whose distance from the goal is among `lengths`; or else the longest.
+/// A random pose whose distance from the goal is among `lengths`. If there is none, the error is
+/// the longest distance.
 fn start_at(
     lengths: &RangeInclusive<u32>,
     board: &Board,

@@ -1,4 +1,4 @@
-//! The one step of generation that must go in order: telling each puzzle from those before it.
+//! The one step of generation that must be done in order: finding puzzles that repeat earlier ones.
 
 use super::recipe::{Drawn, GaveUp, Recipe};
 use crate::search::Solver;
@@ -17,8 +17,8 @@ pub struct Repeats {
 }
 
 impl Repeats {
-    /// Takes the next puzzles. If they must be unique, it draws each repeat again, and drops those
-    /// from the first that cannot be had. Returns whether it changed any.
+    /// Takes the next puzzles. If they must be unique, it draws each repeat again, and drops the
+    /// rest if one cannot be replaced. Returns whether it changed any.
     pub fn admit(
         &mut self,
         recipe: &Recipe,

@@ -15,7 +15,7 @@ impl Checksum {
         (self.bytes, self.crc) = (self.bytes + bytes.len() as u64, crc.finalize());
     }
 
-    /// With all that `source` holds added.
+    /// This checksum, extended by all the bytes of `source`.
     pub(super) fn with(mut self, source: impl Read) -> io::Result<Self> {
         let mut source = BufReader::with_capacity(256 << 10, source);
         while let buffered @ [_, ..] = source.fill_buf()? {

@@ -1,8 +1,8 @@
-//! The hidden file beside an output that says which puzzles its bytes answer.
+//! The journal: a hidden file beside an output, which records the puzzles that its bytes answer.
 //!
 //! Its first line has the version and the flags of the run. Each other line is a checkpoint. A
-//! checkpoint is believed only if the output still has the checksum that it gives, so the journal
-//! needs no sync, and losing it costs only time.
+//! checkpoint is trusted only if the output still matches its checksum. So the journal needs no
+//! sync, and losing it costs only time.
 
 use super::checksum::Checksum;
 use super::refusal;
@@ -19,15 +19,15 @@ use std::time::{Duration, Instant};
 const VERSION: &str = concat!("blockmove ", env!("CARGO_PKG_VERSION"), " ");
 const LONGEST_LINE: u64 = 1 << 20;
 
-/// A beginning of the output, which holds whole answers.
+/// Describes a prefix of the output that ends with a whole answer.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Checkpoint {
     pub output: Checksum,
     pub answers: Tally,
     pub has_worker_refusals: bool,
-    /// The `PuzzleDigest` of the records that they answer.
+    /// The `PuzzleDigest` of the records that the prefix answers.
     pub puzzles: u64,
-    /// The input whose last record was answered last, if there is one.
+    /// Set if the prefix ends with the last answer for this input.
     pub input: Option<WholeInput>,
 }
 
@@ -73,7 +73,7 @@ impl Checkpoint {
 pub(in crate::cli) struct Journal {
     path: PathBuf,
     flags: String,
-    /// How much of it still holds, and how much of the output that covers.
+    /// How many bytes of the journal are still valid, and how many bytes of the output they cover.
     length: u64,
     covered_bytes: u64,
     added_at: Option<Instant>,

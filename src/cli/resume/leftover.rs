@@ -1,8 +1,9 @@
-//! The part of an earlier output that no checkpoint covers: its last second, or all of a file that
-//! has no journal.
+//! Handles the tail of an earlier output that no checkpoint covers: its last second, or the whole
+//! file if it has no journal.
 //!
-//! None of it is kept. But it may be another job's, and must then not be lost. So each of its answers
-//! has to begin as the new one does, and the new answers wait in a temporary file until all have.
+//! Those puzzles are solved again. But the file might belong to another job, and must then not be
+//! overwritten. So each old answer must begin as the new one does, and the new answers wait in a
+//! temporary file until all of the old ones have been checked.
 
 use super::refusal;
 use crate::cli::output::Opening;
@@ -13,8 +14,8 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use tempfile::SpooledTempFile;
 
-/// A crash of the machine can leave NUL bytes in place of the latest writes. A file that is longer
-/// than this, and has no answer before them, is not taken for such a one.
+/// A crash of the machine can leave NUL bytes in place of the latest writes. A file of only NULs is
+/// taken for such a one if it is no longer than this.
 const LONGEST_BLANK_FILE: usize = 1 << 20;
 const REPLACEMENT_BYTES_IN_MEMORY: usize = 4 << 20;
 /// How much of two answers is quoted, before and after the character at which they differ.
@@ -23,14 +24,14 @@ const QUOTED_CHARS: usize = 40;
 pub(super) struct Leftover {
     path: PathBuf,
     file: BufReader<File>,
-    /// Where in the file it begins, and where its next answer does.
+    /// The offsets in the file of the tail's start, and of its next answer.
     start: u64,
     offset: u64,
     pub replacement: SpooledTempFile,
 }
 
 impl Leftover {
-    /// `None` if the file ends at `start`, where its offset then is.
+    /// Returns `None` if the file ends at `start`, and leaves the file's offset there.
     pub fn new(path: &Path, mut file: File, start: u64) -> io::Result<Option<Self>> {
         if file.seek(SeekFrom::Start(start))? == file.metadata()?.len() {
             return Ok(None);
@@ -42,7 +43,8 @@ impl Leftover {
         Ok(Some(Self { path: path.into(), file, start, offset: start, replacement }))
     }
 
-    /// Passes over the next answer, whole or not. Returns whether that was the last.
+    /// Checks and skips the next old answer, which may be cut short. Returns whether it was the
+    /// last.
     ///
     /// # Errors
     /// When it does not begin with `opening`.
@@ -74,7 +76,7 @@ impl Leftover {
         Ok(!goes_on)
     }
 
-    /// At the end of the input, where it must end too.
+    /// Call this at the end of the input. It fails if the old file has further answers.
     pub fn finish(mut self) -> Result<()> {
         match self.peek(QUOTED_CHARS)? {
             (found, true) if found.is_empty() => self.replace(),
@@ -82,7 +84,7 @@ impl Leftover {
         }
     }
 
-    /// Puts the new answers in its place, and leaves the file's offset after them.
+    /// Replaces the tail with the new answers, and leaves the file's offset after them.
     pub fn replace(self) -> Result<()> {
         let Self { path, file, start, mut replacement, .. } = self;
         let mut file = file.into_inner();
@@ -95,7 +97,8 @@ impl Leftover {
         copy().map(drop).with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// The next bytes, less any NULs at their end; and whether no answer can follow them.
+    /// Returns the next bytes without any trailing NULs, and whether the file's answers end with
+    /// them.
     fn peek(&mut self, bytes: usize) -> Result<(Vec<u8>, bool)> {
         let (mut found, is_first) = (Vec::new(), self.offset == 0);
         let limit = if is_first { bytes.max(LONGEST_BLANK_FILE) } else { bytes };
@@ -134,8 +137,8 @@ impl Leftover {
     }
 }
 
-/// Text without its quoting, which for an id in CSV was different before 0.3.0, and without a last
-/// character that was cut in two.
+/// Prepares text for comparison. It drops the quoting, which for ids in CSV was different before
+/// 0.3.0, and a last character that was cut in two.
 fn comparable(text: &[u8]) -> Vec<char> {
     let text = String::from_utf8_lossy(text);
     let text = printable(text.strip_suffix(char::REPLACEMENT_CHARACTER).unwrap_or(&text));

@@ -1,10 +1,10 @@
-//! `solve --resume`. An earlier answer is kept only when it is known to be this run's.
+//! `solve --resume`. An earlier answer is kept only if this run is known to give the same one.
 //!
-//! While `solve` writes a file, it adds a checkpoint to a `journal` about once a second, and at the end
-//! of each large input. A later run finds the checkpoints that the file's bytes still match. Its reading
-//! thread then compares the `puzzles` with them, and passes over those that are answered. Whatever
-//! follows the last checkpoint is `leftover`, and is solved again. The file is not changed until all of
-//! these checks have passed.
+//! While `solve` writes a file, it adds a checkpoint to the `journal` about once a second, and at
+//! the end of each large input. A later run finds the checkpoints that the file still matches. Its
+//! reading thread hashes the records (`puzzles`), compares them with those checkpoints, and skips
+//! the answered ones. Whatever follows the last checkpoint (`leftover`) is solved again. The file
+//! is not changed until all of these checks have passed.
 
 mod checksum;
 mod journal;
@@ -30,9 +30,10 @@ pub(super) struct AnswerOutput {
     out: Output,
     /// `None` when the output cannot be resumed.
     journal: Option<Journal>,
-    /// While there is one, the answers go there and not to `out`.
+    /// While an old tail is still being checked, new answers go to its temporary file and not to
+    /// `out`.
     leftover: Option<Leftover>,
-    /// How far the answers have come.
+    /// A checkpoint for all that has been written so far.
     reached: Checkpoint,
 }
 
@@ -41,8 +42,8 @@ impl AnswerOutput {
         Self { out, journal, leftover: None, reached: Checkpoint::default() }
     }
 
-    /// Goes on after the answers in `file` that the journal covers. Returns their tally, and the digest
-    /// with which the reading thread must confirm them.
+    /// Continues after the answers in `file` that the journal covers. Returns their tally, and the
+    /// digest that the reading thread must use to confirm them.
     pub fn resume(
         &mut self,
         path: &Path,
@@ -85,7 +86,7 @@ impl AnswerOutput {
         }
     }
 
-    /// All that was written are the answers to the puzzles with this digest.
+    /// Notes that everything written so far answers the puzzles with this digest.
     pub fn reach(&mut self, answers: Tally, puzzles: u64, has_worker_refusals: bool) {
         (self.reached.answers, self.reached.puzzles) = (answers, puzzles);
         self.reached.has_worker_refusals |= has_worker_refusals;
@@ -97,7 +98,7 @@ impl AnswerOutput {
         }
     }
 
-    /// `input` is the one whose last answer was written last, if any.
+    /// Adds a checkpoint. `input` is given if the last answer written was that input's last.
     pub fn checkpoint(&mut self, input: Option<WholeInput>) {
         if let (Some(journal), None) = (&mut self.journal, &self.leftover) {
             journal.add(Checkpoint { input, ..self.reached });
@@ -113,7 +114,7 @@ impl AnswerOutput {
     }
 }
 
-/// The first `sound_bytes` of the file would serve this run.
+/// The error for a file that cannot be resumed. Its first `sound_bytes` do match this run.
 fn refusal(path: &Path, fault: &str, sound_bytes: u64) -> Error {
     let remedy = match sound_bytes {
         0 => "remove it".into(),

@@ -14,13 +14,14 @@ use std::path::{Path, PathBuf};
 /// A smaller input is quick to read again, and a checkpoint after each would make batches small.
 const LEAST_WHOLE_INPUT_BYTES: u64 = 256 << 10;
 
-/// It covers all that an answer depends on, except the name of the input's file.
+/// A hash of all that the answers so far depend on, except the names of the input files.
 #[derive(Default)]
 pub(in crate::cli) struct PuzzleDigest {
     digest: u64,
     records: u64,
     output: PathBuf,
-    /// The earlier run's checkpoints that the records have yet to reach, and the latest that they matched.
+    /// The earlier run's checkpoints that this run has not reached yet, and the last one that it
+    /// matched.
     ahead: VecDeque<Checkpoint>,
     matched: Checkpoint,
 }
@@ -30,10 +31,11 @@ impl PuzzleDigest {
         Self { output: output.into(), ahead: checkpoints.into(), ..Self::default() }
     }
 
-    /// Returns the digest so far; or `None` if the earlier run has answered this record.
+    /// Adds a record. Returns the digest so far, or `None` if the earlier run has answered this
+    /// record.
     ///
     /// # Errors
-    /// When that run answered other records.
+    /// When the earlier run answered different records.
     #[inline]
     pub fn add(&mut self, record: &Record) -> Result<Option<u64>> {
         self.digest = FixedState::with_seed(self.digest).hash_one(record);
@@ -57,15 +59,15 @@ impl PuzzleDigest {
         Ok(None)
     }
 
-    /// The `WholeInput::context` of the input that is next, if that is a large file.
+    /// The `WholeInput::context` of the next input, if that is a large file.
     pub fn context(&self, input: &Path, reader: &Reader) -> Option<u64> {
         let file = input.metadata().ok().filter(|found| found.is_file() && input != "-")?;
         let context = (self.records, self.digest, reader.settings(), file.len());
         (file.len() >= LEAST_WHOLE_INPUT_BYTES).then(|| FixedState::default().hash_one(context))
     }
 
-    /// Passes over the next input without parsing it, if the earlier run answered all of these same
-    /// bytes. Returns their checksum if so.
+    /// Skips the next input without parsing it, if the earlier run answered all of the same bytes.
+    /// Returns their checksum if so.
     pub fn pass_over(&mut self, input: &Path, context: u64) -> Option<Checksum> {
         let is_its_end = |end: &Checkpoint| end.input.is_some_and(|whole| whole.context == context);
         let at = self.ahead.iter().position(is_its_end)?;
@@ -76,7 +78,7 @@ impl PuzzleDigest {
         Some(checksum)
     }
 
-    /// At the end of the input.
+    /// Call this at the end of the input. It fails if the earlier run answered more records.
     pub fn finish(self) -> Result<()> {
         let fault = format!("it has more answers than this run has records ({})", self.records);
         if self.ahead.is_empty() { Ok(()) } else { Err(self.refusal(&fault)) }

@@ -1,4 +1,5 @@
-//! The rule for a table that is in memory, where a whole column can be judged at once.
+//! Decides whether a column of a table in memory holds starts or goals. Unlike in a file, the whole
+//! column can be judged at once.
 
 use super::given::Given;
 use super::name::{Name, Part};
@@ -7,10 +8,12 @@ use crate::formats::value::Value;
 /// A larger number is a date, as in 20240131, or a timestamp.
 const LARGEST_INDEX: i64 = 9_999_999;
 
-/// Whether a value shows that its column holds ends, or parts of them. A `start` of dates does not.
-/// `None` for a fraction under `start` or `goal`, which shows that the column holds measurements.
+/// Whether this value shows that its column holds starts or goals, or parts of them. A date under
+/// `start` does not. Returns `None` for a fraction under `start` or `goal`, which shows that the
+/// column holds measurements.
 pub fn may_give_end(written: &[u8], value: &Value) -> Option<bool> {
-    // Under a name that is read: any list, a cell's index, or its name in a spreadsheet, as in `D1`.
+    // Under a name that is read, these all count: any list, a cell's index, and a spreadsheet name
+    // such as `D1`.
     let is_lettered = matches!(value.word(), [_, b'0'..=b'9'] | [_, b'0'..=b'9', b'0'..=b'9']);
     let is_no_word = |(_, item): &(_, Value)| item.word().is_empty() || item.number().is_some();
     let is_list = !value.items().is_empty() && value.items().iter().all(is_no_word);

@@ -9,23 +9,25 @@ use crate::formats::words::{plain, with_plain_signs};
 use crate::puzzle::{Cell, Invalid, Pose, quoted};
 use std::borrow::Cow;
 
-/// A record can have any number of keys. With more than this that could be ends, it is refused.
+/// The most possible starts and goals that are kept for one record. A record with more is invalid.
 const MOST_UNREAD: usize = 256;
-/// Only a verdict has this field, and the `end` beside it is where an attempt ended.
+/// Only a verdict has this field. An `end` beside it is where an attempt ended, and not a goal.
 const VERDICT: &[u8] = b"reaches_goal";
 
-/// What a record's keys say of its ends.
+/// What a record's keys say about its start and its goal.
 #[derive(Default)]
 pub struct Given {
     read: [Read; 2],
-    /// Each with its name, if another key may account for it.
+    /// The values that could be a start or a goal. Each has its name, if another key may explain
+    /// it.
     unread: Vec<(Unread, Option<Name>)>,
-    /// Numbers under `row` and `col`, with no word for an end.
+    /// Numbers under plain `row` and `col`, which do not say whether they are the start or the
+    /// goal.
     axes: [Option<i64>; 2],
     has_verdict: bool,
 }
 
-/// One end, under the names that are read.
+/// The parts of a start or a goal that were found under names that are read.
 #[derive(Default)]
 struct Read {
     whole: Option<Result<Cell, Invalid>>,
@@ -35,7 +37,7 @@ struct Read {
 }
 
 impl Given {
-    /// Takes a key that is read. Returns any warning about its value.
+    /// Adds a key whose name is read. Returns any warning about its value.
     pub fn add(&mut self, name: Name, written: &[u8], value: &Value) -> Option<String> {
         let read = &mut self.read[name.end as usize];
         match name.part {
@@ -59,7 +61,7 @@ impl Given {
         None
     }
 
-    /// Takes any other key. Returns whether its value could be an end, or a part of one.
+    /// Adds any other key. Returns whether its value could be a start or a goal, or a part of one.
     pub fn add_other(&mut self, written: &[u8], value: &Value) -> bool {
         self.has_verdict |= written.ends_with(VERDICT);
         let axis = [b"row", b"col"].iter().position(|axis| written.eq_ignore_ascii_case(*axis));
@@ -69,7 +71,7 @@ impl Given {
         let is_gap = |byte: &u8| !byte.is_ascii_graphic() || b",;|".contains(byte);
         match cell_in(value) {
             _ if count == MOST_UNREAD => self.unread[0].0.kind = Kind::Numbers(None),
-            // A longer list of cells is a path, unless it is named as an end.
+            // A list of three or more cells is a path, unless its name means a start or a goal.
             Some((_, 3..)) if name().is_none() => {}
             Some((cell, _)) => {
                 let name = name().filter(|_| written.ends_with(b"end"));
@@ -97,12 +99,12 @@ impl Given {
         self.unread.len() > count || axis.is_some() || self.has_verdict
     }
 
-    /// Refuses an end, as when a row stops short of its column.
+    /// Marks the start or the goal as invalid, as when a row ends before its column.
     pub(in crate::formats) fn fail(&mut self, end: End, fault: Invalid) {
         self.read[end as usize].whole.get_or_insert(Err(fault));
     }
 
-    /// The start and the goal that were read, and all else that could be one.
+    /// The start and the goal that were read, and everything else that could be one.
     pub fn ends(&self) -> (Option<Pose>, Option<Cell>, Vec<Unread>) {
         let mut unread = Vec::new();
         let [start, goal] = End::BOTH.map(|end| {
@@ -110,7 +112,7 @@ impl Given {
             let refusal = |fault| Unread { kind: Kind::Named, end: Some(end), fault };
             read.map_err(|fault| unread.push(refusal(fault))).ok().flatten()
         });
-        // Beside a value that is read, another name for it is left alone.
+        // If the start or the goal was read, another name for the same thing is ignored.
         let is_left_alone = |(_, name): &&(Unread, Option<Name>)| match *name {
             None => false,
             Some(Name { part: Part::Whole, .. }) => self.has_verdict,
@@ -153,7 +155,7 @@ fn unread_cell(cell: [i64; 2], written: &[u8]) -> Unread {
 
 /// If a value is shaped like a cell, a pose or a list of cells: the first cell, and how many it has.
 fn cell_in(value: &Value) -> Option<([i64; 2], usize)> {
-    // The zeros of `1,000` are no column.
+    // The `000` of `1,000` is not a column number.
     let number =
         |item: &Value| item.whole().filter(|_| !matches!(item.word(), [b'0', b'0'..=b'9', ..]));
     // An orientation or a label may come last.

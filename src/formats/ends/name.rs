@@ -1,11 +1,11 @@
-//! Which names mean a start or a goal, or a part of one. A whole cell is known by its shape, but a
-//! lone number only by its name.
+//! Recognises names that mean a start or a goal, or a part of one. A whole cell can be recognised
+//! by its shape, but a single number only by its name.
 
 use crate::formats::value::Value;
 use crate::formats::words::plain;
 use End::{Goal, Start};
 
-/// One end of a puzzle's path.
+/// The start or the goal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
     /// The robot's first pose.
@@ -18,29 +18,30 @@ impl End {
     /// In the order of arrays that have an item for each.
     pub const BOTH: [Self; 2] = [Start, Goal];
 
-    /// Of its key, and of its flag.
+    /// The name of its key, and of its flag.
     pub fn name(self) -> &'static str {
         ["start", "goal"][self as usize]
     }
 
-    /// In their order.
+    /// The names of its fields, in order.
     pub fn fields(self) -> &'static [&'static str] {
         &["row", "col", "vertical"][..3 - self as usize]
     }
 }
 
-/// The part of an end that a name stands for.
+/// The part of a start or a goal that a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
     /// All of it.
     Whole,
-    /// All of it, even if it is one number, which then counts the cells.
+    /// All of it, even if it is a single number, which is then a cell's index.
     Index,
     /// The row (0) or the column (1).
     Axis(usize),
     /// x (0) or y (1), which people mean in either order.
     XOrY(usize),
-    /// Whether a start is vertical; with `false`, whether it is not.
+    /// Whether a start is vertical. The flag is false for a name such as `horizontal`, which says
+    /// the opposite.
     Vertical(bool),
 }
 
@@ -61,7 +62,7 @@ impl Part {
         if let Self::Axis(axis) | Self::XOrY(axis) = self { Some(axis) } else { None }
     }
 
-    /// What a field of a cell is, by a name such as `row`, `j` or `goal_col`.
+    /// Which part a field of a cell is, from a name such as `row`, `j` or `goal_col`.
     pub(crate) fn of_field(written: &[u8]) -> Option<Self> {
         let after_a_word = || Self::named(&plain(endings(written).last()?));
         Self::named(&plain(written)).or_else(after_a_word).or_else(|| Some(Name::of(written)?.part))
@@ -76,20 +77,21 @@ impl Part {
     }
 }
 
-/// What a key, a column or a variable is called after.
+/// The meaning of a key's, a column's or a variable's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Name {
-    /// The end that it is for.
+    /// Whether it is about the start or the goal.
     pub end: End,
-    /// How much of that it gives.
+    /// Which part of that it gives.
     pub part: Part,
     /// Whether it is one of the names that are read.
     pub is_read: bool,
-    /// Whether it has so few letters that it counts only beside the other half: `tc` is often a count.
+    /// Whether the name is so short that it counts only with its partner, as `tc` does with `tr`.
+    /// Alone, `tc` is often a count.
     pub(crate) is_short: bool,
 }
 
-/// The words for an end. Other words may come first, as in `robot_goal_x`.
+/// The words for a start and for a goal. Other words may come first, as in `robot_goal_x`.
 const WORDS: [(End, &[&str]); 2] = [
     (Start, &["start", "source", "src", "origin", "begin", "init", "initial", "entrance", "spawn"]),
     (Goal, &["goal", "end", "target", "tgt", "dest", "destination", "dst", "finish", "exit"]),
@@ -102,7 +104,7 @@ const FIRST_WORDS: [(End, &[&str]); 2] = [
 /// One of these may follow, as in `goal_pos_x`.
 const PLACES: [&str; 9] = ["", "s", "pos", "position", "cell", "point", "loc", "index", "idx"];
 
-/// A name from each of its words on, whether signs or capitals part them.
+/// The suffixes of a name that begin a word, after a separator or at a capital letter.
 fn endings(written: &[u8]) -> impl Iterator<Item = &[u8]> {
     let starts_word = |&at: &usize| match written[at.saturating_sub(1)..=at] {
         [before, byte] if before.is_ascii_lowercase() => byte.is_ascii_uppercase(),
@@ -113,7 +115,7 @@ fn endings(written: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 impl Name {
-    /// One of the names that are read, from its `plain` spelling.
+    /// Recognises one of the names that are read, given its `plain` spelling.
     pub(crate) fn read(plain: &str) -> Option<Self> {
         let end = End::BOTH.into_iter().find(|end| plain.starts_with(end.name()))?;
         let part = match &plain[end.name().len()..] {
@@ -125,7 +127,7 @@ impl Name {
         Some(Self { end, part, is_read: true, is_short: false })
     }
 
-    /// Whatever its case and its separators.
+    /// Recognises any name for a start or a goal, whatever its case and its separators.
     pub fn of(written: &[u8]) -> Option<Self> {
         let letters = plain(written);
         if let "vertical" | "horizontal" | "orientation" = letters.trim_start_matches("is") {
@@ -168,7 +170,7 @@ impl Name {
         })
     }
 
-    /// Whether a lone number or word under this name could move the end.
+    /// Whether this single number or word, under this name, could change the start or the goal.
     pub(crate) fn is_given_by(self, value: &Value) -> bool {
         match self.part {
             Part::Whole => false,

@@ -1,4 +1,5 @@
-//! What an input has beside a board that could be its start or its goal, and when that refuses it.
+//! Values beside a board that could be its start or its goal, and when they make the record
+//! invalid.
 
 use super::name::{End, Name, Part};
 use crate::formats::fields::X_AND_Y;
@@ -11,7 +12,7 @@ pub type Size = (u32, u32);
 #[derive(Clone, Debug)]
 pub struct Unread {
     pub(crate) kind: Kind,
-    /// The end that its name means, if it has such a name.
+    /// Whether its name means the start or the goal, if it means either.
     pub(crate) end: Option<End>,
     /// What it is, and how to write it.
     pub fault: Invalid,
@@ -25,12 +26,13 @@ pub enum Kind {
     Half,
     /// A value of a record that is shaped like a cell.
     Cell([i64; 2]),
-    /// Numbers together outside any record. They are given if they are two.
+    /// Numbers that stand together outside any record. If there are exactly two, this holds them.
     Numbers(Option<[i64; 2]>),
 }
 
 impl Unread {
-    /// A lone number or word under a name that is not read. `place` follows the name in the message.
+    /// A single number or word under a name that is not read. In the message, `place` follows the
+    /// name.
     pub(crate) fn part(name: Name, written: &[u8], place: &str) -> Self {
         let end = name.end.name();
         let halves = format!("\"{end}_row\" and \"{end}_col\"");
@@ -45,30 +47,31 @@ impl Unread {
         Self { kind, end: Some(name.end), fault: Invalid::malformed(fault) }
     }
 
-    /// The end that it is sure to be, if its name is all that tells.
+    /// Whether it is the start or the goal, if it was recognised by its name and not by its shape.
     pub fn named_end(&self) -> Option<End> {
         self.end.filter(|_| matches!(self.kind, Kind::Named | Kind::Half))
     }
 
-    /// Whether it is a board's two sides, in either order.
+    /// Whether it is just the board's height and width, in either order.
     pub(crate) fn is_size(&self, (height, width): Size) -> bool {
         let (height, width) = (i64::from(height), i64::from(width));
         matches!(self.kind, Kind::Cell(pair) | Kind::Numbers(Some(pair))
             if pair == [height, width] || pair == [width, height])
     }
 
-    /// Whether it is a short name, and the other half is not among `all`.
+    /// Whether it has a short name such as `tr`, and `all` has no partner for it.
     pub(crate) fn is_lone_half(&self, all: &[Self]) -> bool {
         self.kind == Kind::Half
             && all.iter().filter(|other| other.named_end() == self.end).count() < 2
     }
 
-    /// Those of `all` that make a record invalid. `has` says which ends were read from the record,
-    /// and `replaced` which ones the user gives instead, with a flag or an argument.
+    /// The values among `all` that make a record invalid. `has` says whether the record's start and
+    /// goal were read, and `replaced` whether the user gives them instead, by a flag or an
+    /// argument.
     pub fn refusing(all: &[Self], size: Size, has: [bool; 2], replaced: [bool; 2]) -> Vec<&Self> {
         let lacks = |end: End| !has[end as usize] && !replaced[end as usize];
         let lacks_any = End::BOTH.into_iter().any(lacks);
-        // A flag for an end that the record does not have accounts for one cell.
+        // If a flag gives a start or a goal that the record lacks, that explains one unread cell.
         let mut flag = End::BOTH.into_iter().find(|&end| !has[end as usize] && !lacks(end));
         let refuses = |one: &&Self| match (one.kind, one.named_end()) {
             (_, Some(end)) => !replaced[end as usize] && !one.is_lone_half(all),
@@ -80,7 +83,8 @@ impl Unread {
     }
 }
 
-/// Counted from 0 or from 1, and with the row or the column first.
+/// Whether a pair is on the board under any reading: counted from 0 or 1, with the row or the
+/// column first.
 fn is_on_board([first, second]: [i64; 2], height: i64, width: i64) -> bool {
     let fits = |row, col| (0..height).contains(&row) && (0..width).contains(&col);
     let both_orders = |one, other| fits(one, other) || fits(other, one);

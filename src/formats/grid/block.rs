@@ -1,4 +1,5 @@
-//! The rows of one board. Only the last shows whether the first column is an index.
+//! Collects the rows of one board. Whether the first column is an index is known only after the
+//! last row.
 
 use super::line::{Kind, Line, Spaces};
 use crate::formats::faults::{not_a_cell, on_line};
@@ -57,7 +58,8 @@ impl Block {
             || (line.is_damaged_row() && line.size.is_none())
     }
 
-    /// Whether a line that may be a comment is a row. Numbers after `# ` must be laid out as ours are.
+    /// Whether a line that may be a comment is a row of this board. Numbers after `# ` must be laid
+    /// out like the other rows.
     pub fn fits(&self, line: &Line) -> bool {
         self.width == line.cells.len()
             && (self.separated || !line.separated || line.misfit_count > 0)
@@ -96,14 +98,14 @@ impl Block {
         }
     }
 
-    /// How many more rows it would keep.
+    /// How many more rows it can store within the limits.
     pub fn room(&self) -> u64 {
         let most = self.limits.side.min(self.limits.cells / self.width.max(1) as u64);
         let is_kept = self.fault.is_none() && self.width as u64 <= self.limits.side;
         if is_kept { most.saturating_sub(self.height as u64) } else { 0 }
     }
 
-    /// Adds the rows right after an even one, which differ from it only in their cells.
+    /// Adds the rows that follow an even row, and differ from it only in their cells.
     pub fn push_even(&mut self, cells: &[u8], rows: CellLayout) {
         let height = self.height + rows.height;
         // An index of 0s and 1s has at most two rows.

@@ -8,7 +8,7 @@ use arrayvec::ArrayVec;
 
 /// Only this much of a line is split. No row within the limits is as long, however it is written.
 const LONGEST_ROW: usize = 4 << 20;
-/// Besides NaN and infinity, which are numbers.
+/// The words for a missing value. NaN and infinity are not listed, since they parse as numbers.
 const MISSING: [&[u8]; 5] = [b"na", b"#n/a", b"n/a", b"null", b"none"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,9 +40,9 @@ type Misfit = ArrayVec<u8, 33>;
 #[derive(Clone, Default)]
 pub(in crate::formats) struct Line {
     pub kind: Kind,
-    /// One byte a field, odd for a wall. A field that is no cell counts as free.
+    /// One byte for each field, odd for a wall. A field that is not a cell counts as free.
     pub cells: Vec<u8>,
-    /// The first two fields that are no cell, by column, and how many there are.
+    /// The first two fields that are not cells, with their columns, and how many there are in all.
     pub misfits: ArrayVec<(usize, Misfit), 2>,
     pub misfit_count: usize,
     /// What those fields are made of.
@@ -58,9 +58,10 @@ pub(in crate::formats) struct Line {
     pub size: Option<(u64, Option<u64>)>,
     /// Whether the fields count up by one from 0 or 1.
     pub counts_up: bool,
-    /// A hash before what no drawing has: a comment, unless it fits the row before or after it.
+    /// It begins with `#`, followed by text that no drawing has. It is a comment, unless it fits
+    /// the row before or after it.
     pub may_be_comment: bool,
-    /// As it was written, if it may be a title.
+    /// The line as it was written, if it may be a title.
     pub text: Vec<u8>,
     pub(super) spaces: Spaces,
     /// If it is only cells of one kind, evenly spaced: where the first is, and the bytes from each to the next.
@@ -105,7 +106,8 @@ fn first_step(text: &[u8]) -> Option<usize> {
 }
 
 impl Line {
-    /// Reads the line that `buffer` begins with. What follows it only lets whole vectors be loaded.
+    /// Reads the first `length` bytes of `buffer` as a line. The bytes after those only let whole
+    /// vectors be loaded.
     pub fn read(&mut self, buffer: &[u8], length: usize) {
         let Self { mut cells, text: mut written, mut cleaned, .. } = std::mem::take(self);
         cells.clear();
@@ -137,7 +139,7 @@ impl Line {
             self.read_fields(&cleaned);
         }
         if is_cut && self.kind != Kind::Comment && self.is_mostly_cells() {
-            // As wide as it is long, which no board may be.
+            // Make the row too wide for any board, so that it is refused and not silently cut.
             self.cells.resize(LONGEST_ROW, 0);
         }
         self.cleaned = cleaned;
@@ -279,7 +281,8 @@ fn drawn_share(text: &[u8]) -> f64 {
     text.iter().filter(|byte| b".# \t,;".contains(byte)).count() as f64 / text.len() as f64
 }
 
-/// `#` also draws a wall, so it starts a comment only before what no drawn row holds.
+/// Whether a line is a comment. `#` also draws a wall, so it starts a comment only before text that
+/// no drawn row has.
 fn is_comment(text: &[u8]) -> bool {
     match text {
         [b'/', b'/', ..] => true,

@@ -103,7 +103,7 @@ struct Size {
     width: Option<u64>,
 }
 
-/// A line before a board, which the next line will show the meaning of.
+/// A line before a board, whose meaning depends on the next line.
 struct Held {
     number: u64,
     line: Line,
@@ -115,9 +115,9 @@ enum Meaning {
     Header {
         is_indexed: bool,
     },
-    /// Also a count of boards, or an expected answer.
+    /// A title, a count of boards, or an expected answer.
     Title,
-    /// Perhaps a bad one, which is better refused than skipped.
+    /// A row, perhaps a bad one, which is better refused than skipped.
     Row,
 }
 
@@ -180,22 +180,24 @@ struct Reader {
     ready: Vec<Record<'static>>,
     limits: BoardLimits,
     titles: Numbers,
-    /// What the titles had at the top of the input, and above the block.
+    /// The possible starts and goals in the titles: at the top of the input, and just above the
+    /// current board.
     heading: Vec<Unread>,
     above: Vec<Unread>,
-    /// The latest board, until the lines directly below it are known; and its height and width.
+    /// The latest board, which is held until the lines directly below it are known, and its size.
     finished: Option<Record<'static>>,
     latest: Option<(u32, u32)>,
     block: Option<Block>,
     held: Option<Held>,
     /// The line that was held last, for its buffers.
     spare: Line,
-    /// The line before, if it was like `#00`: a row if the next has its shape, or else a comment.
+    /// The previous line, if it was like `#00`. It is a row if the next line has the same shape,
+    /// and otherwise a comment.
     hashed: Option<(u64, Line)>,
     size: Option<Size>,
     notes: Vec<String>,
     previous: Option<Previous>,
-    /// The size that the line before this one completed.
+    /// The size line of the board that the previous line completed.
     completed: Option<Size>,
     /// Whether a header showed that the next board's first column is an index.
     is_indexed: bool,
@@ -223,7 +225,7 @@ impl Reader {
         let (last, size) = last.zip(self.last_size)?;
         match (last.line.size?, size.width) {
             ((_, None), Some(_)) => return None,
-            // No answer is under the distance between the corners.
+            // A number under the distance between the corners cannot be an answer.
             ((number, None), None) if number != size.height && number + 3 >= 2 * size.height => {
                 return Some(Finding::Warning(last.number, TAKEN_FOR_AN_ANSWER.into()));
             }
@@ -250,9 +252,9 @@ impl Reader {
         }
     }
 
-    /// It may keep the line, and leave another in its place.
+    /// Handles one line. It may keep `line`, and swap a spare one in.
     fn take(&mut self, number: u64, line: &mut Line) {
-        // A comment with no words is a row that was put aside.
+        // A comment with no words is a commented-out row, and not a title.
         if (line.kind == Kind::Comment || line.may_be_comment) && has_words(&line.text) {
             self.titles.read_title(number, &line.text);
         }
@@ -306,8 +308,8 @@ impl Reader {
         }
     }
 
-    /// After a row that is even, takes at once the next lines of `text` that differ from it only in their
-    /// cells, as `take` would one by one. Returns how many.
+    /// A fast path after an even row. It takes the following lines of `text` that differ from that
+    /// row only in their cells, with the same result as `take` on each. Returns how many it took.
     fn take_alike(&mut self, number: u64, line: &Line, text: &[u8], row_step: usize) -> usize {
         let size = self.size.filter(|_| self.awaits_rows());
         let block = self.block.as_mut().filter(|block| block.last_line == number);
@@ -343,7 +345,7 @@ impl Reader {
         })
     }
 
-    /// Settles what the held line was, given the line after it.
+    /// Decides what the held line was, now that the next line is known.
     fn release(&mut self, next: Option<&Line>) {
         let Some(held) = self.held.take() else { return };
         let number = held.number;
@@ -374,7 +376,8 @@ impl Reader {
     fn push(&mut self, number: u64, line: &Line) {
         if self.block.is_none() {
             self.above = self.titles.take();
-            // Otherwise the board before must wait, since they may be this one's size.
+            // If there are numbers above this board, the previous board must wait, since they may
+            // turn out to be this one's size.
             if self.above.is_empty() {
                 self.pass_on(Vec::new());
             }

@@ -4,7 +4,8 @@ use crate::formats::faults::{not_a_cell, on_line};
 use crate::formats::words::{cell_value, without_suffix};
 use crate::puzzle::{Board, BoardLimits, Invalid, RowPacker, all_cells, is_cell, quoted};
 
-/// One past the limit. A longer list is no board, so no more of its row ends are kept.
+/// One more than the limit on rows. A longer list cannot be a board, so no more of its row ends are
+/// kept.
 const MOST_ROWS: usize = BoardLimits::HIGHEST.side as usize + 1;
 
 /// The bracket of the group that stands for the whole input.
@@ -20,14 +21,15 @@ pub(super) struct Row {
     pub bracket: u8,
     /// Odd for a wall.
     pub cells: Vec<u8>,
-    /// The first item that is no cell.
+    /// The first item that is not a cell.
     misfit: Option<(usize, String)>,
     /// Whether names stand among the numbers, as in the arguments of a call.
     has_names: bool,
     pub is_cut: bool,
     /// Whether a name comes right before it.
     pub is_call: bool,
-    /// Alone in a second pair of the same brackets: a row for its parent, or else a board.
+    /// Whether it stands alone in a second pair of the same brackets. It is then a row of its
+    /// parent, or else a board of one row.
     is_doubled: bool,
 }
 
@@ -35,7 +37,8 @@ pub(super) struct Row {
 pub(super) enum Shape {
     Row(Row),
     Board(Result<Board, Invalid>),
-    /// Lists that are cells or states, as in `[(0, 1), (1, 0)]`; and what they would be as a board.
+    /// A list of coordinates or states, as in `[(0, 1), (1, 0)]`. It holds what they would be if
+    /// read as a board.
     Tuples(Result<Board, Invalid>),
     /// A number in a call, as in `np.int64(0)`.
     Cell(bool),
@@ -71,7 +74,8 @@ pub(super) struct Group {
     rows: RowPacker,
     pub row_count: usize,
     numeric_rows: usize,
-    /// How many rows have a number that is no cell. In a board, one would be a slip.
+    /// How many rows have a number that is not a cell. One such row could be a typing mistake in a
+    /// board.
     odd_rows: usize,
     pub width: usize,
     /// The bracket of the latest row, unless that is a string.

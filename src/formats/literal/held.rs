@@ -1,6 +1,6 @@
-//! Holds records back while later text may still change them: the rest of a program may refuse
-//! them, and the keys after a list of records serve those. What is held depends on the text alone,
-//! never on when it arrives.
+//! Holds records back while later text may still change them. The rest of a program may make them
+//! invalid, and keys after a list of records are defaults for that list. What is held depends only
+//! on the text, never on when it arrives.
 
 use super::parser::Parser;
 use crate::formats::record::{Finding, Record};
@@ -16,7 +16,8 @@ const MOST_BYTES: usize = 16 << 20;
 pub(super) struct Held {
     /// How many groups lie outside the value.
     pub outside: usize,
-    /// Where the record's keys before it stand in the input. Their numbers are not loose ones.
+    /// The range of the input that holds the record's earlier keys. Numbers there belong to the
+    /// record.
     pub earlier_keys: Range<u64>,
     /// For a list of further records, the keys that came before it.
     pub defaults: Option<Record<'static>>,
@@ -55,12 +56,13 @@ impl Parser<'_, '_, '_> {
         Ok(())
     }
 
-    /// Whether there is anything to settle.
+    /// Whether any record or error is waiting for `settle`.
     pub(super) fn is_holding(&self) -> bool {
         !self.held[0].records.is_empty() || self.program.refusal.is_some()
     }
 
-    /// Passes on the text's records so far, as invalid if it is refused.
+    /// Passes on the records that are held for the whole text. They are made invalid if the text
+    /// was refused.
     fn release(&mut self) -> io::Result<()> {
         for mut record in self.held[0].records.drain(..) {
             self.lexer.numbers.sides.apply(&mut record);
@@ -73,8 +75,8 @@ impl Parser<'_, '_, '_> {
         Ok(())
     }
 
-    /// Nothing later can change the records so far. A refusal that has none left to refuse, or that
-    /// comes too late for some, is a record of its own.
+    /// Call this when no later text can change the records so far. If the text was refused, but had
+    /// no records or has already passed some on, the refusal becomes an invalid record of its own.
     pub(super) fn settle(&mut self) -> io::Result<()> {
         self.program.check_numbers(&mut self.lexer, None);
         let is_empty = self.held[0].records.is_empty();
@@ -90,7 +92,8 @@ impl Parser<'_, '_, '_> {
     }
 }
 
-/// Stands for what could have changed boards that were already passed on.
+/// An invalid record that reports something which could have changed boards that were already
+/// passed on.
 pub(super) fn too_late(line: u64, cause: &str) -> Record<'static> {
     Record::malformed(line, format!("earlier boards were answered before this was seen: {cause}"))
 }

@@ -12,16 +12,16 @@ const MOST_AT_ONCE: usize = 1 << 20;
 /// A narrower list could be a start or a goal, so its numbers are looked at one by one.
 const NARROWEST_AT_ONCE: usize = 4;
 
-/// What to make of whatever is not a board.
+/// The kind of text, which decides what happens to anything that is not a board.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::formats) enum Dialect {
-    /// It is more code, which must not be able to change an answer.
+    /// Source code. Other text is skipped, unless it could change an answer.
     Source,
-    /// It is skipped, whatever it is.
+    /// `--input-format literal`. Other text is always skipped.
     AnyLists,
-    /// It is a bad record.
+    /// Other text is a bad record.
     Json,
-    /// Likewise, and no record goes on past its line.
+    /// Like `Json`, and each record ends with its line.
     JsonLines,
 }
 
@@ -55,7 +55,8 @@ pub(super) struct Lexer<'a, 'b> {
     pub operator: Option<u8>,
     /// The latest line that has an `=`.
     pub assignment_line: u64,
-    /// It is given every token while `is_watched`.
+    /// Finds numbers that could be a start or a goal. It is given every token while `is_watched` is
+    /// set.
     pub numbers: Numbers,
     pub is_watched: bool,
     pub latest: Token,
@@ -126,7 +127,8 @@ impl<'a, 'b> Lexer<'a, 'b> {
         token
     }
 
-    /// It is carried past the name of a call, as in `1 - np.array(`.
+    /// The operator that precedes this token. It is carried past the name of a call, as in `1 -
+    /// np.array(`.
     fn operator_before(&self, token: Token) -> Option<u8> {
         let is_in_expression = self.numbers.depth > 0 || self.assignment_line == self.line;
         let follows_word = self.latest == Token::Word && is_word_byte(self.before);
@@ -165,7 +167,8 @@ impl<'a, 'b> Lexer<'a, 'b> {
         }
     }
 
-    /// Consumes a token, or something that is none.
+    /// Consumes a token. Returns `None` if it consumed something else, such as a space or a
+    /// comment.
     fn token(&mut self, byte: u8) -> Option<Token> {
         let token = match byte {
             b'(' if self.input.starts_with(b"(* ") => return self.skip_past(2, b"*)"),
@@ -234,7 +237,8 @@ impl<'a, 'b> Lexer<'a, 'b> {
             (b'-' | b'+' | b'.', b'0'..=b'9') if !is_word_byte(self.last_byte) => {
                 Some(self.run(Token::Number))
             }
-            // A sign before a cell spoils it, as in `!0` and `0|1`.
+            // An operator before a cell becomes part of it, so that `!0` and `0|1` are reported as
+            // not cells.
             (b'!' | b'~', _) if !is_word_byte(self.last_byte) && self.is_cell_next() => {
                 Some(self.run(Token::Number))
             }
@@ -379,7 +383,7 @@ impl<'a, 'b> Lexer<'a, 'b> {
         }
     }
 
-    /// Likewise for one row with commas, in a board that is larger or is not even.
+    /// The same fast path for one row with commas, in a board that is too large or is not even.
     pub fn plain_row(&mut self, opener: u8, cells: &mut Vec<u8>) -> bool {
         let (closer, mut length) = (opener + 2, 0);
         while self.input.peek(length).is_some_and(|byte| b"01, .trueTfalsF".contains(&byte)) {

@@ -69,7 +69,7 @@ pub(super) fn read(input: &mut Input, dialect: Dialect, sink: &mut Sink) -> io::
     }
 }
 
-/// Reads the one board in a table's cell or in a Python string: a literal, or rows of text.
+/// Reads the one board in a table's field or in a Python string: a literal, or rows of text.
 pub fn board_from_text(text: &[u8]) -> Record<'static> {
     if memchr::memchr3(b'[', b'{', b'(', text).is_none() {
         return grid::board_from_text(text);

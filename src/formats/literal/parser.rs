@@ -13,7 +13,7 @@ use std::io;
 use std::ops::Range;
 
 const DEEPEST: usize = 64;
-/// How many bad items may wait to be reported.
+/// How many bad items may be held before they are reported.
 const MOST_GAPS: usize = 10_000;
 const POSE: &str = "this was read as a 2x2 board, but may be the two cells of a pose";
 const ROWS_BESIDE_BOARDS: &str =
@@ -27,7 +27,8 @@ pub(super) struct Parser<'a, 'b, 'c> {
     /// The text's records, and then those of each value that is being read.
     pub held: Vec<Held>,
     pub program: Program,
-    /// A limit that was passed. The groups around are skipped, up to the record.
+    /// Set when a limit is passed. The enclosing groups are then skipped, up to the end of the
+    /// record.
     pub refused: Option<Invalid>,
     pub last_was_invalid: bool,
     pub record_start: u64,
@@ -137,7 +138,8 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         }
         match shape {
             _ if self.refused.is_some() => {}
-            // What is no board is left for its numbers to refuse the text.
+            // This is not taken as a board. Its numbers remain, and will make the text invalid as a
+            // possible start.
             Shape::Board(Ok(board)) if is_for_poses && may_be_pose(&board) => {
                 self.top().has_stray = true
             }
@@ -168,9 +170,9 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
     fn add_row(&mut self, row: Row, bracket: u8, before: u8) {
         let (is_short, input) = (row.cells.len() < 2, &mut *self.lexer.input);
         let goes_on = input.peek(0).is_some_and(|next| next == b'[' || is_word_byte(next));
-        // `int[5][5]`, `[5]int`, `[]int` and `board[0]` are no rows.
+        // `int[5][5]`, `[5]int`, `[]int` and `board[0]` are not rows.
         if bracket == b'[' && (is_word_byte(before) || is_short && (before == b']' || goes_on)) {
-            // Nor are the bounds in `int board[9][9] = {` a cell.
+            // And the bounds in `int board[9][9] = {` are not a possible start or goal.
             let is_passed = |byte: &u8| is_word_byte(*byte) || b" =\n".contains(byte);
             if (0..16).map_while(|at| input.peek(at)).find(|byte| !is_passed(byte)) == Some(b'{') {
                 self.lexer.numbers.forget_last();
@@ -286,7 +288,8 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         }
     }
 
-    /// The limit on a record is for its memory, so a row counts for the bits that it was packed into.
+    /// The limit on a record's length is there to bound memory, so a row counts only for the bytes
+    /// that it was packed into.
     fn count_as_packed(&mut self, text_bytes: u64, cells: usize) {
         self.record_start += text_bytes.saturating_sub(cells.div_ceil(8) as u64);
     }
@@ -299,8 +302,8 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         self.refused.is_some()
     }
 
-    /// The numbers before a board are judged now, since they may be its size. Those in its own
-    /// `text` are not.
+    /// Passes on a board. The numbers before it are judged now, since they may be its size. Those
+    /// within its own `text` are ignored.
     pub fn emit_board(&mut self, text: Range<u64>, record: Record<'static>) -> io::Result<()> {
         self.report_unfinished()?;
         self.lexer.numbers.forget(text);
@@ -316,8 +319,8 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
         self.pass_on(record)
     }
 
-    /// A board has turned up, so the lists around it are not boards. Their rows and gaps came
-    /// first, and are reported first.
+    /// Call this when a board is found inside other lists, which therefore are not boards. Their
+    /// rows and empty items came first in the input, so they are reported first.
     fn report_unfinished(&mut self) -> io::Result<()> {
         let outside = self.held.last().map_or(0, |held| held.outside);
         if outside == 0 {
@@ -338,7 +341,8 @@ impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
                 self.pass_on(Record::malformed(line, cause))?;
             }
             if bracket != b'(' && rows.looks_like_board() {
-                // They cost only themselves, unless they could be the ends of a board that is held.
+                // These rows are just one bad record, unless they could be the start and the goal
+                // of a board that is held.
                 let is_wide = rows.width > 2 && (rows.row_count > 1 || self.lexer.is_json());
                 if is_wide || self.lexer.dialect == Dialect::Json {
                     self.lexer.numbers.forget(position..);

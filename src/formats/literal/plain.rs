@@ -1,6 +1,6 @@
-//! A short cut for JSON Lines as programs write them: an even board, bare or in a record whose other
-//! values are strict JSON with no escapes. Any other line is left whole for the parser, which gives the
-//! same for these.
+//! A fast path for JSON Lines as programs write them: an even board, bare or in a record whose
+//! other values are strict JSON with no escapes. Any other line is left to the parser, which would
+//! give the same result for these.
 
 use crate::formats::even::EvenList;
 use crate::formats::input::Input;
@@ -11,12 +11,14 @@ use crate::puzzle::{Board, CellLayout, MAX_ID_BYTES};
 use serde_json::value::RawValue;
 use std::io;
 
-/// The parser spaces out a value's tokens, and then cuts an unknown one short. This much is never cut.
+/// The parser cuts a long unknown value short, after adding spaces between its tokens. A value of
+/// this length is never cut.
 const LONGEST_UNKNOWN: usize = UNKNOWN_BYTES / 2;
 /// A longer value of a known key is left for the parser, which has the limits.
 const LONGEST_KNOWN: usize = 64 << 10;
 
-/// If the input's next line is plain and is buffered, passes on its record and returns its length.
+/// If the next line suits this fast path and is buffered, passes on its record and returns its
+/// length.
 #[inline]
 pub(super) fn read(
     input: &Input,

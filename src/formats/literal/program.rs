@@ -1,5 +1,5 @@
-//! Tells pasted boards from a program. Nothing is worked out, so whatever could move the start or
-//! the goal, or change a board, refuses all the boards of its text.
+//! Tells pasted boards from a program. No code is evaluated. So anything that could move the start
+//! or the goal, or change a board, makes all the boards in the text invalid.
 
 use super::lexer::{Dialect, Lexer, is_word_byte};
 use crate::formats::ends::{Kind, Size, Unread};
@@ -14,7 +14,7 @@ const REMEDY: &str = "paste the boards alone, or give --input-format literal to 
 pub(super) struct Program {
     /// The first reason why the text is more than pasted boards, and its line.
     pub refusal: Option<(u64, Invalid)>,
-    /// Whether a board was passed on before there was one.
+    /// Whether a board was passed on before the refusal was found.
     pub has_answered: bool,
     previous_size: Option<Size>,
     /// How many calls have closed around the latest board.
@@ -26,8 +26,8 @@ impl Program {
         self.refusal.get_or_insert_with(|| (line, Invalid::malformed(cause)));
     }
 
-    /// Judges the numbers since the previous board, now that the next board or the end has come.
-    /// They may be the size of either board, or repeat what a flag says.
+    /// Checks the numbers since the previous board, once the next board or the end has come. They
+    /// are harmless if they are the size of either board, or repeat what a flag says.
     pub fn check_numbers(&mut self, lexer: &mut Lexer, next_size: Option<Size>) {
         let (unread, flags) = (lexer.numbers.take(), lexer.input.ends);
         let sizes = [self.previous_size, next_size].into_iter().flatten();
@@ -72,7 +72,8 @@ impl Program {
         let has_operand = rest.trim_ascii().first().is_none_or(|at| is_word_byte(*at) || opens(at));
         let after_words = rest.iter().find(|at| !is_word_byte(**at) && **at != b' ');
         let applies = match (sign, rest) {
-            // Further out, a method with an argument is a test's, as in `expect(f(b)).toBe(7)`.
+            // Outside two or more calls, a method with an argument belongs to a test, as in
+            // `expect(f(b)).toBe(7)`.
             (b"." | b"?." | b"::" | b"->", [b'A'..=b'Z' | b'a'..=b'z', ..]) => {
                 self.calls <= 1 || !text.windows(2).any(|two| two[0] == b'(' && two[1] != b')')
             }

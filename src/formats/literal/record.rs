@@ -20,9 +20,11 @@ struct Members {
     draft: Draft,
     /// Those under `boards` or `puzzles`.
     listed: Held,
-    /// The boards under other keys than `board`. They count if it has none of its own.
+    /// The boards under keys other than `board`. They are records if this record has no board of
+    /// its own.
     labelled: Held,
-    /// If it has, those keys are unknown ones, with these values.
+    /// Those keys and their values, to be treated as unknown keys if the record does have its own
+    /// board.
     labels: Vec<(Vec<u8>, Vec<u8>)>,
 }
 
@@ -160,7 +162,7 @@ impl Parser<'_, '_, '_> {
         for record in found.iter_mut().filter(|record| record.id.is_empty() && key.is_none()) {
             record.id = text_of(written).into();
         }
-        // Before any other token, the value may be cut short.
+        // If any other token follows, the value may have been cut short.
         if !matches!(after, Token::Comma | Token::Close(_)) {
             return Ok(after);
         }
@@ -168,7 +170,7 @@ impl Parser<'_, '_, '_> {
         if let Some(name) = kept {
             members.draft.keep(written, KeptField::of_literal(name, text));
         } else if let Some(text) = text.filter(|_| may_be_label) {
-            // Read once more, it loses its comments and the names of its types.
+            // Lexing the value again removes its comments and the names of types.
             let mut input = Input::of(&text[..text.len().min(UNKNOWN_BYTES)]);
             let value = Lexer::new(&mut input, Dialect::AnyLists).value(UNKNOWN_BYTES).0;
             match found.iter().any(|record| record.board.is_ok()) {

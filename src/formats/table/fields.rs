@@ -1,5 +1,6 @@
-//! The fields of one row, as RFC 4180 has them. The `csv` crate gives the same, which a test checks. But it
-//! stops at each comma inside quotes, and so took several times as long over a board as all the rest.
+//! Splits one row into fields, by RFC 4180. A test checks that the `csv` crate gives the same
+//! fields. That crate is not used, since it stops at each comma inside quotes, which made it
+//! several times slower on boards than all the other work.
 
 #[derive(Default)]
 pub(super) struct Fields {

@@ -22,7 +22,8 @@ pub(in crate::formats) struct Header {
     pub(super) splitter: Splitter,
     pub(super) names: Row,
     pub(super) keys: Vec<Option<Key>>,
-    /// For each column, the end that its name means, whether or not it is read.
+    /// For each column, whether its name means a start or a goal, even if it is not a name that is
+    /// read.
     pub(super) ends: Vec<Option<Name>>,
     /// For each column, its position among the kept names.
     pub(super) kept: Vec<Option<usize>>,
@@ -31,8 +32,8 @@ pub(in crate::formats) struct Header {
 }
 
 impl Header {
-    /// The header that the line `ahead` in the input is, if it is one. Where that line
-    /// `may_be_code`, it must name a column, and have a board under it.
+    /// Reads the line that is `ahead` in the input as a header, if it is one. If the line
+    /// `may_be_code`, it must have a known column, and a board under it.
     pub fn at(input: &mut Input, ahead: usize, may_be_code: bool) -> Option<Self> {
         let mut readings = Vec::new();
         let length = input.measure_line(ahead, PREVIEW_BYTES)?.ok()?;
@@ -104,7 +105,8 @@ impl Header {
         let board = named.filter(|column| !is_height(column)).or(only_nested).or(named);
         let height = (0..self.keys.len()).find(is_height);
         let Some(board) = board else {
-            // No column is plainly the boards'. The literal reader would find them, but not their ends.
+            // No column clearly holds the boards. The literal reader would find them, but would
+            // miss their starts and goals.
             let has_ends = (0..self.keys.len()).any(|column| self.gives_end(&first, column));
             let is_table =
                 !nested.is_empty() && has_ends && first.len() == self.keys.len() && !may_be_code;
@@ -124,7 +126,7 @@ impl Header {
         Some(self)
     }
 
-    /// Whether a column has an end's name, and a value in `row` that does not belie it.
+    /// Whether a column is named like a start or a goal, and its value in `row` could be one.
     fn gives_end(&self, row: &Row, column: usize) -> bool {
         let (name, value) = (self.names.field(column), row.field(column));
         let is_shaped = || Given::default().add_other(name, &Value::parse(value));
@@ -163,7 +165,8 @@ impl Header {
     }
 }
 
-/// Whether a row has a field for each column, and no separator has cut a list that is needed.
+/// Whether a row has one field for each column, and no list in a needed column was split at a
+/// separator.
 pub(super) fn fits(row: &Row, keys: &[Option<Key>]) -> bool {
     let is_cut = |(field, key): (&[u8], &Option<Key>)| {
         key.is_some_and(|key| key != Key::Id)

@@ -129,7 +129,7 @@ fn fill(draft: &mut Draft, header: &Header, row: &Row) {
             _ => draft.fault = Some(Invalid::malformed(fault)),
         }
     }
-    // Such a quote does no harm only inside a field that is not used.
+    // A `\"` is harmless only inside a field that is not used.
     let is_spoiled = |(column, field): (usize, &[u8])| {
         let is_read = header.keys[column].is_some() || header.ends[column].is_some();
         field.contains(&b'\\') && (is_read || header.kept[column].is_some())

@@ -49,8 +49,9 @@ pub(super) struct Splitter {
 }
 
 impl Splitter {
-    /// Reads the row that is `ahead` in the input, and consumes nothing. It is read as RFC 4180
-    /// has it, and as written by hand only if that does not give a row that `fits`.
+    /// Reads the row that is `ahead` in the input, without consuming it. It tries RFC 4180 first.
+    /// If the result does not satisfy `fits`, it tries the looser rules for tables that are written
+    /// by hand.
     pub fn read(
         &self,
         input: &mut Input,
@@ -65,7 +66,7 @@ impl Splitter {
         } else if row.fields.iter().any(has_spaced_quote) {
             let fields = row.len();
             self.read_with(input, (ahead, limit), true, row)?;
-            // Then it took a bracket in some text for a list.
+            // The looser rules mistook a bracket in some text for a list, so go back to RFC 4180.
             if row.len() != fields {
                 self.read_with(input, (ahead, limit), false, row)?;
             }
@@ -127,7 +128,8 @@ fn with_paired_quotes(input: &mut Input, ahead: usize, limit: usize) -> Option<u
     }
 }
 
-/// Any later quote would close a stray one, and swallow the rows between.
+/// Whether every line end is inside a properly quoted field. Otherwise a later quote has closed a
+/// stray one, and swallowed the rows between them.
 fn keeps_line_ends_in_quotes(text: &[u8], fields: &Fields) -> bool {
     let lines = |text: &[u8]| memchr::memchr_iter(b'\n', text).count();
     let is_in_text = |field: &[u8]| {
@@ -139,7 +141,8 @@ fn keeps_line_ends_in_quotes(text: &[u8], fields: &Fields) -> bool {
         && fields.iter().filter(|field| field.contains(&b'\n')).all(is_in_text)
 }
 
-/// The one leniency: tables written by hand leave lists unquoted, and put spaces before quotes.
+/// Rewrites a hand-written row as RFC 4180. Such rows leave lists unquoted, and put spaces before
+/// quotes.
 fn quoted_as_a_library_would(mut text: &[u8], separator: u8) -> Vec<u8> {
     let mut out = Vec::new();
     while !text.is_empty() {
