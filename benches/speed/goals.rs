@@ -107,11 +107,11 @@ async fn all_pairs(args: &Args, map: &Path, worker: &Worker, random: &mut ChaCha
         );
         rounds.push([cpu_seconds(worker, &message).await / fields, command / fields]);
     }
-    for (index, door) in
+    for (index, front_end) in
         ["one SolveStacks message", "the command on a .scen file"].into_iter().enumerate()
     {
         println!(
-            "| 500 starts × 60 goals, shuffled: {door} | {} |",
+            "| 500 starts × 60 goals, shuffled: {front_end} | {} |",
             three_figures(median(rounds.iter().map(|round| round[index])))
         );
     }

@@ -79,7 +79,7 @@ impl Writing {
             let start = query.map(|query| query.puzzle.start()).unwrap_or_default();
             let (id, kept) = (str::from_utf8(rows.id(row))?, sources.kept(*written + row));
             let entry = Entry { origin, id, found, start, kept };
-            if out.has_leftover() {
+            if out.has_unchecked_tail() {
                 out.compare(&writer.opening(&entry))?;
             }
             let send = &mut |bytes: &[u8]| progress.while_writing(|| out.write(bytes));

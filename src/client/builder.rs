@@ -3,7 +3,7 @@
 use super::call::CallSettings;
 use super::delivery::Dispatcher;
 use super::error::ClientError;
-use super::fleet::{Fleet, MOST_STREAMS, Place, Resolver, Target};
+use super::fleet::{Fleet, Location, MOST_STREAMS, Resolver, Target};
 use super::link::Address;
 use super::solve::Client;
 use super::token::{Token, TokenSource};
@@ -199,10 +199,10 @@ impl ClientBuilder {
             _ => anyhow::bail!("a URL starts with http://, https:// or unix:"),
         }
 
-        let target = |endpoint, place| Ok(Target { url: url.to_owned(), endpoint, place });
+        let target = |endpoint, location| Ok(Target { url: url.to_owned(), endpoint, location });
         #[cfg(unix)]
         if let Some(path) = full.strip_prefix("unix://").or(full.strip_prefix("unix:")) {
-            return target(endpoint, Place::Known(Address::Unix(path.into())));
+            return target(endpoint, Location::Known(Address::Unix(path.into())));
         }
         let after_scheme = full.split_once("://").unwrap_or_default().1;
         let after_port = after_scheme.trim_start_matches(|c| !matches!(c, '/' | '?' | '#'));
@@ -227,7 +227,10 @@ impl ClientBuilder {
             }
         };
         let name = format!("{host}:{port}");
-        target(endpoint, name.parse().map(Address::Tcp).map_or(Place::Named(name), Place::Known))
+        target(
+            endpoint,
+            name.parse().map(Address::Tcp).map_or(Location::Named(name), Location::Known),
+        )
     }
 
     fn with_tls(&self, endpoint: Endpoint) -> anyhow::Result<Endpoint> {

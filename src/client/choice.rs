@@ -1,5 +1,5 @@
 //! Decides which worker gets a call, and when a second worker should get a copy of it. These rules
-//! depend only on each worker's `Record`.
+//! depend only on each worker's `WorkerRecord`.
 
 use std::time::Duration;
 use tokio::time::Instant;
@@ -23,7 +23,7 @@ const MOST_STREAMS_PER_WORKER: usize = 64;
 
 /// How a worker has fared.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Record {
+pub(super) struct WorkerRecord {
     pub calls: usize,
     /// Its seconds for each unit of a piece's weight, once it has finished a call.
     pub pace: Option<f64>,
@@ -35,7 +35,7 @@ pub(super) struct Record {
     pub used: Option<Instant>,
 }
 
-impl Record {
+impl WorkerRecord {
     pub fn note_failure(&mut self, since: Instant, now: Instant) {
         self.failed = Some((self.failed.map_or(since, |(first, _)| first), now));
     }
@@ -79,7 +79,7 @@ impl Record {
 }
 
 /// Each worker's pace as a multiple of the best; 1 when that is about the same, or is not known.
-fn slowness(records: &[Record]) -> impl Fn(&Record) -> f64 {
+fn slowness(records: &[WorkerRecord]) -> impl Fn(&WorkerRecord) -> f64 {
     let paces =
         records.iter().filter(|record| record.failed.is_none()).filter_map(|record| record.pace);
     let best = paces.fold(f64::INFINITY, f64::min);
@@ -90,9 +90,9 @@ fn slowness(records: &[Record]) -> impl Fn(&Record) -> f64 {
 
 /// Chooses among the workers that `suits` accepts: the one that should finish a call soonest, or on
 /// a tie the one unused for longest. If all have failed, it is the one that may be retried first.
-pub(super) fn best(records: &[Record], suits: impl Fn(usize) -> bool) -> Option<usize> {
+pub(super) fn best(records: &[WorkerRecord], suits: impl Fn(usize) -> bool) -> Option<usize> {
     let slowness = slowness(records);
-    let wait = |record: &Record| (record.calls + 1) as f64 * slowness(record);
+    let wait = |record: &WorkerRecord| (record.calls + 1) as f64 * slowness(record);
     (0..records.len()).filter(|&index| suits(index)).min_by(|&a, &b| {
         let (a, b) = (&records[a], &records[b]);
         a.retry_at().cmp(&b.retry_at()).then(wait(a).total_cmp(&wait(b))).then(a.used.cmp(&b.used))
@@ -100,7 +100,7 @@ pub(super) fn best(records: &[Record], suits: impl Fn(usize) -> bool) -> Option<
 }
 
 /// A worker that has failed or is slow, and so has had no call for a while.
-pub(super) fn due_for_probe(records: &[Record], now: Instant) -> Option<usize> {
+pub(super) fn due_for_probe(records: &[WorkerRecord], now: Instant) -> Option<usize> {
     let slowness = slowness(records);
     records.iter().position(|record| {
         (record.failed.is_some() || slowness(record) > 1.0)
@@ -116,8 +116,8 @@ mod tests {
 
     const MS: Duration = Duration::from_millis(1);
 
-    fn healthy(calls: usize, pace: f64) -> Record {
-        Record { calls, pace: Some(pace), ..Record::default() }
+    fn healthy(calls: usize, pace: f64) -> WorkerRecord {
+        WorkerRecord { calls, pace: Some(pace), ..WorkerRecord::default() }
     }
 
     proptest! {
@@ -125,7 +125,7 @@ mod tests {
 
         #[test]
         fn every_address_is_tried_once_before_any_pause(count in 1..50usize, live: prop::sample::Index) {
-            let (mut records, now) = (vec![Record::default(); count], Instant::now());
+            let (mut records, now) = (vec![WorkerRecord::default(); count], Instant::now());
             let live = live.index(count);
             while let Some(chosen) = best(&records, |_| true).filter(|&chosen| chosen != live) {
                 prop_assert!(records[chosen].retry_at().is_none());
@@ -161,7 +161,7 @@ mod tests {
     fn a_late_call_is_copied_even_to_a_worker_that_once_failed() {
         let (mut other, late, now) = (healthy(0, 0.0), healthy(1, 0.0), Instant::now());
         let overtakes =
-            |other: &Record, after| other.would_overtake(&late, 1.0, after, now + after);
+            |other: &WorkerRecord, after| other.would_overtake(&late, 1.0, after, now + after);
         assert!(!overtakes(&other, 100 * MS) && overtakes(&other, 300 * MS));
         other.note_failure(now, now);
         assert!(!overtakes(&other, 300 * MS) && overtakes(&other, 1000 * MS));
@@ -170,7 +170,8 @@ mod tests {
     #[test]
     fn a_long_link_gets_more_streams() {
         let streams = |delay, connections| {
-            Record { round_trip: Some(delay * MS), ..Record::default() }.streams_wanted(connections)
+            WorkerRecord { round_trip: Some(delay * MS), ..WorkerRecord::default() }
+                .streams_wanted(connections)
         };
         assert_eq!(
             [streams(1, 1), streams(1, 3), streams(41, 1), streams(900, 1)],

@@ -2,9 +2,9 @@
 //! copy to another worker when a call is late.
 
 use super::call::{CallSettings, Receiver};
-use super::choice::{self, Record};
+use super::choice::{self, WorkerRecord};
 use super::error::ClientError;
-use super::failure::{Failure, Kind};
+use super::failure::{CallFailure, Kind};
 use super::fleet::Fleet;
 use super::link::lock;
 use super::worker::{OpenCall, Worker};
@@ -50,7 +50,7 @@ struct Delivery {
     dispatcher: Arc<Dispatcher>,
     settings: Arc<CallSettings>,
     puzzles: Batch,
-    /// The puzzles' weight, in the units of `Record::pace`.
+    /// The puzzles' weight, in the units of `WorkerRecord::pace`.
     weight: f64,
     most_path_bytes: usize,
     state: Mutex<State>,
@@ -164,7 +164,7 @@ impl Delivery {
                 }
                 None => Err((
                     fleet.targets[0].url.clone(),
-                    Failure::lost(found.err().unwrap_or_default()),
+                    CallFailure::lost(found.err().unwrap_or_default()),
                 )),
             };
             if self.next_row() != Some(first) {
@@ -187,9 +187,9 @@ impl Delivery {
         &self,
         earlier: Option<Failures>,
         server: String,
-        failure: Failure,
+        failure: CallFailure,
     ) -> Result<Failures, ClientError> {
-        let Failure { kind, cause, code, since } = failure;
+        let CallFailure { kind, cause, code, since } = failure;
         let (mut since, had_internal) =
             earlier.map_or((since, false), |earlier| (earlier.since, earlier.had_internal));
         match kind {
@@ -241,7 +241,7 @@ impl Delivery {
         self: &Arc<Self>,
         first: OpenCall,
         silence: Duration,
-    ) -> Result<(), (String, Failure)> {
+    ) -> Result<(), (String, CallFailure)> {
         let (mut calls, mut contenders) = (JoinSet::new(), Vec::<Arc<Contender>>::new());
         let (mut next, mut sent_again, mut accepted_again) = (Some(first), 0, 0);
         lock(&self.state).progressed = Instant::now();
@@ -319,7 +319,7 @@ impl Delivery {
                 && contenders.iter().all(|contender| contender.accepted_by.get().is_none())
             {
                 let cause = format!("it left {} calls in a row without a word", sent_again + 1);
-                return Err((latest.worker.url.clone(), Failure::lost(cause)));
+                return Err((latest.worker.url.clone(), CallFailure::lost(cause)));
             }
         }
     }
@@ -329,7 +329,7 @@ impl Delivery {
         let (latest, row, now) = (contenders.last()?, self.next_row()?, Instant::now());
         let ((workers, records), late) = (self.dispatcher.fleet.workers(), latest.worker.record());
         let suits = |index: usize| {
-            let (worker, record): (_, &Record) = (&workers[index], &records[index]);
+            let (worker, record): (_, &WorkerRecord) = (&workers[index], &records[index]);
             record.would_overtake(&late, self.weight, now - latest.began, now)
                 && !contenders.iter().any(|contender| Arc::ptr_eq(&contender.worker, worker))
                 && !self.would_refuse(worker, row, &lock(&self.state))
@@ -344,7 +344,7 @@ impl Contender {
         call: OpenCall,
         row: usize,
         silence: Duration,
-    ) -> (Arc<Self>, Result<(), Failure>) {
+    ) -> (Arc<Self>, Result<(), CallFailure>) {
         let Delivery { settings, puzzles, weight, .. } = &*self.delivery;
         let rest = puzzles.slice(row..puzzles.len());
         let weight = weight * rest.len() as f64 / puzzles.len() as f64;

@@ -1,6 +1,6 @@
 //! Why a call failed: what to do about it, and what to tell the user.
 
-use super::link::Heard;
+use super::link::Received;
 use rustls::{AlertDescription, CertificateError};
 use std::error::Error;
 use tokio::time::Instant;
@@ -19,7 +19,7 @@ pub(super) enum Kind {
     Refused,
 }
 
-pub(super) struct Failure {
+pub(super) struct CallFailure {
     pub kind: Kind,
     pub cause: String,
     /// The worker's status, or `Unavailable` when there was none.
@@ -28,12 +28,12 @@ pub(super) struct Failure {
     pub since: Instant,
 }
 
-impl Failure {
+impl CallFailure {
     pub fn lost(cause: String) -> Self {
         Self { kind: Kind::Lost, cause, code: Code::Unavailable, since: Instant::now() }
     }
 
-    pub fn new(status: &Status, heard: Heard) -> Self {
+    pub fn new(status: &Status, received: Received) -> Self {
         let text = format!("{:?}: {}", status.code(), status.message());
         // A status with a source comes from the connection, not from a worker.
         let causes = || std::iter::successors(status.source(), |&error| error.source());
@@ -44,7 +44,7 @@ impl Failure {
             return Self { kind: Kind::Refused, ..Self::lost(explain_tls(error)) };
         }
         let text = if text.contains(&root) { text } else { format!("{text}: {root}") };
-        Self::lost(match (heard.is_connected, heard.first_byte) {
+        Self::lost(match (received.is_connected, received.first_byte) {
             (true, None) => format!(
                 "it took the connection, but closed it without a word of gRPC. Check that this is the \
                  worker's --listen port and not its metrics port, that the URL has https:// just when \
@@ -87,7 +87,7 @@ fn explain_tls(error: &rustls::Error) -> String {
         rustls::Error::InvalidMessage(_) => {
             return "it does not speak TLS. Use an http:// URL, or start the worker with --tls-cert and --tls-key".into();
         }
-        _ if is_an_authoritys(error) => {
+        _ if is_ca_certificate_error(error) => {
             return "its certificate is an authority's, as a plain `openssl req -x509` makes, and can be \
                     trusted only as itself. Give that very file with --tls-ca, or make it again with \
                     -addext basicConstraints=critical,CA:FALSE \
@@ -114,6 +114,6 @@ fn explain_tls(error: &rustls::Error) -> String {
 
 /// Whether a server's certificate was refused because it is a CA certificate. rustls has no error
 /// variant for that.
-pub(super) fn is_an_authoritys(error: &rustls::Error) -> bool {
+pub(super) fn is_ca_certificate_error(error: &rustls::Error) -> bool {
     format!("{error:?}").contains("CaUsedAsEndEntity")
 }

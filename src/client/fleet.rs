@@ -1,6 +1,6 @@
 //! The workers behind a client's URLs: finding their addresses, and choosing among them.
 
-use super::choice::Record;
+use super::choice::WorkerRecord;
 use super::link::{Address, lock};
 use super::worker::Worker;
 use std::io;
@@ -22,10 +22,10 @@ pub(super) type Resolver = Arc<dyn Fn(&str) -> io::Result<Vec<SocketAddr>> + Sen
 pub(super) struct Target {
     pub url: String,
     pub endpoint: Endpoint,
-    pub place: Place,
+    pub location: Location,
 }
 
-pub(super) enum Place {
+pub(super) enum Location {
     Known(Address),
     /// `HOST:PORT`, to be looked up.
     Named(String),
@@ -42,9 +42,9 @@ pub(super) struct Fleet {
 
 impl Fleet {
     pub fn new(targets: Vec<Target>, resolver: Resolver) -> Self {
-        let known = |target: &Target| match &target.place {
-            Place::Known(address) => vec![target.worker_at(address.clone())],
-            Place::Named(_) => Vec::new(),
+        let known = |target: &Target| match &target.location {
+            Location::Known(address) => vec![target.worker_at(address.clone())],
+            Location::Named(_) => Vec::new(),
         };
         let workers = Mutex::new(targets.iter().map(known).collect());
         Self { targets, resolver, workers, look_up: Arc::default() }
@@ -80,7 +80,7 @@ impl Fleet {
     fn look_up_names(&self) -> Option<String> {
         let mut not_found = None;
         for (index, target) in self.targets.iter().enumerate() {
-            let Place::Named(name) = &target.place else { continue };
+            let Location::Named(name) = &target.location else { continue };
             let mut addresses = match (self.resolver)(name) {
                 Ok(addresses) if !addresses.is_empty() => addresses,
                 failed => {
@@ -103,7 +103,7 @@ impl Fleet {
     }
 
     /// Every worker that is known, and how each has fared.
-    pub fn workers(&self) -> (Vec<Arc<Worker>>, Vec<Record>) {
+    pub fn workers(&self) -> (Vec<Arc<Worker>>, Vec<WorkerRecord>) {
         let workers = lock(&self.workers).concat();
         let records = workers.iter().map(|worker| worker.record()).collect();
         (workers, records)
@@ -118,7 +118,7 @@ impl Fleet {
             .filter(|(_, record)| record.round_trip.is_some() && record.failed.is_none());
         let wanted: usize =
             answering.map(|(worker, record)| record.streams_wanted(worker.connections())).sum();
-        wanted.max(self.targets.len() * Record::default().streams_wanted(1)).min(MOST_STREAMS)
+        wanted.max(self.targets.len() * WorkerRecord::default().streams_wanted(1)).min(MOST_STREAMS)
     }
 }
 

@@ -23,7 +23,7 @@ pub(super) enum Address {
 
 /// What has come back on the latest connection.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Heard {
+pub(super) struct Received {
     pub is_connected: bool,
     pub first_byte: Option<u8>,
     pub latest: Option<Instant>,
@@ -36,20 +36,20 @@ pub(super) type Service = MapResponse<Channel, fn(Response) -> Response>;
 #[derive(Clone)]
 pub(super) struct Link {
     pub channel: Service,
-    heard: Arc<Mutex<Heard>>,
+    received: Arc<Mutex<Received>>,
 }
 
 impl Link {
     pub fn new(endpoint: &Endpoint, address: Address) -> Self {
-        let heard = Arc::<Mutex<Heard>>::default();
-        let shared = Arc::clone(&heard);
+        let received = Arc::<Mutex<Received>>::default();
+        let shared = Arc::clone(&received);
         let connector = tower::service_fn(move |_| connect(address.clone(), Arc::clone(&shared)));
         Self {
             channel: MapResponse::new(
                 endpoint.connect_with_connector_lazy(connector),
                 with_grpc_status,
             ),
-            heard,
+            received,
         }
     }
 
@@ -67,8 +67,8 @@ impl Link {
         async { response.await.is_ok() }
     }
 
-    pub fn heard(&self) -> Heard {
-        *lock(&self.heard)
+    pub fn received(&self) -> Received {
+        *lock(&self.received)
     }
 }
 
@@ -97,9 +97,9 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
 
 async fn connect(
     address: Address,
-    heard: Arc<Mutex<Heard>>,
+    received: Arc<Mutex<Received>>,
 ) -> io::Result<TokioIo<impl AsyncRead + AsyncWrite + Send + Unpin>> {
-    lock(&heard).is_connected = false;
+    lock(&received).is_connected = false;
     let socket: Box<dyn Socket> = match address {
         Address::Tcp(address) => {
             let socket = tokio::net::TcpStream::connect(address).await?;
@@ -109,14 +109,14 @@ async fn connect(
         #[cfg(unix)]
         Address::Unix(path) => Box::new(tokio::net::UnixStream::connect(path).await?),
     };
-    *lock(&heard) = Heard { is_connected: true, ..Heard::default() };
+    *lock(&received) = Received { is_connected: true, ..Received::default() };
     let (reading, writing) = tokio::io::split(socket);
-    Ok(TokioIo::new(tokio::io::join(Listening { reading, heard }, writing)))
+    Ok(TokioIo::new(tokio::io::join(Listening { reading, received }, writing)))
 }
 
 struct Listening<R> {
     reading: R,
-    heard: Arc<Mutex<Heard>>,
+    received: Arc<Mutex<Received>>,
 }
 
 impl<R: AsyncRead + Unpin> AsyncRead for Listening<R> {
@@ -128,9 +128,9 @@ impl<R: AsyncRead + Unpin> AsyncRead for Listening<R> {
         let before = buffer.filled().len();
         ready!(Pin::new(&mut self.reading).poll_read(cx, buffer))?;
         if let Some(&byte) = buffer.filled().get(before) {
-            let mut heard = lock(&self.heard);
-            heard.first_byte.get_or_insert(byte);
-            heard.latest = Some(Instant::now());
+            let mut received = lock(&self.received);
+            received.first_byte.get_or_insert(byte);
+            received.latest = Some(Instant::now());
         }
         Poll::Ready(Ok(()))
     }

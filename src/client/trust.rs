@@ -2,7 +2,7 @@
 //! given, or be that very certificate. rustls alone refuses the second case if a plain `openssl req
 //! -x509` made the certificate.
 
-use super::failure::is_an_authoritys;
+use super::failure::is_ca_certificate_error;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::pem::PemObject;
@@ -40,7 +40,7 @@ impl ServerCertVerifier for Verifier {
         match self.usual.verify_server_cert(own, chain, name, ocsp, now) {
             // rustls has checked the dates before it gives this error. If the certificate lists any
             // names, one must match.
-            Err(error) if is_an_authoritys(&error) && self.trusted.contains(own) => {
+            Err(error) if is_ca_certificate_error(&error) && self.trusted.contains(own) => {
                 match verify_server_name(&own.try_into()?, name) {
                     Err(Error::InvalidCertificate(CertificateError::NotValidForNameContext {
                         presented,

@@ -2,8 +2,8 @@
 //! about it.
 
 use super::call::{Call, CallSettings, Receiver, RequestSize, request_bytes};
-use super::choice::Record;
-use super::failure::{Failure, Kind};
+use super::choice::WorkerRecord;
+use super::failure::{CallFailure, Kind};
 use super::link::{Address, Link, lock};
 use crate::batch::Batch;
 use crate::puzzle::Invalid;
@@ -33,9 +33,9 @@ pub(super) struct Worker {
 struct State {
     links: Vec<Link>,
     calls_made: usize,
-    record: Record,
-    takes: Takes,
-    /// When `takes` was last updated.
+    record: WorkerRecord,
+    capabilities: Capabilities,
+    /// When `capabilities` was last updated.
     learned: Instant,
     /// The start time of the latest call or health check that the worker accepted.
     accepted: Option<Instant>,
@@ -56,7 +56,7 @@ enum Silence {
 
 /// What a worker is known to accept.
 #[derive(Clone, Copy, PartialEq)]
-struct Takes {
+struct Capabilities {
     info: Option<WorkerInfo>,
     /// For a worker that does not state its limits, this is halved until its requests pass.
     size: RequestSize,
@@ -66,7 +66,7 @@ struct Takes {
     shared_links: bool,
 }
 
-impl Takes {
+impl Capabilities {
     const UNKNOWN: Self = Self {
         info: None,
         size: RequestSize { puzzles: usize::MAX, bytes: usize::MAX },
@@ -109,8 +109,8 @@ impl Worker {
         let state = State {
             links: Vec::new(),
             calls_made: 0,
-            record: Record::default(),
-            takes: Takes::UNKNOWN,
+            record: WorkerRecord::default(),
+            capabilities: Capabilities::UNKNOWN,
             learned: Instant::now(),
             accepted: None,
             checked: None,
@@ -124,27 +124,27 @@ impl Worker {
         lock(&self.state)
     }
 
-    pub fn record(&self) -> Record {
+    pub fn record(&self) -> WorkerRecord {
         self.state().record
     }
 
-    fn takes(&self) -> Takes {
+    fn capabilities(&self) -> Capabilities {
         let mut state = self.state();
         if state.learned.elapsed() > REMEMBER_FOR {
-            state.takes = Takes::UNKNOWN;
+            state.capabilities = Capabilities::UNKNOWN;
         }
-        state.takes
+        state.capabilities
     }
 
     pub fn connections(&self) -> usize {
-        self.takes().info.map_or(1, |info| info.connections)
+        self.capabilities().info.map_or(1, |info| info.connections)
     }
 
     /// False if this puzzle is past a limit that the worker has stated.
     pub fn may_take(&self, query: &Query) -> bool {
-        let (takes, board) = (self.takes(), query.puzzle.board());
-        takes.check_length(query).is_ok()
-            && takes
+        let (capabilities, board) = (self.capabilities(), query.puzzle.board());
+        capabilities.check_length(query).is_ok()
+            && capabilities
                 .info
                 .is_none_or(|info| info.board.allows(board.height().into(), board.width().into()))
     }
@@ -177,7 +177,7 @@ impl Worker {
     fn next_link(&self) -> Link {
         let connections = self.connections();
         let mut state = self.state();
-        if !state.takes.shared_links {
+        if !state.capabilities.shared_links {
             return Link::new(&self.endpoint, self.address.clone());
         }
         state.calls_made += 1;
@@ -196,19 +196,19 @@ impl Worker {
     ) -> Silence {
         // The time is counted in steps, so that a pause of this whole process is not blamed on the
         // worker.
-        let (mut silent_for, mut latest) = (Duration::ZERO, link.heard().latest);
+        let (mut silent_for, mut latest) = (Duration::ZERO, link.received().latest);
         while silent_for < longest {
             let step = CHECK_EVERY.min(longest - silent_for);
             sleep(step).await;
-            let heard = link.heard().latest;
-            silent_for = if std::mem::replace(&mut latest, heard) == heard {
+            let received = link.received().latest;
+            silent_for = if std::mem::replace(&mut latest, received) == received {
                 silent_for + step
             } else {
                 Duration::ZERO
             };
             self.check(link, settings, longest, silent_for > Duration::ZERO);
             if silent_for >= 2 * CHECK_EVERY {
-                if is_shared && !self.takes().shared_links {
+                if is_shared && !self.capabilities().shared_links {
                     return Silence::OfTheLink;
                 }
                 self.check_apart(link, settings, longest);
@@ -233,10 +233,10 @@ impl Worker {
                 // Wait a little, since a worker that had only paused will answer on both
                 // connections.
                 sleep(CHECK_EVERY / 2).await;
-                if is_answered && silent.heard().latest < Some(began) {
+                if is_answered && silent.received().latest < Some(began) {
                     let mut state = worker.state();
                     state.accepted = state.accepted.max(Some(began));
-                    (state.takes.shared_links, state.learned) = (false, Instant::now());
+                    (state.capabilities.shared_links, state.learned) = (false, Instant::now());
                     state.links.clear();
                 }
             });
@@ -289,12 +289,12 @@ impl OpenCall {
         weight: f64,
         longest_silence: Duration,
         receiver: &dyn Receiver,
-    ) -> Result<(), Failure> {
-        let (worker, takes, before) = (&self.0, self.0.takes(), self.0.record());
-        let (mut count, mut as_stacks) = (0, takes.stacks);
+    ) -> Result<(), CallFailure> {
+        let (worker, capabilities, before) = (&self.0, self.0.capabilities(), self.0.record());
+        let (mut count, mut as_stacks) = (0, capabilities.stacks);
         for segment in puzzles.segments() {
             let Ok(query) = puzzles.first_of(&segment) else { break };
-            match takes.check_length(&query) {
+            match capabilities.check_length(&query) {
                 Err(invalid) if count == 0 => {
                     refuse(receiver, invalid);
                     return Ok(());
@@ -302,23 +302,27 @@ impl OpenCall {
                 Err(_) => break,
                 Ok(()) => count += segment.len(),
             }
-            let fits_a_stack =
-                takes.info.is_none_or(|info| longest_request(&query) <= info.max_message_bytes);
+            let fits_a_stack = capabilities
+                .info
+                .is_none_or(|info| longest_request(&query) <= info.max_message_bytes);
             as_stacks &= query.attempt.is_none() && fits_a_stack;
         }
         let call = Call {
             settings,
             puzzles: puzzles.slice(0..count),
             as_stacks,
-            size: takes.request_size(),
+            size: capabilities.request_size(),
         };
         let (link, began, mut answered) = (worker.next_link(), Instant::now(), 0);
         let accepted = |info: Option<WorkerInfo>| {
             receiver.accepted(info.map(|info| info.instance));
             let mut state = worker.state();
-            state.may_be_balancer |=
-                state.takes.info.zip(info).is_some_and(|(old, new)| old.instance != new.instance);
-            (state.takes.info, state.learned) =
+            state.may_be_balancer |= state
+                .capabilities
+                .info
+                .zip(info)
+                .is_some_and(|(old, new)| old.instance != new.instance);
+            (state.capabilities.info, state.learned) =
                 (info, if info.is_some() { Instant::now() } else { state.learned });
             state.accepted = state.accepted.max(Some(began));
             state.record.round_trip =
@@ -331,7 +335,7 @@ impl OpenCall {
         let ended = tokio::select! {
             biased;
             ended = call.run(link.channel.clone(), accepted, receive) => Some(ended),
-            silence = worker.silence(&link, settings, takes.shared_links, longest_silence) => match silence {
+            silence = worker.silence(&link, settings, capabilities.shared_links, longest_silence) => match silence {
                 Silence::OfTheLink => return Ok(()),
                 Silence::OfTheWorker => None,
             },
@@ -351,26 +355,26 @@ impl OpenCall {
             {
                 return Ok(());
             }
-            Some(Err(status)) => Failure::new(&status, link.heard()),
+            Some(Err(status)) => CallFailure::new(&status, link.received()),
             None => {
                 // The connection may never say that it is broken, so later calls get a new one.
                 worker.state().links.clear();
                 worker.note_ignored_call();
                 let cause =
                     format!("it was silent for {longest_silence:.1?}, even to a health check");
-                Failure { since: Instant::now() - longest_silence, ..Failure::lost(cause) }
+                CallFailure { since: Instant::now() - longest_silence, ..CallFailure::lost(cause) }
             }
         };
         let mut state = worker.state();
         state.record.note_failure(failure.since, Instant::now());
-        if let (Kind::Unavailable, Some(info)) = (failure.kind, &mut state.takes.info) {
+        if let (Kind::Unavailable, Some(info)) = (failure.kind, &mut state.capabilities.info) {
             // It may be at its limit of connections.
             info.connections = 1;
         }
         Err(failure)
     }
 
-    fn note_success(&self, before: &Record, began: Instant, weight: f64) {
+    fn note_success(&self, before: &WorkerRecord, began: Instant, weight: f64) {
         let record = &mut self.0.state().record;
         // Concurrent calls share the worker, so divide the time by their number.
         let sharing = (before.calls + record.calls) as f64 / 2.0;
@@ -384,20 +388,22 @@ impl OpenCall {
     fn learn(&self, status: &Status, call: &Call, row: usize, receiver: &dyn Receiver) -> bool {
         let mut state = self.0.state();
         state.learned = Instant::now();
-        let takes = &mut state.takes;
+        let capabilities = &mut state.capabilities;
         match status.code() {
-            Code::Unimplemented if call.as_stacks => takes.stacks = false,
+            Code::Unimplemented if call.as_stacks => capabilities.stacks = false,
             Code::ResourceExhausted | Code::OutOfRange => {
                 // The answers before it have come, so the request that was refused begins here.
-                let (refused, allowed) = (call.request_at(row), takes.request_size());
-                let is_past_stated_limit = takes.info.is_some()
+                let (refused, allowed) = (call.request_at(row), capabilities.request_size());
+                let is_past_stated_limit = capabilities.info.is_some()
                     && (refused.puzzles > allowed.puzzles || refused.bytes > allowed.bytes);
                 match (status.code(), refused.puzzles) {
                     _ if is_past_stated_limit => {}
                     (Code::OutOfRange, 2..) => {
-                        takes.size.bytes = allowed.bytes.min(refused.bytes / 2)
+                        capabilities.size.bytes = allowed.bytes.min(refused.bytes / 2)
                     }
-                    (_, 2..) => takes.size.puzzles = allowed.puzzles.min(refused.puzzles / 2),
+                    (_, 2..) => {
+                        capabilities.size.puzzles = allowed.puzzles.min(refused.puzzles / 2)
+                    }
                     // For a single puzzle, this status can be about its size only if it was
                     // compressed.
                     (Code::ResourceExhausted, _) if call.settings.compression.is_none() => {

@@ -8,7 +8,7 @@ const SAMPLE_BOARDS: u32 = 32;
 
 /// The first boards that were read.
 #[derive(Default)]
-pub(super) struct Sample {
+pub(super) struct FirstBoards {
     boards: u32,
     blocked: u32,
     /// The blocked boards that have walls under both cells of the start, and under the goal.
@@ -16,7 +16,7 @@ pub(super) struct Sample {
     is_judged: bool,
 }
 
-impl Sample {
+impl FirstBoards {
     #[inline]
     pub fn add(&mut self, record: &Record, sink: &mut Sink) -> io::Result<()> {
         if self.is_judged {

@@ -3,7 +3,7 @@
 
 use super::ends::{End, Part};
 use super::value::Value;
-use super::words::plain;
+use super::words::normalized;
 use crate::puzzle::{Board, Cell, Invalid, Pose, Reason, quoted};
 use base64::prelude::*;
 
@@ -35,8 +35,10 @@ pub fn field_positions(
             _ if is_by_order => Some(position),
             _ if exact.is_some() => exact,
             Some(Part::Axis(axis)) if wanted[0] == "row" => Some(axis),
-            Some(Part::Vertical(_)) if plain(name).ends_with(wanted[wanted.len() - 1]) => Some(2),
-            _ => wanted.iter().position(|&wanted| wanted == &plain(name)),
+            Some(Part::Vertical(_)) if normalized(name).ends_with(wanted[wanted.len() - 1]) => {
+                Some(2)
+            }
+            _ => wanted.iter().position(|&wanted| wanted == &normalized(name)),
         };
         match field {
             Some(field) if field >= wanted.len() || positions[field].is_some() => {

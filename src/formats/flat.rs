@@ -2,7 +2,7 @@
 
 use super::record::Record;
 use super::value::Value;
-use super::words::plain;
+use super::words::normalized;
 use crate::puzzle::Invalid;
 
 /// The latest height and width that an input gave, and the side of a square.
@@ -20,7 +20,7 @@ impl Sides {
         if number.is_none() && items.len() != 2 {
             return;
         }
-        let name = plain(written);
+        let name = normalized(written);
         let mut words =
             ["num", "n", "board", "grid"].iter().filter_map(|word| name.strip_prefix(word));
         match (words.find(|word| !word.is_empty()).unwrap_or(&name), items) {

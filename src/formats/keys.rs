@@ -8,7 +8,7 @@ use super::flat::Sides;
 use super::kept::KeptField;
 use super::record::{Bitmap, Record};
 use super::value::{Value, read_attempt};
-use super::words::{cell_value, is_date_or_time, is_words, plain, with_plain_signs};
+use super::words::{cell_value, is_date_or_time, is_words, normalized, with_plain_signs};
 use crate::puzzle::{Invalid, MAX_ID_BYTES, check_id, quoted};
 use crate::search::SharedBoard;
 use bytes::Bytes;
@@ -47,7 +47,7 @@ const KEYS: [(&str, Key); 9] = [
 
 impl Key {
     pub fn named(written: &[u8]) -> Option<Self> {
-        let name = plain(written);
+        let name = normalized(written);
         let key = KEYS.iter().find(|(known, _)| *known == &name).map(|&(_, key)| key);
         key.or_else(|| Name::read(&name).map(Self::End))
     }

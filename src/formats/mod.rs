@@ -86,7 +86,7 @@ pub struct Reader {
     /// Whether this reader is for the file of `--board`. A start or a goal in that file is only a
     /// default for the queries.
     is_for_board: bool,
-    first_boards: convention::Sample,
+    first_boards: convention::FirstBoards,
 }
 
 impl Reader {

@@ -113,7 +113,7 @@ impl Boards<'_, '_> {
         let (height, width, area) = (layout.height, layout.width, layout.height * layout.width);
         while !cells.is_empty() {
             self.walls.clear();
-            let sound = layout.append(cells, cells.len() / area, area, &mut self.walls);
+            let valid = layout.append(cells, cells.len() / area, area, &mut self.walls);
             for walls in self.walls.chunks(height * width.div_ceil(8)) {
                 let board = Board::from_checked_bitmap(height as u32, width as u32, walls);
                 (self.sink)(Finding::Record(&mut Record::lending(
@@ -122,7 +122,7 @@ impl Boards<'_, '_> {
                 )))?;
                 self.index += 1;
             }
-            cells = &cells[sound * area..];
+            cells = &cells[valid * area..];
             if let Some(board) = cells.split_off(..area) {
                 let (row, col) = layout.first_bad_cell(board);
                 self.refuse(not_a_cell(row, col, "another value"))?;

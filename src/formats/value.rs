@@ -1,7 +1,7 @@
 //! The small values of a record, such as a start or a size. Text is parsed into a [`Value`], and
 //! Python builds one from its objects, so that both are judged by the same code.
 
-use super::words::{cell_value, closes, is_null, number_in, opens, plain};
+use super::words::{cell_value, closes, is_null, normalized, number_in, opens};
 use crate::puzzle::{Attempt, quoted};
 use std::borrow::Cow;
 
@@ -88,7 +88,7 @@ impl<'a> Value<'a> {
 
     /// Reads the value as a start's orientation: `v`, `horizontal`, `true`, 0 and the like.
     pub(super) fn is_vertical(&self) -> Option<bool> {
-        match (self, &*plain(self.word())) {
+        match (self, &*normalized(self.word())) {
             (_, "h" | "horizontal") | (Self::Number(0.0), _) => Some(false),
             (_, "v" | "vertical") | (Self::Number(1.0), _) => Some(true),
             _ => cell_value(self.word()),
@@ -154,7 +154,7 @@ pub(super) fn items(mut text: &[u8]) -> impl Iterator<Item = Item<'_>> {
 pub fn read_attempt(text: &[u8]) -> Attempt {
     let (mut attempt, mut depth, mut may_open) = (Attempt::default(), 0, true);
     for item in items(text) {
-        let is_moves_key = matches!(item, Item::Key(key) if &plain(key) == "moves");
+        let is_moves_key = matches!(item, Item::Key(key) if &normalized(key) == "moves");
         match item {
             _ if is_moves_key => {}
             Item::Scalar(word) => attempt.push_word(word),

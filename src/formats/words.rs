@@ -36,7 +36,7 @@ pub(super) fn number_in(word: &[u8]) -> Option<f64> {
 }
 
 /// A key in lower case, without its separators.
-pub(super) fn plain(key: &[u8]) -> ArrayString<64> {
+pub(super) fn normalized(key: &[u8]) -> ArrayString<64> {
     let mut plain = ArrayString::new();
     for byte in key.iter().take(64).filter(|byte| !matches!(byte, b'_' | b'-' | b' ' | b'.')) {
         plain.push(if byte.is_ascii() { byte.to_ascii_lowercase().into() } else { '?' });

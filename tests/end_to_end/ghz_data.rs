@@ -1,7 +1,7 @@
 //! `ghz-data` writes every valid puzzle once and in order, for either streaming call.
 
 use crate::commands::run;
-use crate::doors::scenario;
+use crate::front_ends::scenario;
 use crate::mixed_streams::choices;
 use crate::support::mixed;
 use base64::prelude::*;

@@ -8,13 +8,13 @@ mod commands;
 #[cfg(target_os = "linux")]
 mod containers;
 mod data_sets;
-mod doors;
 #[cfg(unix)]
 mod drain;
 mod fairness;
 #[cfg(unix)]
 mod fleet;
 mod folder;
+mod front_ends;
 mod ghz_data;
 mod keep;
 mod keys;

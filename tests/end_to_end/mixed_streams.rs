@@ -1,4 +1,4 @@
-//! Seeded streams that mix everything, through every door. Each answer must be the oracle's for that
+//! Seeded streams that mix everything, through every front end. Each answer must be the oracle's for that
 //! puzzle alone.
 
 use crate::commands::{parsed, run};
@@ -27,7 +27,7 @@ struct Expected {
     verdict: Option<(Option<u32>, Option<u32>)>,
 }
 
-/// An answer, in the terms that all doors share.
+/// An answer, in the terms that all front ends share.
 struct Found<'a> {
     id: &'a str,
     is_invalid: bool,

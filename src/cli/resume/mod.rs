@@ -3,13 +3,13 @@
 //! While `solve` writes a file, it adds a checkpoint to the `journal` about once a second, and at
 //! the end of each large input. A later run finds the checkpoints that the file still matches. Its
 //! reading thread hashes the records (`puzzles`), compares them with those checkpoints, and skips
-//! the answered ones. Whatever follows the last checkpoint (`leftover`) is solved again. The file
+//! the answered ones. Whatever follows the last checkpoint (`tail`) is solved again. The file
 //! is not changed until all of these checks have passed.
 
 mod checksum;
 mod journal;
-mod leftover;
 mod puzzles;
+mod tail;
 
 pub(super) use checksum::Checksum;
 pub(super) use journal::{Journal, WholeInput};
@@ -20,10 +20,10 @@ use super::output::Opening;
 use super::progress::Tally;
 use anyhow::{Context, Error, Result, anyhow};
 use journal::Checkpoint;
-use leftover::Leftover;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
+use tail::UncheckedTail;
 
 /// Where `solve` writes its answers.
 pub(super) struct AnswerOutput {
@@ -32,14 +32,14 @@ pub(super) struct AnswerOutput {
     journal: Option<Journal>,
     /// While an old tail is still being checked, new answers go to its temporary file and not to
     /// `out`.
-    leftover: Option<Leftover>,
+    tail: Option<UncheckedTail>,
     /// A checkpoint for all that has been written so far.
     reached: Checkpoint,
 }
 
 impl AnswerOutput {
     pub fn new(out: Output, journal: Option<Journal>) -> Self {
-        Self { out, journal, leftover: None, reached: Checkpoint::default() }
+        Self { out, journal, tail: None, reached: Checkpoint::default() }
     }
 
     /// Continues after the answers in `file` that the journal covers. Returns their tally, and the
@@ -54,24 +54,24 @@ impl AnswerOutput {
             self.journal.as_mut().map(|journal| journal.replay(path, &file, uses_workers));
         let checkpoints = replayed.transpose()?.unwrap_or_default();
         self.reached = checkpoints.last().copied().unwrap_or_default();
-        let leftover = Leftover::new(path, file, self.reached.output.bytes);
-        self.leftover = leftover.with_context(|| format!("cannot read {}", path.display()))?;
+        let tail = UncheckedTail::new(path, file, self.reached.output.bytes);
+        self.tail = tail.with_context(|| format!("cannot read {}", path.display()))?;
         Ok((self.reached.answers, PuzzleDigest::resuming(path, checkpoints)))
     }
 
     /// Whether each answer must be shown to `compare` before it is written.
     #[inline]
-    pub fn has_leftover(&self) -> bool {
-        self.leftover.is_some()
+    pub fn has_unchecked_tail(&self) -> bool {
+        self.tail.is_some()
     }
 
     /// # Errors
     /// When the file has another answer in this one's place.
     pub fn compare(&mut self, opening: &Opening) -> Result<()> {
-        if let Some(leftover) = &mut self.leftover
-            && leftover.pass_answer(opening)?
+        if let Some(tail) = &mut self.tail
+            && tail.pass_answer(opening)?
         {
-            self.leftover.take().map_or(Ok(()), Leftover::replace)?;
+            self.tail.take().map_or(Ok(()), UncheckedTail::replace)?;
         }
         Ok(())
     }
@@ -80,8 +80,8 @@ impl AnswerOutput {
         if self.journal.is_some() {
             self.reached.output.add(bytes);
         }
-        match &mut self.leftover {
-            Some(leftover) => leftover.replacement.write_all(bytes),
+        match &mut self.tail {
+            Some(tail) => tail.replacement.write_all(bytes),
             None => self.out.write_all(bytes).and_then(|()| self.out.flush()),
         }
     }
@@ -100,7 +100,7 @@ impl AnswerOutput {
 
     /// Adds a checkpoint. `input` is given if the last answer written was that input's last.
     pub fn checkpoint(&mut self, input: Option<WholeInput>) {
-        if let (Some(journal), None) = (&mut self.journal, &self.leftover) {
+        if let (Some(journal), None) = (&mut self.journal, &self.tail) {
             journal.add(Checkpoint { input, ..self.reached });
         }
     }
@@ -108,15 +108,15 @@ impl AnswerOutput {
     /// # Errors
     /// When the earlier file has more answers than the input has records, or cannot be stored.
     pub fn finish(mut self) -> Result<()> {
-        self.leftover.take().map_or(Ok(()), Leftover::finish)?;
+        self.tail.take().map_or(Ok(()), UncheckedTail::finish)?;
         self.checkpoint(None);
         self.out.finish()
     }
 }
 
-/// The error for a file that cannot be resumed. Its first `sound_bytes` do match this run.
-fn refusal(path: &Path, fault: &str, sound_bytes: u64) -> Error {
-    let remedy = match sound_bytes {
+/// The error for a file that cannot be resumed. Its first `matching_bytes` do match this run.
+fn refusal(path: &Path, fault: &str, matching_bytes: u64) -> Error {
+    let remedy = match matching_bytes {
         0 => "remove it".into(),
         bytes => format!("cut it to its first {bytes} bytes (truncate -s {bytes})"),
     };

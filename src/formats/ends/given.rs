@@ -5,7 +5,7 @@ use super::unread::{Kind, Unread};
 use crate::formats::faults::given_twice;
 use crate::formats::fields::{read_end, read_vertical, whole};
 use crate::formats::value::Value;
-use crate::formats::words::{plain, with_plain_signs};
+use crate::formats::words::{normalized, with_plain_signs};
 use crate::puzzle::{Cell, Invalid, Pose, quoted};
 use std::borrow::Cow;
 
@@ -67,7 +67,7 @@ impl Given {
         let axis = [b"row", b"col"].iter().position(|axis| written.eq_ignore_ascii_case(*axis));
         axis.inspect(|&axis| self.axes[axis] = value.whole());
         let (count, items, name) = (self.unread.len(), value.items(), || Name::of(written));
-        let is_read = |(key, _): &&(Cow<[u8]>, _)| Name::read(&plain(key)).is_some();
+        let is_read = |(key, _): &&(Cow<[u8]>, _)| Name::read(&normalized(key)).is_some();
         let is_gap = |byte: &u8| !byte.is_ascii_graphic() || b",;|".contains(byte);
         match cell_in(value) {
             _ if count == MOST_UNREAD => self.unread[0].0.kind = Kind::Numbers(None),

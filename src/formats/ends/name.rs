@@ -2,7 +2,7 @@
 //! by its shape, but a single number only by its name.
 
 use crate::formats::value::Value;
-use crate::formats::words::plain;
+use crate::formats::words::normalized;
 use End::{Goal, Start};
 
 /// The start or the goal.
@@ -64,8 +64,10 @@ impl Part {
 
     /// Which part a field of a cell is, from a name such as `row`, `j` or `goal_col`.
     pub(crate) fn of_field(written: &[u8]) -> Option<Self> {
-        let after_a_word = || Self::named(&plain(endings(written).last()?));
-        Self::named(&plain(written)).or_else(after_a_word).or_else(|| Some(Name::of(written)?.part))
+        let after_a_word = || Self::named(&normalized(endings(written).last()?));
+        Self::named(&normalized(written))
+            .or_else(after_a_word)
+            .or_else(|| Some(Name::of(written)?.part))
     }
 
     /// Whether a field has no name, or one that pandas, Polars, NumPy, Spark or DuckDB gives instead.
@@ -115,7 +117,7 @@ fn endings(written: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 impl Name {
-    /// Recognises one of the names that are read, given its `plain` spelling.
+    /// Recognises one of the names that are read, given its `normalized` spelling.
     pub(crate) fn read(plain: &str) -> Option<Self> {
         let end = End::BOTH.into_iter().find(|end| plain.starts_with(end.name()))?;
         let part = match &plain[end.name().len()..] {
@@ -129,13 +131,13 @@ impl Name {
 
     /// Recognises any name for a start or a goal, whatever its case and its separators.
     pub fn of(written: &[u8]) -> Option<Self> {
-        let letters = plain(written);
+        let letters = normalized(written);
         if let "vertical" | "horizontal" | "orientation" = letters.trim_start_matches("is") {
             return Self::spelled(&format!("start{letters}"), &WORDS);
         }
         let by_words = |words: &[u8]| {
-            let later = endings(words).find_map(|words| Self::spelled(&plain(words), &WORDS));
-            later.or_else(|| Self::spelled(&plain(words), &FIRST_WORDS))
+            let later = endings(words).find_map(|words| Self::spelled(&normalized(words), &WORDS));
+            later.or_else(|| Self::spelled(&normalized(words), &FIRST_WORDS))
         };
         // The part may come first, as in `xgoal` and `row_goal`.
         let turned = |axis: &str| {

@@ -62,7 +62,7 @@ impl Block {
     /// out like the other rows.
     pub fn fits(&self, line: &Line) -> bool {
         self.width == line.cells.len()
-            && (self.separated || !line.separated || line.misfit_count > 0)
+            && (self.separated || !line.separated || line.non_cell_count > 0)
     }
 
     pub fn fail(&mut self, number: u64, fault: Invalid) {
@@ -76,12 +76,12 @@ impl Block {
         self.has_free_cell = self.has_free_cell || line.has_free_cell();
         self.index_from =
             self.index_from.filter(|from| line.first_number == Some(from + row as u64));
-        self.labelled &= line.first_number.is_none() && matches!(line.misfits[..], [(0, _), ..]);
-        for (col, found) in &line.misfits {
+        self.labelled &= line.first_number.is_none() && matches!(line.non_cells[..], [(0, _), ..]);
+        for (col, found) in &line.non_cells {
             let shown = if found.is_empty() { "nothing".into() } else { quoted(found) };
             let fault = not_a_cell(row, *col, &shown);
             // An index is not repeated in the next column.
-            let is_repeated = matches!(&line.misfits[..], [_, (1, next)] if next == found);
+            let is_repeated = matches!(&line.non_cells[..], [_, (1, next)] if next == found);
             if *col == 0 && line.separated && !is_repeated {
                 self.first_column_fault.get_or_insert(on_line(fault, number, self.line));
             } else {

@@ -34,7 +34,7 @@ pub(super) enum Spaces {
 }
 
 /// As much of a field as a message quotes, and a byte that shows whether it goes on.
-type Misfit = ArrayVec<u8, 33>;
+type NonCell = ArrayVec<u8, 33>;
 
 /// The latest line read. Its buffers are reused.
 #[derive(Clone, Default)]
@@ -43,10 +43,10 @@ pub(in crate::formats) struct Line {
     /// One byte for each field, odd for a wall. A field that is not a cell counts as free.
     pub cells: Vec<u8>,
     /// The first two fields that are not cells, with their columns, and how many there are in all.
-    pub misfits: ArrayVec<(usize, Misfit), 2>,
-    pub misfit_count: usize,
+    pub non_cells: ArrayVec<(usize, NonCell), 2>,
+    pub non_cell_count: usize,
     /// What those fields are made of.
-    misfit_kinds: MisfitKinds,
+    non_cell_kinds: NonCellKinds,
     /// Whether separators stand between the cells.
     pub separated: bool,
     /// Empty fields before the first, as when a sheet does not start in its first column.
@@ -70,7 +70,7 @@ pub(in crate::formats) struct Line {
 }
 
 #[derive(Clone, Default)]
-struct MisfitKinds {
+struct NonCellKinds {
     /// Letters, other than in the ways of writing a missing number.
     has_words: bool,
     /// Anything but the characters that draw a rule.
@@ -145,7 +145,7 @@ impl Line {
         self.cleaned = cleaned;
         self.may_be_comment = may_be_comment(trimmed);
         if self.kind == Kind::Blank && !self.cells.is_empty() {
-            self.kind = if self.misfit_count == 0 { Kind::Cells } else { Kind::Other };
+            self.kind = if self.non_cell_count == 0 { Kind::Cells } else { Kind::Other };
         }
         if matches!(self.kind, Kind::Other | Kind::Comment) {
             self.text.extend_from_slice(trimmed);
@@ -154,7 +154,7 @@ impl Line {
             && text.contains(&b' ')
             && text.iter().all(|byte| b"# ".contains(byte))
         {
-            let is_even = self.misfit_count == 0 && text.len() + 1 == 2 * self.cells.len();
+            let is_even = self.non_cell_count == 0 && text.len() + 1 == 2 * self.cells.len();
             self.spaces = if is_even { Spaces::Even } else { Spaces::Uneven };
         }
     }
@@ -219,27 +219,29 @@ impl Line {
     fn push(&mut self, col: usize, wall: Option<bool>, field: &[u8]) {
         self.cells.push(u8::from(wall == Some(true)));
         if wall.is_none() {
-            let kinds = &mut self.misfit_kinds;
-            let start = Misfit::from_iter(field.iter().copied().take(Misfit::new().capacity()));
+            let kinds = &mut self.non_cell_kinds;
+            let start = NonCell::from_iter(field.iter().copied().take(NonCell::new().capacity()));
             let is_missing = || MISSING.iter().any(|word| field.eq_ignore_ascii_case(word));
             let is_number = || number_in(field).is_some();
             kinds.has_words = kinds.has_words || has_words(field) && !is_missing() && !is_number();
             kinds.has_values |= field.iter().any(|byte| !b"-=_~+:".contains(byte));
-            kinds.differ |= self.misfits.first().is_some_and(|(_, first)| *first != start);
+            kinds.differ |= self.non_cells.first().is_some_and(|(_, first)| *first != start);
             if let (&[digit @ b'0'..=b'9'], false) = (field, self.separated) {
                 kinds.digits |= 1 << (digit - b'0');
             }
-            self.misfit_count += 1;
-            _ = self.misfits.try_push((col, start));
+            self.non_cell_count += 1;
+            _ = self.non_cells.try_push((col, start));
         }
     }
 
     pub fn has_free_cell(&self) -> bool {
-        self.cells.iter().filter(|&&cell| cell & 1 == 0).nth(self.misfit_count).is_some()
+        self.cells.iter().filter(|&&cell| cell & 1 == 0).nth(self.non_cell_count).is_some()
     }
 
     fn starts_with_word(&self) -> bool {
-        self.separated && self.misfit_kinds.has_words && matches!(self.misfits[..], [(0, _), ..])
+        self.separated
+            && self.non_cell_kinds.has_words
+            && matches!(self.non_cells[..], [(0, _), ..])
     }
 
     /// Whether it is a bad row whatever its width.
@@ -264,14 +266,14 @@ impl Line {
 
     /// Whether at least half of its fields are cells.
     pub fn is_mostly_cells(&self) -> bool {
-        2 * self.misfit_count <= self.cells.len()
+        2 * self.non_cell_count <= self.cells.len()
     }
 
     /// For a line that is as wide as a grid: whether it is a row, if a bad one. Words, a rule, a
     /// date and a count of the columns are not.
     pub fn looks_like_row(&self) -> bool {
-        let MisfitKinds { has_words, has_values, differ, digits, .. } = self.misfit_kinds;
-        let is_rule = !has_values && self.misfit_count == self.cells.len();
+        let NonCellKinds { has_words, has_values, differ, digits, .. } = self.non_cell_kinds;
+        let is_rule = !has_values && self.non_cell_count == self.cells.len();
         self.is_mostly_cells()
             || !(has_words && differ || is_rule || digits.count_ones() > 2 || self.counts_up)
     }

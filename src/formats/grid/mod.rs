@@ -104,7 +104,7 @@ struct Size {
 }
 
 /// A line before a board, whose meaning depends on the next line.
-struct Held {
+struct PendingLine {
     number: u64,
     line: Line,
     blank_after: bool,
@@ -121,7 +121,7 @@ enum Meaning {
     Row,
 }
 
-impl Held {
+impl PendingLine {
     fn meaning(&self, next: Option<&Line>) -> Meaning {
         let Self { line, blank_after, .. } = self;
         let row = next.filter(|next| next.is_mostly_cells());
@@ -132,7 +132,7 @@ impl Held {
             next.indent + 1 == line.indent && next.cells.len() == line.cells.len() + 1
         });
         let is_counted = line.counts_up
-            && line.misfit_count > 0
+            && line.non_cell_count > 0
             && row.is_some_and(|row| row.cells.len().wrapping_sub(line.cells.len()) <= 1);
         if is_counted || (is_indexed && (line.counts_up || !line.is_mostly_cells())) {
             return Meaning::Header { is_indexed };
@@ -184,12 +184,12 @@ struct Reader {
     /// current board.
     heading: Vec<Unread>,
     above: Vec<Unread>,
-    /// The latest board, which is held until the lines directly below it are known, and its size.
+    /// The latest board, which is pending until the lines directly below it are known, and its size.
     finished: Option<Record<'static>>,
     latest: Option<(u32, u32)>,
     block: Option<Block>,
-    held: Option<Held>,
-    /// The line that was held last, for its buffers.
+    pending: Option<PendingLine>,
+    /// The line that was pending last, for its buffers.
     spare: Line,
     /// The previous line, if it was like `#00`. It is a row if the next line has the same shape,
     /// and otherwise a comment.
@@ -209,9 +209,10 @@ impl Reader {
     /// Returns any warning about the last line.
     fn end(&mut self, input: &Input) -> Option<Finding<'static, 'static>> {
         // After boards that each had a size, a last line such as `10` is no row.
-        let last = self.held.take_if(|held| held.line.size.is_some() && self.last_size.is_some());
-        if let Some(held) = last.as_ref().filter(|_| self.finished.is_some()) {
-            self.titles.read_title(held.number, &held.line.text);
+        let last =
+            self.pending.take_if(|pending| pending.line.size.is_some() && self.last_size.is_some());
+        if let Some(pending) = last.as_ref().filter(|_| self.finished.is_some()) {
+            self.titles.read_title(pending.number, &pending.line.text);
         }
         self.release(None);
         if let Some(block) = self.block.as_mut().filter(|_| input.broke_off()) {
@@ -269,17 +270,19 @@ impl Reader {
         }
         self.hashed = None;
         if line.may_be_comment && !self.block.as_ref().is_some_and(|block| block.fits(line)) {
-            let held = self.held.as_ref().map(|held| &held.line);
-            if !held.is_some_and(|held| held.kind == Kind::Cells && held.is_shaped_as(line)) {
+            let pending = self.pending.as_ref().map(|pending| &pending.line);
+            if !pending
+                .is_some_and(|pending| pending.kind == Kind::Cells && pending.is_shaped_as(line))
+            {
                 self.hashed = (line.kind == Kind::Cells).then(|| (number, line.clone()));
                 return;
             }
         }
         let completed = self.completed.take();
         if line.kind == Kind::Blank {
-            self.held.iter_mut().for_each(|held| held.blank_after = true);
+            self.pending.iter_mut().for_each(|pending| pending.blank_after = true);
             // Only a size has a meaning across a blank line.
-            match self.held.as_ref().and_then(|held| held.line.size) {
+            match self.pending.as_ref().and_then(|pending| pending.line.size) {
                 Some((_, Some(_))) => return,
                 Some((_, None)) => return self.end_titles(),
                 None => self.release(None),
@@ -297,7 +300,7 @@ impl Reader {
         let may_be_size = matches!(line.size, Some((1.., None))) && self.size.is_none();
         if line.kind == Kind::Other || may_be_size || (line.counts_up && line.indent > 0) {
             let line = std::mem::replace(line, std::mem::take(&mut self.spare));
-            self.held = Some(Held { number, line, blank_after: false });
+            self.pending = Some(PendingLine { number, line, blank_after: false });
             return;
         }
         self.push(number, line);
@@ -345,12 +348,12 @@ impl Reader {
         })
     }
 
-    /// Decides what the held line was, now that the next line is known.
+    /// Decides what the pending line was, now that the next line is known.
     fn release(&mut self, next: Option<&Line>) {
-        let Some(held) = self.held.take() else { return };
-        let number = held.number;
-        let mut read_title = || self.titles.read_title(number, &held.line.text);
-        match held.meaning(next) {
+        let Some(pending) = self.pending.take() else { return };
+        let number = pending.number;
+        let mut read_title = || self.titles.read_title(number, &pending.line.text);
+        match pending.meaning(next) {
             Meaning::Size(height, width) => {
                 // If the next row is not that wide, it may be the goal of the board above.
                 if next.is_some_and(|next| Some(next.cells.len() as u64) != width) {
@@ -364,13 +367,13 @@ impl Reader {
             }
             Meaning::Title => read_title(),
             Meaning::Row => {
-                self.push(number, &held.line);
-                if held.blank_after {
+                self.push(number, &pending.line);
+                if pending.blank_after {
                     self.end_at_blank_line();
                 }
             }
         }
-        self.spare = held.line;
+        self.spare = pending.line;
     }
 
     fn push(&mut self, number: u64, line: &Line) {

@@ -22,7 +22,7 @@ pub(super) struct Row {
     /// Odd for a wall.
     pub cells: Vec<u8>,
     /// The first item that is not a cell.
-    misfit: Option<(usize, String)>,
+    non_cell: Option<(usize, String)>,
     /// Whether names stand among the numbers, as in the arguments of a call.
     has_names: bool,
     pub is_cut: bool,
@@ -102,7 +102,7 @@ impl Group {
         }
         let value = cell_value(text).or_else(|| cell_value(without_suffix(text)));
         if value.is_none() {
-            self.scalars.misfit.get_or_insert_with(|| (self.scalars.cells.len(), quoted(text)));
+            self.scalars.non_cell.get_or_insert_with(|| (self.scalars.cells.len(), quoted(text)));
             self.scalars.has_names |= is_name;
         }
         self.scalars.cells.push(u8::from(value == Some(true)));
@@ -143,7 +143,7 @@ impl Group {
 
     pub fn add_row(&mut self, row: Row) {
         self.scalars.is_cut |= row.is_cut;
-        if let Some((col, found)) = &row.misfit {
+        if let Some((col, found)) = &row.non_cell {
             self.odd_rows += usize::from(!row.has_names);
             let fault = not_a_cell(self.row_count, *col, found);
             self.fault.get_or_insert(on_line(fault, row.line, self.line));
@@ -193,7 +193,7 @@ impl Group {
             let is_same =
                 row.bracket == b'{' || !self.scalars.is_call || row.is_call && self.is_assigned;
             row.is_doubled |= row.bracket == self.bracket && is_same && is_wide;
-            if !(row.is_doubled && row.misfit.is_none() && self.stands_alone) {
+            if !(row.is_doubled && row.non_cell.is_none() && self.stands_alone) {
                 return Shape::Row(row);
             }
             return Shape::Board(self.rows.finish());
@@ -214,7 +214,7 @@ impl Group {
     }
 
     fn finish(self) -> Result<Board, Invalid> {
-        let stray = match self.scalars.misfit {
+        let stray = match self.scalars.non_cell {
             _ if self.scalars.is_cut => return Err(Invalid::malformed(CUT_SHORT)),
             Some((_, found)) => Some(found),
             None if !self.scalars.cells.is_empty() => Some("a lone cell".into()),
@@ -230,16 +230,16 @@ impl Group {
         let (row, ends) = (std::mem::take(&mut self.scalars), std::mem::take(&mut self.row_ends));
         match (self.bracket, &row.cells[..], &ends[..]) {
             _ if self.has_operators || self.has_stray => return Shape::Other,
-            (b'(', &[cell], _) if row.misfit.is_none() && !self.has_commas => {
+            (b'(', &[cell], _) if row.non_cell.is_none() && !self.has_commas => {
                 return Shape::Cell(cell == 1);
             }
             (b'[', _, [(2..), _, ..]) if !row.has_names => {}
             _ => return Shape::Row(row),
         }
         for (&start, &end) in [0].iter().chain(&ends).zip(&ends) {
-            let misfit = row.misfit.clone().filter(|(col, _)| (start..end).contains(col));
-            let misfit = misfit.map(|(col, found)| (col - start, found));
-            self.add_row(Row { cells: row.cells[start..end].to_vec(), misfit, ..row });
+            let non_cell = row.non_cell.clone().filter(|(col, _)| (start..end).contains(col));
+            let non_cell = non_cell.map(|(col, found)| (col - start, found));
+            self.add_row(Row { cells: row.cells[start..end].to_vec(), non_cell, ..row });
         }
         Shape::Board(self.finish())
     }

@@ -13,7 +13,7 @@ const MOST_BYTES: usize = 16 << 20;
 
 /// The records that were found in the whole text, or in one value of a record.
 #[derive(Default)]
-pub(super) struct Held {
+pub(super) struct HeldRecords {
     /// How many groups lie outside the value.
     pub outside: usize,
     /// The range of the input that holds the record's earlier keys. Numbers there belong to the

@@ -17,9 +17,9 @@
 
 mod group;
 mod held;
+mod json_line;
 mod lexer;
 mod parser;
-mod plain;
 mod program;
 mod record;
 
@@ -44,7 +44,7 @@ pub(super) fn read(input: &mut Input, dialect: Dialect, sink: &mut Sink) -> io::
     loop {
         let input = &mut *parser.lexer.input;
         while dialect == Dialect::JsonLines
-            && let Some(length) = plain::read(input, &mut walls, parser.sink)?
+            && let Some(length) = json_line::read(input, &mut walls, parser.sink)?
         {
             input.advance(length);
             input.line += 1;

@@ -1,7 +1,7 @@
 //! Reads groups of brackets, and passes on each board as its last bracket closes.
 
 use super::group::{CUT_SHORT, Group, ROOT, Row, Shape};
-use super::held::Held;
+use super::held::HeldRecords;
 use super::lexer::{Dialect, Lexer, Token, is_word_byte};
 use super::program::Program;
 use crate::formats::faults::too_long;
@@ -25,7 +25,7 @@ pub(super) struct Parser<'a, 'b, 'c> {
     /// The groups that are open, the root first.
     pub open: Vec<Group>,
     /// The text's records, and then those of each value that is being read.
-    pub held: Vec<Held>,
+    pub held: Vec<HeldRecords>,
     pub program: Program,
     /// Set when a limit is passed. The enclosing groups are then skipped, up to the end of the
     /// record.
@@ -38,7 +38,7 @@ pub(super) struct Parser<'a, 'b, 'c> {
 impl<'a, 'b, 'c> Parser<'a, 'b, 'c> {
     pub fn new(input: &'a mut Input<'b>, dialect: Dialect, sink: &'a mut Sink<'c>) -> Self {
         let (lexer, open, held) =
-            (Lexer::new(input, dialect), vec![Group::default()], vec![Held::default()]);
+            (Lexer::new(input, dialect), vec![Group::default()], vec![HeldRecords::default()]);
         let (program, refused, last_was_invalid, record_start, cells) = Default::default();
         Self { lexer, sink, open, held, program, refused, last_was_invalid, record_start, cells }
     }

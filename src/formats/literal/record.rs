@@ -1,7 +1,7 @@
 //! The syntax of records: keys and values between braces. `formats/keys.rs` gives them meaning.
 
 use super::group::{Group, ROOT, Shape};
-use super::held::{Held, too_late};
+use super::held::{HeldRecords, too_late};
 use super::lexer::{Dialect, Lexer, Token};
 use super::parser::Parser;
 use crate::formats::encoding::text_of;
@@ -19,10 +19,10 @@ use std::io;
 struct Members {
     draft: Draft,
     /// Those under `boards` or `puzzles`.
-    listed: Held,
+    listed: HeldRecords,
     /// The boards under keys other than `board`. They are records if this record has no board of
     /// its own.
-    labelled: Held,
+    labelled: HeldRecords,
     /// Those keys and their values, to be treated as unknown keys if the record does have its own
     /// board.
     labels: Vec<(Vec<u8>, Vec<u8>)>,
@@ -74,7 +74,7 @@ impl Parser<'_, '_, '_> {
     }
 
     /// Passes on the records in a record, with its keys as their defaults.
-    fn emit_others(&mut self, others: Held, draft: &mut Draft) -> io::Result<()> {
+    fn emit_others(&mut self, others: HeldRecords, draft: &mut Draft) -> io::Result<()> {
         draft.settle_ends();
         let size = others.records.last().and_then(Record::size).unwrap_or_default();
         let settings = |record: &Record| {
@@ -205,7 +205,7 @@ impl Parser<'_, '_, '_> {
     }
 
     /// Reads a value, and adds the boards in it to `held`.
-    fn capture(&mut self, held: &mut Held, is_named_board: bool) -> io::Result<Rest> {
+    fn capture(&mut self, held: &mut HeldRecords, is_named_board: bool) -> io::Result<Rest> {
         let position = self.top().position;
         let (mut text, count) = (None, held.records.len());
         (held.outside, held.earlier_keys) = (self.open.len(), position..self.lexer.input.consumed);
@@ -230,7 +230,7 @@ impl Parser<'_, '_, '_> {
 
     /// Reads a value that should be one board. Returns the token after it too.
     pub(super) fn board_value(&mut self) -> io::Result<(Token, Option<Record<'static>>)> {
-        let mut held = Held::default();
+        let mut held = HeldRecords::default();
         let (after, text, has_more) = self.capture(&mut held, true)?;
         let fault = match held.records.len() {
             1 => return Ok((after, held.records.pop())),

@@ -1,4 +1,4 @@
-//! Every door batches by the same rules, so none costs more than another or answers otherwise.
+//! Every front end batches by the same rules, so none costs more than another or answers otherwise.
 
 use crate::commands::{move_counts, run};
 use crate::support::calls::{self, board_of, case_of, connect, stack_of};
@@ -100,7 +100,7 @@ async fn a_long_id_fares_the_same_whatever_its_neighbours() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn shuffled_queries_that_share_goals_come_back_in_order_from_every_door() {
+async fn shuffled_queries_that_share_goals_come_back_in_order_from_every_front_end() {
     let (folder, worker) = (tempfile::tempdir().unwrap(), Worker::start(&["--workers", "5"]));
     let board = Family::Maze.board(200, 200, 3, 0);
     // Every third row and column begins a chamber of the maze.

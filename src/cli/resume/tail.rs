@@ -21,7 +21,7 @@ const REPLACEMENT_BYTES_IN_MEMORY: usize = 4 << 20;
 /// How much of two answers is quoted, before and after the character at which they differ.
 const QUOTED_CHARS: usize = 40;
 
-pub(super) struct Leftover {
+pub(super) struct UncheckedTail {
     path: PathBuf,
     file: BufReader<File>,
     /// The offsets in the file of the tail's start, and of its next answer.
@@ -30,7 +30,7 @@ pub(super) struct Leftover {
     pub replacement: SpooledTempFile,
 }
 
-impl Leftover {
+impl UncheckedTail {
     /// Returns `None` if the file ends at `start`, and leaves the file's offset there.
     pub fn new(path: &Path, mut file: File, start: u64) -> io::Result<Option<Self>> {
         if file.seek(SeekFrom::Start(start))? == file.metadata()?.len() {
