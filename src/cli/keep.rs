@@ -1,30 +1,11 @@
 //! `solve --keep`: the names of the user's own fields, and how their values are written.
 
+use super::answer_format::{AnswerFormat, CSV_COLUMNS, JSON_KEYS};
 use super::csv_row::CsvRow;
 use super::json::Json;
-use super::output::{AnswerFormat, CSV_COLUMNS};
 use crate::draw::printable;
 use crate::formats::KeptField;
 use anyhow::{Result, ensure};
-
-/// The keys of an answer in JSON Lines.
-const JSON_KEYS: [&str; 15] = [
-    "index",
-    "id",
-    "outcome",
-    "move_count",
-    "path",
-    "poses",
-    "reason",
-    "error",
-    "verdict",
-    "height",
-    "width",
-    "start",
-    "goal",
-    "source",
-    "note",
-];
 
 /// The names given to `--keep`, without duplicates.
 pub(super) struct KeptNames {

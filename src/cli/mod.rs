@@ -1,6 +1,7 @@
 //! The command line: one file a subcommand.
 
 mod access;
+mod answer_format;
 mod csv_row;
 mod destination;
 mod export;

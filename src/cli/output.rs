@@ -1,5 +1,6 @@
 //! Writes answers as text, JSON Lines or CSV.
 
+use super::answer_format::{AnswerFormat, CSV_COLUMNS};
 use super::csv_row::CsvRow;
 use super::json::Json;
 use super::keep::KeptNames;
@@ -10,48 +11,6 @@ use crate::search::Solution;
 use std::fmt;
 use std::io;
 use std::sync::Arc;
-
-/// The columns of an answer in CSV. After them come `poses`, with `--poses`, and then the kept
-/// columns.
-pub(super) const CSV_COLUMNS: [&str; 26] = [
-    "index",
-    "id",
-    "outcome",
-    "move_count",
-    "path",
-    "reason",
-    "error",
-    "height",
-    "width",
-    "source",
-    "note",
-    "legal",
-    "reaches_goal",
-    "shortest",
-    "failed_move",
-    "fault",
-    "attempt_error",
-    "end_row",
-    "end_col",
-    "end_vertical",
-    "moves_left",
-    "start_row",
-    "start_col",
-    "start_vertical",
-    "goal_row",
-    "goal_col",
-];
-
-/// How answers are written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum AnswerFormat {
-    /// A line an answer, for people
-    Text,
-    /// A JSON object a line
-    Jsonl,
-    /// A header, then a row an answer
-    Csv,
-}
 
 /// What an answer says about where its board came from.
 #[derive(Clone, Copy)]

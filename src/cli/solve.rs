@@ -1,9 +1,10 @@
 //! `blockmove solve`.
 
+use super::answer_format::AnswerFormat;
 use super::destination::{Output, named_file, open_output, open_to_resume, plain_file};
 use super::inputs::InputArgs;
 use super::keep::KeptNames;
-use super::output::{AnswerFormat, AnswerWriter};
+use super::output::AnswerWriter;
 use super::progress::Progress;
 use super::reading::{Reading, Sources};
 use super::remote::RemoteArgs;

@@ -1,7 +1,7 @@
 //! Reads the values that have fields: a start, a goal and a bitmap. JSON, source code, table cells,
 //! flags and Python all come through here.
 
-use super::ends::{End, Part};
+use super::end_names::{End, Part};
 use super::value::Value;
 use super::words::normalized;
 use crate::puzzle::{Board, Cell, Invalid, Pose, Reason, quoted};

@@ -1,7 +1,8 @@
 //! What a record's keys mean, whether it is a JSON object, a literal or a row of a table.
 
 use super::encoding::text_of;
-use super::ends::{Given, Name};
+use super::end_names::Name;
+use super::ends::Given;
 use super::faults::{given_twice, has_own_board};
 use super::fields::read_bitmap;
 use super::flat::Sides;

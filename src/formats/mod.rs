@@ -10,6 +10,7 @@ mod container;
 mod convention;
 mod detect;
 mod encoding;
+mod end_names;
 mod ends;
 mod even;
 mod faults;
@@ -39,7 +40,8 @@ pub use value::Value;
 pub use {faults::EmptyInput, kept::KeptField, movingai::is_map};
 
 pub use {
-    ends::{End, Given, Name, Part, Size, Unread, columns::may_give_end},
+    end_names::{End, Name, Part},
+    ends::{Given, Size, Unread, columns::may_give_end},
     faults::not_a_cell,
     fields::{field_positions, read_bitmap},
     flat::Sides,

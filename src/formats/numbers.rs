@@ -4,7 +4,8 @@
 //! brackets between them. Numbers on different sides of a board are never together, so a board may
 //! have a label and an expected answer. A single number matters only under a name such as `goal_x`.
 
-use super::ends::{End, Kind, Name, Size, Unread};
+use super::end_names::{End, Name};
+use super::ends::{Kind, Size, Unread};
 use super::flat::Sides;
 use super::record::Record;
 use super::value::{Item, Value, items};

@@ -2,7 +2,7 @@
 //! column can be judged at once.
 
 use super::given::Given;
-use super::name::{Name, Part};
+use crate::formats::end_names::{Name, Part};
 use crate::formats::value::Value;
 
 /// A larger number is a date, as in 20240131, or a timestamp.

@@ -1,7 +1,7 @@
 //! The start and the goal of one record, from all its keys.
 
-use super::name::{End, Name, Part};
 use super::unread::{Kind, Unread};
+use crate::formats::end_names::{End, Name, Part};
 use crate::formats::faults::given_twice;
 use crate::formats::fields::{read_end, read_vertical, whole};
 use crate::formats::value::Value;

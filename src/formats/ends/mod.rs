@@ -7,10 +7,8 @@
 
 pub mod columns;
 mod given;
-mod name;
 mod unread;
 
 pub use given::Given;
-pub use name::{End, Name, Part};
 pub(super) use unread::Kind;
 pub use unread::{Size, Unread};

@@ -1,7 +1,7 @@
 //! Values beside a board that could be its start or its goal, and when they make the record
 //! invalid.
 
-use super::name::{End, Name, Part};
+use crate::formats::end_names::{End, Name, Part};
 use crate::formats::fields::X_AND_Y;
 use crate::puzzle::{Invalid, quoted};
 

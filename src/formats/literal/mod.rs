@@ -22,6 +22,7 @@ mod lexer;
 mod parser;
 mod program;
 mod record;
+mod release;
 
 pub(super) use lexer::Dialect;
 

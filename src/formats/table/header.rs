@@ -1,7 +1,8 @@
 //! Tells a table's header from a title or a line of code, and says what its columns hold.
 
 use super::rows::{Row, Splitter};
-use crate::formats::ends::{Given, Name};
+use crate::formats::end_names::Name;
+use crate::formats::ends::Given;
 use crate::formats::input::Input;
 use crate::formats::kept::KeptField;
 use crate::formats::keys::{Key, board_column_among};

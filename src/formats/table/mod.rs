@@ -6,7 +6,7 @@ mod rows;
 
 pub(super) use header::Header;
 
-use super::ends::Name;
+use super::end_names::Name;
 use super::faults::{cut_off, too_long};
 use super::input::{Input, RECORD_BYTES};
 use super::kept::KeptField;

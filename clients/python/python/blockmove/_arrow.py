@@ -1,4 +1,4 @@
-"""Arrow's memory, checked and then read where it lies."""
+"""Reads Arrow arrays in place."""
 
 from typing import Any
 
@@ -7,23 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from blockmove._containers import is_a
 from blockmove._engine import MOVES
-
-
-def checked(name: str, column: Any) -> Any:
-    """Arrow trusts an array's offsets and lengths, so a wrong one would end the interpreter."""
-    try:
-        if hasattr(column, "to_arrow"):
-            column = column.to_arrow()
-        elif hasattr(column, "__arrow_c_array__") or is_a(column, "pandas", "Series"):
-            column = pa.array(column)
-        elif not isinstance(column, pa.ChunkedArray):
-            column = pa.chunked_array(column)
-        column.validate(full=True)
-    except pa.ArrowException as error:
-        raise ValueError(f"{name} is no sound Arrow array: {error}") from None
-    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 
 
 def joined(column: Any) -> Any:

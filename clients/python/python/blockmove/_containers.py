@@ -75,10 +75,25 @@ def as_column(name: str, value: Any) -> Any:
     if _is_series(value) and str(value.dtype).lower() == "object":
         # Python's objects may mix types, which Arrow would refuse.
         return value.to_list()
-    # pyarrow is slow to import, and only columns need it.
-    from blockmove._arrow import checked
+    return _checked(name, value)
 
-    return checked(name, value)
+
+def _checked(name: str, column: Any) -> Any:
+    """Arrow trusts an array's offsets and lengths, so a wrong one would end the interpreter."""
+    # pyarrow is slow to import, and only columns need it.
+    import pyarrow as pa
+
+    try:
+        if hasattr(column, "to_arrow"):
+            column = column.to_arrow()
+        elif hasattr(column, "__arrow_c_array__") or is_a(column, "pandas", "Series"):
+            column = pa.array(column)
+        elif not isinstance(column, pa.ChunkedArray):
+            column = pa.chunked_array(column)
+        column.validate(full=True)
+    except pa.ArrowException as error:
+        raise ValueError(f"{name} is no sound Arrow array: {error}") from None
+    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 
 
 def _is_series(value: object) -> bool:

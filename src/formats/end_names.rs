@@ -1,8 +1,8 @@
 //! Recognises names that mean a start or a goal, or a part of one. A whole cell can be recognised
 //! by its shape, but a single number only by its name.
 
-use crate::formats::value::Value;
-use crate::formats::words::normalized;
+use super::value::Value;
+use super::words::normalized;
 use End::{Goal, Start};
 
 /// The start or the goal.
