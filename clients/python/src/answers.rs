@@ -1,4 +1,4 @@
-//! Some answers: as objects one at a time, or as columns.
+//! Some of a job's answers. Python takes them as objects one at a time, or as columns.
 
 use blockmove::binding::{Answers, Batch, MOVES};
 use blockmove::{Move, Solution, Verdict};
@@ -11,7 +11,7 @@ use pyo3::types::{PyList, PyString, PyTuple};
 #[pyclass(name = "Answers", module = "blockmove._engine")]
 pub struct PyAnswers {
     rows: Batch,
-    /// The position in the job of the first.
+    /// The position in the job of the first of these answers.
     first_index: usize,
     /// They move from here to `remaining` when the first object is asked for.
     columns: Answers,
@@ -52,7 +52,8 @@ fn verdict_fields<'py>(py: Python<'py>, verdict: &Verdict) -> PyResult<Bound<'py
         .into_pyobject(py)
 }
 
-/// The move counts, the paths' moves from 0, and each refusal with its position.
+/// The move counts, the paths' moves as indices of `MOVES`, and each invalid puzzle's position and
+/// error.
 type Columns<'py> =
     (Bound<'py, PyArray1<i32>>, Bound<'py, PyArray1<i8>>, Vec<(usize, (&'static str, String))>);
 

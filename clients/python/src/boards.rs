@@ -46,13 +46,13 @@ impl Rules {
     }
 }
 
-/// Some boards in a row.
+/// A sequence of boards.
 #[pyclass(frozen, module = "blockmove._engine")]
 pub struct Boards {
     source: Source,
     rules: Rules,
     count: usize,
-    /// About how many they have in all.
+    /// About how many cells the boards have in all.
     pub cells: usize,
 }
 
@@ -61,12 +61,13 @@ enum Source {
     Cells { cells: Py<PyAny>, is_text: bool, slabs: Vec<Slab> },
 }
 
-/// Takes the rows of some boards of one size, and those boards one above the other.
+/// A callback that gets a range of rows, and their boards as one tall board. The boards have one
+/// size.
 pub type Visit<'a> = &'a mut (dyn FnMut(Range<usize>, Result<Board<&[u8]>, Invalid>) + Send);
 
 #[pymethods]
 impl Boards {
-    /// Takes boards from an iterator until they would fill a batch, or are `most`.
+    /// Takes boards from an iterator until they would fill a batch, or there are `most` of them.
     #[staticmethod]
     fn of_objects(
         py: Python,
@@ -117,7 +118,8 @@ impl Boards {
         self.count
     }
 
-    /// The size of each board that can be read, and why the first of the others cannot be.
+    /// The size of each board, or `None` if it cannot be read; and the error of the first such
+    /// board.
     fn sizes(&self, py: Python) -> PyResult<(Vec<Option<Size>>, Option<String>)> {
         let (mut sizes, mut error) = (Vec::new(), None);
         self.visit(py, &mut |rows, boards| {
@@ -130,7 +132,7 @@ impl Boards {
 }
 
 impl Boards {
-    /// Packs them, in order and without the GIL.
+    /// Packs the boards in order, without the GIL, and gives them to `visit`.
     pub fn visit(&self, py: Python, visit: Visit) -> PyResult<()> {
         let rules = self.rules;
         match &self.source {
@@ -213,7 +215,7 @@ impl Rules {
         }
         let (area, mut scratch, mut walls) = (height * width, Vec::new(), Vec::new());
         let pass_on = |some: Range<usize>, walls: &mut Vec<u8>, visit: Visit| {
-            // An empty one is refused, and there is nothing to pass on.
+            // If there are no boards, this fails, and there is nothing to pass on.
             match Board::from_bitmap((some.len() * height) as u32, width as u32, &walls[..]) {
                 Ok(boards) if self.invert => {
                     visit(some, Ok(binding::view(&binding::inverted(&boards))))
@@ -263,14 +265,14 @@ impl Rules {
         }
     }
 
-    /// What is wrong with a board that is no rectangle of cells.
+    /// The error for a board that could not be packed.
     #[cold]
     fn fault(self, cells: &dyn Cells, mut rows: impl Iterator<Item = Range<usize>>) -> Invalid {
         let mut packer = RowPacker::new(self.limits);
         let packed = rows
             .try_for_each(|row| cells.push_row(row, &mut packer))
             .and_then(|()| packer.finish());
-        // Another thread may have mended the array meanwhile.
+        // Another thread may have corrected the array in the meantime.
         packed.err().unwrap_or_else(|| malformed("the board changed while it was read"))
     }
 }

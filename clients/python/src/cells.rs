@@ -1,4 +1,4 @@
-//! The cells of a NumPy array, read where they lie whatever their type.
+//! Reads the cells of a NumPy array in place, whatever their type.
 
 use blockmove::binding::{self, Alphabet, RowPacker, narrow, not_a_cell};
 use blockmove::{Board, Invalid};
@@ -13,7 +13,7 @@ use pyo3::types::PyBytes;
 use std::ops::Range;
 
 pub trait Cells: Sync {
-    /// A byte a cell, and what those are written in.
+    /// The cells in `range` as a byte each, and the alphabet of those bytes.
     fn bytes<'a>(&'a self, range: Range<usize>, scratch: &'a mut Vec<u8>) -> (&'a [u8], Alphabet);
 
     /// Adds a row, or names its first bad cell.
@@ -21,7 +21,7 @@ pub trait Cells: Sync {
 }
 
 trait Number: Element + Copy + PartialEq + From<bool> + std::fmt::Debug + Sync {
-    /// 0, 1, or more for a cell that is neither.
+    /// Converts cells to bytes: 0, 1, or more for a value that is neither.
     fn as_bytes<'a>(cells: &'a [Self], scratch: &'a mut Vec<u8>) -> &'a [u8] {
         scratch.resize(cells.len(), 0);
         narrow(cells, [false.into(); 2], true.into(), scratch);
@@ -78,7 +78,8 @@ impl Cells for Text<'_> {
     }
 }
 
-/// As bytes, since NumPy takes any but 0 for true, and Rust's own bool may only be 0 or 1.
+/// NumPy's booleans are read as bytes, since NumPy takes any byte but 0 for true, and Rust's `bool`
+/// may only be 0 or 1.
 struct Bools<'a>(&'a [u8]);
 
 impl Cells for Bools<'_> {
@@ -110,7 +111,7 @@ pub fn borrow(array: &Bound<PyAny>, is_text: bool, work: impl FnOnce(&dyn Cells)
     Err(PyTypeError::new_err("the cells are of no type that the engine reads"))
 }
 
-/// As [`borrow`], without the GIL.
+/// Like [`borrow`], but `work` runs without the GIL.
 pub fn with_cells(
     array: &Bound<PyAny>,
     is_text: bool,
@@ -145,7 +146,7 @@ pub fn of_arrays(rows: &[Bound<PyAny>], width: usize) -> Option<(Vec<u8>, Alphab
     Some((cells, Alphabet::BOOLEANS))
 }
 
-/// A subclass may have a mask.
+/// Whether a value is exactly an `ndarray`. A subclass may have a mask.
 pub fn is_plain_array(value: &Bound<PyAny>) -> bool {
     value.is_exact_instance_of::<PyUntypedArray>()
 }

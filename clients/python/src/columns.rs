@@ -9,7 +9,8 @@ use pyo3::prelude::*;
 /// A column's name and its values.
 type Column<'py> = (String, Vec<Bound<'py, PyAny>>);
 
-/// For a name that means an end: `start` or `goal`, the field that it holds, and whether it is read.
+/// For a name that means a start or a goal: which of the two, the field that it holds, and whether
+/// it is one of the names that are read.
 #[pyfunction]
 pub fn end_named(name: &str) -> Option<(&'static str, &'static str, bool)> {
     let name = Name::of(name.as_bytes())?;
@@ -27,17 +28,17 @@ pub fn board_column_among(names: Vec<String>) -> Option<usize> {
     binding::board_column_among(&Vec::from_iter(names.iter().map(String::as_bytes)))
 }
 
-/// Whether some values of a column could be ends, or parts of them.
+/// Whether some values of a column could be starts or goals, or parts of them.
 #[pyfunction]
 pub fn may_give_end(name: &str, values: Vec<Bound<PyAny>>) -> bool {
-    // An object that fails to be read is no end.
+    // An object that cannot be read is not a start or a goal.
     let judged = |value| with_value(value, |value| binding::may_give_end(name.as_bytes(), value));
     let all = values.iter().map(|value| judged(value).unwrap_or(Some(false)));
     all.collect::<Option<Vec<_>>>().is_some_and(|all| all.contains(&true))
 }
 
-/// Where the row, the column and perhaps the vertical are among the fields of some ends. None if
-/// there are other fields too, whose values then matter.
+/// The positions of the row, the column and perhaps the vertical among the fields of some starts or
+/// goals. `None` if there are other fields too, whose values then matter.
 #[pyfunction]
 pub fn field_positions(is_start: bool, names: Vec<String>) -> PyResult<Option<Vec<usize>>> {
     let end = if is_start { End::Start } else { End::Goal };
@@ -53,16 +54,17 @@ pub fn field_positions(is_start: bool, names: Vec<String>) -> PyResult<Option<Ve
     }
 }
 
-/// A row's start and goal, each None for the usual one; and why it is refused, if it is: the end
-/// that is named, the reason and the error.
+/// A row's start and goal, each `None` for the default, and its errors. An error has `start` or
+/// `goal` if it is about one of them, then a reason and a message.
 type RowEnds = (
     Option<(u32, u32, bool)>,
     Option<(u32, u32)>,
     Vec<(Option<&'static str>, &'static str, String)>,
 );
 
-/// Each row's ends, as the command would read them from these columns. An end that `is_elsewhere`
-/// comes from a column that the caller named, and one that `is_replaced` is not looked for.
+/// Each row's start and goal, as the command would read them from these columns. The two arrays are
+/// for the start and the goal: `is_elsewhere` if it comes from a column that the caller named, and
+/// `is_replaced` if it is not looked for.
 #[pyfunction]
 pub fn ends_of_rows(
     py: Python,
@@ -104,7 +106,7 @@ pub fn names_a_side(name: &str) -> bool {
     sides != Sides::default()
 }
 
-/// Why a board of this size is another one that was flattened, by the other fields of its row.
+/// An error message if the row's other fields show that a board of this size is a flattened one.
 #[pyfunction]
 pub fn why_flattened(size: Size, fields: Vec<(String, Bound<PyAny>)>) -> PyResult<Option<String>> {
     let mut sides = Sides::default();

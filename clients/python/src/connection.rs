@@ -61,13 +61,13 @@ impl Connection {
         Ok(Self { client: Threaded::new(client), runtime: Arc::new(Threaded::new(runtime)) })
     }
 
-    /// The same connections, for calls that also send this.
+    /// A client on the same connections, whose calls also send this metadata.
     fn with_metadata(&self, py: Python, pairs: Vec<(String, Vec<u8>)>) -> PyResult<Self> {
         let client = self.client(py)?.0.with_metadata(pairs).map_err(bad_settings)?;
         Ok(Self { client: Threaded::new(client), runtime: Arc::clone(&self.runtime) })
     }
 
-    /// False after a fork, which leaves the I/O thread behind.
+    /// False after a fork, since the child has no I/O thread.
     fn is_ours(&self) -> bool {
         self.runtime.is_ours()
     }
@@ -80,7 +80,7 @@ impl Connection {
 }
 
 impl Connection {
-    /// Fails once it is closed.
+    /// The client and its runtime. It fails once the connection is closed.
     pub fn client(&self, py: Python) -> PyResult<(Client, Handle)> {
         let client = self.client.lock(py)?.clone();
         let runtime = self.runtime.lock(py)?.as_ref().map(|runtime| runtime.handle().clone());

@@ -1,4 +1,4 @@
-//! What lets an event loop use a job without ever waiting for it.
+//! Lets an event loop use a job without ever blocking on it.
 
 use crate::process::Threaded;
 use crate::puzzles::{Batches, Notes, Puzzles};

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 use std::num::NonZeroUsize;
 
-/// The position of each invalid puzzle, and its fault. No pose fits in its field.
+/// The position and the error of each invalid puzzle. Its field says that no pose fits.
 type Faults = Vec<(usize, String)>;
 /// Some puzzles, the position of the first, and where their fields go.
 type Input = (Py<Part>, usize, Py<PyUntypedArray>);
@@ -64,7 +64,8 @@ fn fill(py: Python, (part, first, out): Input, stop: &Stop) -> PyResult<Faults> 
                     other_size = other_size.or(Some((first + row, own_height, own_width)));
                     return Ok(());
                 }
-                // A search that was stopped has no one waiting for it.
+                // A search is stopped only when nobody is waiting for it, so its result does not
+                // matter.
                 with_solver(|solver| {
                     binding::fill_distances(solver, board, goal, field, &|| stop.is_set())
                 })

@@ -34,7 +34,7 @@ struct Arguments {
     with_path: bool,
 }
 
-/// One task's puzzles, and why it has no more.
+/// One task's puzzles, and the error that cut them short, if any.
 type Drawing = (Vec<Drawn>, Result<(), GaveUp>);
 
 struct Running {

@@ -23,9 +23,9 @@ enum Given<'py> {
 
 /// A start or a goal for each row, or one for all.
 pub struct Ends<T> {
-    /// One that cannot be read is off every board.
+    /// A value that cannot be read is stored as a place off every board.
     values: Vec<Option<T>>,
-    /// Why each of those cannot be, in order of row.
+    /// The errors of the values that cannot be read, in order of row.
     faults: Vec<(usize, Invalid)>,
 }
 
@@ -57,7 +57,7 @@ impl<T: End> Ends<T> {
         }
     }
 
-    /// As a stack takes them.
+    /// The values for some rows, in the form that a stack takes.
     fn listed(&self, rows: Range<usize>, usual: T) -> Vec<T> {
         let values = if self.values.len() == 1 { &self.values } else { &self.values[rows] };
         values.iter().map(|end| end.unwrap_or(usual)).collect()
@@ -111,7 +111,7 @@ pub fn one_of<'a>(
     )
 }
 
-/// What a row asks, given its parts as they were read.
+/// A row's query, from its board, start, goal and attempt as they were read.
 pub fn query<'a>(
     board: Result<Board<&'a [u8]>, Invalid>,
     (start, goal): (Setting<Pose>, Setting<Cell>),
@@ -140,7 +140,8 @@ impl Part {
 
     pub fn to_batch(&self, py: Python) -> PyResult<Batch> {
         let mut builder = BatchBuilder::default();
-        // A stack is quicker, but it holds no attempts, nor the reason why an end could not be read.
+        // A stack is quicker, but it cannot hold attempts, or the error of a start or a goal that
+        // could not be read.
         let may_stack = self.attempts.is_empty()
             && self.starts.faults.is_empty()
             && self.goals.faults.is_empty();

@@ -1,4 +1,4 @@
-//! Living in a Python process: forks, Ctrl-C and warnings.
+//! Deals with the Python process around the engine: forks, Ctrl-C and warnings.
 
 use blockmove::binding::{GraphCache, wait};
 use pyo3::exceptions::{PyRuntimeError, PyUserWarning};
@@ -13,7 +13,8 @@ use tokio_stream::{Stream, StreamExt};
 
 const LOOK_FOR_INTERRUPT: Duration = Duration::from_millis(50);
 
-/// A value that depends on threads, which a fork leaves behind. A child can neither use nor drop it.
+/// A value that depends on threads. A forked child has none of those threads, so it must neither
+/// use nor drop the value.
 pub struct Threaded<T> {
     /// `None` once it is closed.
     value: Mutex<Option<T>>,
@@ -57,7 +58,8 @@ impl<T> Drop for Threaded<T> {
 
 /// The graphs that all of this process's calls share.
 pub fn graph_cache(_py: Python) -> Arc<GraphCache> {
-    // It is locked only with the GIL held, as that is during a fork, so no child finds it locked.
+    // This is locked only while the GIL is held, and a fork holds the GIL too, so no child finds it
+    // locked.
     static CACHE: Mutex<Option<(u32, Arc<GraphCache>)>> = Mutex::new(None);
     let (mut cache, process) =
         (CACHE.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());

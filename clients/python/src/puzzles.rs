@@ -26,7 +26,7 @@ struct Open {
 enum Destination {
     /// The job takes each batch from here, on the thread that pushes.
     Held(Open),
-    /// Another thread pushes, while the job's waits for answers.
+    /// Another thread pushes, while the job's thread waits for answers.
     Gathered(Gatherer<Notes>),
 }
 
@@ -34,7 +34,7 @@ enum Destination {
 pub struct Puzzles {
     destination: Threaded<Destination>,
     rules: Rules,
-    /// For puzzles with none of their own.
+    /// The defaults for puzzles that have no settings of their own.
     start: Setting<Pose>,
     goal: Setting<Cell>,
     with_path: bool,
@@ -67,8 +67,8 @@ impl Puzzles {
         Ok(Self { destination, rules, start, goal, with_path })
     }
 
-    /// Adds one puzzle. False when no more are wanted: until the job has taken these, or for good
-    /// if they are being gathered.
+    /// Adds one puzzle. Returns false when no more are wanted: until the job has taken the held
+    /// ones, or for good if they are being gathered.
     #[pyo3(signature = (board, id=None, start=None, goal=None, attempt=None, with_path=None))]
     fn push(
         &self,

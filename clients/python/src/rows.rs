@@ -1,5 +1,5 @@
-//! Boards in the usual lists of rows, gathered and then packed at once. A board that is at all unusual, or
-//! has a fault, is left for `objects` to read a cell at a time.
+//! A fast path for boards in ordinary lists of rows. A board that is at all unusual, or has an
+//! error, is left for `objects` to read a cell at a time.
 
 use crate::cells::of_arrays;
 use blockmove::Board;
@@ -33,7 +33,8 @@ fn text_in(rows: &[Bound<PyAny>], width: usize) -> Option<Vec<u8>> {
     Some(text)
 }
 
-/// Only a tuple lends its items without counting a reference to each, so a list is copied into one.
+/// A list is copied into a tuple, since only a tuple lends its items without a change to each
+/// reference count.
 fn items<'py>(sequence: &Bound<'py, PyAny>) -> Option<Bound<'py, PyTuple>> {
     match sequence.cast_exact::<PyList>() {
         Ok(list) => Some(list.to_tuple()),

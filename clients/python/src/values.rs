@@ -12,7 +12,7 @@ use pyo3::types::{
 };
 
 const DEEPEST: usize = 8;
-/// A longer list is no cell, and may be a whole board.
+/// A longer list is not a cell, and may be a whole board.
 const LONGEST: usize = 64;
 const MOST_FIELDS: usize = 1024;
 
@@ -139,7 +139,8 @@ fn to_value(value: &Bound<PyAny>, depth: usize) -> PyResult<Value<'static>> {
     }
 }
 
-/// Hands `take` an object as a value. Text is parsed, as a field of a CSV file is.
+/// Converts an object to a `Value`, and gives it to `take`. Text is parsed, as a field of a CSV
+/// file is.
 pub fn with_value<T>(object: &Bound<PyAny>, take: impl FnOnce(&Value) -> T) -> PyResult<T> {
     let value = to_value(object, 0)?;
     Ok(match &value {
@@ -148,7 +149,7 @@ pub fn with_value<T>(object: &Bound<PyAny>, take: impl FnOnce(&Value) -> T) -> P
     })
 }
 
-/// The refusal that a value stands for, if it is an `Unreadable`.
+/// The error that a value stands for, if it is an `Unreadable`.
 pub fn refusal_in(value: &Bound<PyAny>) -> PyResult<Option<Invalid>> {
     static UNREADABLE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     if is_plain(value)
@@ -163,7 +164,7 @@ pub fn refusal_in(value: &Bound<PyAny>) -> PyResult<Option<Invalid>> {
     Ok(Some(binding::invalid(reason, value.getattr("error")?.extract()?)))
 }
 
-/// An exception from a user's own object costs only its row. An interrupt is passed on.
+/// Turns an exception from a user's own object into an invalid row. An interrupt is passed on.
 pub fn or_invalid<T>(
     py: Python,
     what: &str,
@@ -177,7 +178,7 @@ pub fn or_invalid<T>(
     }
 }
 
-/// A value unless it is missing.
+/// A value that was read, or `None` if it is missing.
 pub type Setting<T> = Result<Option<T>, Invalid>;
 
 /// A start or a goal.
@@ -246,7 +247,7 @@ impl End for Cell {
     }
 }
 
-/// Why a value is no start, or no goal, on any board.
+/// The error message, if a value could not be a start (or a goal) on any board.
 #[pyfunction]
 pub fn why_malformed(value: &Bound<PyAny>, is_start: bool) -> PyResult<Option<String>> {
     let invalid = match is_start {

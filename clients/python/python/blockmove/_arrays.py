@@ -40,10 +40,10 @@ def move_counts(
 
     Args:
         boards: An array of (N, H, W), a list or a column; or one board that the queries share.
-        starts: A row, a column and perhaps whether it is vertical, for each.
-        goals: A row and a column for each.
+        starts: For each puzzle, a row, a column and optionally whether it is vertical.
+        goals: For each puzzle, a row and a column.
         invert: 1 is free and 0 is a wall.
-        threads: One for each core by default.
+        threads: How many search threads to use. The default is one for each core.
     """
     return finish(move_counts_on(Backend(threads), boards, starts, goals, invert))
 
@@ -56,7 +56,7 @@ def shortest_paths(
     invert: bool = False,
     threads: int | None = None,
 ) -> Paths:
-    """As `move_counts`, with a shortest path for each puzzle. `move_names` names a path's moves,
+    """Like `move_counts`, with a shortest path for each puzzle. `move_names` names a path's moves,
     and `poses` gives its coordinates."""
     return finish(shortest_paths_on(Backend(threads), boards, starts, goals, invert))
 
@@ -116,7 +116,7 @@ def best_moves(
 ) -> NDArray[np.uint8]:
     """For every pose, the set of moves that begin a shortest path: bit `i` stands for `MOVES[i]`.
 
-    It is empty at the goal and wherever `distances` is negative, and is shaped as that is.
+    The result has the shape of `distances`. It is 0 at the goal, and wherever that is negative.
     """
     return _fields(boards, goal, Backend(threads), invert, np.uint8)
 
@@ -145,7 +145,7 @@ def _fields(
 
 
 def _size(boards: Boards, rules: Rules) -> tuple[int, int]:
-    """Of a stack's boards, or of the first board that can be read."""
+    """The size of a stack's boards, or of the first board that can be read."""
     if isinstance(boards, Stack):
         return rules.checked_size(*boards.stack.shape[1:])
     first_error = None

@@ -46,7 +46,7 @@ def flatten(lists: Any) -> tuple[Any, NDArray[np.int64]]:
 
 
 def numbers(array: Any) -> NDArray[Any]:
-    """A null is NaN."""
+    """The array as NumPy numbers, with NaN for each null."""
     if pa.types.is_boolean(array.type) and len(array) and not array.null_count:
         # Ten times as fast as pyarrow's own conversion.
         first, skipped = divmod(array.offset, 8)

@@ -16,7 +16,7 @@ from blockmove._engine import Rules, rows_per_part
 
 class ArrowBoards(Boards):
     def __init__(self, name: str, column: Any, metadata: dict[bytes, bytes] | None = None) -> None:
-        """`metadata` is the column's, in which Arrow leaves an extension type that it lacks."""
+        """`metadata` is the column's. Arrow describes an unknown extension type there."""
         self._name, self._column = name, column
         kind, metadata = column.type, metadata or {}
         extension = metadata.get(b"ARROW:extension:name", b"").decode(errors="replace")
@@ -52,7 +52,7 @@ class ArrowBoards(Boards):
                 yield from Objects(self._objects(boards)).chunks(rules, most)
 
     def _view(self, boards: Any, rules: Rules) -> _engine.Boards | None:
-        """For tensors, lists of lists of numbers, and lists of text rows."""
+        """Reads tensors, nested lists of numbers or lists of text rows in place; else None."""
         rows, first_rows = flatten(boards)
         has_text = pa.types.is_string(rows.type) or pa.types.is_large_string(rows.type)
         if self._is_tensor and is_number(rows.type):

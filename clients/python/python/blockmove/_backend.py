@@ -59,7 +59,7 @@ class Backend:
     threads: int | None = None
     connection: Connection | None = None
     waker: Waker | None = None
-    """With one, a job never waits: its answers may be empty, and this says when to ask again."""
+    """If set, a job never blocks: its answers may be empty, and this says when to ask again."""
 
     def __post_init__(self) -> None:
         if self.threads is not None and self.threads < 1:

@@ -32,7 +32,7 @@ def board_column(name: str, given: Any, metadata: Any = None) -> Boards | list[A
 
 
 def _holds_flat_lists(column: list[Any]) -> bool:
-    """Whether it has some, and no board."""
+    """Whether the column has flat lists, and nothing else but missing values."""
     items = (item for item in column if not is_missing(item))
     are_flat = (
         not isinstance(item, str) and depth_of(item) == 1 and len(item) > 0 for item in items

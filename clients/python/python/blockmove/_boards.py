@@ -1,4 +1,4 @@
-"""The one conversion of boards. docs/python.md lists what it takes."""
+"""Converts boards for the engine. docs/python.md lists what it takes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -39,7 +39,7 @@ def one_board(board: Any) -> Any:
 
 
 class Boards(ABC):
-    """Some boards in a row."""
+    """A sequence of boards."""
 
     is_single = False
     """Whether one board was given bare, and so adds no axis to the result."""
@@ -49,7 +49,7 @@ class Boards(ABC):
 
     @abstractmethod
     def chunks(self, rules: Rules, most: int) -> Iterator[_engine.Boards]:
-        """All of them, in chunks that each make a batch and have at most `most`."""
+        """Yields the boards in chunks of at most `most`, each small enough for one batch."""
 
     def holds_lines(self) -> bool:
         """Whether they are all single lines of text, as the rows of one board are."""

@@ -46,7 +46,7 @@ class Client(Connected):
         read_ahead: bool = True,
         metadata: Metadata = None,
     ) -> Generator[Answer, None, None]:
-        """As `blockmove.solve`, on the workers.
+        """Like `blockmove.solve`, on the workers.
 
         Raises:
             SolveError: The workers refused the work, or none could be reached.
@@ -64,7 +64,7 @@ class Client(Connected):
         invert: bool = False,
         metadata: Metadata = None,
     ) -> NDArray[np.int32]:
-        """As `blockmove.move_counts`, on the workers.
+        """Like `blockmove.move_counts`, on the workers.
 
         Raises:
             SolveError: The workers refused the work, or none could be reached.
@@ -80,7 +80,7 @@ class Client(Connected):
         invert: bool = False,
         metadata: Metadata = None,
     ) -> Paths:
-        """As `blockmove.shortest_paths`, on the workers. It raises as `move_counts` does."""
+        """Like `blockmove.shortest_paths`, on the workers. It raises as `move_counts` does."""
         return finish(shortest_paths_on(self._backend(metadata), boards, starts, goals, invert))
 
     def close(self) -> None:

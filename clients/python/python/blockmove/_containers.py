@@ -34,7 +34,7 @@ def column_at(table: Any, position: int) -> Any:
 
 
 def axes_of(value: Any) -> int | None:
-    """How many axes an array of any library has. None if it does not say, or is no array."""
+    """How many axes an array of any library has. None for any other value."""
     shape = getattr(value, "shape", None)
     is_array = hasattr(value, "__array__") or _is_sparse(value)
     return len(shape) if is_array and isinstance(shape, tuple) else None
@@ -67,7 +67,7 @@ def is_column(value: Any) -> bool:
 
 
 def as_column(name: str, value: Any) -> Any:
-    """A column as a list of objects or a checked `pyarrow.ChunkedArray`. None if it is none."""
+    """A column as a list of objects or a checked `pyarrow.ChunkedArray`; otherwise None."""
     if not is_column(value):
         return None
     if is_a(value, "pandas.api.extensions", "ExtensionArray"):
@@ -79,7 +79,7 @@ def as_column(name: str, value: Any) -> Any:
 
 
 def _checked(name: str, column: Any) -> Any:
-    """Arrow trusts an array's offsets and lengths, so a wrong one would end the interpreter."""
+    """Converts and validates a column. Arrow trusts offsets, and a wrong one would crash Python."""
     # pyarrow is slow to import, and only columns need it.
     import pyarrow as pa
 

@@ -1,4 +1,7 @@
-"""Finds a table's starts and goals by the command's rule: what could be one is used or refused."""
+"""Finds a table's starts and goals, which this module calls its ends.
+
+The rule is the command's: a column that could hold them is either used or reported as an error.
+"""
 
 from collections.abc import Callable
 from itertools import filterfalse, islice
@@ -22,9 +25,9 @@ _MOST_PLACEHOLDERS = 10
 class Column(NamedTuple):
     name: str
     values: Any
-    """As the table has them."""
+    """The values in the table's own container."""
     role: str | None = None
-    """The end that its name means."""
+    """`start` or `goal`, if its name means one of those."""
     field: str | None = None
     """`whole`, `row`, `col` or `vertical`."""
     is_read: bool = False
@@ -34,11 +37,11 @@ class EndColumns:
     """Reads the ends from a table, or from each batch of a stream."""
 
     def __init__(self, sought: set[str], elsewhere: set[str]) -> None:
-        """The caller named the columns of the ends that are `elsewhere`."""
+        """`sought` are the ends to look for. The caller named columns for those `elsewhere`."""
         self._sought = [role for role in ROLES if role in sought]
         self._is_elsewhere = [role in elsewhere for role in ROLES]
         self._known: set[str] = set()
-        """The columns that gave one in an earlier batch. A bad value there costs only its row."""
+        """The columns that were used in an earlier batch. A bad value there spoils only its row."""
 
     def read(self, table: list[tuple[str, Any]], sizes: Callable[[], Sizes]) -> dict[str, Ends]:
         columns = self._candidates(table)
@@ -64,7 +67,7 @@ class EndColumns:
         return self._row_by_row(values, sizes(), set(ends))
 
     def check_types(self, table: list[tuple[str, Any]]) -> None:
-        """Refuses what a stream's Arrow types show before it is read."""
+        """Raises before a stream is read, if its Arrow types show an end that is not read."""
         columns = self._candidates(table)
         read = {(one.role, one.field) for one in columns if one.is_read}
         has = {
@@ -107,7 +110,7 @@ class EndColumns:
     def _row_by_row(
         self, columns: list[tuple[str, list[Any]]], sizes: Sizes, has_columns: set[str]
     ) -> dict[str, Ends]:
-        """A fault costs only its row if the table has columns for that end; else it is raised."""
+        """An error makes its row invalid if the table has columns for that end; else it raises."""
         is_replaced = [role not in self._sought for role in ROLES]
         rows = ends_of_rows(columns, sizes, self._is_elsewhere, is_replaced)
         found = {"start": [row[0] for row in rows], "goal": [row[1] for row in rows]}
@@ -141,7 +144,7 @@ def _has_vertical(columns: list[Column]) -> bool:
 
 
 def _readable(column: Column) -> Any:
-    """A list or an Arrow column. What Arrow cannot hold is no end, unless it is read as one."""
+    """The values as a list or an Arrow column. An unread column that Arrow cannot hold is empty."""
     if isinstance(column.values, list):
         return column.values
     try:
@@ -173,7 +176,7 @@ def _gives_end(column: Column) -> bool:
 
 
 def _has_its_form(value: Any) -> bool:
-    """Whether it is written as an end is, so that a fault in it is only its own row's."""
+    """Whether a value has the form of an end, so that an error in it spoils only its own row."""
     return type(value) in (list, tuple) or (isinstance(value, dict) and "row" in value)
 
 
@@ -209,8 +212,8 @@ def _of_scalar(scalar: Any) -> Any:
 
 
 def _example(kind: Any) -> Any:
-    """A value of an Arrow type that could be an end only if any such value could."""
+    """A value of an Arrow type, which looks like an end only if every value of that type would."""
     if pa.types.is_struct(kind):
         return {field.name: _example(field.type) for field in kind}
-    # Alone, so large a number is a timestamp.
+    # On its own, a number this large counts as a timestamp.
     return 10**9 if pa.types.is_integer(kind) else None

@@ -1,4 +1,4 @@
-"""The one conversion of starts and goals. docs/python.md lists what it takes."""
+"""Converts starts and goals, together called ends. docs/python.md lists the forms."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
@@ -33,7 +33,7 @@ class Ends:
     """Starts or goals in an array of any shape, which is `()` for one that all puzzles share."""
 
     def __init__(self, name: str, given: Any, are_starts: bool, is_column: bool = False) -> None:
-        """A table's column has one for each row, and a bad one costs only its row."""
+        """With `is_column`, there is one for each row, and a bad one spoils only its row."""
         self.name, self._are_starts, self._is_column = name, are_starts, is_column
         self._widths = (2, 3) if are_starts else (2,)
         self._fields = [_filled(field) for field in self._read(given)]
@@ -71,7 +71,7 @@ class Ends:
         return len(self._fields) == 1 or not is_numeric(rows) or bool(np.isnan(rows).any())
 
     def understood(self) -> "Ends":
-        """For a call that gives no reasons, in which a wrong kind of value would go unnoticed."""
+        """Raises if no sampled value can be read. An array call would otherwise just give -2s."""
         if len(self._fields) == 1:
             sample = islice(filterfalse(is_missing, self._fields[0].flat), SAMPLE)
             faults = [why_malformed(end, self._are_starts) for end in sample]
@@ -178,7 +178,7 @@ def _objects(items: list[Any]) -> NDArray[Any]:
 
 
 def _filled(field: NDArray[Any]) -> NDArray[Any]:
-    """What is masked is missing."""
+    """Replaces masked values with NaN, which means missing."""
     if type(field) is np.ndarray or not np.ma.is_masked(field):
         return np.asarray(field)
     return np.asarray(np.ma.filled(field.astype(float if is_numeric(field) else object), np.nan))

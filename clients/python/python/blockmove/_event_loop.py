@@ -113,7 +113,7 @@ class Feeder:
                 await time_slice.renew()
 
     def offer(self) -> None:
-        """Call it after each of the job's steps too, which is when room is made."""
+        """Sends the waiting puzzles if there is room. Call it after each of the job's steps too."""
         if self.inbox.offer(self._puzzles):
             self._is_all_sent.set()
             if self._task.done():

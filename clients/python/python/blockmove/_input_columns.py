@@ -78,7 +78,7 @@ class InputColumns:
         return [(str(self._names[at]), column_at(at)) for at in self._others]
 
     def _check_sizes(self, table: Any, name: str, boards: Boards) -> None:
-        """A column is flattened as a whole, so its first board tells."""
+        """Raises if the boards were flattened. That happens to a whole column, so one is enough."""
         sizes = islice(_each_size(boards, at_once=1), SAMPLE)
         readable = ((row, size) for row, size in enumerate(sizes) if size)
         for row, size in islice(readable, 1):
@@ -93,7 +93,7 @@ class InputColumns:
         return isinstance(board, str) or not hasattr(board, "__len__")
 
     def _matches(self, wanted: Any) -> list[int]:
-        """A name that is spelled just so, or else in any case."""
+        """The columns with exactly this name, or else with this name in any case."""
         names = list(enumerate(self._names))
         return [at for at, name in names if name == wanted] or [
             at for at, name in names if str(name).lower() == str(wanted).lower()

@@ -36,12 +36,13 @@ def solve(
 
     Args:
         boards: Any iterable, a 3-D array, or a column of pandas, Polars or Arrow.
-        start: For each board that is no `Puzzle` with one of its own; likewise `goal`.
+        start: The start for every board, unless it is a `Puzzle` with its own.
+        goal: The goal for every board, unless it is a `Puzzle` with its own.
         invert: 1 is free and 0 is a wall.
         read_ahead: Whether to read an iterator on another thread, a few batches ahead. If not, an
-            item is taken on your thread when you ask for its answer, and is solved alone. So it is
-            under gevent, whose threads cannot run while this one waits.
-        threads: One for each core by default.
+            item is taken on your thread when you ask for its answer, and is solved alone. Under
+            gevent it is always off, since gevent's threads cannot run while this one waits.
+        threads: How many search threads to use. The default is one for each core.
 
     Raises:
         BaseException: Whatever `boards` raised, after the answers to the boards before it.
@@ -107,7 +108,7 @@ def push(puzzles: Puzzles, item: Any) -> bool:
 
 
 def _filled(puzzles: Puzzles, items: Iterable[Any]) -> Iterator[Puzzles]:
-    """Yields them whenever they make a batch, which the job then takes out."""
+    """Pushes the items, and yields `puzzles` whenever they make a batch for the job to take."""
     try:
         yield from (puzzles for item in items if not push(puzzles, item))
     except Exception:

@@ -20,7 +20,7 @@ from blockmove._types import LabelledPuzzle, Puzzle, Unreadable
 def read(path: str | os.PathLike[str], *, invert: bool = False) -> Generator[Puzzle, None, None]:
     """Lazily yields the puzzles of any file that `blockmove solve` reads, with uint8 boards.
 
-    A bad record has an `Unreadable` for its board. What the command would warn of is a warning.
+    A bad record has an `Unreadable` for its board. It gives the warnings that the command would.
     With `invert`, 1 is free and 0 is a wall.
 
     Raises:

@@ -29,7 +29,7 @@ def add_answers(
     Args:
         table: A pandas or Polars DataFrame, a Polars LazyFrame, or a pyarrow Table or RecordBatch.
             Any other Arrow stream, or a dataset, gives a lazy `pyarrow.RecordBatchReader`.
-        client: Solves on its workers, not in this process.
+        client: If given, the boards are solved on its workers, and not in this process.
         board: A column of nested lists, tensors, lists of text rows, or lines of text. By default
             it is `board`, `bitmap` or `rows`. Or one board, as an array or a list of rows, on which
             every row is a query.
@@ -40,7 +40,7 @@ def add_answers(
         with_path: Adds `path`.
         invert: 1 is free and 0 is a wall.
         prefix: Put before the name of each new column.
-        threads: In this process; one for each core by default.
+        threads: How many search threads to use with no client. The default is one for each core.
 
     Raises:
         ValueError: A column that is not read could be the start or the goal: it holds cells, or

@@ -21,7 +21,7 @@ __all__ = ["Client"]
 
 
 class Client(Connected):
-    """As `blockmove.Client`, with the same settings and errors. Any number of calls may share it.
+    """Like `blockmove.Client`, with the same settings and errors. Any number of calls may share it.
     They do not block the event loop, and cancelling one stops its work on the workers.
 
     Boards are read while a call runs, so do not change an array until its call is over.
@@ -48,7 +48,7 @@ class Client(Connected):
         invert: bool = False,
         metadata: Metadata = None,
     ) -> NDArray[np.int32]:
-        """As `blockmove.move_counts`, on the workers."""
+        """Like `blockmove.move_counts`, on the workers."""
         return await self._finish(metadata, move_counts_on, boards, starts, goals, invert)
 
     async def shortest_paths(
@@ -60,7 +60,7 @@ class Client(Connected):
         invert: bool = False,
         metadata: Metadata = None,
     ) -> Paths:
-        """As `blockmove.shortest_paths`, on the workers."""
+        """Like `blockmove.shortest_paths`, on the workers."""
         return await self._finish(metadata, shortest_paths_on, boards, starts, goals, invert)
 
     async def solve(
@@ -74,7 +74,7 @@ class Client(Connected):
         read_ahead: bool = True,
         metadata: Metadata = None,
     ) -> AsyncGenerator[Answer, None]:
-        """As `blockmove.solve`, on the workers, for `async for`. `aclose` cancels the work.
+        """Like `blockmove.solve`, on the workers, for `async for`. `aclose` cancels the work.
 
         It reads a few batches ahead: an async iterable on a task of its own, and a plain iterator
         on a thread, so that may block. With `read_ahead=False` an item of either is taken in your

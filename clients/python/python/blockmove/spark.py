@@ -32,10 +32,10 @@ def add_answers(
     prefix: str = "",
     **client_options: Any,
 ) -> DataFrame:
-    """As `blockmove.add_answers`, for any DataFrame that Arrow can carry.
+    """Like `blockmove.add_answers`, for any DataFrame that Arrow can carry.
 
-    With no `servers` it solves inside the executors, on each task's share of the cores. With some,
-    each partition uses one `Client`, which is given the `client_options`.
+    With no `servers` it solves inside the executors, on each task's share of the cores. With
+    servers, each partition uses one `Client`, which is given the `client_options`.
     """
     if servers is None and client_options:
         raise TypeError(f"{sorted(client_options)} are for a client, but no servers were given")
