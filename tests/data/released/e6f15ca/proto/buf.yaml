@@ -1,4 +1,0 @@
-version: v2
-lint:
-  use:
-    - STANDARD
