@@ -2,7 +2,7 @@
 //
 //	buf generate && go run . 127.0.0.1:50051 < boards.txt
 //
-// Each line of the input is a board, with its rows parted by slashes: 000/010/000.
+// Each line of the input is a board, with slashes between its rows: 000/010/000.
 package main
 
 import (
@@ -66,7 +66,7 @@ func main() {
 	for done := range queue {
 		batch := <-done
 		for _, answer := range batch.answers {
-			// An unset move count reads as 0, so the outcome comes first.
+			// An unset move count reads as 0, so check the outcome first.
 			if answer.Outcome == pb.Outcome_OUTCOME_SOLVED {
 				fmt.Fprintln(out, index, answer.GetMoveCount())
 			} else {
@@ -108,7 +108,7 @@ func solve(connection *grpc.ClientConn, puzzles []*pb.Puzzle) (batch result) {
 }
 
 func readBatch(lines *bufio.Scanner) (puzzles []*pb.Puzzle) {
-	// A worker also limits the puzzles in a request, so the smallest counts for some bytes too.
+	// A worker also limits the puzzles in a request, so each counts as 64 bytes more than its text.
 	for text := 0; text < textPerBatch && lines.Err() == nil && lines.Scan(); text += 64 + len(lines.Bytes()) {
 		puzzles = append(puzzles, pack(strings.Split(strings.ToValidUTF8(lines.Text(), "?"), "/")))
 	}
@@ -116,7 +116,7 @@ func readBatch(lines *bufio.Scanner) (puzzles []*pb.Puzzle) {
 }
 
 // pack makes a bitmap: a bit a cell, lowest first, with each row padded to whole bytes. Rows that
-// are no board go as text, so that their answer says what is wrong.
+// are not a board are sent as text, so that their answer says what is wrong.
 func pack(rows []string) *pb.Puzzle {
 	width, rowBytes := len(rows[0]), (len(rows[0])+7)/8
 	var walls []byte
