@@ -1,11 +1,12 @@
-//! The soak and fault run: `cargo bench --bench soak`. It needs Linux.
+//! A long run with faulty clients: `cargo bench --bench soak`. It needs Linux.
 //!
-//! It starts a worker on loopback and takes ten million answers from it over many streams,
-//! while other clients cancel, stall, idle, read slowly or only after writing, vanish, pass deadlines
-//! and send garbage, and no one reads the log. Meanwhile our own client runs one job on a fleet of it,
-//! dead addresses, a worker with low limits, and one that freezes and restarts. Then it drains the
-//! worker. Every answer is checked against the oracle, and every stream for order and for the right
-//! status.
+//! It starts a worker on loopback, and takes ten million answers from it over many streams.
+//! Meanwhile other clients cancel, stall, idle, read slowly or only after writing, vanish, pass
+//! their deadlines and send garbage, and nobody reads the log. Our own client also runs one job on
+//! a fleet of that worker, some dead addresses, a worker with low limits, and one that freezes and
+//! restarts. At the end, the worker is drained.
+//!
+//! Every answer is checked against the oracle, and every stream for its order and its status.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -38,7 +39,7 @@ struct Sample {
     puzzle: Puzzle,
     /// `None` for a puzzle that is invalid.
     case: Option<(Case, Option<u32>)>,
-    /// The puzzle twice over as a stack, which has no id.
+    /// A stack that holds the puzzle twice. Stacks have no ids.
     stack: SolveStacksRequest,
 }
 
@@ -158,7 +159,7 @@ impl Soak {
         }
     }
 
-    /// Takes huge paths in small sips, each well within the stall timeout.
+    /// Reads huge paths a little at a time, with pauses well within the stall timeout.
     async fn read_slowly(self: Arc<Self>) {
         let connection = RawConnection::open(&self.worker).await;
         let (sender, receiver) = connection.call(&[]).await;
@@ -185,7 +186,8 @@ impl Soak {
                 sending.await.unwrap();
                 unread.push(receiver);
             }
-            // One whose last requests fitted its window may be read in time.
+            // If a stream's last requests fitted in its window, it may be read in time and end with
+            // OK.
             for receiver in unread {
                 let (answers, status) = receiver.read_all().await;
                 assert!(answers.iter().all(|answer| answer.move_count == Some(7)));

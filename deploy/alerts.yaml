@@ -3,8 +3,8 @@
 groups:
   - name: blockmove
     rules:
-      # Service discovery may drop a dead worker, which leaves no `up` at all. The wait lets a
-      # deliberate restart pass.
+      # Service discovery may drop a dead worker, which leaves no `up` series at all. The delay
+      # keeps a deliberate restart from firing the alert.
       - alert: BlockmoveDown
         expr: up{job="blockmove"} == 0 or absent(up{job="blockmove"})
         for: 2m
@@ -14,7 +14,8 @@ groups:
           summary: >-
             {{ with $labels.instance }}{{ . }} is down{{ else }}No worker is scraped as the job blockmove{{ end }}.
 
-      # Four restarts in an hour are more than a few deployments. It ends 20 minutes after the last.
+      # Ordinary deployments do not restart a worker four times in an hour. The alert ends 20
+      # minutes after the last restart.
       - alert: BlockmoveRestarting
         expr: >-
           changes(process_start_time_seconds{job="blockmove"}[1h]) > 3
@@ -62,7 +63,8 @@ groups:
         annotations:
           summary: "The certificate of {{ $labels.instance }} expires soon: renew it, and send SIGHUP."
 
-      # The wait lets a reload pass that came between the writing of a certificate and of its key.
+      # A reload can fail because it came after the certificate was written, but before its key was.
+      # The delay leaves time for the next one.
       - alert: BlockmoveReloadFailed
         expr: blockmove_last_reload_successful == 0
         for: 5m

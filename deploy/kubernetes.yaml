@@ -7,8 +7,8 @@ metadata:
   name: blockmove
 spec:
   replicas: 2
-  # Clients may keep a name's addresses for 30 seconds. So no old worker goes until a new one has
-  # been listed for longer than that.
+  # Clients may cache a name's addresses for 30 seconds. So no old worker is stopped until a new one
+  # has been listed for longer than that.
   minReadySeconds: 35
   strategy:
     rollingUpdate:
@@ -21,7 +21,8 @@ spec:
       labels:
         app: blockmove
     spec:
-      # Above the preStop sleep and the drain timeout together, so that a worker ends its streams itself.
+      # Longer than the preStop sleep plus the drain timeout, so that a worker is never killed while
+      # it drains.
       terminationGracePeriodSeconds: 70
       # Service links would add BLOCKMOVE_* variables of their own.
       enableServiceLinks: false
@@ -37,7 +38,7 @@ spec:
             - serve
             - --drain-timeout=25s
             - --metrics-listen=0.0.0.0:9090
-            # As many as the cores that it requests, which it cannot see.
+            # Keep this equal to the CPU request below, which the worker cannot see.
             - --workers=2
           env:
             # The worker chooses its limits to fit the container's.
@@ -55,8 +56,8 @@ spec:
               containerPort: 50051
             - name: metrics
               containerPort: 9090
-          # A worker that is no longer listed goes on serving until clients have heard so. This form
-          # needs no shell in the image, and needs Kubernetes 1.30.
+          # A worker that has been removed from DNS goes on serving until clients have noticed. This
+          # form of sleep needs no shell in the image, but needs Kubernetes 1.30.
           lifecycle:
             preStop:
               sleep:

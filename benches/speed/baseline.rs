@@ -1,9 +1,10 @@
-//! The baseline: a tuned breadth-first search, one pose at a time, on a byte a cell.
+//! The baseline BFS: an optimised breadth-first search that only counts moves. It handles one pose
+//! at a time, and keeps a byte for each cell.
 
 use blockmove::{Board, Cell, Puzzle};
 
 const WALL: u8 = 1;
-/// Shifted left by one for a vertical pose.
+/// Marks a horizontal pose as seen. The next bit marks a vertical one.
 const SEEN: u8 = 2;
 
 /// A board as the baseline takes it. Unpacking the bitmap is not part of its time.

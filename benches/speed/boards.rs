@@ -7,7 +7,8 @@ use blockmove::{Board, Cell, Pose, Puzzle, Solver};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-/// A row has about this many cells, in boards that differ, so that no predictor can learn them.
+/// A table's row has about this many cells in all. Its boards differ, so that the processor cannot
+/// learn their branches.
 const CELLS_PER_ROW: usize = 10_000_000;
 
 /// Draws a shape with the given side.
@@ -31,7 +32,7 @@ fn count_for(side: u32) -> usize {
     })
 }
 
-/// Corner to corner.
+/// Puzzles with the default start and goal.
 pub fn boards(
     family: Family,
     (height, width): (u32, u32),
@@ -82,8 +83,8 @@ fn oblong(name: &str, family: Family, (height, width): (u32, u32)) -> Row {
     })
 }
 
-/// The puzzle with two more rows, whose walled-in cells spell `number`. A shape that comes again would
-/// get a graph or a shared search, and its row is meant to time a board that the worker has not seen.
+/// Adds two rows whose walled-in cells spell `number`, so that the board is unlike any other. A
+/// board that came again would get a graph or a shared search, which would flatter the worker.
 fn numbered(puzzle: &Puzzle, number: usize) -> Puzzle {
     let mut walls = case_of(puzzle.board()).walls;
     let width = walls[0].len();
@@ -92,7 +93,7 @@ fn numbered(puzzle: &Puzzle, number: usize) -> Puzzle {
     Puzzle::new(board_of(&walls), Some(puzzle.start()), Some(puzzle.goal())).unwrap()
 }
 
-/// One shape, with random ends. It is upside down in every other puzzle.
+/// Puzzles on one shape, with random starts and goals. Every other one is upside down.
 fn shape(name: &str, side: u32, draw: Draw) -> Row {
     row(format!("{side}×{side} {name}"), move |seed| {
         let (mut walls, mut random) = (draw(side as usize), ChaCha8Rng::seed_from_u64(seed));
@@ -106,7 +107,8 @@ fn shape(name: &str, side: u32, draw: Draw) -> Row {
     })
 }
 
-/// Makes the boards of a row distinct, if they are large enough to be recognised out of turn.
+/// Makes the boards of a table's row distinct, if they are large enough for the worker to recognise
+/// a repeat that is not adjacent.
 fn distinct(row: Row) -> Row {
     let make = move |seed| {
         let puzzles = (row.make)(seed).into_iter().enumerate();
@@ -138,7 +140,7 @@ fn asking_for_paths(row: Row) -> Row {
     Row { name: row.name + ", with paths", with_path: true, ..row }
 }
 
-/// The puzzle's own sizes, and a few large boards.
+/// Boards of up to 100×100, as in the original puzzle, and a few large ones.
 pub fn usual() -> Vec<Row> {
     let scatter = |side| square("scatter 20%", Scatter(0.2), side);
     let mut rows: Vec<_> = [5, 10, 20, 32, 64, 100].map(scatter).into();

@@ -1,4 +1,4 @@
-//! Distance fields beside a queue search that fills the same field, and balanced generation.
+//! Distance fields beside a BFS that fills the same field, and the generation of a balanced set.
 
 use crate::baseline::{Baseline, Unpacked};
 use crate::boards::fields;

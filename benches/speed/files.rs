@@ -15,8 +15,8 @@ const DISTINCT: usize = 1000;
 /// A side, and how many times its boards are read in a round.
 const SIDES: [(u32, usize); 3] = [(10, 1500), (20, 700), (100, 60)];
 
-/// A name, what comes first in the file, and the text of each board: its opening, what parts its cells,
-/// what parts its rows, and its closing. `N` stands for the side.
+/// For each form of input: its name, the file's header, and then a board's opening, cell separator,
+/// row separator and closing. `N` stands for the side.
 type Form = (&'static str, &'static str, [&'static str; 4]);
 
 const LISTS: Form = ("JSON Lines of lists", "", ["[[", ", ", "], [", "]]\n"]);
@@ -146,7 +146,7 @@ pub fn forms(args: &Args) {
     }
 }
 
-/// It must not grow with the input.
+/// Measures the command's peak memory, which must not grow with the input.
 pub fn memory(seed: u64) {
     let boards = Boards::new(100, seed);
     println!(
@@ -187,7 +187,7 @@ pub fn resuming(args: &Args) {
     }
 }
 
-/// Of the children that have ended. Linux counts it in hundredths of a second.
+/// The CPU time of the child processes that have ended. Linux counts it in hundredths of a second.
 pub fn children_cpu_seconds() -> f64 {
     let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
     let fields = stat.rsplit_once(") ").unwrap().1.split(' ').skip(13).take(2);

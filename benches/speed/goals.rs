@@ -1,4 +1,4 @@
-//! Queries that share a board and a goal, beside the searches of the whole board that would do.
+//! Queries that share a board and a goal, beside the cost of one distance field for each goal.
 
 use crate::boards::random_ends;
 use crate::python::{figures, print_medians};

@@ -1,19 +1,7 @@
-//! The speed benchmark. docs/performance.md has its latest figures.
+//! The speed benchmark: `cargo bench --bench speed -- [PART...] [--maps FOLDER] [--seed N]`.
 //!
-//! `cargo bench --bench speed -- [PART...] [--maps FOLDER] [--seed N]`. It needs Linux, for the
-//! worker's CPU time and memory.
-//!
-//! The baseline takes 5 to 11% longer than the same algorithm in C with `gcc -O3 -march=native`.
-//! The worker is a separate process with default flags and metrics on, and is given bitmaps. Each
-//! figure is the median of three or more rounds, and each ratio is taken within its round.
-//!
-//! A request holds 1,000 boards, or 200 above side 32, or one above side 100. A row has 1,000 to
-//! 20,000 boards up to side 100 and a few dozen above, from a fresh seed in each run. There are
-//! only two snakes of a size, so a processor can learn those.
-//!
-//! A worker recognises a board that comes again, which the table must not gain by. So from side 100
-//! a repeated shape gets two more rows that spell its number, and above that side each pass has a
-//! fresh worker, warmed up on other boards. Each map is also searched upside down.
+//! docs/performance.md has its method and its latest figures. It needs Linux, for the worker's CPU
+//! time and memory.
 
 mod baseline;
 mod boards;

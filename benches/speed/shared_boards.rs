@@ -225,7 +225,8 @@ async fn any_seed(args: &Args, map: &Path) {
     print_rows(args, names, async |binary| {
         let mut speed_ups = Vec::new();
         for queries in &seeds {
-            // The least of twenty single passes would be the machine's noise, not the seed's.
+            // Several passes, since the slowest of twenty single ones would show only the machine's
+            // noise.
             let (messages, mut passes) = (queries.messages(2000), Vec::new());
             for _ in 0..3 {
                 passes.push(cpu_seconds(binary, 2, &messages).await);

@@ -128,7 +128,8 @@ fn per_request(board: &Board) -> usize {
 /// Where a row's passes are made.
 enum Server<'a> {
     Running(Worker),
-    /// A fresh worker of this binary for each pass, so that no graph outlives it, and what warms that up.
+    /// Each pass gets a fresh worker of this binary, so that no graph is reused. The puzzles warm
+    /// it up.
     Fresh(PathBuf, &'a [Puzzle]),
 }
 
@@ -242,7 +243,8 @@ pub async fn speed_table(args: &Args, rows: Vec<Row>) {
     print_heading(args);
     for row in rows.iter().filter(|row| args.keeps(&row.name)) {
         let puzzles = (row.make)(args.seed);
-        // A worker recognises a large board that comes again, so those get one pass, after one over others.
+        // A worker recognises a large board that comes again. So large boards get a single pass,
+        // after a warm-up on other boards.
         let warm_up = (per_request(puzzles[0].board()) == 1).then(|| (row.make)(args.seed + 1));
         measure(args, &row.name, puzzles, row.with_path, warm_up.as_deref()).await;
     }
@@ -287,7 +289,7 @@ pub async fn maps(args: &Args, folder: &Path) {
     }
 }
 
-/// Those in a folder, and then those in its folders.
+/// The map files in a folder, and then those in its subfolders.
 fn map_files(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         folder.read_dir().expect("--maps").map(|entry| entry.unwrap().path()).collect();

@@ -23,7 +23,8 @@ const ROWS: [&str; 5] = [
     "100×100 scatter 20%",
 ];
 const METHODS: [&str; 2] = ["SolveBatch", "SolveStacks"];
-/// The contract advises some hundreds of KiB. Rows are compared by the byte, so all have about this.
+/// The size of a request. The contract advises some hundreds of KiB. Costs are also compared by the
+/// byte, so every kind of board uses about the same size.
 const REQUEST_BYTES: usize = 260_000;
 /// The first row is sent in requests of this many boards too, which shows a request's fixed cost.
 const SMALL_REQUEST: usize = 1000;

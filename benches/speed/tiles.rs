@@ -15,7 +15,7 @@ use std::process::Command;
 
 const RANDOM_BOARDS: usize = 1000;
 const CELLS: [usize; 3] = [500_000, 1_000_000, 2_000_000];
-/// Below this, the call itself is much of the cost.
+/// Quicker boards are left out, since the call itself would be much of their cost.
 const LEAST_BASELINE_SECONDS: f64 = 1e-3;
 /// So many of the slowest are measured again in full, beside the known ones.
 const FINALISTS: usize = 8;

@@ -22,7 +22,7 @@ SECONDS_PER_CALL = 0.3
 
 
 def cpu_seconds(call: Callable[[], Any], worker_id: str) -> float:
-    """Of one call, the worker's included."""
+    """The CPU time of one call, including the worker's."""
 
     def so_far() -> float:
         threads = Path(f"/proc/{worker_id}/task").glob("*/schedstat")
@@ -58,7 +58,7 @@ def calls(boards_file: str, counts_file: str, address: str, worker_id: str) -> N
 
 
 def forms(seed: str, _address: str, worker_id: str) -> None:
-    """Boards in Python's own objects, each beside what NumPy takes to do less with them."""
+    """Times boards in Python's own objects, beside the time that NumPy takes to convert them."""
 
     def compare(name: str, call: Callable[[], Any], reference: Callable[[], Any]) -> None:
         print(name, cpu_seconds(call, worker_id) / cpu_seconds(reference, worker_id))
@@ -119,7 +119,7 @@ def _read_map(file: str) -> Any:
 
 
 def _cpu_of_first_call(call: Callable[[], Any], expected: Any) -> float:
-    """In a child, whose cache of graphs is empty."""
+    """Times a call in a child process, whose cache of graphs is empty."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     if (child := os.fork()) == 0:
         os._exit(not np.array_equal(call(), expected))

@@ -54,7 +54,7 @@ GHZ_DEFAULT_TOTAL = 200
 
 # The field that each call's requests have.
 REQUEST_FIELDS = {"Solve": "puzzle", "SolveBatch": "puzzles", "SolveStacks": "count"}
-# The profiles name their data from the project's root, so that ghz alone can run them there.
+# The profiles give their data's path from the project's root, so that plain ghz can run them there.
 SHIPPED_DATA = {f"deploy/ghz/{path.name}": path for path in Path(__file__).parent.glob("*.json")}
 
 
@@ -113,8 +113,8 @@ def read_profile(path: Path) -> Settings:
 
 def merge(profile: Settings, flags: Settings) -> Settings:
     """The profile, with the flags in place of its own values."""
-    # The longest path takes 16 MiB. A call that is cut off at the end has an unknown share of
-    # its answers, so the last calls are waited for.
+    # The longest path takes 16 MiB. Wait for the last calls to finish, since a call that is cut off
+    # would get an unknown number of answers.
     settings = {"max-recv-message-size": "32MiB", "duration-stop": "wait", **profile}
     for name in flags.keys() & {"data", "metadata"}:
         settings.pop(f"{name}-file", None)
@@ -148,7 +148,7 @@ def is_timed(settings: Settings) -> bool:
 
 def refuse_ignored_flags(settings: Settings, flags: Settings) -> None:
     has = settings.get
-    # When each rule applies, the flags that ghz then ignores, and the words for it.
+    # Each rule has its condition, the flags that ghz then ignores, and the words for the error.
     rules = [
         (call_name(settings) == "Solve", "stream-call-count stream-interval", "on a unary call"),
         (is_timed(settings), "total", "beside a duration or a max-duration"),

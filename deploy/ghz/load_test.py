@@ -20,7 +20,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-# All of this file parses in Python 3.6, so that an old one gets as far as this.
+# This whole file is valid Python 3.6, so that an old Python reaches this check and can say so.
 if not find_spec("tomllib"):
     print("error: this script needs Python 3.11 or later", file=sys.stderr)
     sys.exit(2)

@@ -1,4 +1,4 @@
-//! Every front end batches by the same rules, so none costs more than another or answers otherwise.
+//! Every front end batches by the same rules, so all give the same answers for the same work.
 
 use crate::commands::{move_counts, run};
 use crate::support::calls::{self, board_of, case_of, connect, stack_of};

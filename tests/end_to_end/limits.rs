@@ -266,7 +266,7 @@ fn a_thread_that_the_system_refuses_ends_each_command_with_advice() {
     }
 }
 
-/// As from Python and Go, which send a frame a message. h2 charges extra for each short one.
+/// Python and Go send a frame for each message, and h2 charges extra for each short frame.
 #[tokio::test(flavor = "multi_thread")]
 async fn back_pressure_on_every_stream_of_a_connection_does_not_drop_it() {
     let worker = Worker::start(&["--stall-timeout", "10m"]);

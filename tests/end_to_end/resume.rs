@@ -256,7 +256,7 @@ fn a_huge_file_with_no_answers_is_refused_unread() {
     for beginning in ["", "x"] {
         let mut file = File::create(folder.0.path().join("out")).unwrap();
         file.write_all(beginning.as_bytes()).unwrap();
-        // It is sparse, and would take minutes to read.
+        // The file is sparse, and would take minutes to read.
         file.set_len(1 << 40).unwrap();
         let (code, said) = folder.run("solve in --poses -o out --resume");
         assert!(code == 2 && said.contains("remove it"), "{said}");

@@ -112,7 +112,7 @@ async fn on_a_slow_link_only_a_stream_that_has_really_stopped_is_stalled() {
     tokio::join!(through(0), through(8 << 20));
 }
 
-/// As a frozen process does, it answers no ping.
+/// The client answers no ping, like a frozen process.
 #[tokio::test]
 async fn a_connection_that_falls_silent_in_a_message_is_stalled() {
     let worker = Worker::start(&["--stall-timeout", "200ms", "--keepalive", "1h"]);

@@ -32,7 +32,7 @@ pub fn from_rows(rows: &[&str]) -> Puzzle {
     Puzzle { rows: rows.iter().map(|&row| row.into()).collect(), ..Puzzle::default() }
 }
 
-/// Takes 7 moves.
+/// The puzzle's usual example, which takes 7 moves.
 pub fn standard() -> Puzzle {
     from_rows(&["00011", "00010", "01011", "11001", "00000"])
 }
@@ -129,7 +129,8 @@ pub async fn send_all(
     stub.solve_batch(tokio_stream::iter(requests)).await.unwrap().into_inner()
 }
 
-/// Every answer, checked to be a gapless run, and the closing status.
+/// Returns every answer and the closing status. It checks that the answers are complete and in
+/// order.
 pub async fn read_all(mut responses: Streaming<SolveBatchResponse>) -> (Vec<Answer>, Status) {
     let mut answers = Vec::new();
     loop {
@@ -160,7 +161,7 @@ pub fn framed(compressed: bool, message: &[u8]) -> Bytes {
     [&[u8::from(compressed)][..], &(message.len() as u32).to_be_bytes(), message].concat().into()
 }
 
-/// In gzip or in zstd.
+/// Compresses a message with gzip or zstd.
 pub fn compressed(encoding: &str, message: &[u8]) -> Vec<u8> {
     if encoding == "zstd" {
         return zstd::bulk::compress(message, 1).unwrap();

@@ -1,5 +1,5 @@
 //! Streams of puzzles that mix everything a request can hold, for property tests and fuzzing.
-//! Like puzzles come in stretches, since that is when the decoder and the batch take shortcuts.
+//! Similar puzzles come in stretches, since that is when the decoder and the batch take shortcuts.
 
 use super::oracle::{Case, MOVES};
 use blockmove::internals::proto::{Attempt, Bitmap, Cell, Pose, Puzzle};
@@ -7,18 +7,21 @@ use blockmove::internals::proto::{Attempt, Bitmap, Cell, Pose, Puzzle};
 /// Gives a number below its argument. Every choice comes from it.
 pub type Choices<'a> = &'a mut dyn FnMut(usize) -> usize;
 
-/// On both sides of: 65, 513 and 4,096 bytes, for looking a board up; 128, for a length of one byte; 256 and
-/// 4,096, for a template's block and its record, alone or encoded; and 256 and 16,384 cells, for sharing a search.
+/// Board sizes on both sides of each threshold. A board is looked up differently from 65, 513 and
+/// 4,096 bytes. A length takes two bytes from 128. A template's block and record end at 256 and
+/// 4,096 bytes, with or without their encoding. Searches are shared from 256 and 16,384 cells.
 #[rustfmt::skip]
 const SIZES: [(usize, usize); 22] = [
     (1, 2), (2, 3), (5, 5), (9, 7), (15, 17), (16, 16), (64, 8), (65, 8), (24, 24), (36, 16),
     (31, 32), (32, 32), (58, 30), (64, 32), (65, 29), (64, 64), (57, 72), (128, 128), (129, 128), (254, 128),
     (256, 128), (257, 128),
 ];
-/// On both sides of when a template is made, kept and tried again, of when new boards are only sampled,
-/// of a stack's step, of a group that shares a search, and of the queries that are solved at once.
+/// Lengths of stretches on both sides of each threshold: for making, keeping and retrying a
+/// template; for only sampling new boards; for a stack's step; for a group that shares a search;
+/// and for the queries that are solved at once.
 const LENGTHS: [usize; 18] = [1, 1, 2, 3, 4, 5, 8, 9, 10, 11, 12, 64, 66, 70, 127, 128, 140, 520];
-/// On both sides of a segment's step, of an answer's short forms, and up to the limit.
+/// Lengths of ids: on both sides of a segment's step and of an answer's short forms, and up to the
+/// limit.
 const ID_BYTES: [usize; 11] = [1, 3, 63, 64, 65, 99, 100, 120, 127, 128, 1024];
 /// So that the oracle stays quick.
 const MOST_CELLS_PER_BOARD: usize = 200_000;

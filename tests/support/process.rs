@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 /// Only a hang waits this long.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
-/// The binary, deaf to the caller's own `BLOCKMOVE_*` settings.
+/// The binary, with the caller's own `BLOCKMOVE_*` variables removed.
 pub fn blockmove() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_blockmove"));
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("BLOCKMOVE_")) {
@@ -60,7 +60,7 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// On free ports, unless `flags` say otherwise.
+    /// Starts a worker on free ports, unless `flags` say otherwise.
     pub fn start(flags: &[&str]) -> Self {
         Self::run(blockmove().arg("serve").args(flags))
     }
@@ -181,12 +181,12 @@ impl Worker {
         wait_for("the worker to exit", || self.child.try_wait().unwrap())
     }
 
-    /// `VmRSS` for now, or `VmHWM` for the peak. Linux only.
+    /// A memory figure: `VmRSS` for the current use, or `VmHWM` for the peak. Linux only.
     pub fn memory_mib(&self, field: &str) -> f64 {
         memory_mib(self.child.id(), field).unwrap()
     }
 
-    /// Of all its threads. Linux only.
+    /// The CPU time of all its threads. Linux only.
     pub fn cpu_time(&self) -> Duration {
         cpu_time(self.child.id())
     }
@@ -203,7 +203,7 @@ pub fn cpu_time(process: u32) -> Duration {
     cpu_time_by_kind(process).iter().sum()
 }
 
-/// Of a process's search threads, and of its others.
+/// The CPU time of a process's search threads, and that of its other threads.
 pub fn cpu_time_by_kind(process: u32) -> [Duration; 2] {
     scheduler_times_by_kind(process, 0)
 }

@@ -13,11 +13,11 @@ const SLOW_PART_BYTES: usize = 16 << 10;
 pub struct Link {
     /// Cuts the first connection once this many bytes have come back from the worker.
     pub cut_first_after: Option<usize>,
-    /// For each connection and direction.
+    /// A limit on the rate of each connection, in each direction.
     pub bytes_per_second: Option<u32>,
     /// What waits for a slow link inside the relay, where its sender cannot see it.
     pub queued_bytes: usize,
-    /// In each direction.
+    /// The delay in each direction.
     pub delay: Duration,
 }
 

@@ -118,7 +118,7 @@ pub fn pillars(size: (usize, usize), free: usize, walled: usize, shift: usize) -
     oblong(size, |row, col| row % pitch >= free && (col + row / pitch * shift) % pitch >= free)
 }
 
-/// One on which the sweep and the walk are both slow.
+/// A tile on which the sweep and the walk are both slow.
 pub const SLOW_TILE: &str = "1000/0000/0011/0110/0111";
 
 /// A small pattern repeated, inside a free rim two cells wide. Every `every`-th row is a wall, but for two
