@@ -28,6 +28,21 @@ def test_a_page_runs_from_top_to_bottom(page, result, worker, tmp_path, monkeypa
     assert (tmp_path / result).stat().st_size > 0
 
 
+def test_the_command_lines_examples_print_what_the_page_shows():
+    text = (ROOT / "docs/cli.md").read_text()
+    examples = re.findall(r"```sh\n([^`]*)```\s*```text\n([^`]*)```", text)
+    env = os.environ | {"PATH": f"{BINARY.parent}{os.pathsep}{os.environ['PATH']}"}
+    assert examples and [(code, run("sh", "-c", code, env=env)) for code, _ in examples] == examples
+
+
+def test_every_link_in_the_manual_leads_to_a_file_and_a_heading():
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text()):
+            headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (path or page.name)).read_text())
+            anchors = [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
+            assert not anchor or anchor in anchors, f"{page.name} links to {path}#{anchor}"
+
+
 def test_the_job_that_survives_a_kill(start_worker, tmp_path):
     text = (ROOT / "docs/pipelines.md").read_text().split("## A job that survives a kill")[1]
     workers = [start_worker(), start_worker()]
@@ -64,6 +79,9 @@ def test_the_readmes_commands_run_and_print_what_it_shows(tmp_path):
     text = text.replace(":9090", f":{metrics_port}").replace("answers.jsonl", f"{tmp_path}/out")
     # What a terminal gets by default.
     text = text.replace("standard.json --path", "standard.json --path --format text")
+    # .ci/run has already run that one.
+    assert "```sh\ncargo test\n```" in text
+    text = text.replace("```sh\ncargo test\n```", "")
     settings = {
         "BLOCKMOVE_LISTEN": f"127.0.0.1:{port}",
         "CARGO_INSTALL_ROOT": str(tmp_path),
