@@ -13,12 +13,18 @@ import pytest
 from harness import BINARY, ROOT, free_port, run
 
 
+@pytest.fixture
+def command_on_path(monkeypatch):
+    monkeypatch.setenv("PATH", str(BINARY.parent), prepend=os.pathsep)
+
+
 @pytest.mark.parametrize(
     ("page", "result"), [("python.md", "labelled.parquet"), ("data-sets.md", "wrong.jsonl")]
 )
-def test_a_page_runs_from_top_to_bottom(page, result, worker, tmp_path, monkeypatch):
+def test_a_page_runs_from_top_to_bottom(
+    page, result, worker, tmp_path, monkeypatch, command_on_path
+):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(BINARY.parent), prepend=os.pathsep)
     text, names = (ROOT / "docs" / page).read_text().replace("127.0.0.1:50051", worker.address), {}
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
         if language == "sh":
@@ -28,11 +34,10 @@ def test_a_page_runs_from_top_to_bottom(page, result, worker, tmp_path, monkeypa
     assert (tmp_path / result).stat().st_size > 0
 
 
-def test_the_command_lines_examples_print_what_the_page_shows():
+def test_the_command_lines_examples_print_what_the_page_shows(command_on_path):
     text = (ROOT / "docs/cli.md").read_text()
     examples = re.findall(r"```sh\n([^`]*)```\s*```text\n([^`]*)```", text)
-    env = os.environ | {"PATH": f"{BINARY.parent}{os.pathsep}{os.environ['PATH']}"}
-    assert examples and [(code, run("sh", "-c", code, env=env)) for code, _ in examples] == examples
+    assert examples and [(code, run("sh", "-c", code)) for code, _ in examples] == examples
 
 
 def test_every_link_in_the_manual_leads_to_a_file_and_a_heading():
@@ -43,7 +48,7 @@ def test_every_link_in_the_manual_leads_to_a_file_and_a_heading():
             assert not anchor or anchor in anchors, f"{page.name} links to {path}#{anchor}"
 
 
-def test_the_job_that_survives_a_kill(start_worker, tmp_path):
+def test_the_job_that_survives_a_kill(start_worker, tmp_path, command_on_path):
     text = (ROOT / "docs/pipelines.md").read_text().split("## A job that survives a kill")[1]
     workers = [start_worker(), start_worker()]
     for port, worker in zip((50051, 50052), workers, strict=True):
@@ -51,8 +56,7 @@ def test_the_job_that_survives_a_kill(start_worker, tmp_path):
     make, kill, go_on = re.findall(r"```sh\n(.*?)```", text.split("\n## ")[0], re.DOTALL)
     script = f"""cd {tmp_path}; {make}{kill}cp answers.jsonl killed.jsonl
         {go_on}blockmove solve shards/* --keep site > unbroken.jsonl || true"""
-    path = f"{BINARY.parent}{os.pathsep}{os.environ['PATH']}"
-    run("bash", "-e", "-o", "pipefail", "-c", script, env=os.environ | {"PATH": path})
+    run("bash", "-e", "-o", "pipefail", "-c", script)
 
     killed, answers, unbroken, valid, invalid = (
         (tmp_path / f"{name}.jsonl").read_text()
